@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.24)
+project(numkern VERSION 0.1.0 LANGUAGES CXX)
+
+option(NUMKERN_PYTHON "Build the Python extension" ${SKBUILD})
+option(NUMKERN_TESTS "Build the C++ tests" OFF)
+option(NUMKERN_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${NUMKERN_WERROR})
+
+# Everything that ships lies in one folder, in the build tree as in the wheel.
+set(NUMKERN_OUTPUT_DIR ${PROJECT_BINARY_DIR}/numkern)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${NUMKERN_OUTPUT_DIR})
+if(APPLE)
+  set(CMAKE_INSTALL_RPATH @loader_path)
+else()
+  set(CMAKE_INSTALL_RPATH $ORIGIN)
+endif()
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(Threads REQUIRED)
+include(cmake/Dependencies.cmake)
+
+# Contraction is off so that a result never depends on where the compiler chose to fuse.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                    -fno-math-errno -fno-semantic-interposition)
+include_directories(csrc)
+
+add_library(numkern SHARED)
+target_link_libraries(numkern PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+install(TARGETS numkern LIBRARY DESTINATION numkern)
+
+# Adds sources to the library as an object library of their own, whose symbols stay inside it.
+function(numkern_add_backend_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_sources(numkern PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+add_subdirectory(csrc/core)
+add_subdirectory(csrc/ops)
+add_subdirectory(csrc/backends/cuda)
+add_subdirectory(csrc/backends/wgpu)
+# Last, so that the linker meets each inline function first in code built for the baseline.
+add_subdirectory(csrc/backends/cpu)
+add_subdirectory(bench)
+if(NUMKERN_PYTHON)
+  add_subdirectory(csrc/bindings)
+endif()
+if(NUMKERN_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

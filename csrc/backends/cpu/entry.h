@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/backend.h"
+#include "core/device.h"
+
+namespace nk::cpu {
+
+// The one device. Its details name the instruction set in use.
+std::vector<DeviceInfo> enumerate();
+
+std::unique_ptr<Backend> open(int index);
+
+// How many threads a kernel may use, the caller's included. `count` is at least 1.
+void set_num_threads(int count);
+int num_threads();
+
+}  // namespace nk::cpu

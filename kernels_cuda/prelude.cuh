@@ -1,0 +1,1 @@
+// Types and helpers that every kernel needs: NVRTC has no standard headers.
