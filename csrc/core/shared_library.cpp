@@ -32,4 +32,9 @@ std::filesystem::path library_directory() {
   return std::filesystem::absolute(library.dli_fname).parent_path();
 }
 
+std::vector<std::filesystem::path>& package_roots() {
+  static auto* const roots = new std::vector<std::filesystem::path>;
+  return *roots;
+}
+
 }  // namespace nk

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace nk {
 
@@ -30,5 +31,9 @@ class SharedLibrary {
 
 // The folder that holds this library: in a Python install, site-packages/numkern.
 std::filesystem::path library_directory();
+
+// Folders that may hold NVIDIA's wheels. The Python module sets them to sys.path as it loads,
+// before any device is opened.
+std::vector<std::filesystem::path>& package_roots();
 
 }  // namespace nk
