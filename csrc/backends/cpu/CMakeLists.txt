@@ -1,1 +1,16 @@
-numkern_add_backend_objects(numkern_cpu entry.cpp)
+include(InstructionSets.cmake)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+numkern_add_backend_objects(numkern_cpu ${sources})
+list(TRANSFORM NUMKERN_CPU_SETS REPLACE "(.+)" "NK_SET(\\1)" OUTPUT_VARIABLE set_list)
+list(JOIN set_list " " set_list)
+file(CONFIGURE OUTPUT instruction_sets.inc CONTENT "${set_list}\n")
+target_include_directories(numkern_cpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cpp)
+numkern_add_cpu_set_sources(${simd_sources})
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gemm/CMakeLists.txt)
+  add_subdirectory(gemm)
+  set_source_files_properties(simd/kernel_set.cpp PROPERTIES COMPILE_DEFINITIONS NK_HAS_GEMM)
+endif()

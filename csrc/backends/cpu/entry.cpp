@@ -1,14 +1,97 @@
 #include "backends/cpu/entry.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/cpu/kernel_set.h"
+#include "backends/cpu/system.h"
+#include "backends/cpu/thread_pool.h"
 #include "core/error.h"
 
 namespace nk::cpu {
+namespace {
 
-std::vector<DeviceInfo> enumerate() { fail<DeviceError>("the cpu back end is not built"); }
+constexpr std::size_t kCacheLineBytes = 64;
+constexpr std::size_t kHugePageBytes = 2 << 20;
 
-std::unique_ptr<Backend> open(int) { fail<DeviceError>("the cpu back end is not built"); }
+// Maps more than is asked for, and trims it so that the block starts on a huge page.
+void* map_huge_pages(std::size_t bytes) {
+  if (bytes > SIZE_MAX / 2) return nullptr;
+  bytes = round_up<std::size_t>(bytes, sysconf(_SC_PAGESIZE));
+  void* region = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (region == MAP_FAILED) return nullptr;
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(region) % kHugePageBytes;
+  std::byte* block = static_cast<std::byte*>(region) + lead;
+  if (lead > 0) munmap(region, lead);
+  munmap(block + bytes, kHugePageBytes - lead);
+#ifdef MADV_HUGEPAGE
+  madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+  return block;
+}
 
-void set_num_threads(int) {}
-int num_threads() { return 1; }
+void copy_in_parallel(void* destination, const void* source, std::size_t bytes) {
+  constexpr std::size_t kTaskBytes = 1 << 20;
+  parallel_for(static_cast<std::int64_t>(ceil_div(bytes, kTaskBytes)), [&](std::int64_t task) {
+    const std::size_t start = task * kTaskBytes;
+    std::memcpy(static_cast<std::byte*>(destination) + start,
+                static_cast<const std::byte*>(source) + start, std::min(kTaskBytes, bytes - start));
+  });
+}
+
+class CpuBackend final : public Backend {
+ public:
+  void* allocate(std::size_t bytes) override {
+    if (bytes >= kHugePageBytes) return map_huge_pages(bytes);
+    return std::aligned_alloc(kCacheLineBytes, bytes);
+  }
+  void release(void* handle, std::size_t bytes) noexcept override {
+    if (bytes < kHugePageBytes) return std::free(handle);
+    munmap(handle, bytes);
+  }
+  std::size_t capacity() const override { return capacity_; }
+
+  std::unique_ptr<Kernel> prepare(const Operation& operation) override {
+    if (std::holds_alternative<Gemm>(operation.kind)) return kernels_.prepare_gemm(operation);
+    fail<UnsupportedError>("the cpu kernel is not built");
+  }
+
+  void upload(void* handle, const void* source, std::size_t bytes) override {
+    copy_in_parallel(handle, source, bytes);
+  }
+  void download(void* destination, Buffer source, std::size_t bytes) override {
+    copy_in_parallel(destination, source.address(), bytes);
+  }
+  void synchronize() override {}
+
+  void copy(void* destination, void* source, std::size_t bytes) override {
+    copy_in_parallel(destination, source, bytes);
+  }
+  double run_multiply_adds() override {
+    std::atomic<double> operations{0};
+    parallel_for(num_threads(), [&](std::int64_t) { operations += kernels_.run_multiply_adds(); });
+    return operations;
+  }
+
+ private:
+  const KernelSet& kernels_ = kernel_set();
+  const std::size_t capacity_ = memory_capacity();
+};
+
+}  // namespace
+
+std::vector<DeviceInfo> enumerate() { return {{processor_name(), describe_instruction_sets()}}; }
+
+std::unique_ptr<Backend> open(int) {
+  // A bad NUMKERN_NUM_THREADS is reported now, not by the first large call.
+  num_threads();
+  return std::make_unique<CpuBackend>();
+}
 
 }  // namespace nk::cpu

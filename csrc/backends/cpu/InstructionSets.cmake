@@ -1,0 +1,59 @@
+# The instruction sets to build, narrowest first. The first needs no flags.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(NUMKERN_CPU_SETS neon)
+elseif(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+  message(FATAL_ERROR "numkern needs an x86-64 or AArch64 processor, not ${CMAKE_SYSTEM_PROCESSOR}")
+elseif(APPLE)
+  set(NUMKERN_CPU_SETS baseline) # Sealing a wider set needs ELF.
+else()
+  set(NUMKERN_CPU_SETS baseline avx2 avx512)
+endif()
+set(flags_avx2 -mavx2 -mfma -mf16c -mtune=haswell)
+set(flags_avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
+                 -mtune=skylake-avx512 -mprefer-vector-width=512)
+
+# The linker keeps one copy of each inline function, and might keep one that older processors
+# cannot run. So a wider set's objects are joined into one, in which every symbol but the set's
+# entry point is made local.
+function(numkern_add_sealed_set isa)
+  set(objects $<TARGET_OBJECTS:numkern_cpu_${isa}>)
+  set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${isa}_sealed.o)
+  add_custom_command(
+    OUTPUT ${sealed}
+    COMMAND ${CMAKE_LINKER} -r -o ${sealed} ${objects}
+    COMMAND ${CMAKE_OBJCOPY} --remove-section=.group --keep-global-symbol=numkern_${isa}_kernels
+            ${sealed}
+    DEPENDS numkern_cpu_${isa} ${objects}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(numkern_cpu_${isa}_sealed DEPENDS ${sealed})
+  add_dependencies(numkern numkern_cpu_${isa}_sealed)
+  target_sources(numkern PRIVATE ${sealed})
+  set_source_files_properties(${sealed} TARGET_DIRECTORY numkern PROPERTIES GENERATED ON)
+endfunction()
+
+foreach(isa IN LISTS NUMKERN_CPU_SETS)
+  set(target numkern_cpu_${isa})
+  if(DEFINED flags_${isa})
+    add_library(${target} OBJECT)
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+    target_compile_options(${target} PRIVATE ${flags_${isa}} -fno-lto
+                                             $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+    numkern_add_sealed_set(${isa})
+  else()
+    numkern_add_backend_objects(${target})
+  endif()
+  target_compile_definitions(${target} PRIVATE NK_ISA=${isa})
+  target_include_directories(${target} SYSTEM PRIVATE ${XSIMD_INCLUDE_DIR})
+endforeach()
+# GCC 12 takes the deliberately undefined vectors in its own AVX-512 header for mistakes.
+if(TARGET numkern_cpu_avx512 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(numkern_cpu_avx512 PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+endif()
+
+# Compiles sources once for each set, with NK_ISA naming its namespace. They must have no dynamic
+# initialisers at namespace scope, which would run on every processor.
+function(numkern_add_cpu_set_sources)
+  foreach(isa IN LISTS NUMKERN_CPU_SETS)
+    target_sources(numkern_cpu_${isa} PRIVATE ${ARGN})
+  endforeach()
+endfunction()

@@ -1,0 +1,46 @@
+#include "backends/cpu/kernel_set.h"
+
+#include <array>
+
+#include "backends/cpu/simd/vector.h"
+#include "core/error.h"
+
+namespace nk::cpu::NK_ISA {
+
+#ifdef NK_HAS_GEMM
+std::unique_ptr<Kernel> prepare_gemm(const Operation& operation);
+#else
+std::unique_ptr<Kernel> prepare_gemm(const Operation&) {
+  fail<UnsupportedError>("matmul: the cpu kernel is not built");
+}
+#endif
+
+namespace {
+
+double run_multiply_adds() {
+  constexpr int kChains = kVectorRegisters * 3 / 4;
+  constexpr int kRounds = 1 << 20;
+  // Volatile, so that the compiler can neither work the result out nor drop it.
+  volatile float opaque = 0.5F;
+  const Vec<float> factor(opaque);
+  std::array<Vec<float>, kChains> chains;
+  for (Vec<float>& chain : chains) chain = Vec<float>(opaque);
+  for (int round = 0; round < kRounds; ++round) {
+#pragma GCC unroll 32
+    for (Vec<float>& chain : chains) chain = xsimd::fma(chain, factor, factor);
+  }
+  for (const Vec<float>& chain : chains) opaque = xsimd::reduce_add(chain);
+  return 2.0 * kLanes<float> * kChains * kRounds;
+}
+
+}  // namespace
+
+#define NK_JOIN(a, b, c) a##b##c
+#define NK_ENTRY_POINT(isa) NK_JOIN(numkern_, isa, _kernels)
+
+extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
+    .prepare_gemm = prepare_gemm,
+    .run_multiply_adds = run_multiply_adds,
+};
+
+}  // namespace nk::cpu::NK_ISA
