@@ -1,0 +1,63 @@
+"""What one row of the comparison is made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comparison.libraries import Library
+
+# Called with the library's module, then the inputs. Gives an array or a tuple of arrays.
+Spelling = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Input:
+    """Uniform random values in [low, high). Equal descriptions give equal values."""
+
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+    low: float = -1
+    high: float = 1
+    seed: int = 0
+    # Applied once, on the device and outside the timing.
+    view: Callable[[Any], Any] | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return prod(self.shape) * np.dtype(self.dtype).itemsize
+
+    def generate(self) -> NDArray[Any]:
+        rng = np.random.default_rng(self.seed)
+        if self.dtype == "bool":
+            return rng.integers(0, 2, self.shape, dtype=np.bool)
+        if np.issubdtype(self.dtype, np.integer):
+            return rng.integers(int(self.low), int(self.high), self.shape).astype(self.dtype)
+        values = rng.random(self.shape, np.float32).astype(
+            np.promote_types(self.dtype, np.float32), copy=False
+        )
+        values *= self.high - self.low
+        values += self.low
+        return values.astype(self.dtype, copy=False)
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    inputs: tuple[Input, ...]
+    # `numkern` serves for a peer that has no spelling of its own.
+    numkern: Spelling
+    numpy: Spelling | None = None
+    torch: Spelling | None = None
+    # The work that cannot be avoided: one of these, or neither for a row about latency.
+    bytes_moved: int = 0
+    flops: int = 0
+    # Relative error by norm, against the same call in float64.
+    tolerance: float = 1e-5
+
+    def spelling(self, library: Library) -> Spelling:
+        own: Spelling | None = getattr(self, library.dialect)
+        return own or self.numkern

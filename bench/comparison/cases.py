@@ -1,0 +1,208 @@
+"""The table of cases. A new kernel adds a row here."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from comparison.case import Case, Input, Spelling
+from comparison.libraries import special
+
+# Each function with an interval on which it is finite.
+UNARY = {
+    **dict.fromkeys(["abs", "negative", "sign", "square", "floor", "ceil", "round"], (-8, 8)),
+    **dict.fromkeys(["trunc", "exp", "expm1", "sin", "cos", "atan", "sinh", "cosh"], (-8, 8)),
+    **dict.fromkeys(["tanh", "erf", "sigmoid", "gelu"], (-4, 4)),
+    **dict.fromkeys(["sqrt", "reciprocal", "log", "log1p", "log2", "log10"], (0.01, 100)),
+    **dict.fromkeys(["tan", "asin", "acos"], (-1, 1)),
+}
+NUMPY_UNARY: dict[str, Spelling] = {
+    "erf": lambda xp, x: special(xp).erf(x),
+    "sigmoid": lambda xp, x: special(xp).expit(x),
+    "gelu": lambda xp, x: x * special(xp).ndtr(x),
+    "asin": lambda xp, x: xp.arcsin(x),
+    "acos": lambda xp, x: xp.arccos(x),
+    "atan": lambda xp, x: xp.arctan(x),
+}
+TORCH_UNARY: dict[str, Spelling] = {"gelu": lambda torch, x: torch.nn.functional.gelu(x)}
+
+
+def call(name: str, **options: object) -> Spelling:
+    return lambda module, *inputs: getattr(module, name)(*inputs, **options)
+
+
+def transposed(x: Any) -> Any:
+    return x.T
+
+
+def unary(name: str, power: int, dtype: str = "float32") -> Case:
+    x = Input((2**power,), dtype, *UNARY[name])
+    spellings = call(name), NUMPY_UNARY.get(name), TORCH_UNARY.get(name)
+    return Case(f"{name} {dtype} 2^{power}", (x,), *spellings, bytes_moved=2 * x.nbytes)
+
+
+def copy(side: int) -> Case:
+    x = Input((side, side))
+    return Case("copy", (x,), call("copy"), torch=call("clone"), bytes_moved=2 * x.nbytes)
+
+
+def elementwise(side: int) -> Iterator[Case]:
+    x, y = Input((side, side)), Input((side, side), seed=1)
+
+    def row(
+        name: str,
+        inputs: tuple[Input, ...],
+        passes: float,
+        numkern: Spelling,
+        numpy: Spelling | None = None,
+        torch: Spelling | None = None,
+    ) -> Case:
+        return Case(f"{name} {side}x{side}", inputs, numkern, numpy, torch, int(passes * x.nbytes))
+
+    every_other = tuple(replace(operand, view=lambda a: a[:, ::2]) for operand in (x, y))
+    yield row("add", (x, y), 3, call("add"))
+    yield row("add stride 2", every_other, 2.5, call("add"))
+    yield row("add broadcast row", (x, Input((side,))), 2, call("add"))
+    yield row("add broadcast column", (x, Input((side, 1))), 2, call("add"))
+    yield row("clip", (x,), 2, lambda m, x: m.clip(x, -0.5, 0.5))
+    yield row("relu", (x,), 2, call("relu"), lambda xp, x: xp.maximum(x, 0))
+    yield row(
+        "relu_mask",
+        (x,),
+        2,
+        call("relu_mask"),
+        lambda _, x: (x > 0).astype(x.dtype),
+        lambda _, x: (x > 0).to(x.dtype),
+    )
+    yield row("greater", (x, y), 2.25, call("greater"))
+    yield row("where", (Input(x.shape, "bool"), x, y), 3.25, call("where"))
+    half = row(
+        "astype float16",
+        (x,),
+        1.5,
+        lambda nk, x: nk.astype(x, nk.float16),
+        lambda xp, x: x.astype(xp.float16),
+        lambda _, x: x.half(),
+    )
+    yield replace(half, tolerance=1e-3)
+    yield row(
+        "transposing copy",
+        (replace(x, view=transposed),),
+        2,
+        call("copy", order="C"),
+        call("ascontiguousarray"),
+        lambda _, x: x.contiguous(),
+    )
+
+
+def nchw_to_nhwc(batch: int) -> Case:
+    x = Input((batch, 256, 56, 56))
+    return Case(
+        f"NCHW to NHWC {batch}x256x56x56",
+        (x,),
+        lambda nk, x: nk.copy(nk.permute_dims(x, (0, 2, 3, 1)), order="C"),
+        lambda xp, x: xp.ascontiguousarray(x.transpose(0, 2, 3, 1)),
+        lambda _, x: x.permute(0, 2, 3, 1).contiguous(),
+        bytes_moved=2 * x.nbytes,
+    )
+
+
+def reductions(side: int) -> Iterator[Case]:
+    # Values that do not cancel, so that a relative error means something.
+    x = Input((side, side), low=0)
+    for name, in_torch, options in [
+        ("sum", "sum", {}),
+        ("max", "amax", {}),
+        ("argmax", "argmax", {}),
+        ("var", "var", {"correction": 0}),
+    ]:
+        for axis in (None, 0, 1):
+            yield Case(
+                f"{name} {'all' if axis is None else f'axis {axis}'} {side}x{side}",
+                (x,),
+                call(name, axis=axis),
+                torch=call(in_torch, **options, **({} if axis is None else {"dim": axis})),
+                bytes_moved=x.nbytes,
+            )
+    yield Case(
+        f"asum {side}x{side}",
+        (Input(x.shape, view=lambda a: a.reshape(-1)),),
+        lambda nk, x: nk.blas.asum(x),
+        lambda xp, x: xp.abs(x).sum(),
+        lambda torch, x: torch.linalg.vector_norm(x, 1),
+        bytes_moved=x.nbytes,
+    )
+
+
+def softmax(rows: int, columns: int, axis: int) -> Case:
+    x = Input((rows * columns,), "float32", -4, 4, view=lambda a: a.reshape(rows, columns))
+    return Case(
+        f"softmax axis {axis} {rows}x{columns}",
+        (x,),
+        call("softmax", axis=axis),
+        lambda xp, x: special(xp).softmax(x, axis=axis),
+        call("softmax", dim=axis),
+        bytes_moved=2 * x.nbytes,
+    )
+
+
+def gemm(m: int, n: int, k: int, dtype: str = "float32", form: str = "NN", batch: int = 0) -> Case:
+    """`form` says whether each operand is transposed."""
+    limit = 100 if dtype.startswith("int") else 1
+
+    def operand(shape: tuple[int, int], seed: int) -> Input:
+        if form[seed] == "T":
+            return Input(shape[::-1], dtype, -limit, limit, seed, transposed)
+        return Input((batch, *shape) if batch else shape, dtype, -limit, limit, seed)
+
+    return Case(
+        f"gemm {dtype} {form} {f'{batch} of ' if batch else ''}{m}x{n}x{k}",
+        (operand((m, k), 0), operand((k, n), 1)),
+        call("matmul"),
+        flops=2 * max(batch, 1) * m * n * k,
+        tolerance=2e-3 if dtype == "float16" else 1e-5,
+    )
+
+
+def small_calls() -> Iterator[Case]:
+    x, y = Input((16,), low=0), Input((16,), seed=1)
+    yield Case("small add 16", (x, y), lambda m, x, y: m.add(x, y))
+    yield Case("small exp 16", (x,), lambda m, x: m.exp(x))
+    yield Case("small sum 16", (x,), lambda m, x: m.sum(x))
+
+
+def memory_bound(side: int) -> Iterator[Case]:
+    yield from elementwise(side)
+    yield from reductions(side)
+    yield from (softmax(side * side // length, length, 1) for length in (128, 1024, 32768))
+    yield softmax(side, side, 0)
+
+
+def cpu_cases() -> Iterator[Case]:
+    for dtype in ("float32", "float64"):
+        yield from (unary(name, power, dtype) for name in UNARY for power in (16, 24))
+    yield from memory_bound(4096)
+    yield nchw_to_nhwc(8)
+    for dtype in ("float32", "float64"):
+        yield from (gemm(n, n, n, dtype) for n in (256, 512, 1024, 2048))
+        yield from (gemm(1024, 1024, 1024, dtype, form) for form in ("NT", "TN", "TT"))
+        yield from (gemm(*shape, dtype) for shape in [(257, 259, 261), (1001, 1003, 997)])
+    yield gemm(4096, 4096, 4096)
+    yield from (gemm(n, n, n, batch=batch) for n in (16, 32, 64) for batch in (0, 512))
+    yield from (gemm(m, 2048, 2048, form=form) for m in (1, 4, 16) for form in ("NN", "NT"))
+    yield from (gemm(2048, n, 2048) for n in (1, 4, 16))
+    yield gemm(64, 64, 65536, form="TN")
+    yield gemm(512, 512, 512, "int32")
+    yield from small_calls()
+
+
+def gpu_cases() -> Iterator[Case]:
+    yield from (unary(name, 26) for name in ("tanh", "erf", "sigmoid", "exp", "sin", "log"))
+    yield from memory_bound(8192)
+    yield nchw_to_nhwc(64)
+    yield from (gemm(n, n, n) for n in (1024, 4096))
+    yield from (gemm(4096, 4096, 4096, form=form) for form in ("NT", "TN"))
+    yield gemm(3001, 3003, 2997)
+    yield gemm(64, 64, 64, batch=4096)
+    yield from (gemm(m, 4096, 4096) for m in (1, 16))
+    yield gemm(4096, 4096, 4096, "float16")
+    yield from small_calls()

@@ -1,0 +1,107 @@
+"""Checks and times one case."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comparison.case import Case, Input
+from comparison.libraries import Library
+from comparison.timing import time_in_turn
+
+# A result is compared at about this many places, spread evenly over it.
+CHECKED_VALUES = 2**18
+# Peers promise less than numkern does: NumPy adds along a leading axis one row at a time.
+PEER_TOLERANCE_FACTOR = 10
+
+
+@dataclass
+class Outcome:
+    case: Case
+    # By library. One whose result was wrong, or that refused the call, is not timed.
+    seconds: dict[str, float] = field(default_factory=dict)
+    wrong: dict[str, str] = field(default_factory=dict)
+    unsupported: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def ratio(self) -> float | None:
+        """The fastest peer's time over ours."""
+        peers = [seconds for name, seconds in self.seconds.items() if name != "numkern"]
+        return min(peers) / self.seconds["numkern"] if peers and "numkern" in self.seconds else None
+
+
+@lru_cache(maxsize=4)
+def _on_host(description: Input) -> NDArray[Any]:
+    return description.generate()
+
+
+@lru_cache(maxsize=12)
+def _on_device(library: Library, description: Input) -> Any:
+    return library.upload(_on_host(description))
+
+
+def _widened(library: Library, array: Any) -> Any:
+    if "float" not in str(array.dtype):
+        return array
+    return array.double() if library.dialect == "torch" else array.astype(np.float64)
+
+
+def _bind(case: Case, library: Library, *, in_float64: bool = False) -> Callable[[], Any]:
+    inputs = []
+    for description in case.inputs:
+        array = _on_device(library, replace(description, view=None))
+        array = _widened(library, array) if in_float64 else array
+        inputs.append(description.view(array) if description.view else array)
+    return partial(case.spelling(library), library.module, *inputs)
+
+
+@dataclass
+class _Sample:
+    shape: tuple[int, ...]
+    values: NDArray[np.float64]
+
+
+def _samples(library: Library, result: Any) -> list[_Sample]:
+    samples = []
+    for array in result if isinstance(result, tuple) else (result,):
+        size = prod(array.shape)
+        # An odd step visits every column of a matrix, and this start ends on its last element.
+        step = size // CHECKED_VALUES | 1
+        values = library.download(array.reshape(-1)[(size - 1) % step :: step])
+        samples.append(_Sample(tuple(array.shape), values.astype(np.float64)))
+    return samples
+
+
+def _mismatch(actual: list[_Sample], expected: list[_Sample], tolerance: float) -> str | None:
+    for got, want in zip(actual, expected, strict=True):
+        if got.shape != want.shape:
+            return f"shape {got.shape}, not {want.shape}"
+        # Not through linalg.norm, which would wake the threads of NumPy's BLAS.
+        error = np.sqrt(np.square(got.values - want.values).sum() / np.square(want.values).sum())
+        if not error <= tolerance:
+            return f"relative error {error:.1e}, over {tolerance:.0e}"
+    return None
+
+
+def run_case(case: Case, libraries: list[Library], oracle: Library) -> Outcome:
+    outcome = Outcome(case)
+    expected = _samples(oracle, _bind(case, oracle, in_float64=True)())
+    functions = {}
+    for library in libraries:
+        try:
+            function = _bind(case, library)
+            actual = _samples(library, function())
+        except NotImplementedError as error:
+            outcome.unsupported[library.name] = str(error)
+            continue
+        factor = 1 if library.dialect == "numkern" else PEER_TOLERANCE_FACTOR
+        if mismatch := _mismatch(actual, expected, case.tolerance * factor):
+            outcome.wrong[library.name] = mismatch
+        else:
+            functions[library] = function
+    outcome.seconds = time_in_turn(functions)
+    return outcome

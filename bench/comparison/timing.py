@@ -1,0 +1,52 @@
+"""Times several libraries in turn, so that none pays for another's threads."""
+
+from collections.abc import Callable, Mapping
+from statistics import median
+from time import perf_counter, process_time, sleep
+
+from comparison.libraries import Library
+
+TURNS = 2
+TURN_SECONDS = 0.04
+SAMPLE_SECONDS = 0.004
+MIN_SAMPLES = 3
+
+
+def wait_for_idle_threads() -> None:
+    """A thread pool spins for a while after its last call, on cores that the next one needs."""
+    interval = 0.005
+    for _ in range(100):
+        start = process_time()
+        sleep(interval)
+        if process_time() - start < interval / 4:
+            return
+
+
+def _seconds_per_call(library: Library, function: Callable[[], object], calls: int) -> float:
+    start = perf_counter()
+    for _ in range(calls):
+        function()
+    library.synchronize()
+    return (perf_counter() - start) / calls
+
+
+def _take_turn(library: Library, function: Callable[[], object]) -> float:
+    wait_for_idle_threads()
+    library.synchronize()
+    calls = 1
+    while _seconds_per_call(library, function, calls) * calls < SAMPLE_SECONDS:
+        calls *= 2
+    deadline = perf_counter() + TURN_SECONDS
+    samples: list[float] = []
+    while len(samples) < MIN_SAMPLES or perf_counter() < deadline:
+        samples.append(_seconds_per_call(library, function, calls))
+    return median(samples)
+
+
+def time_in_turn(functions: Mapping[Library, Callable[[], object]]) -> dict[str, float]:
+    """Seconds per call, by library: the median of its best turn."""
+    turns = [
+        {library.name: _take_turn(library, function) for library, function in functions.items()}
+        for _ in range(TURNS)
+    ]
+    return {name: min(turn[name] for turn in turns) for name in turns[0]}
