@@ -1,0 +1,107 @@
+// The scalar library: <op>_<type> for each row of scalar_ops.def, and cast_<from>_<to>.
+// A declaration whose name holds a placeholder stands for one declaration per type of that class:
+// T (any number), Float, Int, Signed or Unsigned. One that is written out takes precedence.
+//
+// This file views floats as bits. Shader compilers assume that no value is NaN or infinite, that
+// zeros have no sign and that arithmetic is associative, but they leave integers alone.
+
+alias Bits_f32 = u32;
+alias Bits_f64 = u64;
+
+const width_f32 = 32u;
+const width_f64 = 64u;
+const fraction_width_f32 = 23u;
+const fraction_width_f64 = 52u;
+const exponent_bias_f32 = 127i;
+const exponent_bias_f64 = 1023i;
+const sign_bit_f32 = 0x80000000u;
+const sign_bit_f64 = 0x8000000000000000lu;
+const implicit_bit_f32 = 0x00800000u;
+const implicit_bit_f64 = 0x0010000000000000lu;
+const infinity_bits_f32 = 0x7f800000u;
+const infinity_bits_f64 = 0x7ff0000000000000lu;
+
+fn bits_${Float}(x: ${Float}) -> Bits_${Float} { return bitcast<Bits_${Float}>(x); }
+fn from_bits_${Float}(bits: Bits_${Float}) -> ${Float} { return bitcast<${Float}>(bits); }
+
+fn magnitude_bits_${Float}(x: ${Float}) -> Bits_${Float} {
+  return bits_${Float}(x) & ~sign_bit_${Float};
+}
+
+// x, as a value that the compiler cannot merge with the arithmetic around it.
+fn opaque_${Float}(x: ${Float}) -> ${Float} {
+  return from_bits_${Float}(bits_${Float}(x) ^ Bits_${Float}(runtime_zero()));
+}
+
+fn infinity_${Float}() -> ${Float} {
+  return from_bits_${Float}(infinity_bits_${Float} | Bits_${Float}(runtime_zero()));
+}
+
+fn nan_${Float}() -> ${Float} {
+  return from_bits_${Float}(bits_${Float}(infinity_${Float}()) | (implicit_bit_${Float} >> 1u));
+}
+
+fn isnan_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) > infinity_bits_${Float}; }
+fn isinf_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) == infinity_bits_${Float}; }
+fn isfinite_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) < infinity_bits_${Float}; }
+fn iszero_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) == 0; }
+fn signbit_${Float}(x: ${Float}) -> bool { return bits_${Float}(x) >= sign_bit_${Float}; }
+
+// `result`, unless x is NaN.
+fn keep_nan_${Float}(result: ${Float}, x: ${Float}) -> ${Float} {
+  return select(result, x, isnan_${Float}(x));
+}
+
+fn copysign_${Float}(x: ${Float}, source: ${Float}) -> ${Float} {
+  return from_bits_${Float}(magnitude_bits_${Float}(x) | (bits_${Float}(source) & sign_bit_${Float}));
+}
+
+fn negate_if_${Float}(x: ${Float}, condition: bool) -> ${Float} {
+  return from_bits_${Float}(bits_${Float}(x) ^ select(Bits_${Float}(), sign_bit_${Float}, condition));
+}
+
+// x with only its first `count` significant bits, so that products of such values are exact.
+fn leading_bits_${Float}(x: ${Float}, count: u32) -> ${Float} {
+  return from_bits_${Float}(bits_${Float}(x) & ~((implicit_bit_${Float} >> (count - 1u)) - 1));
+}
+
+fn high_half_${Float}(x: ${Float}) -> ${Float} {
+  return leading_bits_${Float}(x, (fraction_width_${Float} + 1u) / 2u);
+}
+
+// 2^n, which must be a normal number.
+fn power_of_two_${Float}(n: i32) -> ${Float} {
+  return from_bits_${Float}(Bits_${Float}(n + exponent_bias_${Float}) << fraction_width_${Float});
+}
+
+// x * 2^n in two steps, so that the result may overflow or underflow.
+fn scale_${Float}(x: ${Float}, n: i32) -> ${Float} {
+  let half = n >> 1u;
+  return opaque_${Float}(x * power_of_two_${Float}(half)) * power_of_two_${Float}(n - half);
+}
+
+struct Whole_${Float} {
+  value: ${Float},
+  integer: i32,
+}
+
+// The whole number nearest to a small x. Adding a number whose last place is 1 leaves it in the low
+// bits, which is cheaper than rounding and converting.
+fn nearest_whole_${Float}(x: ${Float}) -> Whole_${Float} {
+  let anchor = 1.5 * power_of_two_${Float}(i32(fraction_width_${Float}));
+  let sum = opaque_${Float}(x + anchor);
+  return Whole_${Float}(sum - anchor, i32(u32(bits_${Float}(sum) - bits_${Float}(anchor))));
+}
+
+// |x| = significand * 2^exponent.
+struct Unpacked_${Float} {
+  significand: Bits_${Float},
+  exponent: i32,
+}
+
+fn unpack_${Float}(x: ${Float}) -> Unpacked_${Float} {
+  let bits = magnitude_bits_${Float}(x);
+  let biased = max(u32(bits >> fraction_width_${Float}), 1u);
+  return Unpacked_${Float}(bits - (Bits_${Float}(biased - 1u) << fraction_width_${Float}),
+                           i32(biased) - exponent_bias_${Float} - i32(fraction_width_${Float}));
+}

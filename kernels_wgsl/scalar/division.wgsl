@@ -1,0 +1,96 @@
+// Quotients, remainders and square roots.
+
+// a - x * y without rounding the product, which must be near a. The built-in fma may be unfused.
+fn residual_f32(a: f32, x: f32, y: f32) -> f32 {
+  let x_high = high_half_f32(x);
+  let y_high = high_half_f32(y);
+  let x_low = opaque_f32(x - x_high);
+  let y_low = opaque_f32(y - y_high);
+  return opaque_f32(opaque_f32(a - x_high * y_high) - x_low * y_high) - x * y_low;
+}
+
+// Below this, the terms of a residual may be flushed to zero.
+const smallest_refined = 0x1p-90f;
+
+// GPUs multiply by a rough reciprocal, which underflows for a huge divisor and can miss even 6 / 3.
+// One Newton step makes the quotient exact wherever it can be.
+fn divide_f32(a: f32, b: f32) -> f32 {
+  let shrink = select(1.0f, 0x1p-32f, abs(b) > 0x1p100f);
+  let divisor = opaque_f32(b * shrink);
+  let rough = opaque_f32(a / divisor);
+  let refined = rough + opaque_f32(residual_f32(a, rough, divisor) / divisor);
+  let usable = isfinite_f32(refined) & (min(min(abs(a), abs(b)), abs(rough)) > smallest_refined);
+  return select(rough, refined, usable) * shrink;
+}
+
+fn divide_f64(a: f64, b: f64) -> f64 { return a / b; }
+
+fn reciprocal_${Float}(x: ${Float}) -> ${Float} { return divide_${Float}(1.0, x); }
+fn reciprocal_${Int}(x: ${Int}) -> ${Int} { return select(${Int}(), x, abs_${Int}(x) == 1); }
+
+fn positive_sqrt_f32(x: f32) -> f32 {
+  let rough = opaque_f32(sqrt(x));
+  return select(rough, rough + 0.5 * residual_f32(x, rough, rough) / rough, x > smallest_refined);
+}
+
+fn positive_sqrt_f64(x: f64) -> f64 { return sqrt(x); }
+
+fn sqrt_${Float}(x: ${Float}) -> ${Float} {
+  let root = select(positive_sqrt_${Float}(x), x, iszero_${Float}(x) | !isfinite_${Float}(x));
+  return select(root, nan_${Float}(), x < 0);
+}
+
+fn floor_divide_${Unsigned}(a: ${Unsigned}, b: ${Unsigned}) -> ${Unsigned} {
+  return select(a / max(b, 1), ${Unsigned}(), b == 0);
+}
+
+fn floor_divide_${Signed}(a: ${Signed}, b: ${Signed}) -> ${Signed} {
+  // Dividing by 0 or -1 may be undefined; multiplying by them gives what we want.
+  let trivial = (b == 0) | (b == -1);
+  let quotient = a / select(b, ${Signed}(1), trivial);
+  let rounded_up = (quotient * b != a) & ((a ^ b) < 0);
+  return select(quotient - ${Signed}(rounded_up), a * b, trivial);
+}
+
+fn remainder_${Int}(a: ${Int}, b: ${Int}) -> ${Int} {
+  return select(a - floor_divide_${Int}(a, b) * b, ${Int}(), b == 0);
+}
+
+// C's fmod, by long division of the significands.
+fn fmod_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
+  if (!isfinite_${Float}(a) | isnan_${Float}(b) | (b == 0)) { return nan_${Float}(); }
+  if (magnitude_bits_${Float}(a) < magnitude_bits_${Float}(b)) { return a; }
+  let dividend = unpack_${Float}(a);
+  let divisor = unpack_${Float}(b);
+  var rest = dividend.significand;
+  var places = u32(dividend.exponent - divisor.exponent);
+  loop {
+    let shift = min(places, width_${Float} - fraction_width_${Float} - 1u);
+    rest = (rest << shift) % divisor.significand;
+    places -= shift;
+    if (places == 0u) { break; }
+  }
+  return copysign_${Float}(scale_${Float}(${Float}(rest), divisor.exponent), a);
+}
+
+// Whether `rest`, from fmod, lies on the other side of zero from the divisor.
+fn opposes_${Float}(rest: ${Float}, divisor: ${Float}) -> bool {
+  return !iszero_${Float}(rest) & (signbit_${Float}(rest) != signbit_${Float}(divisor));
+}
+
+fn remainder_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
+  let rest = fmod_${Float}(a, b);
+  return copysign_${Float}(select(rest, rest + b, opposes_${Float}(rest, b)), b);
+}
+
+fn floor_divide_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
+  let rest = fmod_${Float}(a, b);
+  let by_zero = (b == 0) & !isnan_${Float}(b);
+  let truncated = divide_${Float}(select(opaque_${Float}(a - rest), a, by_zero), b);
+  let quotient = opaque_${Float}(truncated - cast_bool_${Float}(opposes_${Float}(rest, b)));
+  // The division may have missed the whole number. Ties go down, as in NumPy.
+  let below = floor(quotient);
+  let nearest = below + cast_bool_${Float}(opaque_${Float}(quotient - below) > 0.5);
+  let whole = select(truncated, nearest, isfinite_${Float}(truncated));
+  return negate_if_${Float}(abs_${Float}(whole), signbit_${Float}(a) != signbit_${Float}(b));
+}
