@@ -1,0 +1,124 @@
+#include "ops/expression.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "ops/copies.h"
+#include "ops/launch.h"
+#include "ops/overlap.h"
+#include "ops/shapes.h"
+
+namespace nk {
+
+ValueId Expression::load(const Array& x) {
+  const auto* known = std::ranges::find(arrays_, &x);
+  if (known != arrays_.end()) return loads_[known - arrays_.begin()];
+  arrays_.push_back(&x);
+  return loads_.emplace_back(input(arrays_.size() - 1, x.dtype()));
+}
+
+ValueId Expression::load(const Array& x, DType dtype) {
+  const ValueId stored = load(x);
+  const bool keeps_value = promote(x.dtype(), dtype) == dtype;
+  return cast(keeps_value ? stored : cast(stored, dtype), compute_dtype(dtype));
+}
+
+ValueId Expression::load(const Scalar& x, DType dtype) {
+  if (x.is_weak() && is_integer(x.dtype()) && is_integer(dtype) && x.side_of_range(dtype) != 0) {
+    fail<OverflowError>(op_, ": the integer ", x, " is out of range for ", dtype);
+  }
+  scalars_.push_back(x.bits(dtype));
+  return scalar(scalars_.size() - 1, compute_dtype(dtype));
+}
+
+ValueId Expression::load(const Value& x, DType dtype) {
+  return x.array() != nullptr ? load(*x.array(), dtype) : load(*x.scalar(), dtype);
+}
+
+ValueId Expression::factor(const Scalar& x, DType dtype) { return load(x, compute_dtype(dtype)); }
+
+Result Expression::describe(DType dtype, const Out& out) const {
+  if (arrays_.empty()) return {op_, out ? out->device() : kCpu, dtype};
+  Result result{op_, arrays_[0]->device(), dtype, arrays_[0]->shape()};
+  for (const Array* x : arrays_) {
+    check_same_device(op_, result.device, x->device());
+    if (x->shape() != result.shape) result.shape = broadcast_shapes(op_, result.shape, x->shape());
+  }
+  if (out || result.shape.size() < 2) return result;
+
+  // A bias of shape (1, C, 1, 1) has every axis, but says less than the data that it is added to.
+  const auto* leader = std::ranges::find(arrays_, result.shape, &Array::shape);
+  if (leader == arrays_.end()) {
+    leader = std::ranges::find(arrays_, result.shape.size(), &Array::ndim);
+  }
+  result.order = (*leader)->memory_order();
+  return result;
+}
+
+Array Expression::evaluate(ValueId value, const Out& out) {
+  const Result result = describe(dtype_of(value), out);
+  if (out) {
+    result.check_out(*out);
+    store(cast(value, out->dtype()), *out);
+    return *out;
+  }
+  Array fresh = result.allocate();
+  run_map(value, fresh);
+  return fresh;
+}
+
+void Expression::store(ValueId value, const Array& target) {
+  const auto is_in_the_way = [&](const Array* x) {
+    return may_overlap(*x, target) && !is_same_view(*x, target);
+  };
+  if (std::ranges::none_of(arrays_, is_in_the_way) && !(target.device().is_cpu() && may_fault())) {
+    run_map(value, target);
+    return;
+  }
+  const Array fresh =
+      Result{op_, target.device(), target.dtype(), target.shape(), target.memory_order()}
+          .allocate();
+  run_map(value, fresh);
+  assign(target, fresh);
+}
+
+void Expression::run_map(ValueId value, const Array& target) {
+  outputs.push_back(value);
+  Launch launch(Map{std::move(static_cast<Program&>(*this))});
+  launch.output(target);
+  for (const Array* x : arrays_) launch.input(*x, target.shape());
+  for (const ScalarBits bits : scalars_) launch.scalar(bits);
+  launch.run();
+}
+
+void Expression::reduce(ValueId value, Reduction reduction, const Dims& axes, const Finish& finish,
+                        const Array& target) {
+  outputs.push_back(value);
+  Program last;
+  if (!gives_position(reduction)) {
+    ValueId total = last.input(0, dtype_of(value));
+    if (finish.divisor) {
+      // A mean that was asked for in an integer dtype wraps its sum, then truncates the quotient.
+      if (!is_float(finish.dtype))
+        total = last.cast(last.cast(total, finish.dtype), DType::float64);
+      const DType dtype = last.dtype_of(total);
+      scalars_.push_back(Scalar(*finish.divisor).bits(dtype));
+      total = last.apply(ScalarOp::divide, total, last.scalar(scalars_.size() - 1, dtype));
+    }
+    if (finish.function) total = last.apply(*finish.function, total);
+    last.outputs.push_back(last.cast(total, finish.dtype));
+  }
+
+  const Dims shape = describe(finish.dtype, target).shape;
+  const Dims order = joined(other_axes(axes, shape.size()), axes);
+  Launch launch(Reduce{reduction, std::move(static_cast<Program&>(*this)), std::move(last)});
+  launch.output(target);
+  for (const Array* x : arrays_) {
+    launch.input(
+        x->view(nk::select(shape, order), nk::select(broadcast_strides(*x, shape), order)));
+  }
+  for (const ScalarBits bits : scalars_) launch.scalar(bits);
+  launch.run();
+}
+
+}  // namespace nk

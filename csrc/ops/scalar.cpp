@@ -1,0 +1,68 @@
+#include "ops/scalar.h"
+
+#include <cmath>
+#include <limits>
+
+#include "core/text.h"
+
+namespace nk {
+
+Scalar Scalar::huge_integer(double nearest) {
+  Scalar scalar(0);
+  scalar.whole_ = (nearest < 0 ? -1 : 1) * (Whole{1} << 100);
+  scalar.real_ = nearest;
+  return scalar;
+}
+
+Scalar Scalar::with_dtype(DType dtype) const {
+  Scalar scalar = *this;
+  scalar.dtype_ = dtype;
+  scalar.weak_ = false;
+  return scalar;
+}
+
+int Scalar::side_of_range(DType dtype) const {
+  const Whole count = Whole{1} << (8 * itemsize(dtype));
+  const Whole lowest = is_signed(dtype) ? -count / 2 : 0;
+  if (whole_ < lowest) return -1;
+  return whole_ >= lowest + count ? 1 : 0;
+}
+
+template <class T>
+T Scalar::cast() const {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (std::is_same_v<T, Float16>) {
+    return to_float16(real_);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return real_ != 0;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    // A typed integer rounds once; Python's goes through a double, as in NumPy.
+    return is_integer(dtype_) && !weak_ ? static_cast<T>(whole_) : static_cast<T>(real_);
+  } else {
+    if (!is_float(dtype_)) return static_cast<T>(whole_);
+    if (std::isnan(real_)) return 0;
+    if (real_ <= static_cast<double>(Limits::min())) return Limits::min();
+    return real_ >= static_cast<double>(Limits::max()) ? Limits::max() : static_cast<T>(real_);
+  }
+}
+
+ScalarBits Scalar::bits(DType dtype) const {
+  return visit_dtype(dtype, [this]<class T>(std::type_identity<T>) {
+    if constexpr (std::is_same_v<T, Float16>) {
+      return ScalarBits::of(to_float(cast<T>()));
+    } else if constexpr (compute_dtype(kDTypeOf<T>) == DType::int32) {
+      return ScalarBits::of<std::int32_t>(cast<T>());
+    } else {
+      return ScalarBits::of(cast<T>());
+    }
+  });
+}
+
+std::string to_text(const Scalar& scalar) {
+  if (is_float(scalar.dtype_)) return to_text(scalar.real_);
+  if (scalar.side_of_range(DType::int64) == 0) return to_text(scalar.cast<std::int64_t>());
+  if (scalar.side_of_range(DType::uint64) == 0) return to_text(scalar.cast<std::uint64_t>());
+  return to_text(scalar.real_);
+}
+
+}  // namespace nk

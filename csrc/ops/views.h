@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "core/array.h"
+#include "ops/shapes.h"
+
+namespace nk {
+
+// One extent may be -1. By default it copies only where no view exists.
+Array reshape(const Array& x, Dims shape, std::optional<bool> copy = {});
+// Without axes, reverses them.
+Array permute_dims(const Array& x, const Axes& axes = {});
+Array matrix_transpose(const Array& x);
+// `axes` are places in the result.
+Array expand_dims(const Array& x, const Dims& axes);
+// Without axes, drops all of extent 1.
+Array squeeze(const Array& x, const Axes& axes = {});
+Array flip(const Array& x, const Axes& axes = {});
+// Read-only.
+Array broadcast_to(const Array& x, const Dims& shape);
+
+// Unchecked: the listed axes alone, in that order, at index 0 of the others.
+Array select_axes(const Array& x, const Dims& axes);
+// Unchecked: `count` elements along `axis`, from `start` and `step` apart.
+Array slice_axis(const Array& x, std::size_t axis, std::int64_t start, std::int64_t count,
+                 std::int64_t step = 1);
+// Unchecked: the same elements in row-major order as `shape`, if strides can say that.
+std::optional<Array> reshaped_view(const Array& x, const Dims& shape);
+
+}  // namespace nk
