@@ -1,0 +1,177 @@
+// nk.Array's conversions, shape methods and operators.
+
+#include "bindings/call.h"
+#include "bindings/numpy.h"
+#include "core/error.h"
+#include "ops/copies.h"
+#include "ops/elementwise.h"
+#include "ops/products.h"
+#include "ops/views.h"
+
+namespace nk::python {
+namespace {
+
+py::object download(Call& call) {
+  const Array self = call.array("self");
+  return to_numpy(call.run([&] { return to_device(self, kCpu); }));
+}
+
+py::object only_element(Call& call) {
+  if (const Array self = call.array("self"); self.size() != 1) {
+    fail<ValueError>(call.op(), ": needs exactly one element, not shape ", self.shape());
+  }
+  return download(call).attr("item")();
+}
+
+// f(2, 3) and f((2, 3)) mean the same.
+Argument unpacked(const Call& call, std::string_view name) {
+  Argument argument = call[name];
+  if (py::len(argument.object) == 1) argument.object = PyTuple_GET_ITEM(argument.object.ptr(), 0);
+  return argument;
+}
+
+py::object represent(Call& call) {
+  using namespace py::literals;
+  const Array self = call.array("self");
+  const py::object values =
+      numpy().attr("array2string")(download(call), "separator"_a = ", ", "prefix"_a = "Array(");
+  return py::str(text("Array(", std::string(py::str(values)),
+                      self.size() == 0 ? text(", shape=", self.shape()) : "",
+                      ", dtype=", self.dtype(), ", device='", self.device(), "')"));
+}
+
+void bind_conversions(py::handle array) {
+  define(array, "numpy(self, /)", "A NumPy array: a view on the CPU, a download from a GPU.",
+         download);
+  define(array, "item(self, /)", "The only element, as a Python number.", only_element);
+  define(array, "to_device(self, device, /)",
+         "The array on device: itself if it is there, else a copy.", [](Call& call) {
+           const Array self = call.array("self");
+           const Device device = call["device"].device();
+           if (device == self.device())
+             return py::reinterpret_borrow<py::object>(call["self"].object);
+           call.use_device(device);
+           call.expect_long_work();
+           return call.compute_array([&] { return to_device(self, device); });
+         });
+  define(array, "__array__(self, /, dtype=None, copy=None)", "", [](Call& call) {
+    if (!call.device().is_cpu()) {
+      fail<TypeError>("an array on ", call.device(),
+                      " is not downloaded implicitly; call its numpy() method");
+    }
+    return numpy().attr("asarray")(download(call), call["dtype"].object,
+                                   py::arg("copy") = call["copy"].object);
+  });
+  define(array, "__bool__(self, /)", "", [](Call& call) { return py::bool_(only_element(call)); });
+  for (const char* name : {"__int__", "__float__", "__index__"}) {
+    define(array, text(name, "(self, /)"), "", [name](Call& call) {
+      if (const Array self = call.array("self"); self.ndim() != 0) {
+        fail<TypeError>("only a 0-d array converts to a Python number, not shape ", self.shape());
+      }
+      return download(call).attr(name)();
+    });
+  }
+  define(array, "__repr__(self, /)", "", represent);
+  define(array, "__str__(self, /)", "", [](Call& call) { return py::str(download(call)); });
+  define(array, "__format__(self, spec, /)", "",
+         [](Call& call) { return download(call).attr("__format__")(call["spec"].object); });
+  for (const char* signature : {"__copy__(self, /)", "__deepcopy__(self, memo, /)"}) {
+    define(array, signature, "", [](Call& call) { return call["self"].object.attr("copy")(); });
+  }
+}
+
+void bind_shape_methods(py::handle array) {
+  define(array, "reshape(self, /, *shape, copy=None)",
+         "The same elements in a new shape: a view where one exists, else a copy.", [](Call& call) {
+           const Array self = call.array("self");
+           const Dims shape = unpacked(call, "shape").dims();
+           const std::optional<bool> copy = call["copy"].optional(&Argument::flag);
+           return call.compute_array([&] { return reshape(self, shape, copy); });
+         });
+  define(array, "ravel(self, /)", "The elements in row-major order, as one dimension.",
+         [](Call& call) {
+           const Array self = call.array("self");
+           return call.compute_array([&] { return reshape(self, {-1}); });
+         });
+  define(array, "transpose(self, /, *axes)",
+         "A view with the axes in the given order, by default reversed.", [](Call& call) {
+           const bool given = py::len(call["axes"].object) > 0;
+           const Axes axes = given ? unpacked(call, "axes").axes() : Axes();
+           return to_python(permute_dims(call.array("self"), axes));
+         });
+}
+
+// Whether an operator should take `other`, rather than let Python ask `other` itself.
+bool is_operand(py::handle other) {
+  return as_array(other) != nullptr || PyFloat_Check(other.ptr()) || PyLong_Check(other.ptr()) ||
+         is_list(other) || py::hasattr(other, "__array__");
+}
+
+enum class Form : std::uint8_t { forward, reflected, in_place };
+
+// Without `op`, the matrix product.
+void define_operator(py::handle array, std::string_view name, std::optional<ScalarOp> op,
+                     Form form) {
+  constexpr std::array kPrefixes{"__", "__r", "__i"};
+  define(array, text(kPrefixes[static_cast<std::size_t>(form)], name, "__(self, other, /)"), "",
+         [op, form](Call& call) {
+           if (!is_operand(call["other"].object)) {
+             return py::reinterpret_borrow<py::object>(Py_NotImplemented);
+           }
+           const Value self = call.array("self");
+           const Value other = op ? call.value("other") : call.array("other");
+           const Value& left = form == Form::reflected ? other : self;
+           const Value& right = form == Form::reflected ? self : other;
+           const Out out = form == Form::in_place ? call.out("self") : Out();
+           return call.compute([&] {
+             return op ? apply(*op, left, right, out)
+                       : matmul(*left.array(), *right.array(), Precision::full, out);
+           });
+         });
+}
+
+void bind_operators(py::handle array) {
+  using enum ScalarOp;
+  using Row = std::pair<std::string_view, std::optional<ScalarOp>>;
+  for (const auto& [name, op] : std::initializer_list<Row>{{"add", add},
+                                                           {"sub", subtract},
+                                                           {"mul", multiply},
+                                                           {"truediv", divide},
+                                                           {"floordiv", floor_divide},
+                                                           {"mod", remainder},
+                                                           {"pow", pow},
+                                                           {"and", bitwise_and},
+                                                           {"or", bitwise_or},
+                                                           {"xor", bitwise_xor},
+                                                           {"matmul", std::nullopt}}) {
+    for (const Form form : {Form::forward, Form::reflected, Form::in_place}) {
+      define_operator(array, name, op, form);
+    }
+  }
+  for (const auto& [name, op] : std::initializer_list<Row>{{"eq", equal},
+                                                           {"ne", not_equal},
+                                                           {"lt", less},
+                                                           {"le", less_equal},
+                                                           {"gt", greater},
+                                                           {"ge", greater_equal}}) {
+    define_operator(array, name, op, Form::forward);
+  }
+  for (const auto& [name, op] : std::initializer_list<Row>{
+           {"neg", negative}, {"abs", abs}, {"invert", bitwise_invert}, {"pos", std::nullopt}}) {
+    define(array, text("__", name, "__(self, /)"), "", [op = op](Call& call) {
+      const Array self = call.array("self");
+      return call.compute([&] { return op ? nk::apply(*op, self) : copy(self); });
+    });
+  }
+}
+
+}  // namespace
+
+void bind_array_methods(py::module_& module) {
+  const py::object array = module.attr("Array");
+  bind_conversions(array);
+  bind_shape_methods(array);
+  bind_operators(array);
+}
+
+}  // namespace nk::python

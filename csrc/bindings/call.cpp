@@ -1,0 +1,113 @@
+#include "bindings/call.h"
+
+#include <algorithm>
+
+#include "bindings/numpy.h"
+#include "core/error.h"
+#include "ops/copies.h"
+
+namespace nk::python {
+
+Call::Call(const Signature& signature, PyObject* const* values, std::size_t count,
+           PyObject* keywords)
+    : signature_(signature), bound_(signature.bind(values, count, keywords, collected_)) {
+  for (const py::handle object : bound_) {
+    if (const Array* array = as_array(object)) {
+      use_device(array->device());
+      break;
+    }
+  }
+}
+
+void Call::use_device(Device device) {
+  device_ = device;
+  gives_nk_array_ = true;
+}
+
+Array Call::counted(Array array) {
+  elements_ *= static_cast<double>(std::max<std::int64_t>(array.size(), 1));
+  // An empty operand can still have a large result, as in (n, 0) @ (0, n).
+  if (array.size() == 0 || !array.device().is_cpu()) expect_long_work();
+  return array;
+}
+
+Array Call::array(py::handle object, std::optional<DType> dtype) {
+  if (const Array* array = as_array(object)) return counted(*array);
+  const bool is_homeless = !is_ndarray(object) && (is_list(object) || to_scalar(op(), object));
+  const py::handle ndarray = keep(to_ndarray(op(), object, is_homeless ? dtype : std::nullopt));
+  std::optional<Array> view = borrow(op(), ndarray);
+  if (!view) view = borrow(op(), keep(native_copy(ndarray)));
+  if (!is_homeless || device_.is_cpu()) return counted(std::move(view).value());
+  const GilRelease release;
+  return to_device(view.value(), device_);
+}
+
+std::optional<Array> Call::optional_array(std::string_view name) {
+  return (*this)[name].is_none() ? std::nullopt : std::optional(array(name));
+}
+
+std::vector<Array> Call::arrays(std::string_view name) {
+  const Argument argument = (*this)[name];
+  if (PySequence_Check(argument.object.ptr()) == 0) argument.refuse("a sequence of arrays");
+  const py::handle items = keep(checked(PySequence_Tuple(argument.object.ptr())));
+  for (const py::handle item : items) {
+    if (const Array* array = as_array(item); array != nullptr && !gives_nk_array_) {
+      use_device(array->device());
+    }
+  }
+  std::vector<Array> converted;
+  for (const py::handle item : items) converted.push_back(array(item));
+  return converted;
+}
+
+Array Call::indices(py::handle object) {
+  const bool is_empty_list = is_list(object) && py::len(object) == 0;
+  return array(object, is_empty_list ? std::optional(DType::int64) : std::nullopt);
+}
+
+Array Call::owned_array(std::string_view name) {
+  const py::handle object = (*this)[name].object;
+  const std::size_t kept_before = kept_.size();
+  Array view = array(object);
+  if (view.owner() != nullptr) return view;
+  view = with_owner(view, kept_.back());
+  // Writes to a view of a mended copy would never reach the caller's array.
+  return kept_.size() > kept_before + 1 ? view.read_only() : view;
+}
+
+Value Call::value(py::handle object, std::optional<DType> dtype) {
+  if (!is_ndarray(object)) {
+    if (const std::optional<Scalar> scalar = to_scalar(op(), object)) return *scalar;
+  }
+  return array(object, dtype);
+}
+
+Out Call::target(std::string_view name) {
+  const Argument argument = (*this)[name];
+  if (argument.is_none()) return std::nullopt;
+  if (const Array* array = as_array(argument.object)) return counted(*array);
+  if (!is_ndarray(argument.object)) argument.refuse("a NumPy array or an nk.Array");
+  const py::handle ndarray = keep(to_ndarray(op(), argument.object));
+  if (std::optional<Array> view = borrow(op(), ndarray)) return counted(*std::move(view));
+
+  const py::handle native = keep(native_copy(ndarray));
+  staged_.push_back({ndarray, native});
+  const Array view = counted(borrow(op(), native).value());
+  return ndarray.attr("flags").attr("writeable").cast<bool>() ? view : view.read_only();
+}
+
+Out Call::out(std::string_view name) {
+  Out array = target(name);
+  if (array) out_ = (*this)[name].object;
+  return array;
+}
+
+py::object Call::to_result(Array result, bool scalar_if_0d) const {
+  for (const StagedTarget& target : staged_) numpy().attr("copyto")(target.original, target.native);
+  if (out_) return py::reinterpret_borrow<py::object>(out_);
+  if (gives_nk_array_) return to_python(std::move(result));
+  py::object ndarray = to_numpy(result);
+  return scalar_if_0d && result.ndim() == 0 ? py::object(ndarray[py::tuple()]) : ndarray;
+}
+
+}  // namespace nk::python

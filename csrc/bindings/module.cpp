@@ -1,0 +1,26 @@
+#include "bindings/numpy.h"
+#include "bindings/python.h"
+#include "core/shared_library.h"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace nk::python;
+
+  module.attr("__version__") = NUMKERN_VERSION;
+  const py::object encode = py::module_::import("os").attr("fsencode");
+  for (const py::handle root : py::module_::import("sys").attr("path")) {
+    if (py::isinstance<py::str>(root) && py::len(root) > 0) {
+      nk::package_roots().emplace_back(encode(root).cast<std::string>());
+    }
+  }
+
+  bind_errors(module);
+  bind_classes(module);
+  bind_devices(module);
+  bind_creation(module);
+  bind_views(module);
+  bind_elementwise(module);
+  bind_reductions(module);
+  bind_products(module);
+  bind_array_methods(module);
+  bind_indexing(module);
+}

@@ -1,0 +1,174 @@
+#include "bindings/numpy.h"
+
+#include <pybind11/numpy.h>
+
+#include <array>
+
+#include "core/error.h"
+#include "ops/shapes.h"
+
+namespace nk::python {
+namespace {
+
+using Api = py::detail::npy_api;
+
+constexpr int kHalfTypeNumber = 23;
+
+DType dtype_of(std::string_view op, py::handle descriptor) {
+  const auto* fields = py::detail::array_descriptor_proxy(descriptor.ptr());
+  // By type number. C's long, at 7 and 8, has 64 bits wherever this library builds.
+  constexpr std::array kByNumber{DType::bool_,  DType::int8,  DType::uint8,  DType::int16,
+                                 DType::uint16, DType::int32, DType::uint32, DType::int64,
+                                 DType::uint64, DType::int64, DType::uint64, DType::float32,
+                                 DType::float64};
+  static_assert(sizeof(long) == 8);
+  if (static_cast<std::size_t>(fields->type_num) < kByNumber.size()) {
+    return kByNumber[fields->type_num];
+  }
+  if (fields->type_num == kHalfTypeNumber) return DType::float16;
+  fail<TypeError>(op, ": dtype ", std::string(py::str(descriptor)),
+                  " is not supported; use bool, an integer, float16, float32 or float64");
+}
+
+// Looked up once, with the GIL held. A static's own guard could deadlock against the GIL.
+template <class Find>
+py::handle remembered(py::handle& slot, Find find) {
+  if (!slot) slot = py::object(find()).release();
+  return slot;
+}
+
+py::handle numpy_scalar_type() {
+  static py::handle type;
+  return remembered(type, [] { return numpy().attr("generic"); });
+}
+
+bool is_masked(py::handle object) {
+  // Importing numpy.ma is slow, and no masked array exists until someone has.
+  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+  return module != nullptr && py::isinstance(object, py::handle(module).attr("MaskedArray"));
+}
+
+Scalar integer_scalar(py::handle integer) {
+  int overflow = 0;
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow == 0) return value;
+  const std::uint64_t large = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred() == nullptr) return large;
+  PyErr_Clear();
+  const double nearest = PyLong_AsDouble(integer.ptr());
+  if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+  return Scalar::huge_integer(nearest);
+}
+
+void drop_reference(void* object) {
+  if (Py_IsInitialized() == 0) return;
+  const PyGILState_STATE state = PyGILState_Ensure();
+  Py_DECREF(static_cast<PyObject*>(object));
+  PyGILState_Release(state);
+}
+
+void drop_owner(PyObject* capsule) {
+  delete static_cast<std::shared_ptr<void>*>(PyCapsule_GetPointer(capsule, nullptr));
+}
+
+}  // namespace
+
+py::handle numpy() {
+  static py::handle module;
+  return remembered(module, [] { return py::module_::import("numpy"); });
+}
+
+bool is_ndarray(py::handle object) { return Api::get().PyArray_Check_(object.ptr()); }
+
+py::object to_ndarray(std::string_view op, py::handle object, std::optional<DType> dtype) {
+  if (Py_TYPE(object.ptr()) == Api::get().PyArray_Type_ && !dtype) {
+    return py::reinterpret_borrow<py::object>(object);
+  }
+  if (is_masked(object)) {
+    fail<TypeError>(op, ": a masked array would lose its mask; pass x.filled(value) instead");
+  }
+  return numpy().attr("asarray")(object, dtype ? to_python(*dtype) : py::none());
+}
+
+std::optional<Array> borrow(std::string_view op, py::handle ndarray) {
+  const auto* fields = py::detail::array_proxy(ndarray.ptr());
+  const DType dtype = dtype_of(op, fields->descr);
+  Dims shape(fields->dimensions, fields->dimensions + fields->nd);
+  if (shape.size() > kMaxRank) check_shape(op, shape, dtype);
+
+  const std::int64_t size = itemsize(dtype);
+  const int shift = std::countr_zero(static_cast<std::uint64_t>(size));
+  auto position_bits = reinterpret_cast<std::intptr_t>(fields->data);
+  Dims strides;
+  for (int axis = 0; axis < fields->nd; ++axis) {
+    if (shape[axis] > 1) position_bits |= fields->strides[axis];
+    strides.push_back(fields->strides[axis] >> shift);
+  }
+  constexpr char kSwapped = std::endian::native == std::endian::little ? '>' : '<';
+  if ((position_bits & (size - 1)) != 0 ||
+      py::detail::array_descriptor_proxy(fields->descr)->byteorder == kSwapped) {
+    return std::nullopt;
+  }
+  const bool writable = (fields->flags & Api::NPY_ARRAY_WRITEABLE_) != 0;
+  return Array(kCpu, dtype, std::move(shape), std::move(strides), {fields->data}, nullptr,
+               writable);
+}
+
+py::object native_copy(py::handle ndarray) {
+  return ndarray.attr("astype")(ndarray.attr("dtype").attr("newbyteorder")("="));
+}
+
+Array with_owner(const Array& borrowed, py::handle owner) {
+  return {kCpu,
+          borrowed.dtype(),
+          borrowed.shape(),
+          borrowed.strides(),
+          borrowed.buffer(),
+          std::shared_ptr<void>(owner.inc_ref().ptr(), drop_reference),
+          borrowed.writable()};
+}
+
+py::object to_numpy(const Array& array) {
+  Dims strides = array.strides();
+  for (std::int64_t& stride : strides) stride *= itemsize(array.dtype());
+  const Api& api = Api::get();
+  py::object ndarray = checked(api.PyArray_NewFromDescr_(
+      api.PyArray_Type_, to_python(array.dtype()).release().ptr(), static_cast<int>(array.ndim()),
+      reinterpret_cast<const Py_intptr_t*>(array.shape().data()),
+      reinterpret_cast<const Py_intptr_t*>(strides.data()), array.data<void>(),
+      array.writable() ? Api::NPY_ARRAY_WRITEABLE_ : 0, nullptr));
+  auto owner = std::make_unique<std::shared_ptr<void>>(array.owner());
+  py::object base = checked(PyCapsule_New(owner.get(), nullptr, drop_owner));
+  static_cast<void>(owner.release());
+  if (api.PyArray_SetBaseObject_(ndarray.ptr(), base.release().ptr()) != 0) {
+    throw py::error_already_set();
+  }
+  return ndarray;
+}
+
+std::optional<Scalar> to_scalar(std::string_view op, py::handle object) {
+  PyObject* raw = object.ptr();
+  if (PyFloat_CheckExact(raw)) return PyFloat_AS_DOUBLE(raw);
+  if (PyBool_Check(raw)) return raw == Py_True;
+  if (PyLong_Check(raw)) return integer_scalar(object);
+  if (PyObject_TypeCheck(raw, reinterpret_cast<PyTypeObject*>(numpy_scalar_type().ptr())) != 0) {
+    const DType dtype = dtype_of(op, py::object(object.attr("dtype")));
+    return to_scalar(op, object.attr("item")()).value().with_dtype(dtype);
+  }
+  if (PyFloat_Check(raw)) return PyFloat_AS_DOUBLE(raw);
+  return std::nullopt;
+}
+
+DType to_dtype(std::string_view op, py::handle object) {
+  if (object.is_none()) fail<TypeError>(op, ": needs a dtype, not None");
+  return dtype_of(op, py::dtype::from_args(py::reinterpret_borrow<py::object>(object)));
+}
+
+py::object to_python(DType dtype) {
+  static std::array<py::handle, kDTypes.size()> descriptors;
+  return py::reinterpret_borrow<py::object>(
+      remembered(descriptors[static_cast<std::size_t>(dtype)],
+                 [dtype] { return py::dtype(std::string(to_text(dtype))); }));
+}
+
+}  // namespace nk::python

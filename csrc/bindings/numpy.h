@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "bindings/python.h"
+#include "ops/scalar.h"
+
+// NumPy's arrays, scalars and dtypes, in and out. `op` names the operation in errors.
+
+namespace nk::python {
+
+py::handle numpy();
+bool is_ndarray(py::handle object);
+
+// np.asarray(object, dtype), refusing masked arrays.
+py::object to_ndarray(std::string_view op, py::handle object, std::optional<DType> dtype = {});
+// A view of an ndarray's memory that does not keep it alive. Nothing if the array is unaligned or
+// byte-swapped, which `native_copy` mends.
+std::optional<Array> borrow(std::string_view op, py::handle ndarray);
+py::object native_copy(py::handle ndarray);
+// `borrowed`, holding a reference to the object whose memory it views.
+Array with_owner(const Array& borrowed, py::handle owner);
+
+// An ndarray over the memory of a CPU array, which it keeps alive.
+py::object to_numpy(const Array& array);
+
+// Python's bool, int and float are weak; NumPy's scalars keep their dtype. Nothing for the rest.
+std::optional<Scalar> to_scalar(std::string_view op, py::handle object);
+
+DType to_dtype(std::string_view op, py::handle object);
+py::object to_python(DType dtype);
+
+}  // namespace nk::python

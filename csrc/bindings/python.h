@@ -1,0 +1,56 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <optional>
+#include <string_view>
+
+#include "core/array.h"
+
+namespace nk::python {
+
+namespace py = pybind11;
+
+// Takes over a new reference from Python's C API, where null means that an exception is set.
+py::object checked(PyObject* result);
+std::string_view type_name(py::handle object);
+// A list, a tuple or a range: numbers with no memory of their own, which go with any device.
+bool is_list(py::handle object);
+py::object to_python(const Dims& dims);
+
+// The Array inside an nk.Array, or null for any other object.
+const Array* as_array(py::handle object);
+py::object to_python(Array array);
+
+std::optional<Device> as_device(py::handle object);
+py::object to_python(Device device);
+
+// Sets the Python exception for the C++ one being handled. `op` goes before a message from below
+// the operations, which cannot know who called.
+void set_python_error(std::string_view op) noexcept;
+
+// Lets other Python threads run until it goes out of scope.
+class GilRelease {
+ public:
+  explicit GilRelease(bool release = true) : state_(release ? PyEval_SaveThread() : nullptr) {}
+  ~GilRelease();
+  GilRelease(const GilRelease&) = delete;
+  GilRelease& operator=(const GilRelease&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
+// Each adds its part of the public interface to the module.
+void bind_errors(py::module_& module);
+void bind_classes(py::module_& module);
+void bind_devices(py::module_& module);
+void bind_creation(py::module_& module);
+void bind_views(py::module_& module);
+void bind_elementwise(py::module_& module);
+void bind_reductions(py::module_& module);
+void bind_products(py::module_& module);
+void bind_array_methods(py::module_& module);
+void bind_indexing(py::module_& module);
+
+}  // namespace nk::python
