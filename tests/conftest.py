@@ -1,0 +1,88 @@
+"""The `device` fixture, and the rules for what a device may leave undone."""
+
+import functools
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import numkern as nk
+
+DEVICES = ("cpu", "cuda", "wgpu")
+ADAPTERS_WITH_64_BIT_TYPES = ("llvmpipe", "nvidia")
+
+pytest.register_assert_rewrite("support")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-devices",
+        default="",
+        metavar="cpu,wgpu",
+        help="fail the tests of these devices if they are absent, where they would be skipped",
+    )
+
+
+def required_devices(config):
+    return set(filter(None, config.getoption("--require-devices").split(",")))
+
+
+def pytest_configure(config):
+    if unknown := required_devices(config) - set(DEVICES):
+        raise pytest.UsageError(f"--require-devices takes {DEVICES}, not {sorted(unknown)}")
+
+
+@functools.cache
+def why_absent(device):
+    try:
+        nk.zeros(1, device=device)
+    except nk.DeviceError as error:
+        return str(error)
+    return None
+
+
+def present_device(request):
+    if (reason := why_absent(request.param)) is None:
+        return request.param
+    if request.param in required_devices(request.config):
+        pytest.fail(f"{request.param} is required: {reason}", pytrace=False)
+    # Reported at this line, so that the summary gives each reason once.
+    raise pytest.skip.Exception(reason)
+
+
+@pytest.fixture(scope="session", params=DEVICES)
+def device(request):
+    return present_device(request)
+
+
+@pytest.fixture(scope="session", params=DEVICES[1:])
+def gpu(request):
+    return present_device(request)
+
+
+@pytest.fixture(scope="session", params=DEVICES[:1])
+def cpu(request):
+    """For tests of the CPU alone that `-k cpu` must select, to run under each instruction set."""
+    return request.param
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Accepts a refusal of 64-bit types from a wgpu adapter that is not known to have them."""
+    try:
+        return (yield)
+    except nk.UnsupportedError as error:
+        on_wgpu = "wgpu" in map(pyfuncitem.funcargs.get, ("device", "gpu"))
+        if not on_wgpu or not any(name in str(error) for name in ("int64", "float64")):
+            raise
+        adapter = nk.zeros(1, device="wgpu").device.name.lower()
+        if any(name in adapter for name in ADAPTERS_WITH_64_BIT_TYPES):
+            raise
+        return True

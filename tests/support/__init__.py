@@ -1,0 +1,1 @@
+"""What the tests share: the table of cases, inputs, layouts and comparisons."""

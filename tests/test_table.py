@@ -1,0 +1,52 @@
+"""Every row of the table, in each of its dtypes."""
+
+import inspect
+
+import numpy as np
+import pytest
+from support.cases import CASES, ROWS
+from support.check import check, reference_result
+from support.data import DTYPES
+
+import numkern as nk
+
+# Public functions that compute no array from arrays, or that write to an argument.
+TESTED_ELSEWHERE = {
+    *("asarray", "empty", "zeros", "ones", "full", "arange", "empty_like"),
+    *("devices", "synchronize", "set_num_threads", "get_num_threads"),
+    *("blas.axpy", "blas.scal", "blas.copy"),
+}
+
+
+def test_every_public_operation_has_a_row():
+    public = {
+        prefix + name
+        for prefix, module in (("", nk), ("blas.", nk.blas))
+        for name, value in vars(module).items()
+        if not name.startswith("_") and callable(value) and not inspect.isclass(value)
+    }
+    assert public == {case.public_name for case in ROWS} | TESTED_ELSEWHERE
+
+
+@pytest.mark.parametrize(("name", "dtype"), [(c.name, dtype) for c in ROWS for dtype in c.dtypes])
+def test_row(device, name, dtype):
+    case = CASES[name]
+    check(name, device, *case.arguments(dtype), **case.options)
+
+
+@pytest.mark.parametrize("name", [c.name for c in ROWS if c.takes_out])
+def test_row_with_out(device, name):
+    case = CASES[name]
+    arguments = case.arguments("int32" if name.startswith("bitwise") else "float32")
+    out = np.ones_like(reference_result(case, arguments, case.options))
+    # A GPU reuses the kernel of test_row this way, and test_out.py gives it the other layouts.
+    layout = "sliced" if device == "cpu" else "contiguous"
+    check(name, device, *arguments, out=out, out_layout=layout, **case.options)
+
+
+@pytest.mark.parametrize("name", [c.name for c in ROWS if c.elementwise and not c.options])
+def test_elementwise_row_in_the_other_dtypes(cpu, name):
+    case = CASES[name]
+    for dtype in DTYPES:
+        if dtype not in case.dtypes:
+            check(name, cpu, *case.arguments(dtype))
