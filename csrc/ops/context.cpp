@@ -98,4 +98,9 @@ std::shared_ptr<const Kernel> Context::kernel_for(const Operation& operation) {
   return kernel;
 }
 
+void Context::forget_kernels() {
+  const std::scoped_lock lock(mutex_);
+  kernels_.clear();
+}
+
 }  // namespace nk

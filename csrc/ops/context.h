@@ -21,6 +21,7 @@ class Context {
 
   // Keyed by the operation as the caller spelt it, so that a repeated call skips `normalize` too.
   std::shared_ptr<const Kernel> kernel_for(const Operation& operation);
+  void forget_kernels();
 
  private:
   static constexpr std::size_t kCachedKernels = 2048;

@@ -95,6 +95,8 @@ void set_num_threads(std::int64_t count) {
     fail<ValueError>("set_num_threads: ", count, " is not between 1 and ", kMostThreads);
   }
   cpu::set_num_threads(static_cast<int>(count));
+  // Their work was shared out, and their scratch sized, for the old count.
+  context(kCpu).forget_kernels();
 }
 
 int num_threads() { return cpu::num_threads(); }
