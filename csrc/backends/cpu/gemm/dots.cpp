@@ -1,0 +1,92 @@
+#include <array>
+#include <utility>
+
+#include "backends/cpu/gemm/microkernels.h"
+#include "backends/cpu/gemm/registers.h"
+
+// Vectors run along the summed axis here, which wastes no lanes on a product with few columns.
+
+namespace nk::cpu::NK_ISA {
+namespace {
+
+template <class T>
+constexpr int kDotColumns = std::is_floating_point_v<T> ? 2 : 1;
+
+template <class T>
+constexpr auto kLaneNumbers = [] {
+  std::array<T, kLanes<T>> numbers{};
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = static_cast<T>(i);
+  return numbers;
+}();
+
+template <class T, int kRows, int kColumns>
+void multiply_columns(const Strip<T>& strip, std::int64_t column) {
+  // With few sums, several chains for each hide the multiply-add's latency.
+  constexpr int kChains = kRows * kColumns <= 2 ? 4 : 1;
+  constexpr std::int64_t kStep = kLanes<T>;
+  const std::int64_t depth = strip.depth;
+  const Rows<const T> left = strip.left;
+  const Rows<const T> right{strip.right.data + column * strip.panel_step, strip.panel_step};
+
+  Vec<T> sums[kChains][kRows][kColumns];
+  NK_UNROLL for (int chain = 0; chain < kChains; ++chain) {
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      NK_UNROLL for (int j = 0; j < kColumns; ++j) sums[chain][i][j] = Vec<T>(T(0));
+    }
+  }
+  const auto step = [&](int chain, std::int64_t k, auto load) __attribute__((always_inline)) {
+    Vec<T> values[kColumns];
+    NK_UNROLL for (int j = 0; j < kColumns; ++j) values[j] = load(right[j] + k);
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      const Vec<T> factors = load(left[i] + k);
+      NK_UNROLL for (int j = 0; j < kColumns; ++j) {
+        sums[chain][i][j] = multiply_add(factors, values[j], sums[chain][i][j]);
+      }
+    }
+  };
+
+  const auto whole = [](const T* values) { return Vec<T>::load_unaligned(values); };
+  std::int64_t k = 0;
+  for (; k + kChains * kStep <= depth; k += kChains * kStep) {
+    NK_UNROLL for (int chain = 0; chain < kChains; ++chain) step(chain, k + chain * kStep, whole);
+  }
+  if constexpr (kChains > 1) {
+    NK_NO_UNROLL for (; k + kStep <= depth; k += kStep) step(0, k, whole);
+  }
+  if (k < depth) {
+    // The last vector overlaps the one before. Both factors are cleared, as 0 * inf is not 0.
+    const auto is_new = whole(kLaneNumbers<T>.data()) >= Vec<T>(static_cast<T>(k + kStep - depth));
+    step(0, depth - kStep,
+         [&](const T* values) { return xsimd::select(is_new, whole(values), Vec<T>(T(0))); });
+  }
+
+  NK_UNROLL for (int i = 0; i < kRows; ++i) {
+    NK_UNROLL for (int j = 0; j < kColumns; ++j) {
+      NK_UNROLL for (int chain = 1; chain < kChains; ++chain) sums[0][i][j] += sums[chain][i][j];
+      const T sum = xsimd::reduce_add(sums[0][i][j]);
+      const bool adds = strip.addend.data != nullptr;
+      strip.sums[i][column + j] = adds ? sum + strip.addend[i][column + j] : sum;
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+void multiply_dots(const Strip<T>& strip) {
+  constexpr int kColumns = kDotColumns<T>;
+  static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
+    return std::array{&multiply_columns<T, kShape / kColumns + 1, kShape % kColumns + 1>...};
+  }(std::make_integer_sequence<int, kTileRows * kColumns>());
+  for (std::int64_t column = 0; column < strip.columns; column += kColumns) {
+    const std::int64_t columns = std::min<std::int64_t>(strip.columns - column, kColumns);
+    kByShape[(strip.rows - 1) * kColumns + columns - 1](strip, column);
+  }
+}
+
+template void multiply_dots(const Strip<float>&);
+template void multiply_dots(const Strip<double>&);
+template void multiply_dots(const Strip<std::uint32_t>&);
+template void multiply_dots(const Strip<std::uint64_t>&);
+
+}  // namespace nk::cpu::NK_ISA

@@ -1,0 +1,148 @@
+#include <memory>
+
+#include "backends/cpu/gemm/epilogue.h"
+#include "backends/cpu/gemm/layout.h"
+#include "backends/cpu/gemm/loops.h"
+#include "backends/cpu/gemm/microkernels.h"
+#include "backends/cpu/gemm/pack.h"
+#include "core/backend.h"
+#include "core/error.h"
+
+namespace nk::cpu::NK_ISA {
+namespace {
+
+// A product of matrices that lie in memory, for one launch.
+template <class S, class T = SumOf<S>>
+class StridedProduct final : public Product<T> {
+ public:
+  StridedProduct(const GemmLayout& layout, const Plan& plan, const TileShape& tile,
+                 const Gemm& gemm, const Arguments& arguments)
+      : layout_(layout),
+        plan_(plan),
+        tile_(tile),
+        left_(address(arguments.inputs[layout.is_transposed ? 1 : 0])),
+        right_(address(arguments.inputs[layout.is_transposed ? 0 : 1])),
+        bias_(arguments.inputs.size() > 2 ? address(arguments.inputs[2]) : nullptr),
+        output_(address(arguments.outputs[0])),
+        epilogue_{gemm.activation, gemm.accumulate, arguments.scalars[0].as<T>(),
+                  arguments.scalars[1].as<T>()} {}
+
+  Rows<const T> left(std::int64_t batch, Range rows, Range depth, T* scratch) const override {
+    const Matrix<const S> block = matrix(left_, layout_.left, batch).from(rows.first, depth.first);
+    return as_rows(block, rows.count, depth.count, layout_.left_in_place, scratch);
+  }
+
+  Panels<T> right(std::int64_t batch, Range depth, Range columns, T* scratch) const override {
+    const Matrix<const S> block =
+        matrix(right_, layout_.right, batch).from(depth.first, columns.first);
+    if (plan_.method == Method::dots) {
+      const Rows<const T> transposed =
+          as_rows(block.transposed(), columns.count, depth.count, layout_.right_in_place, scratch);
+      return {{transposed.data, 1}, transposed.step};
+    }
+    if constexpr (std::is_same_v<S, T>) {
+      if (layout_.right_in_place) {
+        const std::int64_t whole = columns.count & -tile_.columns;
+        Rows<const T> edge{block.at(0, whole), block.row_stride};
+        if ((columns.count & (tile_.lanes - 1)) != 0) {
+          edge = pack_panels(scratch, block.from(0, whole), depth.count, columns.count - whole,
+                             tile_.columns)
+                     .edge;
+        }
+        return {{block.data, block.row_stride}, tile_.columns, edge};
+      }
+    }
+    return pack_panels(scratch, block, depth.count, columns.count, tile_.columns);
+  }
+
+  Rows<T> plain_output(std::int64_t batch) const override {
+    if constexpr (std::is_same_v<S, T>) {
+      if (layout_.output.column == 1 && bias_ == nullptr && epilogue_.alpha == 1 &&
+          epilogue_.activation == Activation::none && !epilogue_.accumulate) {
+        return {matrix(output_, layout_.output, batch).data, layout_.output.row};
+      }
+    }
+    return {};
+  }
+
+  void finish(std::int64_t batch, Range rows, Range columns, Rows<T> sums) const override {
+    Matrix<const S> bias;
+    if (bias_ != nullptr) bias = matrix(bias_, layout_.bias, batch).from(rows.first, columns.first);
+    epilogue_.apply(matrix(output_, layout_.output, batch).from(rows.first, columns.first), sums,
+                    bias, rows.count, columns.count);
+  }
+
+ private:
+  static S* address(Buffer buffer) { return reinterpret_cast<S*>(buffer.address()); }
+
+  template <class Element>
+  Matrix<Element> matrix(Element* data, const MatrixStrides& strides, std::int64_t batch) const {
+    return {data + layout_.batch_offset(strides, batch), strides.row, strides.column};
+  }
+
+  Rows<const T> as_rows(Matrix<const S> block, std::int64_t rows, std::int64_t depth, bool in_place,
+                        T* scratch) const {
+    if constexpr (std::is_same_v<S, T>) {
+      if (in_place) return {block.data, block.row_stride};
+    }
+    pack_rows<S>({scratch, plan_.packed_step}, block, rows, depth);
+    return {scratch, plan_.packed_step};
+  }
+
+  const GemmLayout& layout_;
+  const Plan& plan_;
+  const TileShape& tile_;
+  const S* left_;
+  const S* right_;
+  const S* bias_;
+  S* output_;
+  Epilogue<S> epilogue_;
+};
+
+template <class S>
+class GemmKernel final : public Kernel {
+ public:
+  explicit GemmKernel(const Operation& operation)
+      : gemm_(std::get<Gemm>(operation.kind)),
+        layout_(operation, kernels_.tile),
+        plan_(layout_.shape, layout_.method, packing(), kernels_.tile) {
+    if (plan_.scratch_bytes() > kStackBytes) scratch_bytes = {plan_.scratch_bytes()};
+  }
+
+  void launch(const Arguments& arguments) const override {
+    alignas(64) std::byte stack[kStackBytes];
+    const StridedProduct<S> product(layout_, plan_, kernels_.tile, gemm_, arguments);
+    multiply(product, plan_, kernels_,
+             scratch_bytes.empty() ? stack : arguments.scratch[0].address());
+  }
+
+ private:
+  // Small products spare themselves a visit to the pool.
+  static constexpr std::size_t kStackBytes = 8 << 10;
+
+  Packing packing() const {
+    const bool has_ragged_edge =
+        layout_.method != Method::dots && layout_.shape.n % kernels_.tile.lanes != 0;
+    return {!layout_.left_in_place, !layout_.right_in_place || has_ragged_edge};
+  }
+
+  const Microkernels<SumOf<S>>& kernels_ = microkernels<SumOf<S>>();
+  Gemm gemm_;
+  GemmLayout layout_;
+  Plan plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> prepare_gemm(const Operation& operation) {
+  switch (const DType dtype = operation.outputs[0].dtype) {
+    case DType::float16: return std::make_unique<GemmKernel<Float16>>(operation);
+    case DType::float32: return std::make_unique<GemmKernel<float>>(operation);
+    case DType::float64: return std::make_unique<GemmKernel<double>>(operation);
+    case DType::int32: return std::make_unique<GemmKernel<std::uint32_t>>(operation);
+    case DType::int64: return std::make_unique<GemmKernel<std::uint64_t>>(operation);
+    default: fail<UnsupportedError>("matmul: the cpu has no kernel for ", dtype);
+  }
+}
+
+}  // namespace nk::cpu::NK_ISA

@@ -1,0 +1,83 @@
+#include "backends/cpu/gemm/layout.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace nk::cpu {
+namespace {
+
+// Up to this many rows or columns, the other operand is not worth packing.
+constexpr std::int64_t kSkinny = 24;
+// An operand of this size stays in the first-level cache whatever its strides.
+constexpr std::int64_t kSmallBytes = 32 << 10;
+
+MatrixStrides strides_of(const Operand& operand) {
+  const std::size_t rows = operand.shape.size() - 2;
+  // An axis of extent 1 counts as contiguous.
+  const auto stride = [&](std::size_t axis) {
+    return operand.shape[axis] == 1 ? 1 : operand.strides[axis];
+  };
+  return {{operand.strides.begin(), operand.strides.end() - 2}, stride(rows), stride(rows + 1)};
+}
+
+}  // namespace
+
+GemmLayout::GemmLayout(const Operation& operation, const TileShape& tile)
+    : left(strides_of(operation.inputs[0])),
+      right(strides_of(operation.inputs[1])),
+      output(strides_of(operation.outputs[0])) {
+  const Operand& result = operation.outputs[0];
+  batch_shape = {result.shape.begin(), result.shape.end() - 2};
+  shape = {element_count(batch_shape), result.shape[batch_shape.size()], result.shape.back(),
+           operation.inputs[0].shape.back()};
+  if (operation.inputs.size() > 2) bias = strides_of(operation.inputs[2]);
+  if (prefers_transposed(tile)) transpose();
+  method = choose_method(tile);
+
+  const bool is_wide = result.dtype == compute_dtype(result.dtype);
+  left_in_place = is_wide && left.column == 1;
+  if (method == Method::dots) {
+    right_in_place = is_wide && right.row == 1;
+  } else {
+    const bool is_small = shape.k * std::abs(right.row) * tile.itemsize <= kSmallBytes;
+    right_in_place = is_wide && right.column == 1 && (method == Method::stream || is_small);
+  }
+}
+
+bool GemmLayout::prefers_transposed(const TileShape& tile) const {
+  const auto [batch, m, n, k] = shape;
+  const std::int64_t few = std::min(m, n);
+  // A short matrix-vector product runs its vectors along the output.
+  if (few == 1 && k < tile.lanes) return m > 1;
+  // The large operand of a skinny product goes where it can be read in place: on the right if it is
+  // contiguous along the output. With a deep sum, that matters more than the output's order.
+  if (few <= kSkinny && std::max(m, n) >= 2 * few && k >= 8 * few) {
+    return m < n ? right.column != 1 : left.row == 1;
+  }
+  return few == 1 ? m > 1 && left.row == 1 : std::abs(output.row) < std::abs(output.column);
+}
+
+void GemmLayout::transpose() {
+  is_transposed = true;
+  std::swap(shape.m, shape.n);
+  std::swap(left, right);
+  for (MatrixStrides* strides : {&left, &right, &output, &bias}) {
+    std::swap(strides->row, strides->column);
+  }
+}
+
+Method GemmLayout::choose_method(const TileShape& tile) const {
+  const auto [batch, m, n, k] = shape;
+  // The costs of a row, in multiply-adds: a dot ends by adding up its lanes, while a tile wastes
+  // those past the last column.
+  constexpr std::int64_t kAddingLanes = 6;
+  if (n <= kSkinny && k >= tile.lanes) {
+    const std::int64_t as_dots = n * (ceil_div(k, tile.lanes) + kAddingLanes);
+    if (n == 1 || as_dots < ceil_div(n, tile.lanes) * k) return Method::dots;
+  }
+  const bool is_large = n >= 4 * tile.columns && n * k * tile.itemsize > kSmallBytes;
+  return m <= kSkinny && right.column == 1 && is_large ? Method::stream : Method::tiles;
+}
+
+}  // namespace nk::cpu

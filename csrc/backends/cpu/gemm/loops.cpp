@@ -1,0 +1,208 @@
+#include "backends/cpu/gemm/loops.h"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "backends/cpu/thread_pool.h"
+#include "core/dims.h"
+
+// From the outside in: blocks of the output, which are the tasks; blocks of depth, for each of
+// which the right operand's block stays in the second-level cache; groups of rows; strips, whose
+// left rows stay in the first-level cache; and panels, inside the microkernel. Each thread packs
+// for itself, so that no task waits for another.
+
+namespace nk::cpu {
+namespace {
+
+template <class T>
+using Total = std::conditional_t<std::is_same_v<T, float>, double, T>;
+
+Range part_of(Range whole, std::int64_t first, std::int64_t size) {
+  return {first, std::min(size, whole.end() - first)};
+}
+
+// Like part_of, but it leaves no remainder of fewer than `least`.
+Range part_of(Range whole, std::int64_t first, std::int64_t size, std::int64_t least) {
+  const std::int64_t rest = whole.end() - first;
+  return {first, rest < size + least ? rest : size};
+}
+
+// Gives index % count, and leaves the quotient. Small products would notice the division.
+std::int64_t take_digit(std::int64_t& index, std::int64_t count) {
+  if (count == 1) return 0;
+  const std::int64_t digit = index % count;
+  index /= count;
+  return digit;
+}
+
+// One task.
+template <class T>
+struct Block {
+  const Product<T>& product;
+  const Plan& plan;
+  const Microkernels<T>& kernels;
+  std::byte* scratch;
+  std::int64_t batch;
+  Range rows;
+  Range columns;
+  // Where the block's sums wait between blocks of depth.
+  Rows<T> sums;
+
+  // Finishes the block if `depth` is all of k, and else leaves its sums.
+  void sum_over(Range depth) const {
+    const std::int64_t run_depth = kBlocksPerRun * plan.block_depth;
+    if (depth.count <= run_depth) return sum_run(depth, plan.segments == 1);
+
+    const Rows<Total<T>> totals{reinterpret_cast<Total<T>*>(scratch + plan.totals_offset),
+                                columns.count};
+    std::fill_n(totals.data, rows.count * columns.count, 0);
+    for (Range run{depth.first, 0}; run.end() < depth.end();) {
+      run = part_of(depth, run.end(), run_depth, kernels.tile.lanes);
+      sum_run(run, false);
+      for (std::int64_t i = 0; i < rows.count; ++i) {
+        for (std::int64_t j = 0; j < columns.count; ++j) totals[i][j] += sums[i][j];
+      }
+    }
+    for (std::int64_t i = 0; i < rows.count; ++i) std::copy_n(totals[i], columns.count, sums[i]);
+    if (plan.segments == 1) product.finish(batch, rows, columns, sums);
+  }
+
+  void sum_run(Range run, bool finishes) const {
+    T* const left_scratch = reinterpret_cast<T*>(scratch);
+    T* const right_scratch = reinterpret_cast<T*>(scratch + plan.right_offset);
+    const Rows<T> output = finishes ? product.plain_output(batch) : Rows<T>{};
+    for (Range depth{run.first, 0}; depth.end() < run.end();) {
+      depth = part_of(run, depth.end(), plan.block_depth, kernels.tile.lanes);
+      const bool is_first = depth.first == run.first;
+      const bool is_final = finishes && depth.end() == run.end();
+      const Panels<T> right = product.right(batch, depth, columns, right_scratch);
+
+      for (Range group{rows.first, 0}; group.end() < rows.end();) {
+        group = part_of(rows, group.end(), plan.group_rows);
+        const Rows<const T> left = product.left(batch, group, depth, left_scratch);
+
+        for (Range strip{group.first, 0}; strip.end() < group.end();) {
+          strip = next_strip(group, strip.end());
+          const Rows<T> own = is_first && is_final ? sums : sums.from(strip.first - rows.first, 0);
+          const bool stores = is_final && output.data != nullptr;
+          const std::int64_t stored = multiply_strip(
+              {strip.count, columns.count, depth.count, left.from(strip.first - group.first, 0),
+               right.first, right.panel_step, is_first ? Rows<T>{} : own, own},
+              right.edge, stores ? output.from(strip.first, columns.first) : Rows<T>{});
+          if (is_final && stored < columns.count) {
+            product.finish(batch, strip, {columns.first + stored, columns.count - stored},
+                           own.from(0, stored));
+          }
+        }
+      }
+    }
+  }
+
+  Range next_strip(Range group, std::int64_t first) const {
+    // A tile of one or two rows has too few sums to keep the multipliers busy.
+    const std::int64_t rest = group.end() - first;
+    const bool evens_out = plan.method != Method::dots && rest > kTileRows && rest <= kTileRows + 2;
+    return part_of(group, first, evens_out ? 4 : kTileRows);
+  }
+
+  // Returns how many columns went to `output`, which may be null, instead of strip.sums.
+  [[gnu::always_inline]] std::int64_t multiply_strip(Strip<T> strip, Rows<const T> edge,
+                                                     Rows<T> output) const {
+    const Rows<T> own = strip.sums;
+    const bool stores = output.data != nullptr;
+    if (stores) strip.sums = output;
+    if (plan.method == Method::dots) {
+      kernels.multiply_dots(strip);
+      return stores ? columns.count : 0;
+    }
+
+    // Both widths are powers of two.
+    const std::int64_t whole = columns.count & -kernels.tile.columns;
+    const std::int64_t padded = (columns.count + kernels.tile.lanes - 1) & -kernels.tile.lanes;
+    const std::int64_t stored = !stores ? 0 : padded == columns.count ? padded : whole;
+    if (whole > 0) {
+      strip.columns = whole;
+      kernels.multiply_tiles(strip);
+    }
+    if (padded > whole) {
+      strip.columns = padded - whole;
+      strip.right = edge;
+      if (strip.addend.data != nullptr) strip.addend.data += whole;
+      strip.sums = (stored > whole ? output : own).from(0, whole);
+      kernels.multiply_tiles(strip);
+    }
+    return stored;
+  }
+};
+
+// Adds up one row's segments, and finishes it.
+template <class T>
+void finish_row(const Product<T>& product, const Plan& plan, Rows<T> partials, std::int64_t batch,
+                std::int64_t row) {
+  constexpr std::int64_t kChunk = 256;
+  const Rows<T> segments{partials[batch * plan.segments * plan.shape.m + row],
+                         plan.shape.m * partials.step};
+  for (std::int64_t first = 0; first < plan.shape.n; first += kChunk) {
+    const std::int64_t count = std::min(kChunk, plan.shape.n - first);
+    Total<T> totals[kChunk];
+    std::copy_n(segments[0] + first, count, totals);
+    for (std::int64_t segment = 1; segment < plan.segments; ++segment) {
+      for (std::int64_t j = 0; j < count; ++j) totals[j] += segments[segment][first + j];
+    }
+    std::copy_n(totals, count, segments[0] + first);
+  }
+  product.finish(batch, {row, 1}, {0, plan.shape.n}, segments);
+}
+
+// Calls body(item, slot) for each of `count` items, in jobs of `per_job`.
+template <class Body>
+void share_out(std::int64_t count, std::int64_t per_job, int threads, const Body& body) {
+  parallel_for(ceil_div(count, per_job), threads, [&](std::int64_t job, int slot) {
+    const Range items = part_of({0, count}, job * per_job, per_job);
+    for (std::int64_t item = items.first; item < items.end(); ++item) body(item, slot);
+  });
+}
+
+}  // namespace
+
+template <class T>
+void multiply(const Product<T>& product, const Plan& plan, const Microkernels<T>& kernels,
+              std::byte* scratch) {
+  const auto [batches, m, n, k] = plan.shape;
+  const Rows<T> partials{reinterpret_cast<T*>(scratch), plan.partials_step};
+  const std::int64_t down = ceil_div(m, plan.block_rows);
+  const std::int64_t across = ceil_div(n, plan.block_columns);
+
+  const auto run_task = [&](std::int64_t task, int slot) {
+    const ProductShape& shape = plan.shape;
+    const Range columns =
+        part_of({0, shape.n}, take_digit(task, across) * plan.block_columns, plan.block_columns);
+    const Range rows =
+        part_of({0, shape.m}, take_digit(task, down) * plan.block_rows, plan.block_rows);
+    std::byte* own = scratch + plan.partials_bytes + slot * plan.thread_bytes;
+    const Rows<T> sums = plan.segments == 1
+                             ? Rows<T>{reinterpret_cast<T*>(own + plan.sums_offset), plan.sums_step}
+                             : partials.from(task * shape.m + rows.first, columns.first);
+    const std::int64_t segment = take_digit(task, plan.segments);
+    const std::int64_t first = segment * plan.segment_depth;
+    const Block<T> block{product, plan, kernels, own, task, rows, columns, sums};
+    block.sum_over({first, segment + 1 == plan.segments ? shape.k - first : plan.segment_depth});
+  };
+  share_out(batches * plan.segments * down * across, plan.tasks_per_job, plan.threads, run_task);
+  if (plan.segments == 1) return;
+
+  constexpr std::int64_t kSumsPerJob = 1 << 14;
+  share_out(batches * m, ceil_div(kSumsPerJob, plan.segments * n), plan.threads,
+            [&](std::int64_t row, int) {
+              finish_row(product, plan, partials, row / plan.shape.m, row % plan.shape.m);
+            });
+}
+
+#define NK_INSTANTIATE(T) \
+  template void multiply(const Product<T>&, const Plan&, const Microkernels<T>&, std::byte*)
+NK_INSTANTIATE(float);
+NK_INSTANTIATE(double);
+NK_INSTANTIATE(std::uint32_t);
+NK_INSTANTIATE(std::uint64_t);
+
+}  // namespace nk::cpu

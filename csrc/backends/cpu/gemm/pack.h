@@ -1,0 +1,18 @@
+#pragma once
+
+#include "backends/cpu/gemm/matrix.h"
+#include "backends/cpu/gemm/strip.h"
+
+// Packing absorbs strides and storage types, so that the microkernels meet neither.
+namespace nk::cpu::NK_ISA {
+
+template <class S>
+void pack_rows(Rows<SumOf<S>> destination, Matrix<const S> source, std::int64_t rows,
+               std::int64_t columns);
+
+// Fills `scratch` with panels of `width` columns, and pads the last vector of the edge with zeros.
+template <class S>
+Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int64_t depth,
+                             std::int64_t columns, std::int64_t width);
+
+}  // namespace nk::cpu::NK_ISA

@@ -1,0 +1,157 @@
+#include "backends/cpu/gemm/plan.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "backends/cpu/entry.h"
+#include "core/dims.h"
+
+namespace nk::cpu {
+namespace {
+
+constexpr std::int64_t kCacheLine = 64;
+// About five microseconds: less work does not pay for bringing in another thread.
+constexpr double kCyclesPerThread = 16000;
+// Segments bring a product up to about this many tasks.
+constexpr std::int64_t kTasksWanted = 32;
+constexpr std::int64_t kMaxSumsBytes = 2 << 20;
+// The left operand's rows are packed this many at a time: whole tiles, and whole cache lines.
+constexpr std::int64_t kGroupRows = 48;
+
+// The right operand's block takes half of the second-level cache.
+std::int64_t right_block_bytes() {
+  static const std::int64_t bytes = [] {
+    std::int64_t cache = 0;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#endif
+    return cache > 0 ? std::clamp<std::int64_t>(cache / 2, 128 << 10, 1 << 20) : 256 << 10;
+  }();
+  return bytes;
+}
+
+// The size of each of about `parts` equal parts.
+std::int64_t part_size(std::int64_t extent, std::int64_t parts, std::int64_t multiple) {
+  return round_up(ceil_div(extent, parts), multiple);
+}
+
+double estimated_cycles(const ProductShape& shape, const TileShape& tile) {
+  constexpr double kCyclesPerProduct = 100;
+  const auto m = static_cast<double>(shape.m);
+  const auto n = static_cast<double>(shape.n);
+  const auto k = static_cast<double>(shape.k);
+  // Two multiply-adds in a cycle, and two cycles to move a vector.
+  const double vectors = m * n * k / 2 + 2 * (m * k + k * n + m * n);
+  return static_cast<double>(shape.batch) *
+         (kCyclesPerProduct + vectors / static_cast<double>(tile.lanes));
+}
+
+}  // namespace
+
+Plan::Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile)
+    : shape(shape), method(method) {
+  cut_depth(tile);
+  cut_output(tile);
+  lay_out_scratch(packing, tile);
+}
+
+void Plan::cut_depth(const TileShape& tile) {
+  // No lane adds more than 512 products in a row, which bounds the error even when they are equal.
+  // The output's share is the smallest block that still runs well.
+  struct Limits {
+    std::int64_t block_depth, segment_depth, rows, columns;
+  };
+  const Limits limits = method == Method::stream ? Limits{16, 128, shape.m, 2048}
+                        : method == Method::dots ? Limits{256 * tile.lanes, 2048, 24, shape.n}
+                                                 : Limits{512, 512, 96, 128};
+
+  const std::int64_t tasks =
+      shape.batch * ceil_div(shape.m, limits.rows) * ceil_div(shape.n, limits.columns);
+  const double affordable = std::min({static_cast<double>(kTasksWanted / tasks),
+                                      static_cast<double>(shape.k / limits.segment_depth),
+                                      estimated_cycles(shape, tile) / kCyclesPerThread});
+  // A power of two, which the usual thread counts divide.
+  segments = 1;
+  while (static_cast<double>(2 * segments) <= affordable) segments *= 2;
+  segment_depth = segments == 1 ? shape.k : shape.k / segments / tile.lanes * tile.lanes;
+
+  const std::int64_t deepest = shape.k - (segments - 1) * segment_depth;
+  block_depth = part_size(deepest, ceil_div(deepest, limits.block_depth), tile.lanes);
+}
+
+void Plan::cut_output(const TileShape& tile) {
+  const double cycles = estimated_cycles(shape, tile);
+  threads = static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, num_threads()));
+
+  const std::int64_t budget =
+      method == Method::stream ? kMaxSumsBytes / 16 / shape.m : right_block_bytes() / block_depth;
+  const std::int64_t widest =
+      std::clamp<std::int64_t>(budget / tile.itemsize / tile.columns, 1, 4096 / tile.columns) *
+      tile.columns;
+  // Dots are never cut into columns: a sum's rounding depends on its place in the strip.
+  const std::int64_t fewest_across = method == Method::dots ? 1 : ceil_div(shape.n, widest);
+  const std::int64_t most_across =
+      method == Method::dots ? 1
+                             : std::min(fewest_across + threads, ceil_div(shape.n, tile.columns));
+
+  // Try a few grids. Bringing in a block's operands costs about as much as this many more rows and
+  // columns, and the threads end a fraction of a task apart.
+  constexpr double kMargin = 24;
+  constexpr double kStraggle = 0.1;
+  const std::int64_t products = shape.batch * segments;
+  double least_cost = std::numeric_limits<double>::infinity();
+  std::int64_t tasks = 1;
+  for (std::int64_t across = fewest_across; across <= most_across; ++across) {
+    const std::int64_t columns = std::min(shape.n, part_size(shape.n, across, tile.columns));
+    const std::int64_t tallest = kMaxSumsBytes / tile.itemsize / round_up(columns, tile.columns);
+    const std::int64_t strips = products * ceil_div(shape.n, columns);
+    const std::int64_t fewest_down = ceil_div(shape.m, tallest);
+    const std::int64_t fewest_waves = ceil_div<std::int64_t>(strips * fewest_down, threads);
+    for (std::int64_t waves = fewest_waves; waves < fewest_waves + 4; ++waves) {
+      const std::int64_t down = threads == 1 ? fewest_down : waves * threads / strips;
+      const std::int64_t rows = std::min(shape.m, part_size(shape.m, down, kTileRows));
+      const std::int64_t count = strips * ceil_div(shape.m, rows);
+      const double cost =
+          (static_cast<double>(ceil_div<std::int64_t>(count, threads)) + kStraggle) *
+          (static_cast<double>(rows) + kMargin) * (static_cast<double>(columns) + kMargin);
+      if (cost >= least_cost) continue;
+      least_cost = cost;
+      block_rows = rows;
+      block_columns = columns;
+      tasks = count;
+    }
+  }
+  threads = static_cast<int>(std::min<std::int64_t>(threads, tasks));
+  const auto tasks_in_a_share = static_cast<double>(tasks) * kCyclesPerThread / 2 / cycles;
+  tasks_per_job = threads == 1 ? tasks : 1 + static_cast<std::int64_t>(tasks_in_a_share);
+}
+
+void Plan::lay_out_scratch(Packing packing, const TileShape& tile) {
+  const std::int64_t line = kCacheLine / tile.itemsize;
+  // An odd number of lines, so that rows do not compete for the same places in the cache.
+  const auto padded = [&](std::int64_t count) { return (ceil_div(count, line) | 1) * line; };
+  const auto bytes = [&](std::int64_t count) {
+    return static_cast<std::size_t>(round_up(count, line) * tile.itemsize);
+  };
+  const std::int64_t deepest = std::min(shape.k, block_depth + tile.lanes);
+  group_rows = packing.left ? std::min(block_rows, kGroupRows) : block_rows;
+  packed_step = padded(deepest);
+  sums_step = block_columns < line ? round_up(block_columns, tile.lanes) : padded(block_columns);
+  partials_step = round_up(shape.n, tile.lanes);
+
+  const std::int64_t right = method == Method::dots
+                                 ? block_columns * packed_step
+                                 : round_up(block_columns, tile.columns) * deepest;
+  // With a single block of depth, each strip is finished before the next begins.
+  const std::int64_t sums = (shape.k > block_depth ? block_rows : kTileRows) * sums_step;
+  const bool has_runs = shape.k - (segments - 1) * segment_depth > kBlocksPerRun * block_depth;
+  right_offset = packing.left ? bytes(group_rows * packed_step) : 0;
+  sums_offset = right_offset + (packing.right ? bytes(right) : 0);
+  totals_offset = sums_offset + (segments == 1 ? bytes(sums) : 0);
+  thread_bytes = totals_offset + (has_runs ? 2 * bytes(block_rows * block_columns) : 0);
+  partials_bytes = segments == 1 ? 0 : bytes(shape.batch * segments * shape.m * partials_step);
+}
+
+}  // namespace nk::cpu

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/gemm/strip.h"
+
+namespace nk::cpu {
+
+enum class Method : std::uint8_t {
+  // Register tiles against a block of the right operand that stays in the cache.
+  tiles,
+  // The same tiles for a few rows: the right operand passes once, in shallow and wide blocks.
+  stream,
+  // Dot products, for a few columns.
+  dots,
+};
+
+// `batch` products of (m, k) by (k, n).
+struct ProductShape {
+  std::int64_t batch;
+  std::int64_t m;
+  std::int64_t n;
+  std::int64_t k;
+};
+
+// Which operands need room to be packed in.
+struct Packing {
+  bool left;
+  bool right;
+};
+
+// After this many blocks of depth, sums move to a wider type, so that errors do not grow with k.
+inline constexpr std::int64_t kBlocksPerRun = 128;
+
+// How a product is cut into tasks, each of which is one block of the output over one segment of k.
+// Only the cuts along k decide the rounding, and they depend on nothing but the shape and the tile.
+struct Plan {
+  Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile);
+
+  // For all threads together.
+  std::size_t scratch_bytes() const { return partials_bytes + threads * thread_bytes; }
+
+  ProductShape shape;
+  Method method;
+  // A task's share of the output.
+  std::int64_t block_rows;
+  std::int64_t block_columns;
+  // How much of each operand is asked for at a time. The last block of depth may be up to a vector
+  // deeper than the others.
+  std::int64_t group_rows;
+  std::int64_t block_depth;
+  // An output that is too small to share out is summed in segments of k, which are added up last.
+  std::int64_t segments;
+  std::int64_t segment_depth;
+  // Small tasks are handed out several at a time.
+  std::int64_t tasks_per_job;
+  int threads;
+
+  // In elements, between packed rows of the left operand (and columns of the right one, for dots),
+  // and between rows of sums.
+  std::int64_t packed_step;
+  std::int64_t sums_step;
+  std::int64_t partials_step;
+
+  // A thread's scratch holds the left operand first, and then these.
+  std::size_t right_offset;
+  std::size_t sums_offset;
+  std::size_t totals_offset;
+  std::size_t thread_bytes;
+  std::size_t partials_bytes;
+
+ private:
+  void cut_depth(const TileShape& tile);
+  void cut_output(const TileShape& tile);
+  void lay_out_scratch(Packing packing, const TileShape& tile);
+};
+
+}  // namespace nk::cpu

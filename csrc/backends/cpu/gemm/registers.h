@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "backends/cpu/simd/vector.h"
+
+// An array of vectors lives in registers only if every loop over it is unrolled.
+#define NK_UNROLL _Pragma("GCC unroll 16")
+#define NK_NO_UNROLL _Pragma("GCC unroll 1")
+
+namespace nk::cpu::NK_ISA {
+
+inline constexpr std::int64_t kCacheLine = 64;
+
+template <class T>
+inline constexpr bool kHasVectorMultiply =
+    std::is_floating_point_v<T> || (sizeof(T) == 4 && kHasFma) || sizeof(Vec<T>) == 64;
+
+template <class T>
+[[gnu::always_inline]] inline Vec<T> multiply_add(Vec<T> a, Vec<T> b, Vec<T> sum) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return xsimd::fma(a, b, sum);
+  } else {
+    return a * b + sum;
+  }
+}
+
+// The place need not exist: a prefetch reads nothing and never faults.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* base, std::int64_t offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace nk::cpu::NK_ISA

@@ -1,0 +1,111 @@
+#include <array>
+#include <utility>
+
+#include "backends/cpu/gemm/microkernels.h"
+#include "backends/cpu/gemm/registers.h"
+
+namespace nk::cpu::NK_ISA {
+namespace {
+
+// The tile's sums take three quarters of the registers. Where a multiplication is emulated, it
+// needs most of them itself.
+template <class T>
+constexpr int kTileVectors = kHasVectorMultiply<T> ? kVectorRegisters / 8 : 1;
+
+// How many steps ahead the right operand is fetched from the second-level cache. The processor
+// keeps up by itself while a step takes only one line.
+constexpr std::int64_t kPrefetchSteps = 8;
+
+template <class T, int kRows, int kVectors>
+void multiply_panels(const Strip<T>& strip) {
+  constexpr std::int64_t kWidth = kVectors * kLanes<T>;
+  constexpr std::int64_t kLine = kCacheLine / sizeof(T);
+  const std::int64_t depth = strip.depth;
+  const std::int64_t right_step = strip.right.step;
+  const Rows<const T> left = strip.left;
+  const T* panel = strip.right.data;
+  std::int64_t upcoming_row = 0;
+
+  for (std::int64_t column = 0; column < strip.columns; column += kWidth) {
+    Vec<T> sums[kRows][kVectors];
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      NK_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] = Vec<T>(T(0));
+    }
+    const T* right = panel;
+    const auto step = [&](std::int64_t k) __attribute__((always_inline)) {
+      Vec<T> values[kVectors];
+      NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+        values[j] = Vec<T>::load_unaligned(right + j * kLanes<T>);
+        if constexpr (kLanes<T> == kLine) prefetch(right, kPrefetchSteps * right_step + j * kLine);
+      }
+      NK_UNROLL for (int i = 0; i < kRows; ++i) {
+        const Vec<T> factor(left[i][k]);
+        NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+          sums[i][j] = multiply_add(factor, values[j], sums[i][j]);
+        }
+      }
+      right += right_step;
+    };
+
+    if (depth > 32) {
+      const Rows<T> later = strip.addend.data != nullptr ? strip.addend : strip.sums;
+      NK_UNROLL for (int i = 0; i < kRows; ++i) {
+        NK_UNROLL for (int j = 0; j < kWidth; j += kLine) prefetch(later[i], column + j);
+      }
+    }
+    // Each panel fetches one row of the next strip.
+    const std::int64_t upcoming = (kRows + upcoming_row) * left.step;
+    upcoming_row = upcoming_row + 1 == kRows ? 0 : upcoming_row + 1;
+    std::int64_t k = 0;
+    for (; k + 4 <= depth; k += 4) {
+      prefetch(left.data, upcoming + k);
+      NK_UNROLL for (int u = 0; u < 4; ++u) step(k + u);
+    }
+    NK_NO_UNROLL for (; k < depth; ++k) step(k);
+
+    // Added last, so that each block's rounding errors stay in proportion to its own sum.
+    if (const Rows<T> addend = strip.addend; addend.data != nullptr) {
+      NK_UNROLL for (int i = 0; i < kRows; ++i) {
+        NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+          sums[i][j] += Vec<T>::load_unaligned(addend[i] + column + j * kLanes<T>);
+        }
+      }
+    }
+    const Rows<T> destination = strip.sums;
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+        sums[i][j].store_unaligned(destination[i] + column + j * kLanes<T>);
+      }
+    }
+    panel += strip.panel_step;
+  }
+}
+
+template <class T>
+void multiply_tiles(const Strip<T>& strip) {
+  constexpr int kVectors = kTileVectors<T>;
+  static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
+    return std::array{&multiply_panels<T, kShape / kVectors + 1, kShape % kVectors + 1>...};
+  }(std::make_integer_sequence<int, kTileRows * kVectors>());
+  const std::int64_t vectors = std::min<std::int64_t>(strip.columns / kLanes<T>, kVectors);
+  kByShape[(strip.rows - 1) * kVectors + vectors - 1](strip);
+}
+
+}  // namespace
+
+template <class T>
+const Microkernels<T>& microkernels() {
+  static constexpr Microkernels<T> kKernels{
+      .tile = {sizeof(T), kLanes<T>, kTileVectors<T> * kLanes<T>},
+      .multiply_tiles = multiply_tiles<T>,
+      .multiply_dots = multiply_dots<T>,
+  };
+  return kKernels;
+}
+
+template const Microkernels<float>& microkernels();
+template const Microkernels<double>& microkernels();
+template const Microkernels<std::uint32_t>& microkernels();
+template const Microkernels<std::uint64_t>& microkernels();
+
+}  // namespace nk::cpu::NK_ISA
