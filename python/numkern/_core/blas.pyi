@@ -1,0 +1,33 @@
+from . import _Number, _Operand, _Out, _Precision, _Result, _Target
+
+def gemm(
+    a: _Operand,
+    b: _Operand,
+    /,
+    *,
+    alpha: _Number = 1,
+    beta: _Number = 0,
+    trans_a: bool = False,
+    trans_b: bool = False,
+    precision: _Precision = "full",
+    out: _Out = None,
+) -> _Result: ...
+def gemv(
+    a: _Operand,
+    x: _Operand,
+    /,
+    *,
+    alpha: _Number = 1,
+    beta: _Number = 0,
+    trans: bool = False,
+    precision: _Precision = "full",
+    out: _Out = None,
+) -> _Result: ...
+def dot(x: _Operand, y: _Operand, /, *, out: _Out = None) -> _Result: ...
+def asum(x: _Operand, /, *, out: _Out = None) -> _Result: ...
+def nrm2(x: _Operand, /, *, out: _Out = None) -> _Result: ...
+def max_idx(x: _Operand, /, *, out: _Out = None) -> _Result: ...
+def iamax(x: _Operand, /, *, out: _Out = None) -> _Result: ...
+def axpy(alpha: _Operand, x: _Operand, y: _Target, /) -> _Result: ...
+def scal(alpha: _Operand, x: _Target, /) -> _Result: ...
+def copy(x: _Operand, y: _Target, /) -> _Result: ...

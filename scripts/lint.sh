@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Runs every linter. The argument is a build folder, for clang-tidy's compile commands.
+set -euo pipefail
+build=$1
+cd "$(dirname "$0")/.."
+
+ruff check .
+ruff format --check .
+mypy
+git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+
+# Includes point down only: bindings, then ops, then each back end, then core.
+forbid() {
+  if grep -rnE "#include [\"<]($2)" "csrc/$1"; then
+    echo "csrc/$1 must not include the files above" >&2
+    exit 1
+  fi
+}
+forbid core 'backends/|ops/|bindings/|pybind11'
+forbid backends 'ops/|bindings/|pybind11'
+forbid backends/cpu 'backends/(cuda|wgpu)'
+forbid backends/cuda 'backends/(cpu|wgpu)'
+forbid backends/wgpu 'backends/(cpu|cuda)'
+forbid ops 'bindings/|pybind11'
+forbid bindings 'backends/'
+
+# The CPU kernels are compiled once for each instruction set; reading one of those builds is enough.
+mkdir -p "$build/tidy"
+python - "$build" <<'PYTHON' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$build/tidy"
+import json, pathlib, sys
+build = pathlib.Path(sys.argv[1])
+commands = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
+(build / "tidy/compile_commands.json").write_text(json.dumps(list(commands.values())))
+print(*commands, sep="\n")
+PYTHON
