@@ -52,7 +52,8 @@ def report(what, wrong, got, expected, allowed=0, inputs=()):
             exact = wider(got.dtype)(expected[at])
             step = ulp(exact, got.dtype)
             bound = np.broadcast_to(allowed, wrong.shape)[at]
-            line += f" ({float(abs(got[at] - exact) / step):.3g} ULP, {float(bound / step):.3g} allowed)"
+            error = abs(got[at] - exact)
+            line += f" ({float(error / step):.3g} ULP, {float(bound / step):.3g} allowed)"
         if inputs:
             line += " for " + ", ".join(str(np.broadcast_to(x, wrong.shape)[at]) for x in inputs)
         lines.append(line)

@@ -40,10 +40,6 @@ def log(x, base=None):
     return np.log(x) if base is None else np.log(x) / np.log(x.dtype.type(base))
 
 
-def round_half_even(x):
-    return np.rint(x) if x.dtype.kind == "f" else x
-
-
 def reciprocal(x):
     result = np.reciprocal(x)
     return result if x.dtype.kind == "f" else np.where(x == 0, 0, result)
