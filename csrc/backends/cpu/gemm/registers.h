@@ -20,7 +20,19 @@ inline constexpr bool kHasVectorMultiply =
 template <class T>
 [[gnu::always_inline]] inline Vec<T> multiply_add(Vec<T> a, Vec<T> b, Vec<T> sum) {
   if constexpr (std::is_floating_point_v<T>) {
+#if defined(__FMA__)
+    // Free to choose among the instruction's three forms, GCC moves the sums from register to
+    // register in an unrolled loop, and ends by spilling them.
+    auto result = sum.data;
+    if constexpr (sizeof(T) == 4) {
+      asm("vfmadd231ps %2, %1, %0" : "+v"(result) : "v"(a.data), "v"(b.data));
+    } else {
+      asm("vfmadd231pd %2, %1, %0" : "+v"(result) : "v"(a.data), "v"(b.data));
+    }
+    return result;
+#else
     return xsimd::fma(a, b, sum);
+#endif
   } else {
     return a * b + sum;
   }

@@ -12,9 +12,9 @@ namespace {
 template <class T>
 constexpr int kTileVectors = kHasVectorMultiply<T> ? kVectorRegisters / 8 : 1;
 
-// How many steps ahead the right operand is fetched from the second-level cache. The processor
-// keeps up by itself while a step takes only one line.
-constexpr std::int64_t kPrefetchSteps = 8;
+// How far ahead a packed panel is fetched from the second-level cache. The processor keeps up by
+// itself until each vector is a whole line.
+constexpr std::int64_t kPrefetchLines = 24;
 
 template <class T, int kRows, int kVectors>
 void multiply_panels(const Strip<T>& strip) {
@@ -36,7 +36,7 @@ void multiply_panels(const Strip<T>& strip) {
       Vec<T> values[kVectors];
       NK_UNROLL for (int j = 0; j < kVectors; ++j) {
         values[j] = Vec<T>::load_unaligned(right + j * kLanes<T>);
-        if constexpr (kLanes<T> == kLine) prefetch(right, kPrefetchSteps * right_step + j * kLine);
+        if constexpr (kLanes<T> == kLine) prefetch(right, kPrefetchLines * kLine + j * kLine);
       }
       NK_UNROLL for (int i = 0; i < kRows; ++i) {
         const Vec<T> factor(left[i][k]);
