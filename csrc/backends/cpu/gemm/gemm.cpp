@@ -45,14 +45,13 @@ class StridedProduct final : public Product<T> {
         const std::int64_t whole = columns.count & -tile_.columns;
         Rows<const T> edge{block.at(0, whole), block.row_stride};
         if ((columns.count & (tile_.lanes - 1)) != 0) {
-          edge = pack_panels(scratch, block.from(0, whole), depth.count, columns.count - whole,
-                             tile_.columns)
-                     .edge;
+          edge =
+              pack_panels(scratch, block.from(0, whole), depth.count, columns.count - whole).edge;
         }
         return {{block.data, block.row_stride}, tile_.columns, edge};
       }
     }
-    return pack_panels(scratch, block, depth.count, columns.count, tile_.columns);
+    return pack_panels(scratch, block, depth.count, columns.count);
   }
 
   Rows<T> plain_output(std::int64_t batch) const override {

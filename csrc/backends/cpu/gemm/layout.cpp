@@ -7,7 +7,7 @@
 namespace nk::cpu {
 namespace {
 
-// Up to this many rows or columns, the other operand is not worth packing.
+// Up to this many rows or columns, moving the other operand is much of the work.
 constexpr std::int64_t kSkinny = 24;
 // An operand of this size stays in the first-level cache whatever its strides.
 constexpr std::int64_t kSmallBytes = 32 << 10;
@@ -77,7 +77,8 @@ Method GemmLayout::choose_method(const TileShape& tile) const {
     if (n == 1 || as_dots < ceil_div(n, tile.lanes) * k) return Method::dots;
   }
   const bool is_large = n >= 4 * tile.columns && n * k * tile.itemsize > kSmallBytes;
-  return m <= kSkinny && right.column == 1 && is_large ? Method::stream : Method::tiles;
+  if (m > kSkinny || right.column != 1 || !is_large) return Method::tiles;
+  return m <= kTileRows ? Method::stream : Method::shallow_tiles;
 }
 
 }  // namespace nk::cpu

@@ -91,31 +91,30 @@ void pack_rows(Rows<SumOf<S>> destination, Matrix<const S> source, std::int64_t 
 
 template <class S>
 Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int64_t depth,
-                             std::int64_t columns, std::int64_t width) {
+                             std::int64_t columns) {
   using T = SumOf<S>;
+  constexpr std::int64_t kWidth = kTileVectors<T> * kLanes<T>;
   const auto panel_at = [&](std::int64_t column) {
-    return Rows<T>{scratch + column * depth, width};
+    return Rows<T>{scratch + column * depth, kWidth};
   };
-  // The width is a power of two.
-  const std::int64_t whole = columns & -width;
+  const std::int64_t whole = columns / kWidth * kWidth;
   if (source.column_stride == 1) {
     // A few rows at a time, so that the source is read as a few streams.
     constexpr std::int64_t kStreams = 8;
     for (std::int64_t first = 0; first < depth; first += kStreams) {
       const std::int64_t last = std::min(first + kStreams, depth);
-      for (std::int64_t column = 0; column < whole; column += width) {
+      for (std::int64_t column = 0; column < whole; column += kWidth) {
         for (std::int64_t k = first; k < last; ++k) {
           const S* row = source.data + k * source.row_stride + column;
-          NK_NO_UNROLL for (std::int64_t j = 0; j < width; j += kLanes<T>) {
-            prefetch(row, kStreams * source.row_stride + j);
+          NK_UNROLL for (std::int64_t j = 0; j < kWidth; j += kLanes<T>) {
             load_widened(row + j).store_unaligned(panel_at(column)[k] + j);
           }
         }
       }
     }
   } else {
-    for (std::int64_t column = 0; column < whole; column += width) {
-      pack_rows(panel_at(column), source.from(0, column), depth, width);
+    for (std::int64_t column = 0; column < whole; column += kWidth) {
+      pack_rows(panel_at(column), source.from(0, column), depth, kWidth);
     }
   }
 
@@ -125,13 +124,12 @@ Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int
     for (std::int64_t k = 0; k < depth; ++k) Vec<T>(T(0)).store_unaligned(edge[k] + last_vector);
     pack_rows(edge, source.from(0, whole), depth, rest);
   }
-  return {{scratch, width}, width * depth, {edge.data, width}};
+  return {{scratch, kWidth}, kWidth * depth, {edge.data, kWidth}};
 }
 
-#define NK_INSTANTIATE(S)                                                                       \
-  template void pack_rows(Rows<SumOf<S>>, Matrix<const S>, std::int64_t, std::int64_t);         \
-  template Panels<SumOf<S>> pack_panels(SumOf<S>*, Matrix<const S>, std::int64_t, std::int64_t, \
-                                        std::int64_t)
+#define NK_INSTANTIATE(S)                                                               \
+  template void pack_rows(Rows<SumOf<S>>, Matrix<const S>, std::int64_t, std::int64_t); \
+  template Panels<SumOf<S>> pack_panels(SumOf<S>*, Matrix<const S>, std::int64_t, std::int64_t)
 NK_INSTANTIATE(Float16);
 NK_INSTANTIATE(float);
 NK_INSTANTIATE(double);

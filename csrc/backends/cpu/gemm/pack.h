@@ -10,9 +10,9 @@ template <class S>
 void pack_rows(Rows<SumOf<S>> destination, Matrix<const S> source, std::int64_t rows,
                std::int64_t columns);
 
-// Fills `scratch` with panels of `width` columns, and pads the last vector of the edge with zeros.
+// Fills `scratch` with panels as wide as a tile, and pads the last vector of the edge with zeros.
 template <class S>
 Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int64_t depth,
-                             std::int64_t columns, std::int64_t width);
+                             std::int64_t columns);
 
 }  // namespace nk::cpu::NK_ISA

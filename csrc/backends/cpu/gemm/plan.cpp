@@ -17,6 +17,7 @@ constexpr double kCyclesPerThread = 16000;
 // Segments bring a product up to about this many tasks.
 constexpr std::int64_t kTasksWanted = 32;
 constexpr std::int64_t kMaxSumsBytes = 2 << 20;
+constexpr std::int64_t kMaxBlockColumns = 4096;
 // The left operand's rows are packed this many at a time: whole tiles, and whole cache lines.
 constexpr std::int64_t kGroupRows = 48;
 
@@ -48,6 +49,26 @@ double estimated_cycles(const ProductShape& shape, const TileShape& tile) {
          (kCyclesPerProduct + vectors / static_cast<double>(tile.lanes));
 }
 
+struct Limits {
+  // No lane adds more than 512 products in a row, which bounds the error even when they are equal.
+  std::int64_t block_depth;
+  // The smallest task that still runs well.
+  std::int64_t segment_depth;
+  std::int64_t rows;
+  std::int64_t columns;
+};
+
+Limits limits_of(Method method, const ProductShape& shape, const TileShape& tile) {
+  switch (method) {
+    // The processor's prefetcher follows about eight rows at once.
+    case Method::stream: return {8, 256, shape.m, 2048};
+    case Method::shallow_tiles: return {64, 512, shape.m, 1024};
+    case Method::dots: return {256 * tile.lanes, 2048, 24, shape.n};
+    case Method::tiles: break;
+  }
+  return {512, 512, 96, 128};
+}
+
 }  // namespace
 
 Plan::Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile)
@@ -58,15 +79,7 @@ Plan::Plan(const ProductShape& shape, Method method, Packing packing, const Tile
 }
 
 void Plan::cut_depth(const TileShape& tile) {
-  // No lane adds more than 512 products in a row, which bounds the error even when they are equal.
-  // The output's share is the smallest block that still runs well.
-  struct Limits {
-    std::int64_t block_depth, segment_depth, rows, columns;
-  };
-  const Limits limits = method == Method::stream ? Limits{16, 128, shape.m, 2048}
-                        : method == Method::dots ? Limits{256 * tile.lanes, 2048, 24, shape.n}
-                                                 : Limits{512, 512, 96, 128};
-
+  const Limits limits = limits_of(method, shape, tile);
   const std::int64_t tasks =
       shape.batch * ceil_div(shape.m, limits.rows) * ceil_div(shape.n, limits.columns);
   const double affordable = std::min({static_cast<double>(kTasksWanted / tasks),
@@ -78,18 +91,16 @@ void Plan::cut_depth(const TileShape& tile) {
   segment_depth = segments == 1 ? shape.k : shape.k / segments / tile.lanes * tile.lanes;
 
   const std::int64_t deepest = shape.k - (segments - 1) * segment_depth;
-  block_depth = part_size(deepest, ceil_div(deepest, limits.block_depth), tile.lanes);
+  block_depth = part_size(deepest, ceil_div(deepest, limits.block_depth),
+                          std::min(tile.lanes, limits.block_depth));
 }
 
 void Plan::cut_output(const TileShape& tile) {
   const double cycles = estimated_cycles(shape, tile);
   threads = static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, num_threads()));
 
-  const std::int64_t budget =
-      method == Method::stream ? kMaxSumsBytes / 16 / shape.m : right_block_bytes() / block_depth;
-  const std::int64_t widest =
-      std::clamp<std::int64_t>(budget / tile.itemsize / tile.columns, 1, 4096 / tile.columns) *
-      tile.columns;
+  const std::int64_t panels = right_block_bytes() / (block_depth * tile.columns * tile.itemsize);
+  const std::int64_t widest = std::clamp(panels * tile.columns, tile.columns, kMaxBlockColumns);
   // Dots are never cut into columns: a sum's rounding depends on its place in the strip.
   const std::int64_t fewest_across = method == Method::dots ? 1 : ceil_div(shape.n, widest);
   const std::int64_t most_across =

@@ -10,7 +10,10 @@ namespace nk::cpu {
 enum class Method : std::uint8_t {
   // Register tiles against a block of the right operand that stays in the cache.
   tiles,
-  // The same tiles for a few rows: the right operand passes once, in shallow and wide blocks.
+  // For a few strips of rows, where fetching the right operand is much of the work. Shallow, wide
+  // blocks read it in long runs.
+  shallow_tiles,
+  // For a single strip, which reads the right operand once, where it lies.
   stream,
   // Dot products, for a few columns.
   dots,

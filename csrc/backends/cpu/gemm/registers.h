@@ -17,6 +17,11 @@ template <class T>
 inline constexpr bool kHasVectorMultiply =
     std::is_floating_point_v<T> || (sizeof(T) == 4 && kHasFma) || sizeof(Vec<T>) == 64;
 
+// The tile's sums take three quarters of the registers. Where a multiplication is emulated, it
+// needs most of them itself.
+template <class T>
+inline constexpr int kTileVectors = kHasVectorMultiply<T> ? kVectorRegisters / 8 : 1;
+
 template <class T>
 [[gnu::always_inline]] inline Vec<T> multiply_add(Vec<T> a, Vec<T> b, Vec<T> sum) {
   if constexpr (std::is_floating_point_v<T>) {

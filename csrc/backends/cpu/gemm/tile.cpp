@@ -7,11 +7,6 @@
 namespace nk::cpu::NK_ISA {
 namespace {
 
-// The tile's sums take three quarters of the registers. Where a multiplication is emulated, it
-// needs most of them itself.
-template <class T>
-constexpr int kTileVectors = kHasVectorMultiply<T> ? kVectorRegisters / 8 : 1;
-
 // How far ahead a packed panel is fetched from the second-level cache. The processor keeps up by
 // itself until each vector is a whole line.
 constexpr std::int64_t kPrefetchLines = 24;
