@@ -1,0 +1,22 @@
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+add_executable(numkern-bench ${sources})
+target_link_libraries(numkern-bench PRIVATE numkern)
+# All that it times is in the library, so its own code is built for a short compile.
+target_compile_options(numkern-bench PRIVATE -O1)
+set_target_properties(numkern-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${NUMKERN_OUTPUT_DIR})
+
+if(NOT SKBUILD)
+  install(TARGETS numkern-bench RUNTIME DESTINATION numkern)
+  return()
+endif()
+
+# A wheel's scripts land in <prefix>/bin, and its packages in one of these folders below the prefix,
+# depending on the distribution and on whether the install is for a venv, a user or the system.
+set(python python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
+set(package_folders
+    lib/${python}/site-packages lib/${python}t/site-packages lib64/${python}/site-packages
+    lib/${python}/dist-packages lib/python3/dist-packages lib/python/site-packages
+    .) # pip install --target
+list(TRANSFORM package_folders REPLACE "(.+)" "${CMAKE_INSTALL_RPATH}/../\\1/numkern")
+set_target_properties(numkern-bench PROPERTIES INSTALL_RPATH "${package_folders}")
+install(TARGETS numkern-bench RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
