@@ -41,9 +41,18 @@ fn nan_${Float}() -> ${Float} {
   return from_bits_${Float}(bits_${Float}(infinity_${Float}()) | (implicit_bit_${Float} >> 1u));
 }
 
-fn isnan_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) > infinity_bits_${Float}; }
-fn isinf_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) == infinity_bits_${Float}; }
-fn isfinite_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) < infinity_bits_${Float}; }
+fn isnan_${Float}(x: ${Float}) -> bool {
+  return magnitude_bits_${Float}(x) > infinity_bits_${Float};
+}
+
+fn isinf_${Float}(x: ${Float}) -> bool {
+  return magnitude_bits_${Float}(x) == infinity_bits_${Float};
+}
+
+fn isfinite_${Float}(x: ${Float}) -> bool {
+  return magnitude_bits_${Float}(x) < infinity_bits_${Float};
+}
+
 fn iszero_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) == 0; }
 fn signbit_${Float}(x: ${Float}) -> bool { return bits_${Float}(x) >= sign_bit_${Float}; }
 
@@ -53,11 +62,13 @@ fn keep_nan_${Float}(result: ${Float}, x: ${Float}) -> ${Float} {
 }
 
 fn copysign_${Float}(x: ${Float}, source: ${Float}) -> ${Float} {
-  return from_bits_${Float}(magnitude_bits_${Float}(x) | (bits_${Float}(source) & sign_bit_${Float}));
+  let sign = bits_${Float}(source) & sign_bit_${Float};
+  return from_bits_${Float}(magnitude_bits_${Float}(x) | sign);
 }
 
 fn negate_if_${Float}(x: ${Float}, condition: bool) -> ${Float} {
-  return from_bits_${Float}(bits_${Float}(x) ^ select(Bits_${Float}(), sign_bit_${Float}, condition));
+  let flip = select(Bits_${Float}(), sign_bit_${Float}, condition);
+  return from_bits_${Float}(bits_${Float}(x) ^ flip);
 }
 
 // x with only its first `count` significant bits, so that products of such values are exact.

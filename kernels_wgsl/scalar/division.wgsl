@@ -56,10 +56,23 @@ fn remainder_${Int}(a: ${Int}, b: ${Int}) -> ${Int} {
   return select(a - floor_divide_${Int}(a, b) * b, ${Int}(), b == 0);
 }
 
-// C's fmod, by long division of the significands.
-fn fmod_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
-  if (!isfinite_${Float}(a) | isnan_${Float}(b) | (b == 0)) { return nan_${Float}(); }
-  if (magnitude_bits_${Float}(a) < magnitude_bits_${Float}(b)) { return a; }
+struct Remainders_${Float} {
+  // Of the quotient rounded toward zero, as from C's fmod, and of the one rounded down.
+  truncated: ${Float},
+  floored: ${Float},
+  differ: bool,
+}
+
+// Exact, by long division of the significands.
+fn remainders_${Float}(a: ${Float}, b: ${Float}) -> Remainders_${Float} {
+  if (!isfinite_${Float}(a) | isnan_${Float}(b) | (b == 0)) {
+    return Remainders_${Float}(nan_${Float}(), nan_${Float}(), false);
+  }
+  let opposite = signbit_${Float}(a) != signbit_${Float}(b);
+  if (magnitude_bits_${Float}(a) < magnitude_bits_${Float}(b)) {
+    let differ = opposite & !iszero_${Float}(a);
+    return Remainders_${Float}(a, copysign_${Float}(select(a, a + b, differ), b), differ);
+  }
   let dividend = unpack_${Float}(a);
   let divisor = unpack_${Float}(b);
   var rest = dividend.significand;
@@ -70,24 +83,22 @@ fn fmod_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
     places -= shift;
     if (places == 0u) { break; }
   }
-  return copysign_${Float}(scale_${Float}(${Float}(rest), divisor.exponent), a);
-}
-
-// Whether `rest`, from fmod, lies on the other side of zero from the divisor.
-fn opposes_${Float}(rest: ${Float}, divisor: ${Float}) -> bool {
-  return !iszero_${Float}(rest) & (signbit_${Float}(rest) != signbit_${Float}(divisor));
+  let differ = opposite & (rest != 0);
+  let floored = select(rest, divisor.significand - rest, differ);
+  return Remainders_${Float}(
+      copysign_${Float}(scale_${Float}(${Float}(rest), divisor.exponent), a),
+      copysign_${Float}(scale_${Float}(${Float}(floored), divisor.exponent), b), differ);
 }
 
 fn remainder_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
-  let rest = fmod_${Float}(a, b);
-  return copysign_${Float}(select(rest, rest + b, opposes_${Float}(rest, b)), b);
+  return remainders_${Float}(a, b).floored;
 }
 
 fn floor_divide_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
-  let rest = fmod_${Float}(a, b);
+  let rest = remainders_${Float}(a, b);
   let by_zero = (b == 0) & !isnan_${Float}(b);
-  let truncated = divide_${Float}(select(opaque_${Float}(a - rest), a, by_zero), b);
-  let quotient = opaque_${Float}(truncated - cast_bool_${Float}(opposes_${Float}(rest, b)));
+  let truncated = divide_${Float}(select(opaque_${Float}(a - rest.truncated), a, by_zero), b);
+  let quotient = opaque_${Float}(truncated - cast_bool_${Float}(rest.differ));
   // The division may have missed the whole number. Ties go down, as in NumPy.
   let below = floor(quotient);
   let nearest = below + cast_bool_${Float}(opaque_${Float}(quotient - below) > 0.5);

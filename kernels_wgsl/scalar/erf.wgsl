@@ -4,12 +4,13 @@
 const gaussian_limit = 40.0;
 
 // exp(-rate * x^2), for a rate that is a power of two. In float32 the built-in will do: its error
-// grows with the argument, but the result is by then far below the last place of erf and gelu's 1e-6.
+// grows with the argument, but by then the result is far below erf's last place and gelu's 1e-6.
 fn gaussian_f32(x: f32, rate: f32) -> f32 { return exp2(x * x * (-log2_e * rate)); }
 
 fn gaussian_f64(x: f64, rate: f64) -> f64 {
   let high = high_half_f64(x);
-  return scaled_exp_f64(-rate * high * high, opaque_f64(rate * opaque_f64(high - x) * (high + x)), 0);
+  let tail = opaque_f64(rate * opaque_f64(high - x) * (high + x));
+  return scaled_exp_f64(-rate * high * high, tail, 0);
 }
 
 // erfc(x) * exp(x^2), for x from 0 to gaussian_limit.

@@ -8,7 +8,7 @@ struct Angle_${Float} {
   rest: ${Float},
 }
 
-// pi/2 in four parts. Up to the limit, a count of right angles times each of the first three is exact.
+// pi/2 in four parts. Up to the limit, whole multiples of the first three are exact.
 const half_pi_parts_f32 = vec4<f32>(
     0x1.922p+0, -0x1.2aep-18, -0x1.deap-31, 0x1.184698p-44);
 const half_pi_parts_f64 = vec4<f64>(
@@ -92,7 +92,8 @@ fn sine_of_angle_${Float}(quadrant: u32, rest: ${Float}) -> ${Float} {
 
 fn sin_${Float}(x: ${Float}) -> ${Float} {
   let angle = reduce_angle_${Float}(x);
-  return negate_if_${Float}(sine_of_angle_${Float}(angle.quadrant, angle.rest), signbit_${Float}(x));
+  let sine = sine_of_angle_${Float}(angle.quadrant, angle.rest);
+  return negate_if_${Float}(sine, signbit_${Float}(x));
 }
 
 fn cos_${Float}(x: ${Float}) -> ${Float} {
