@@ -70,17 +70,44 @@ void multiply_columns(const Strip<T>& strip, std::int64_t column) {
   }
 }
 
+// For a sum too short to fill a vector.
+template <class T, int kRows>
+void multiply_scalars(const Strip<T>& strip) {
+  const Strip<T> own = strip;
+  for (std::int64_t column = 0; column < own.columns; ++column) {
+    T sums[kRows]{};
+    NK_NO_UNROLL for (std::int64_t k = 0; k < own.depth; ++k) {
+      const T value = own.right[k][column * own.panel_step];
+      NK_UNROLL for (int i = 0; i < kRows; ++i) sums[i] += own.left[i][k] * value;
+    }
+    NK_UNROLL for (int i = 0; i < kRows; ++i) own.sums[i][column] = sums[i];
+  }
+}
+
+template <class T, int kRows>
+void multiply_rows(const Strip<T>& strip) {
+  if (strip.depth < kLanes<T>) return multiply_scalars<T, kRows>(strip);
+  std::int64_t column = 0;
+  for (; column + kDotColumns<T> <= strip.columns; column += kDotColumns<T>) {
+    multiply_columns<T, kRows, kDotColumns<T>>(strip, column);
+  }
+  if (column < strip.columns) multiply_columns<T, kRows, 1>(strip, column);
+}
+
 }  // namespace
 
 template <class T>
 void multiply_dots(const Strip<T>& strip) {
-  constexpr int kColumns = kDotColumns<T>;
-  static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
-    return std::array{&multiply_columns<T, kShape / kColumns + 1, kShape % kColumns + 1>...};
-  }(std::make_integer_sequence<int, kTileRows * kColumns>());
-  for (std::int64_t column = 0; column < strip.columns; column += kColumns) {
-    const std::int64_t columns = std::min<std::int64_t>(strip.columns - column, kColumns);
-    kByShape[(strip.rows - 1) * kColumns + columns - 1](strip, column);
+  static constexpr auto kByRows = []<int... kRows>(std::integer_sequence<int, kRows...>) {
+    return std::array{&multiply_rows<T, kRows + 1>...};
+  }(std::make_integer_sequence<int, kTileRows>());
+  if (strip.rows <= kTileRows) return kByRows[strip.rows - 1](strip);
+  Strip<T> part = strip;
+  for (std::int64_t row = 0; row < strip.rows; row += kTileRows) {
+    part.left = strip.left.from(row, 0);
+    part.sums = strip.sums.from(row, 0);
+    if (strip.addend.data != nullptr) part.addend = strip.addend.from(row, 0);
+    kByRows[std::min(strip.rows - row, kTileRows) - 1](part);
   }
 }
 

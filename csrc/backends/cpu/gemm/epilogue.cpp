@@ -1,6 +1,7 @@
 #include "backends/cpu/gemm/epilogue.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "backends/cpu/gemm/registers.h"
 #include "backends/cpu/gemm/storage.h"
@@ -25,6 +26,14 @@ template <class S, class T>
   if (stride == 1 && count == kLanes<T>) return store_narrowed(destination, vector);
   T values[kLanes<T>];
   vector.store_unaligned(values);
+  if (std::is_same_v<S, T> && stride == 1) {
+    // By halves, which takes neither a loop nor a call.
+    NK_UNROLL for (std::int64_t size = kLanes<T> / 2; size > 0; size /= 2) {
+      const std::int64_t first = count & -(2 * size);
+      if ((count & size) != 0) std::memcpy(destination + first, values + first, size * sizeof(S));
+    }
+    return;
+  }
   NK_NO_UNROLL for (std::int64_t i = 0; i < count; ++i) {
     destination[i * stride] = narrowed<S>(values[i]);
   }

@@ -29,19 +29,20 @@ class StridedProduct final : public Product<T> {
 
   Rows<const T> left(std::int64_t batch, Range rows, Range depth, T* scratch) const override {
     const Matrix<const S> block = matrix(left_, layout_.left, batch).from(rows.first, depth.first);
-    return as_rows(block, rows.count, depth.count, layout_.left_in_place, scratch);
+    if constexpr (std::is_same_v<S, T>) {
+      if (layout_.left_in_place) return {block.data, block.row_stride};
+    }
+    pack_rows<S>({scratch, plan_.packed_step}, block, rows.count, depth.count);
+    return {scratch, plan_.packed_step};
   }
 
   Panels<T> right(std::int64_t batch, Range depth, Range columns, T* scratch) const override {
     const Matrix<const S> block =
         matrix(right_, layout_.right, batch).from(depth.first, columns.first);
-    if (plan_.method == Method::dots) {
-      const Rows<const T> transposed =
-          as_rows(block.transposed(), columns.count, depth.count, layout_.right_in_place, scratch);
-      return {{transposed.data, 1}, transposed.step};
-    }
+    const bool is_dots = plan_.method == Method::dots;
     if constexpr (std::is_same_v<S, T>) {
       if (layout_.right_in_place) {
+        if (is_dots) return {{block.data, block.row_stride}, block.column_stride};
         const std::int64_t whole = columns.count & -tile_.columns;
         Rows<const T> edge{block.at(0, whole), block.row_stride};
         if ((columns.count & (tile_.lanes - 1)) != 0) {
@@ -51,7 +52,9 @@ class StridedProduct final : public Product<T> {
         return {{block.data, block.row_stride}, tile_.columns, edge};
       }
     }
-    return pack_panels(scratch, block, depth.count, columns.count);
+    if (!is_dots) return pack_panels(scratch, block, depth.count, columns.count);
+    pack_rows<S>({scratch, plan_.packed_step}, block.transposed(), columns.count, depth.count);
+    return {{scratch, 1}, plan_.packed_step};
   }
 
   Rows<T> plain_output(std::int64_t batch) const override {
@@ -77,15 +80,6 @@ class StridedProduct final : public Product<T> {
   template <class Element>
   Matrix<Element> matrix(Element* data, const MatrixStrides& strides, std::int64_t batch) const {
     return {data + layout_.batch_offset(strides, batch), strides.row, strides.column};
-  }
-
-  Rows<const T> as_rows(Matrix<const S> block, std::int64_t rows, std::int64_t depth, bool in_place,
-                        T* scratch) const {
-    if constexpr (std::is_same_v<S, T>) {
-      if (in_place) return {block.data, block.row_stride};
-    }
-    pack_rows<S>({scratch, plan_.packed_step}, block, rows, depth);
-    return {scratch, plan_.packed_step};
   }
 
   const GemmLayout& layout_;

@@ -32,30 +32,28 @@ GemmLayout::GemmLayout(const Operation& operation, const TileShape& tile)
   shape = {element_count(batch_shape), result.shape[batch_shape.size()], result.shape.back(),
            operation.inputs[0].shape.back()};
   if (operation.inputs.size() > 2) bias = strides_of(operation.inputs[2]);
-  if (prefers_transposed(tile)) transpose();
+  if (prefers_transposed()) transpose();
   method = choose_method(tile);
 
   const bool is_wide = result.dtype == compute_dtype(result.dtype);
   left_in_place = is_wide && left.column == 1;
   if (method == Method::dots) {
-    right_in_place = is_wide && right.row == 1;
+    right_in_place = is_wide && (right.row == 1 || shape.k < tile.lanes);
   } else {
     const bool is_small = shape.k * std::abs(right.row) * tile.itemsize <= kSmallBytes;
     right_in_place = is_wide && right.column == 1 && (method == Method::stream || is_small);
   }
 }
 
-bool GemmLayout::prefers_transposed(const TileShape& tile) const {
+bool GemmLayout::prefers_transposed() const {
   const auto [batch, m, n, k] = shape;
   const std::int64_t few = std::min(m, n);
-  // A short matrix-vector product runs its vectors along the output.
-  if (few == 1 && k < tile.lanes) return m > 1;
   // The large operand of a skinny product goes where it can be read in place: on the right if it is
   // contiguous along the output. With a deep sum, that matters more than the output's order.
-  if (few <= kSkinny && std::max(m, n) >= 2 * few && k >= 8 * few) {
+  if (few <= kSkinny && std::max(m, n) >= 2 * few && (few == 1 || k >= 8 * few)) {
     return m < n ? right.column != 1 : left.row == 1;
   }
-  return few == 1 ? m > 1 && left.row == 1 : std::abs(output.row) < std::abs(output.column);
+  return std::abs(output.row) < std::abs(output.column);
 }
 
 void GemmLayout::transpose() {
@@ -72,7 +70,11 @@ Method GemmLayout::choose_method(const TileShape& tile) const {
   // The costs of a row, in multiply-adds: a dot ends by adding up its lanes, while a tile wastes
   // those past the last column.
   constexpr std::int64_t kAddingLanes = 6;
-  if (n <= kSkinny && k >= tile.lanes) {
+  // A row that does not fill a vector is slow to pack and to store.
+  constexpr std::int64_t kRaggedRow = 32;
+  if (k < tile.lanes) {
+    if (n < tile.lanes && n * k <= kRaggedRow) return Method::dots;
+  } else if (n <= kSkinny) {
     const std::int64_t as_dots = n * (ceil_div(k, tile.lanes) + kAddingLanes);
     if (n == 1 || as_dots < ceil_div(n, tile.lanes) * k) return Method::dots;
   }

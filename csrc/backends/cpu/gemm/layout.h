@@ -40,7 +40,7 @@ struct GemmLayout {
   bool right_in_place;
 
  private:
-  bool prefers_transposed(const TileShape& tile) const;
+  bool prefers_transposed() const;
   void transpose();
   Method choose_method(const TileShape& tile) const;
 };

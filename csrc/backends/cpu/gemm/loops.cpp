@@ -99,9 +99,10 @@ struct Block {
   }
 
   Range next_strip(Range group, std::int64_t first) const {
+    if (plan.method == Method::dots) return group;
     // A tile of one or two rows has too few sums to keep the multipliers busy.
     const std::int64_t rest = group.end() - first;
-    const bool evens_out = plan.method != Method::dots && rest > kTileRows && rest <= kTileRows + 2;
+    const bool evens_out = rest > kTileRows && rest <= kTileRows + 2;
     return part_of(group, first, evens_out ? 4 : kTileRows);
   }
 

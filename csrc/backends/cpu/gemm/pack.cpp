@@ -99,8 +99,6 @@ Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int
   };
   const std::int64_t whole = columns / kWidth * kWidth;
   if (source.column_stride == 1) {
-    // A few rows at a time, so that the source is read as a few streams.
-    constexpr std::int64_t kStreams = 8;
     for (std::int64_t first = 0; first < depth; first += kStreams) {
       const std::int64_t last = std::min(first + kStreams, depth);
       for (std::int64_t column = 0; column < whole; column += kWidth) {

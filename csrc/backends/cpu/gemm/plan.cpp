@@ -60,8 +60,7 @@ struct Limits {
 
 Limits limits_of(Method method, const ProductShape& shape, const TileShape& tile) {
   switch (method) {
-    // The processor's prefetcher follows about eight rows at once.
-    case Method::stream: return {8, 256, shape.m, 2048};
+    case Method::stream: return {kStreams, 256, shape.m, 2048};
     case Method::shallow_tiles: return {64, 512, shape.m, 1024};
     case Method::dots: return {256 * tile.lanes, 2048, 24, shape.n};
     case Method::tiles: break;
@@ -147,7 +146,8 @@ void Plan::lay_out_scratch(Packing packing, const TileShape& tile) {
     return static_cast<std::size_t>(round_up(count, line) * tile.itemsize);
   };
   const std::int64_t deepest = std::min(shape.k, block_depth + tile.lanes);
-  group_rows = packing.left ? std::min(block_rows, kGroupRows) : block_rows;
+  group_rows =
+      packing.left || method == Method::dots ? std::min(block_rows, kGroupRows) : block_rows;
   packed_step = padded(deepest);
   sums_step = block_columns < line ? round_up(block_columns, tile.lanes) : padded(block_columns);
   partials_step = round_up(shape.n, tile.lanes);
@@ -156,7 +156,8 @@ void Plan::lay_out_scratch(Packing packing, const TileShape& tile) {
                                  ? block_columns * packed_step
                                  : round_up(block_columns, tile.columns) * deepest;
   // With a single block of depth, each strip is finished before the next begins.
-  const std::int64_t sums = (shape.k > block_depth ? block_rows : kTileRows) * sums_step;
+  const std::int64_t strip_rows = method == Method::dots ? group_rows : kTileRows;
+  const std::int64_t sums = (shape.k > block_depth ? block_rows : strip_rows) * sums_step;
   const bool has_runs = shape.k - (segments - 1) * segment_depth > kBlocksPerRun * block_depth;
   right_offset = packing.left ? bytes(group_rows * packed_step) : 0;
   sums_offset = right_offset + (packing.right ? bytes(right) : 0);

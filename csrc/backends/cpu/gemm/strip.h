@@ -8,6 +8,8 @@
 namespace nk::cpu {
 
 inline constexpr std::int64_t kTileRows = 6;
+// The rows of an operand that are read side by side: about as many as a prefetcher follows.
+inline constexpr std::int64_t kStreams = 8;
 
 // A matrix whose rows are contiguous.
 template <class T>
@@ -32,7 +34,6 @@ struct Panels {
 // sums = left @ right + addend
 template <class T>
 struct Strip {
-  // At most kTileRows.
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t depth;
@@ -55,9 +56,11 @@ struct TileShape {
 template <class T>
 struct Microkernels {
   TileShape tile;
-  // The panels are tile.columns wide, and `columns` covers whole panels or whole vectors of one.
+  // For at most kTileRows. The panels are tile.columns wide, and `columns` covers whole panels or
+  // whole vectors of one.
   void (*multiply_tiles)(const Strip<T>&);
-  // The panels are single contiguous columns, and `depth` is at least tile.lanes.
+  // The panels are single columns. With a depth below tile.lanes there is no addend, and they may
+  // have any stride; else they are contiguous.
   void (*multiply_dots)(const Strip<T>&);
 };
 

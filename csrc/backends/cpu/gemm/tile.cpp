@@ -76,9 +76,28 @@ void multiply_panels(const Strip<T>& strip) {
   }
 }
 
+// The step of a vector-matrix product. A tile would spend longer on loading its factors than on
+// using them; here they stay in registers. The sums are the tile's, bit for bit.
+template <class T>
+void multiply_one_row(const Strip<T>& strip) {
+  const Strip<T> own = strip;
+  Vec<T> factors[kStreams];
+  NK_UNROLL for (int k = 0; k < kStreams; ++k) factors[k] = Vec<T>(own.left.data[k]);
+  for (std::int64_t column = 0; column < own.columns; column += kLanes<T>) {
+    Vec<T> sum(T(0));
+    NK_UNROLL for (int k = 0; k < kStreams; ++k) {
+      sum = multiply_add(factors[k], Vec<T>::load_unaligned(own.right[k] + column), sum);
+    }
+    if (own.addend.data != nullptr) sum += Vec<T>::load_unaligned(own.addend.data + column);
+    sum.store_unaligned(own.sums.data + column);
+  }
+}
+
 template <class T>
 void multiply_tiles(const Strip<T>& strip) {
   constexpr int kVectors = kTileVectors<T>;
+  const bool panels_adjoin = strip.panel_step == kVectors * kLanes<T>;
+  if (strip.rows == 1 && strip.depth == kStreams && panels_adjoin) return multiply_one_row(strip);
   static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
     return std::array{&multiply_panels<T, kShape / kVectors + 1, kShape % kVectors + 1>...};
   }(std::make_integer_sequence<int, kTileRows * kVectors>());
