@@ -20,13 +20,13 @@ constexpr auto kLaneNumbers = [] {
 }();
 
 template <class T, int kRows, int kColumns>
-void multiply_columns(const Strip<T>& strip, std::int64_t column) {
+void multiply_columns(const Group<T>& group, std::int64_t row, std::int64_t column) {
   // With few sums, several chains for each hide the multiply-add's latency.
   constexpr int kChains = kRows * kColumns <= 2 ? 4 : 1;
   constexpr std::int64_t kStep = kLanes<T>;
-  const std::int64_t depth = strip.depth;
-  const Rows<const T> left = strip.left;
-  const Rows<const T> right{strip.right.data + column * strip.panel_step, strip.panel_step};
+  const std::int64_t depth = group.depth;
+  const Rows<const T> left = group.left.from(row, 0);
+  const Rows<const T> right{group.right.data + column * group.panel_step, group.panel_step};
 
   Vec<T> sums[kChains][kRows][kColumns];
   NK_UNROLL for (int chain = 0; chain < kChains; ++chain) {
@@ -64,56 +64,55 @@ void multiply_columns(const Strip<T>& strip, std::int64_t column) {
     NK_UNROLL for (int j = 0; j < kColumns; ++j) {
       NK_UNROLL for (int chain = 1; chain < kChains; ++chain) sums[0][i][j] += sums[chain][i][j];
       const T sum = xsimd::reduce_add(sums[0][i][j]);
-      const bool adds = strip.addend.data != nullptr;
-      strip.sums[i][column + j] = adds ? sum + strip.addend[i][column + j] : sum;
+      const bool adds = group.addend.data != nullptr;
+      group.sums[row + i][column + j] = adds ? sum + group.addend[row + i][column + j] : sum;
     }
   }
 }
 
 // For a sum too short to fill a vector.
 template <class T, int kRows>
-void multiply_scalars(const Strip<T>& strip) {
-  const Strip<T> own = strip;
-  for (std::int64_t column = 0; column < own.columns; ++column) {
-    T sums[kRows]{};
-    NK_NO_UNROLL for (std::int64_t k = 0; k < own.depth; ++k) {
-      const T value = own.right[k][column * own.panel_step];
-      NK_UNROLL for (int i = 0; i < kRows; ++i) sums[i] += own.left[i][k] * value;
-    }
-    NK_UNROLL for (int i = 0; i < kRows; ++i) own.sums[i][column] = sums[i];
+void multiply_scalars(const Group<T>& group, std::int64_t row, std::int64_t column) {
+  const Rows<const T> left = group.left.from(row, 0);
+  T sums[kRows]{};
+  NK_NO_UNROLL for (std::int64_t k = 0; k < group.depth; ++k) {
+    const T value = group.right[k][column * group.panel_step];
+    NK_UNROLL for (int i = 0; i < kRows; ++i) sums[i] += left[i][k] * value;
   }
+  NK_UNROLL for (int i = 0; i < kRows; ++i) group.sums[row + i][column] = sums[i];
 }
 
+// Takes the rows in [first, last), kRows at a time.
 template <class T, int kRows>
-void multiply_rows(const Strip<T>& strip) {
-  if (strip.depth < kLanes<T>) return multiply_scalars<T, kRows>(strip);
-  std::int64_t column = 0;
-  for (; column + kDotColumns<T> <= strip.columns; column += kDotColumns<T>) {
-    multiply_columns<T, kRows, kDotColumns<T>>(strip, column);
+void multiply_strips(const Group<T>& group, std::int64_t first, std::int64_t last) {
+  for (std::int64_t row = first; row < last; row += kRows) {
+    std::int64_t column = 0;
+    if (group.depth < kLanes<T>) {
+      for (; column < group.columns; ++column) multiply_scalars<T, kRows>(group, row, column);
+      continue;
+    }
+    for (; column + kDotColumns<T> <= group.columns; column += kDotColumns<T>) {
+      multiply_columns<T, kRows, kDotColumns<T>>(group, row, column);
+    }
+    if (column < group.columns) multiply_columns<T, kRows, 1>(group, row, column);
   }
-  if (column < strip.columns) multiply_columns<T, kRows, 1>(strip, column);
 }
 
 }  // namespace
 
 template <class T>
-void multiply_dots(const Strip<T>& strip) {
+void multiply_dots(const Group<T>& group) {
   static constexpr auto kByRows = []<int... kRows>(std::integer_sequence<int, kRows...>) {
-    return std::array{&multiply_rows<T, kRows + 1>...};
+    return std::array{&multiply_strips<T, kRows + 1>...};
   }(std::make_integer_sequence<int, kTileRows>());
-  if (strip.rows <= kTileRows) return kByRows[strip.rows - 1](strip);
-  Strip<T> part = strip;
-  for (std::int64_t row = 0; row < strip.rows; row += kTileRows) {
-    part.left = strip.left.from(row, 0);
-    part.sums = strip.sums.from(row, 0);
-    if (strip.addend.data != nullptr) part.addend = strip.addend.from(row, 0);
-    kByRows[std::min(strip.rows - row, kTileRows) - 1](part);
-  }
+  const std::int64_t whole = group.rows / kTileRows * kTileRows;
+  if (whole > 0) kByRows.back()(group, 0, whole);
+  if (whole < group.rows) kByRows[group.rows - whole - 1](group, whole, group.rows);
 }
 
-template void multiply_dots(const Strip<float>&);
-template void multiply_dots(const Strip<double>&);
-template void multiply_dots(const Strip<std::uint32_t>&);
-template void multiply_dots(const Strip<std::uint64_t>&);
+template void multiply_dots(const Group<float>&);
+template void multiply_dots(const Group<double>&);
+template void multiply_dots(const Group<std::uint32_t>&);
+template void multiply_dots(const Group<std::uint64_t>&);
 
 }  // namespace nk::cpu::NK_ISA

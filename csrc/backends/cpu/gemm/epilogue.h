@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/cpu/gemm/group.h"
 #include "backends/cpu/gemm/matrix.h"
-#include "backends/cpu/gemm/strip.h"
 #include "core/operation.h"
 
 namespace nk::cpu::NK_ISA {

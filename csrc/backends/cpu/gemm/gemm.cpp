@@ -111,7 +111,7 @@ class GemmKernel final : public Kernel {
 
  private:
   // Small products spare themselves a visit to the pool.
-  static constexpr std::size_t kStackBytes = 8 << 10;
+  static constexpr std::size_t kStackBytes = 16 << 10;
 
   Packing packing() const {
     const bool has_ragged_edge =

@@ -7,9 +7,9 @@
 #include "core/dims.h"
 
 // From the outside in: blocks of the output, which are the tasks; blocks of depth, for each of
-// which the right operand's block stays in the second-level cache; groups of rows; strips, whose
-// left rows stay in the first-level cache; and panels, inside the microkernel. Each thread packs
-// for itself, so that no task waits for another.
+// which the right operand's block stays in the second-level cache; and groups of rows. The
+// microkernel goes on with strips, whose left rows stay in the first-level cache, and panels. Each
+// thread packs for itself, so that no task waits for another.
 
 namespace nk::cpu {
 namespace {
@@ -81,39 +81,28 @@ struct Block {
         group = part_of(rows, group.end(), plan.group_rows);
         const Rows<const T> left = product.left(batch, group, depth, left_scratch);
 
-        for (Range strip{group.first, 0}; strip.end() < group.end();) {
-          strip = next_strip(group, strip.end());
-          const Rows<T> own = is_first && is_final ? sums : sums.from(strip.first - rows.first, 0);
-          const bool stores = is_final && output.data != nullptr;
-          const std::int64_t stored = multiply_strip(
-              {strip.count, columns.count, depth.count, left.from(strip.first - group.first, 0),
-               right.first, right.panel_step, is_first ? Rows<T>{} : own, own},
-              right.edge, stores ? output.from(strip.first, columns.first) : Rows<T>{});
-          if (is_final && stored < columns.count) {
-            product.finish(batch, strip, {columns.first + stored, columns.count - stored},
-                           own.from(0, stored));
-          }
+        const Rows<T> own = is_first && is_final ? sums : sums.from(group.first - rows.first, 0);
+        const bool stores = is_final && output.data != nullptr;
+        const std::int64_t stored = multiply_group(
+            {group.count, columns.count, depth.count, left, right.first, right.panel_step,
+             is_first ? Rows<T>{} : own, own},
+            right.edge, stores ? output.from(group.first, columns.first) : Rows<T>{});
+        if (is_final && stored < columns.count) {
+          product.finish(batch, group, {columns.first + stored, columns.count - stored},
+                         own.from(0, stored));
         }
       }
     }
   }
 
-  Range next_strip(Range group, std::int64_t first) const {
-    if (plan.method == Method::dots) return group;
-    // A tile of one or two rows has too few sums to keep the multipliers busy.
-    const std::int64_t rest = group.end() - first;
-    const bool evens_out = rest > kTileRows && rest <= kTileRows + 2;
-    return part_of(group, first, evens_out ? 4 : kTileRows);
-  }
-
-  // Returns how many columns went to `output`, which may be null, instead of strip.sums.
-  [[gnu::always_inline]] std::int64_t multiply_strip(Strip<T> strip, Rows<const T> edge,
+  // Returns how many columns went to `output`, which may be null, instead of group.sums.
+  [[gnu::always_inline]] std::int64_t multiply_group(Group<T> group, Rows<const T> edge,
                                                      Rows<T> output) const {
-    const Rows<T> own = strip.sums;
+    const Rows<T> own = group.sums;
     const bool stores = output.data != nullptr;
-    if (stores) strip.sums = output;
+    if (stores) group.sums = output;
     if (plan.method == Method::dots) {
-      kernels.multiply_dots(strip);
+      kernels.multiply_dots(group);
       return stores ? columns.count : 0;
     }
 
@@ -122,15 +111,15 @@ struct Block {
     const std::int64_t padded = (columns.count + kernels.tile.lanes - 1) & -kernels.tile.lanes;
     const std::int64_t stored = !stores ? 0 : padded == columns.count ? padded : whole;
     if (whole > 0) {
-      strip.columns = whole;
-      kernels.multiply_tiles(strip);
+      group.columns = whole;
+      kernels.multiply_tiles(group);
     }
     if (padded > whole) {
-      strip.columns = padded - whole;
-      strip.right = edge;
-      if (strip.addend.data != nullptr) strip.addend.data += whole;
-      strip.sums = (stored > whole ? output : own).from(0, whole);
-      kernels.multiply_tiles(strip);
+      group.columns = padded - whole;
+      group.right = edge;
+      if (group.addend.data != nullptr) group.addend.data += whole;
+      group.sums = (stored > whole ? output : own).from(0, whole);
+      kernels.multiply_tiles(group);
     }
     return stored;
   }

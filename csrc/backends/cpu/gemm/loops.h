@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/cpu/gemm/group.h"
 #include "backends/cpu/gemm/plan.h"
-#include "backends/cpu/gemm/strip.h"
 
 namespace nk::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/gemm/strip.h"
+#include "backends/cpu/gemm/group.h"
 
 namespace nk::cpu::NK_ISA {
 
@@ -8,6 +8,6 @@ template <class T>
 const Microkernels<T>& microkernels();
 
 template <class T>
-void multiply_dots(const Strip<T>& strip);
+void multiply_dots(const Group<T>& group);
 
 }  // namespace nk::cpu::NK_ISA

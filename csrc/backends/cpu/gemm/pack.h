@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/cpu/gemm/group.h"
 #include "backends/cpu/gemm/matrix.h"
-#include "backends/cpu/gemm/strip.h"
 
 // Packing absorbs strides and storage types, so that the microkernels meet neither.
 namespace nk::cpu::NK_ISA {

@@ -18,8 +18,9 @@ constexpr double kCyclesPerThread = 16000;
 constexpr std::int64_t kTasksWanted = 32;
 constexpr std::int64_t kMaxSumsBytes = 2 << 20;
 constexpr std::int64_t kMaxBlockColumns = 4096;
-// The left operand's rows are packed this many at a time: whole tiles, and whole cache lines.
+// Whole tiles, and whole cache lines of a transposed operand.
 constexpr std::int64_t kGroupRows = 48;
+constexpr std::int64_t kWideSumsBytes = 2 << 10;
 
 // The right operand's block takes half of the second-level cache.
 std::int64_t right_block_bytes() {
@@ -146,18 +147,18 @@ void Plan::lay_out_scratch(Packing packing, const TileShape& tile) {
     return static_cast<std::size_t>(round_up(count, line) * tile.itemsize);
   };
   const std::int64_t deepest = std::min(shape.k, block_depth + tile.lanes);
-  group_rows =
-      packing.left || method == Method::dots ? std::min(block_rows, kGroupRows) : block_rows;
   packed_step = padded(deepest);
   sums_step = block_columns < line ? round_up(block_columns, tile.lanes) : padded(block_columns);
   partials_step = round_up(shape.n, tile.lanes);
+  // A group's sums should still be in the cache when the epilogue reads them.
+  const bool is_wide = !packing.left && sums_step * tile.itemsize > kWideSumsBytes;
+  group_rows = std::min(block_rows, is_wide ? 2 * kTileRows : kGroupRows);
 
   const std::int64_t right = method == Method::dots
                                  ? block_columns * packed_step
                                  : round_up(block_columns, tile.columns) * deepest;
-  // With a single block of depth, each strip is finished before the next begins.
-  const std::int64_t strip_rows = method == Method::dots ? group_rows : kTileRows;
-  const std::int64_t sums = (shape.k > block_depth ? block_rows : strip_rows) * sums_step;
+  // With a single block of depth, each group is finished before the next begins.
+  const std::int64_t sums = (shape.k > block_depth ? block_rows : group_rows) * sums_step;
   const bool has_runs = shape.k - (segments - 1) * segment_depth > kBlocksPerRun * block_depth;
   right_offset = packing.left ? bytes(group_rows * packed_step) : 0;
   sums_offset = right_offset + (packing.right ? bytes(right) : 0);

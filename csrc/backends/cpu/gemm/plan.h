@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backends/cpu/gemm/strip.h"
+#include "backends/cpu/gemm/group.h"
 
 namespace nk::cpu {
 

@@ -12,16 +12,16 @@ namespace {
 constexpr std::int64_t kPrefetchLines = 24;
 
 template <class T, int kRows, int kVectors>
-void multiply_panels(const Strip<T>& strip) {
+void multiply_strip(const Group<T>& group, std::int64_t row) {
   constexpr std::int64_t kWidth = kVectors * kLanes<T>;
   constexpr std::int64_t kLine = kCacheLine / sizeof(T);
-  const std::int64_t depth = strip.depth;
-  const std::int64_t right_step = strip.right.step;
-  const Rows<const T> left = strip.left;
-  const T* panel = strip.right.data;
+  const std::int64_t depth = group.depth;
+  const std::int64_t right_step = group.right.step;
+  const Rows<const T> left = group.left.from(row, 0);
+  const T* panel = group.right.data;
   std::int64_t upcoming_row = 0;
 
-  for (std::int64_t column = 0; column < strip.columns; column += kWidth) {
+  for (std::int64_t column = 0; column < group.columns; column += kWidth) {
     Vec<T> sums[kRows][kVectors];
     NK_UNROLL for (int i = 0; i < kRows; ++i) {
       NK_UNROLL for (int j = 0; j < kVectors; ++j) sums[i][j] = Vec<T>(T(0));
@@ -43,9 +43,9 @@ void multiply_panels(const Strip<T>& strip) {
     };
 
     if (depth > 32) {
-      const Rows<T> later = strip.addend.data != nullptr ? strip.addend : strip.sums;
+      const Rows<T> later = group.addend.data != nullptr ? group.addend : group.sums;
       NK_UNROLL for (int i = 0; i < kRows; ++i) {
-        NK_UNROLL for (int j = 0; j < kWidth; j += kLine) prefetch(later[i], column + j);
+        NK_UNROLL for (int j = 0; j < kWidth; j += kLine) prefetch(later[row + i], column + j);
       }
     }
     // Each panel fetches one row of the next strip.
@@ -59,28 +59,28 @@ void multiply_panels(const Strip<T>& strip) {
     NK_NO_UNROLL for (; k < depth; ++k) step(k);
 
     // Added last, so that each block's rounding errors stay in proportion to its own sum.
-    if (const Rows<T> addend = strip.addend; addend.data != nullptr) {
+    if (const Rows<T> addend = group.addend; addend.data != nullptr) {
       NK_UNROLL for (int i = 0; i < kRows; ++i) {
         NK_UNROLL for (int j = 0; j < kVectors; ++j) {
-          sums[i][j] += Vec<T>::load_unaligned(addend[i] + column + j * kLanes<T>);
+          sums[i][j] += Vec<T>::load_unaligned(addend[row + i] + column + j * kLanes<T>);
         }
       }
     }
-    const Rows<T> destination = strip.sums;
+    const Rows<T> destination = group.sums;
     NK_UNROLL for (int i = 0; i < kRows; ++i) {
       NK_UNROLL for (int j = 0; j < kVectors; ++j) {
-        sums[i][j].store_unaligned(destination[i] + column + j * kLanes<T>);
+        sums[i][j].store_unaligned(destination[row + i] + column + j * kLanes<T>);
       }
     }
-    panel += strip.panel_step;
+    panel += group.panel_step;
   }
 }
 
 // The step of a vector-matrix product. A tile would spend longer on loading its factors than on
 // using them; here they stay in registers. The sums are the tile's, bit for bit.
 template <class T>
-void multiply_one_row(const Strip<T>& strip) {
-  const Strip<T> own = strip;
+void multiply_one_row(const Group<T>& group) {
+  const Group<T> own = group;
   Vec<T> factors[kStreams];
   NK_UNROLL for (int k = 0; k < kStreams; ++k) factors[k] = Vec<T>(own.left.data[k]);
   for (std::int64_t column = 0; column < own.columns; column += kLanes<T>) {
@@ -94,15 +94,21 @@ void multiply_one_row(const Strip<T>& strip) {
 }
 
 template <class T>
-void multiply_tiles(const Strip<T>& strip) {
+void multiply_tiles(const Group<T>& group) {
   constexpr int kVectors = kTileVectors<T>;
-  const bool panels_adjoin = strip.panel_step == kVectors * kLanes<T>;
-  if (strip.rows == 1 && strip.depth == kStreams && panels_adjoin) return multiply_one_row(strip);
+  const bool panels_adjoin = group.panel_step == kVectors * kLanes<T>;
+  if (group.rows == 1 && group.depth == kStreams && panels_adjoin) return multiply_one_row(group);
   static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
-    return std::array{&multiply_panels<T, kShape / kVectors + 1, kShape % kVectors + 1>...};
+    return std::array{&multiply_strip<T, kShape / kVectors + 1, kShape % kVectors + 1>...};
   }(std::make_integer_sequence<int, kTileRows * kVectors>());
-  const std::int64_t vectors = std::min<std::int64_t>(strip.columns / kLanes<T>, kVectors);
-  kByShape[(strip.rows - 1) * kVectors + vectors - 1](strip);
+  const std::int64_t vectors = std::min<std::int64_t>(group.columns / kLanes<T>, kVectors);
+  for (std::int64_t row = 0; row < group.rows;) {
+    // A tile of one or two rows has too few sums to keep the multipliers busy.
+    const std::int64_t rest = group.rows - row;
+    const std::int64_t rows = rest <= kTileRows ? rest : rest <= kTileRows + 2 ? 4 : kTileRows;
+    kByShape[(rows - 1) * kVectors + vectors - 1](group, row);
+    row += rows;
+  }
 }
 
 }  // namespace

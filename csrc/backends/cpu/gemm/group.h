@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// The innermost work of a product: a few rows of the left operand times a block of the right one.
-// T is the dtype of the sums: float, double, or an unsigned integer, so that it wraps.
+// The innermost work of a product: a group of rows of the left operand times a block of the right
+// one. T is the dtype of the sums: float, double, or an unsigned integer, so that it wraps.
 
 namespace nk::cpu {
 
@@ -33,7 +33,7 @@ struct Panels {
 
 // sums = left @ right + addend
 template <class T>
-struct Strip {
+struct Group {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t depth;
@@ -56,12 +56,11 @@ struct TileShape {
 template <class T>
 struct Microkernels {
   TileShape tile;
-  // For at most kTileRows. The panels are tile.columns wide, and `columns` covers whole panels or
-  // whole vectors of one.
-  void (*multiply_tiles)(const Strip<T>&);
+  // The panels are tile.columns wide, and `columns` covers whole panels or whole vectors of one.
+  void (*multiply_tiles)(const Group<T>&);
   // The panels are single columns. With a depth below tile.lanes there is no addend, and they may
   // have any stride; else they are contiguous.
-  void (*multiply_dots)(const Strip<T>&);
+  void (*multiply_dots)(const Group<T>&);
 };
 
 }  // namespace nk::cpu
