@@ -6,11 +6,23 @@
 #include "core/error.h"
 
 namespace nk {
+namespace {
+
+constexpr std::pair<std::string_view, std::string_view> kFiles[] = {
+#include "embedded_kernels.inc"
+};
+
+}  // namespace
+
+std::vector<std::string_view> kernel_files_under(std::string_view prefix) {
+  std::vector<std::string_view> sources;
+  for (const auto& [name, source] : kFiles) {
+    if (name.starts_with(prefix)) sources.push_back(source);
+  }
+  return sources;
+}
 
 std::string_view kernel_file(std::string_view path) {
-  static constexpr std::pair<std::string_view, std::string_view> kFiles[] = {
-#include "embedded_kernels.inc"
-  };
   for (const auto& [name, source] : kFiles) {
     if (name == path) return source;
   }
