@@ -1,1 +1,10 @@
-numkern_add_backend_objects(numkern_wgpu entry.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+numkern_add_backend_objects(numkern_wgpu ${sources})
+target_include_directories(numkern_wgpu SYSTEM PUBLIC ${WGPU_INCLUDE_DIR})
+
+# wgpu-native ships beside the library, which opens it on first use.
+set(shipped_name libwgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX})
+configure_file(${WGPU_LIBRARY} ${NUMKERN_OUTPUT_DIR}/${shipped_name} COPYONLY)
+install(FILES ${NUMKERN_OUTPUT_DIR}/${shipped_name} DESTINATION numkern)
+set_source_files_properties(api.cpp PROPERTIES COMPILE_DEFINITIONS
+                            NUMKERN_WGPU_LIBRARY="${shipped_name}")

@@ -1,11 +1,15 @@
 #include "backends/wgpu/entry.h"
 
-#include "core/error.h"
+#include "backends/wgpu/runtime.h"
 
 namespace nk::wgpu {
 
-std::vector<DeviceInfo> enumerate() { fail<DeviceError>("the wgpu back end is not built"); }
+std::vector<DeviceInfo> enumerate() {
+  std::vector<DeviceInfo> devices;
+  for (const Adapter& adapter : adapters()) devices.push_back(adapter.info);
+  return devices;
+}
 
-std::unique_ptr<Backend> open(int) { fail<DeviceError>("the wgpu back end is not built"); }
+std::unique_ptr<Backend> open(int index) { return std::make_unique<Runtime>(adapters().at(index)); }
 
 }  // namespace nk::wgpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "backends/wgpu/plan.h"
+#include "core/error.h"
+
+namespace nk::wgpu {
+
+// One for each kind of operation, each in a file of its own.
+void add_steps(Plan& plan, const Map& map);
+void add_steps(Plan& plan, const Reduce& reduce);
+void add_steps(Plan& plan, const Softmax& softmax);
+void add_steps(Plan& plan, const Gather& gather);
+
+// A kind that has no kernel above.
+template <class Kind>
+void add_steps(Plan&, const Kind&) {
+  fail<UnsupportedError>("this operation has no wgpu kernel; use another device");
+}
+
+}  // namespace nk::wgpu

@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <optional>
+
+#include "backends/wgpu/kernels.h"
+#include "backends/wgpu/program_text.h"
+#include "backends/wgpu/team.h"
+
+// A pass cuts each output's values into parts, and gives each part to a team. With more than one
+// part it leaves partial results, which the next pass reduces in turn. No accumulator takes more
+// than kMostSteps values, which keeps sums accurate and loops short.
+
+namespace nk::wgpu {
+namespace {
+
+constexpr std::int64_t kMostSteps = 32;
+// What a thread should take, so that the team's fold costs little beside it.
+constexpr std::int64_t kUsualSteps = 16;
+// Enough threads side by side to read whole cache lines.
+constexpr std::int64_t kNeighbours = 8;
+// Longer runs stream better, where there is work enough to allow them.
+constexpr std::int64_t kWideNeighbours = 32;
+// With fewer threads than this the device is partly idle, and larger teams finish sooner.
+constexpr std::int64_t kBusyThreads = 1 << 17;
+
+struct Pass {
+  Program element;
+  std::vector<View> inputs;
+  // After the first pass of argmax or argmin, where each value of the input came from.
+  std::optional<View> positions;
+};
+
+struct Layout {
+  Team team;
+  std::int64_t lanes;
+  // Whether a thread's lanes are neighbouring outputs, rather than neighbouring values of one.
+  bool lanes_are_outputs;
+  std::int64_t steps;
+  std::int64_t parts;
+
+  std::int64_t output_lanes() const { return lanes_are_outputs ? lanes : 1; }
+};
+
+ScalarBits identity_of(Reduction reduction, DType dtype) {
+  return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      using Limits = std::numeric_limits<T>;
+      if (reduction == Reduction::sum) return ScalarBits::of(T{0});
+      if (reduction == Reduction::prod) return ScalarBits::of(T{1});
+      const bool seeks_largest = reduction == Reduction::max || reduction == Reduction::argmax;
+      if constexpr (Limits::has_infinity) {
+        return ScalarBits::of(seeks_largest ? -Limits::infinity() : Limits::infinity());
+      }
+      return ScalarBits::of(seeks_largest ? Limits::lowest() : Limits::max());
+    }
+    return ScalarBits{};
+  });
+}
+
+ScalarOp operator_of(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::sum: return ScalarOp::add;
+    case Reduction::prod: return ScalarOp::multiply;
+    case Reduction::max: return ScalarOp::maximum;
+    case Reduction::min: return ScalarOp::minimum;
+    case Reduction::argmax: return ScalarOp::greater;
+    default: return ScalarOp::less;
+  }
+}
+
+Layout choose_layout(const Pass& pass, const Dims& kept, std::int64_t length,
+                     std::int64_t most_partials) {
+  const View& leader = pass.inputs[0];
+  const std::int64_t outputs = element_count(kept);
+  const std::int64_t across = std::abs(leader.strides[kept.size() - 1]);
+  const std::int64_t along = std::abs(leader.strides.back());
+  const bool by_column = across != 0 && (along == 0 || across < along);
+
+  Layout layout{.lanes = 1};
+  if (outputs * length >= kSmallWork && !pass.positions) {
+    layout.lanes = std::min<std::int64_t>(vector_lanes(pass.inputs), by_column ? 4 : 16);
+    layout.lanes_are_outputs = by_column && kept.back() % layout.lanes == 0;
+    if (!layout.lanes_are_outputs && length < layout.lanes) layout.lanes = 1;
+  }
+  const std::int64_t teams = outputs / layout.output_lanes();
+  const std::int64_t loads = ceil_div(length, layout.lanes / layout.output_lanes());
+
+  std::int64_t size = std::max(
+      {ceil_div(loads, kUsualSteps), by_column ? 1 : kNeighbours, ceil_div(kBusyThreads, teams)});
+  const std::int64_t side_by_side =
+      teams * loads < kBusyThreads * kMostSteps ? kNeighbours : kWideNeighbours;
+  const std::int64_t largest =
+      by_column ? kWorkgroupSize / std::min(power_of_two_above(teams), side_by_side)
+                : kWorkgroupSize;
+  size = power_of_two_above(std::min({size, loads, largest}));
+  // A broadcast input can have more partial results than any buffer holds.
+  const auto parts_with = [&](std::int64_t members) {
+    return loads <= members * kMostSteps ? 1 : ceil_div(loads, members * kUsualSteps);
+  };
+  while (size < kWorkgroupSize && parts_with(size) > 1 &&
+         parts_with(size) * outputs > most_partials) {
+    size *= 2;
+  }
+  layout.team = {size, by_column};
+  layout.parts = parts_with(size);
+  layout.steps = layout.parts == 1 ? ceil_div(loads, size) : kUsualSteps;
+  return layout;
+}
+
+// One value for each output and part, laid out so that neighbouring threads write neighbours.
+View add_partials(Plan& plan, DType dtype, const Dims& kept, const Layout& layout) {
+  Dims shape = kept;
+  shape.push_back(layout.parts);
+  View partials = plan.add_scratch(dtype, shape);
+  if (layout.team.interleaved) {
+    partials.strides = contiguous_strides(kept);
+    partials.strides.push_back(element_count(kept));
+  }
+  return partials;
+}
+
+// Returns the pass that must follow, if any.
+std::optional<Pass> add_pass(Plan& plan, const Reduce& reduce, const Pass& pass) {
+  const Dims& kept = plan.outputs[0].shape;
+  const Dims& shape = pass.inputs[0].shape;
+  const std::int64_t outputs = element_count(kept);
+  const std::int64_t length = element_count(shape) / outputs;
+  const DType accumulator = pass.element.dtype_of(pass.element.outputs[0]);
+  // The largest of some bools is the largest of their bits.
+  const DType computed = accumulator == DType::bool_ ? DType::uint32 : accumulator;
+  const bool positional = gives_position(reduce.reduction);
+  const Layout layout = choose_layout(pass, kept, length,
+                                      static_cast<std::int64_t>(plan.runtime.largest_block()) / 8);
+  const bool is_small = outputs * length < kSmallWork;
+
+  Shader shader(plan);
+  Axes kept_axes(shader, "kept", shape, 0, kept.size(), is_small ? 2 : 1);
+  Axes reduced_axes(shader, "reduced", shape, kept.size(), shape.size(), is_small ? 2 : 1);
+  const auto read = [&](const std::string& name, const View& view) {
+    (layout.lanes_are_outputs ? kept_axes : reduced_axes).read(name, view, layout.lanes);
+    (layout.lanes_are_outputs ? reduced_axes : kept_axes).locate(name, view);
+  };
+  const auto write = [&](const std::string& name, const View& view) {
+    shader.write(name, view);
+    kept_axes.locate(name, view);
+  };
+  for (std::size_t i = 0; i < pass.inputs.size(); ++i) read(text("in", i), pass.inputs[i]);
+  if (pass.positions) read("origins", *pass.positions);
+  declare_program(shader, "element", pass.element, pass.inputs);
+
+  std::optional<Pass> next;
+  if (layout.parts > 1) {
+    next = {cast_program(computed, computed), {add_partials(plan, computed, kept, layout)}};
+    write("values", next->inputs[0]);
+    shader.parameter("part_stride", next->inputs[0].strides.back());
+    if (positional) {
+      next->positions = add_partials(plan, DType::uint32, kept, layout);
+      write("positions", *next->positions);
+    }
+  } else {
+    write("output", plan.outputs[0]);
+    const View total{{computed}};
+    if (!positional) declare_program(shader, "finish", reduce.finish, {&total, 1});
+  }
+
+  const bool subgroups = shader.features().subgroups && !is_small;
+  layout.team.declare(shader, subgroups);
+  Team::declare_fold(shader, "merge", "Partial", subgroups);
+  shader.constant("identity", identity_of(reduce.reduction,
+                                          accumulator == DType::bool_ ? DType::bool_ : computed));
+  shader.parameter("steps", layout.steps);
+  const std::int64_t groups_per_part =
+      ceil_div(outputs / layout.output_lanes(), layout.team.per_workgroup());
+  shader.parameter("groups_per_part", groups_per_part);
+  shader.include("reduce.wgsl",
+                 {{"dtype", text(computed)},
+                  {"T", wgsl_type(computed)},
+                  {"size", digits(itemsize(computed))},
+                  {"is_float", digits(is_float(computed))},
+                  {"operator", function_for(operator_of(reduce.reduction), computed)},
+                  {"positional", digits(positional)},
+                  {"has_origins", digits(pass.positions.has_value())},
+                  {"is_last", digits(!next)},
+                  {"inputs", text(pass.inputs.size())},
+                  {"lanes", digits(layout.lanes)},
+                  {"lanes_are_outputs", digits(layout.lanes_are_outputs)},
+                  {"output_lanes", digits(layout.output_lanes())}});
+  shader.dispatch(groups_per_part * layout.parts);
+  return next;
+}
+
+}  // namespace
+
+void add_steps(Plan& plan, const Reduce& reduce) {
+  std::optional<Pass> pass = Pass{reduce.element, plan.inputs};
+  while (pass) pass = add_pass(plan, reduce, *pass);
+}
+
+}  // namespace nk::wgpu

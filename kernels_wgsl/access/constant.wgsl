@@ -1,0 +1,1 @@
+fn ${name}() -> vec2u { return vec2u(params.${name}_low, params.${name}_high); }

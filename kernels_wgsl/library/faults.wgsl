@@ -1,0 +1,20 @@
+// Laid out as Fault is in core/fault.h, with `claimed` in its padding.
+struct FaultRecord {
+  kind: u32,
+  claimed: atomic<u32>,
+  value: vec2u,
+  extent: vec2u,
+}
+
+const index_out_of_range = 1u;
+const negative_power = 2u;
+
+// Only the first thread to report fills the record, so that its fields belong together.
+fn report_fault(kind: u32, value: vec2u, extent: u32) {
+  if atomicExchange(&fault_record.claimed, 1) != 0 { return; }
+  fault_record.kind = kind;
+  fault_record.value = value;
+  fault_record.extent = vec2u(extent, 0);
+}
+
+fn report_negative_power(low: u32, high: u32) { report_fault(negative_power, vec2u(low, high), 0); }
