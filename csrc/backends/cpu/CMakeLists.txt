@@ -9,6 +9,8 @@ target_include_directories(numkern_cpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cpp)
 numkern_add_cpu_set_sources(${simd_sources})
+# Lets the compiler vectorise the comparisons in a saturating cast. No result changes.
+set_source_files_properties(simd/cast.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gemm/CMakeLists.txt)
   add_subdirectory(gemm)

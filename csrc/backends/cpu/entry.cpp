@@ -9,9 +9,9 @@
 #include <cstring>
 
 #include "backends/cpu/kernel_set.h"
+#include "backends/cpu/kernels.h"
 #include "backends/cpu/system.h"
 #include "backends/cpu/thread_pool.h"
-#include "core/error.h"
 
 namespace nk::cpu {
 namespace {
@@ -58,8 +58,8 @@ class CpuBackend final : public Backend {
   std::size_t capacity() const override { return capacity_; }
 
   std::unique_ptr<Kernel> prepare(const Operation& operation) override {
-    if (std::holds_alternative<Gemm>(operation.kind)) return kernels_.prepare_gemm(operation);
-    fail<UnsupportedError>("the cpu kernel is not built");
+    return std::visit([&](const auto& kind) { return prepare_kernel(kind, operation); },
+                      operation.kind);
   }
 
   void upload(void* handle, const void* source, std::size_t bytes) override {

@@ -1,15 +1,98 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
 #include "core/backend.h"
 
+// The loops that are compiled once for each instruction set. All else, from planning to threading,
+// is compiled once and reaches them through this table. They touch only the elements they are
+// given.
 namespace nk::cpu {
 
-// The code that is compiled once for each instruction set.
+// The widest vector of any set.
+inline constexpr std::int64_t kWidestVectorBytes = 64;
+// How many copies of a value stand for a whole block of it: a vector's worth of bools.
+inline constexpr std::int64_t kUniformCopies = kWidestVectorBytes;
+
+// Computes `count` adjacent results, which may replace an argument of their own size. Bit i of
+// `uniform` says that argument i is kUniformCopies of one value; a cast ignores it.
+using BlockFunction = void (*)(void* result, const void* a, const void* b, const void* c,
+                               std::int64_t count, unsigned uniform);
+
+// A matrix in memory. Strides are in elements.
+struct Tile {
+  std::byte* data;
+  std::int64_t row_stride;
+  std::int64_t column_stride = 1;
+};
+
+using CopyFunction = void (*)(Tile to, Tile from, std::int64_t rows, std::int64_t columns);
+
+// Reductions in progress. A float sum's extra is its rounding error, and argmax's is a position.
+struct Partials {
+  std::byte* values;
+  std::byte* extras;
+};
+
+// The tiles have adjacent columns.
+struct Reducer {
+  void (*start)(Partials partials, std::int64_t count);
+  // Folds row i into partial i. Column j has position `first + j`.
+  void (*fold_rows)(Partials partials, Tile tile, std::int64_t rows, std::int64_t columns,
+                    std::int64_t first);
+  // Folds column j into partial j. Row i has position `first + i * step`.
+  void (*fold_columns)(Partials partials, Tile tile, std::int64_t rows, std::int64_t columns,
+                       std::int64_t first, std::int64_t step);
+  // Folds in other partials, whose positions count from `shift`.
+  void (*merge)(Partials partials, Partials others, std::int64_t count, std::int64_t shift);
+  // Returns the array of results, which is one of the two.
+  std::byte* (*finish)(Partials partials, std::int64_t count);
+};
+
+// For each line of a softmax, its largest value and the sum of exp(value - largest).
+struct LineStatistics {
+  std::byte* maxima;
+  std::byte* sums;
+};
+
+// A tile with adjacent columns, whose lines are its rows or its columns.
+struct SoftmaxTile {
+  Tile output;
+  Tile input;
+  std::int64_t rows;
+  std::int64_t columns;
+  bool logarithm;
+  ScalarBits alpha;
+};
+
+struct SoftmaxFunctions {
+  // For whole lines.
+  void (*compute)(const SoftmaxTile& tile);
+  // For lines that span several tiles: measure each, merge, then normalise each.
+  void (*measure)(const SoftmaxTile& tile, LineStatistics statistics);
+  // Merges `parts` measures, `stride` elements apart, into the first.
+  void (*merge)(LineStatistics statistics, std::int64_t lines, std::int64_t parts,
+                std::int64_t stride);
+  void (*normalize)(const SoftmaxTile& tile, LineStatistics statistics);
+};
+
 struct KernelSet {
-  std::unique_ptr<Kernel> (*prepare_gemm)(const Operation&);
+  BlockFunction (*find_apply)(ScalarOp op, DType dtype);
+  BlockFunction (*find_select)(DType dtype);
+  // From bool to bool, it turns each non-zero byte into 1.
+  BlockFunction (*find_cast)(DType from, DType to);
+  // Counts up from the int64 at `a`.
+  BlockFunction (*find_index)(DType dtype);
+  CopyFunction (*find_copy)(DType dtype);
+  // A memcpy that bypasses the caches. Other threads see it after end_streaming.
+  void (*stream)(std::byte* to, const std::byte* from, std::int64_t bytes);
+  void (*end_streaming)();
+  Reducer (*find_reducer)(Reduction reduction, DType dtype);
+  SoftmaxFunctions (*find_softmax)(DType dtype, bool lines_are_columns);
+  std::unique_ptr<Kernel> (*prepare_gemm)(const Operation& operation);
   // Keeps one core's multiply-add units busy, and counts the floating-point operations.
   double (*run_multiply_adds)();
 };

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/vector.h"
 #include "core/error.h"
 
@@ -39,6 +40,15 @@ double run_multiply_adds() {
 #define NK_ENTRY_POINT(isa) NK_JOIN(numkern_, isa, _kernels)
 
 extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
+    .find_apply = find_apply,
+    .find_select = find_select,
+    .find_cast = find_cast,
+    .find_index = find_index,
+    .find_copy = find_copy,
+    .stream = stream,
+    .end_streaming = end_streaming,
+    .find_reducer = find_reducer,
+    .find_softmax = find_softmax,
     .prepare_gemm = prepare_gemm,
     .run_multiply_adds = run_multiply_adds,
 };

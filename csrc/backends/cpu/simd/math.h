@@ -1,14 +1,99 @@
 #pragma once
 
-#include "backends/cpu/simd/vector.h"
+#include <functional>
+#include <utility>
 
-// A function on vectors for each row of core/scalar_ops.def.
+#include "backends/cpu/simd/division.h"
+#include "backends/cpu/simd/exponential.h"
+#include "backends/cpu/simd/logarithm.h"
+#include "backends/cpu/simd/native.h"
+#include "backends/cpu/simd/trigonometry.h"
+#include "core/fault.h"
+
+// A function on vectors for each row of core/scalar_ops.def, here or in the headers above. Bools
+// come as bytes that are 0 or 1; comparisons give a Mask.
 namespace nk::cpu::NK_ISA::math {
 
+// Integers are computed unsigned, which wraps.
+template <class T, class Operator>
+Vec<T> arithmetic(Vec<T> x1, Vec<T> x2, Operator apply) {
+  using Lanes = Native<std::conditional_t<std::integral<T>, Word<T>, T>>;
+  const Lanes result = apply(load_as<Lanes>(&x1), load_as<Lanes>(&x2));
+  return load_as<decltype(x1.data)>(&result);
+}
+
+auto add(auto x1, auto x2) { return arithmetic(x1, x2, std::plus{}); }
+auto subtract(auto x1, auto x2) { return arithmetic(x1, x2, std::minus{}); }
+auto multiply(auto x1, auto x2) { return arithmetic(x1, x2, std::multiplies{}); }
+auto square(auto x) { return multiply(x, x); }
+auto divide(auto x1, auto x2) { return x1 / x2; }
+auto sqrt(auto x) { return xsimd::sqrt(x); }
+
 template <class T>
-Vec<T> sigmoid(Vec<T> x) {
-  const Vec<T> small = xsimd::exp(-xsimd::abs(x));
-  return xsimd::select(x < T(0), small, Vec<T>(1)) / (T(1) + small);
+Vec<T> negative(Vec<T> x) {
+  if constexpr (std::integral<T>) {
+    return subtract(Vec<T>(T(0)), x);
+  } else {
+    return x ^ Vec<T>(T(-0.0));
+  }
+}
+
+template <class T>
+Vec<T> abs(Vec<T> x) {
+  if constexpr (std::integral<T>) {
+    return xsimd::select(x < T(0), negative(x), x);
+  } else {
+    return xsimd::abs(x);
+  }
+}
+
+template <class T>
+Vec<T> sign(Vec<T> x) {
+  const Vec<T> zero(T(0));
+  const Vec<T> otherwise =
+      xsimd::select(x < zero, Vec<T>(T(-1)), xsimd::select(x == zero, zero, x));
+  return xsimd::select(x > zero, Vec<T>(T(1)), otherwise);
+}
+
+template <class T>
+Vec<T> reciprocal(Vec<T> x) {
+  if constexpr (std::integral<T>) {
+    return xsimd::select(abs(x) == T(1), x, Vec<T>(T(0)));
+  } else {
+    return T(1) / x;
+  }
+}
+
+template <std::integral T>
+Vec<T> pow(Vec<T> x1, Vec<T> x2) {
+  return each_lane(x1, x2, [](T base, T exponent) {
+    if (std::cmp_less(exponent, 0)) {
+      raise_fault({Fault::Kind::negative_power, static_cast<std::int64_t>(exponent)});
+    }
+    Word<T> result = 1;
+    for (auto power = static_cast<Word<T>>(base); exponent != 0; exponent >>= 1, power *= power) {
+      result *= (exponent & 1) != 0 ? power : 1;
+    }
+    return static_cast<T>(result);
+  });
+}
+
+template <class T>
+Vec<T> maximum(Vec<T> x1, Vec<T> x2) {
+  if constexpr (std::integral<T>) {
+    return xsimd::max(x1, x2);
+  } else {
+    return xsimd::select(xsimd::isnan(x1), x1, larger(x1, x2));
+  }
+}
+
+template <class T>
+Vec<T> minimum(Vec<T> x1, Vec<T> x2) {
+  if constexpr (std::integral<T>) {
+    return xsimd::min(x1, x2);
+  } else {
+    return xsimd::select(xsimd::isnan(x1), x1, smaller(x1, x2));
+  }
 }
 
 // Lets NaN through.
@@ -16,5 +101,40 @@ template <class T>
 Vec<T> relu(Vec<T> x) {
   return xsimd::select(x <= T(0), Vec<T>(0), x);
 }
+
+// SSE2 has no rounding instructions, and their stand-ins drop the sign of a zero.
+auto floor(auto x) { return xsimd::floor(x) | sign_bit(x); }
+auto ceil(auto x) { return xsimd::ceil(x) | sign_bit(x); }
+auto round(auto x) { return xsimd::nearbyint(x) | sign_bit(x); }
+auto trunc(auto x) { return xsimd::trunc(x) | sign_bit(x); }
+
+auto isnan(auto x) { return xsimd::isnan(x); }
+
+template <class T>
+Mask<T> isinf(Vec<T> x) {
+  return xsimd::abs(x) == kInfinity<T>;
+}
+
+template <class T>
+Mask<T> isfinite(Vec<T> x) {
+  return xsimd::abs(x) < kInfinity<T>;
+}
+
+auto equal(auto x1, auto x2) { return x1 == x2; }
+auto not_equal(auto x1, auto x2) { return !(x1 == x2); }
+auto less(auto x1, auto x2) { return x1 < x2; }
+auto less_equal(auto x1, auto x2) { return x1 <= x2; }
+auto greater(auto x1, auto x2) { return x2 < x1; }
+auto greater_equal(auto x1, auto x2) { return x2 <= x1; }
+
+auto bitwise_invert(auto x) { return ~x; }
+auto bitwise_and(auto x1, auto x2) { return x1 & x2; }
+auto bitwise_or(auto x1, auto x2) { return x1 | x2; }
+auto bitwise_xor(auto x1, auto x2) { return x1 ^ x2; }
+
+auto logical_not(auto x) { return x ^ decltype(x)(1); }
+auto logical_and(auto x1, auto x2) { return x1 & x2; }
+auto logical_or(auto x1, auto x2) { return x1 | x2; }
+auto logical_xor(auto x1, auto x2) { return x1 ^ x2; }
 
 }  // namespace nk::cpu::NK_ISA::math

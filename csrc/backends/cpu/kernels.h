@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/cpu/kernel_set.h"
+#include "core/backend.h"
+
+namespace nk::cpu {
+
+std::unique_ptr<Kernel> prepare_kernel(const Map& map, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Softmax& softmax, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Gather& gather, const Operation& operation);
+
+inline std::unique_ptr<Kernel> prepare_kernel(const Gemm&, const Operation& operation) {
+  return kernel_set().prepare_gemm(operation);
+}
+
+}  // namespace nk::cpu

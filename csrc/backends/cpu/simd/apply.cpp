@@ -1,0 +1,136 @@
+#include <array>
+#include <cstring>
+
+#include "backends/cpu/simd/exports.h"
+#include "backends/cpu/simd/math.h"
+#include "core/error.h"
+
+namespace nk::cpu::NK_ISA {
+namespace {
+
+template <ScalarOp kOp>
+struct Function;
+
+#define NK_SCALAR_OP(name, arity, rule, doc)                           \
+  template <>                                                          \
+  struct Function<ScalarOp::name> {                                    \
+    static auto call(auto... values) { return math::name(values...); } \
+  };
+#include "core/scalar_ops.def"
+#undef NK_SCALAR_OP
+
+// The sizes of a result and of three arguments, with 0 for those that a function lacks.
+using Sizes = std::array<std::uint8_t, 4>;
+
+// Runs the last few elements of a block as a whole vector, padded with zeros. They then get just
+// the results that they would get elsewhere, and each function's code exists once.
+[[gnu::noinline]] void finish_block(BlockFunction function, void* result,
+                                    std::array<const void*, 3> args, std::int64_t count,
+                                    std::int64_t lanes, Sizes sizes) {
+  alignas(Vec<std::uint8_t>) std::byte padded[4][sizeof(Vec<std::uint8_t>)]{};
+  for (int i = 0; i < 3 && sizes[i + 1] != 0; ++i) {
+    std::memcpy(padded[i + 1], args[i], count * sizes[i + 1]);
+  }
+  function(padded[0], padded[1], padded[2], padded[3], lanes, 0);
+  std::memcpy(result, padded[0], count * sizes[0]);
+}
+
+// Walks along an argument a vector at a time, or stays on it if it is uniform.
+template <class T, std::int64_t kStep = kLanes<T>>
+struct Cursor {
+  const T* data;
+  std::int64_t step;
+
+  Cursor(const void* start, unsigned is_uniform)
+      : data(static_cast<const T*>(start)), step(is_uniform != 0 ? 0 : kStep) {}
+  const T* next() { return std::exchange(data, data + step); }
+  auto load() { return Vec<T>::load_unaligned(next()); }
+};
+
+template <ScalarOp kOp, class T>
+[[gnu::flatten]] void apply_block(void* result, const void* a, const void* b, const void*,
+                                  std::int64_t count, unsigned uniform) {
+  constexpr bool kIsBinary = info(kOp).arity == 2;
+  using Result = std::conditional_t<gives_bool(kOp) && sizeof(T) != 1, bool, T>;
+  auto* output = static_cast<Result*>(result);
+  Cursor<T> x1(a, kIsBinary ? uniform & 1U : 0);
+  Cursor<T> x2(b, uniform & 2U);
+  for (; count >= kLanes<T>; count -= kLanes<T>, output += kLanes<T>) {
+    if constexpr (kIsBinary) {
+      Function<kOp>::call(x1.load(), x2.load()).store_unaligned(output);
+    } else {
+      Function<kOp>::call(x1.load()).store_unaligned(output);
+    }
+  }
+  if (count > 0) {
+    finish_block(apply_block<kOp, T>, output, {x1.data, x2.data}, count, kLanes<T>,
+                 {sizeof(Result), sizeof(T), kIsBinary ? sizeof(T) : 0});
+  }
+}
+
+// Squares and cubes are the commonest powers by far, and products give them within 1.5 ULP.
+template <class T>
+void power_block(void* result, const void* a, const void* b, const void* c, std::int64_t count,
+                 unsigned uniform) {
+  const T exponent = *static_cast<const T*>(b);
+  if ((uniform & 2U) == 0 || (exponent != 2 && exponent != 3)) {
+    return apply_block<ScalarOp::pow, T>(result, a, b, c, count, uniform);
+  }
+  const auto* x = static_cast<const T*>(a);
+#pragma GCC ivdep
+  for (std::int64_t i = 0; i < count; ++i) {
+    static_cast<T*>(result)[i] = x[i] * x[i] * (exponent == 3 ? x[i] : T{1});
+  }
+}
+
+template <class T>
+void select_block(void* result, const void* a, const void* b, const void* c, std::int64_t count,
+                  unsigned uniform) {
+  auto* output = static_cast<T*>(result);
+  Cursor<bool, kLanes<T>> condition(a, uniform & 1U);
+  Cursor<T> if_true(b, uniform & 2U);
+  Cursor<T> if_false(c, uniform & 4U);
+  for (; count >= kLanes<T>; count -= kLanes<T>, output += kLanes<T>) {
+    const auto mask = Mask<T>::load_unaligned(condition.next());
+    xsimd::select(mask, if_true.load(), if_false.load()).store_unaligned(output);
+  }
+  if (count > 0) {
+    finish_block(select_block<T>, output, {condition.data, if_true.data, if_false.data}, count,
+                 kLanes<T>, {sizeof(T), 1, sizeof(T), sizeof(T)});
+  }
+}
+
+template <ScalarOp kOp>
+BlockFunction function_for(DType dtype) {
+  return visit_dtype(dtype, []<class T>(std::type_identity<T>) -> BlockFunction {
+    if constexpr (!computes_in(kOp, kDTypeOf<T>)) {
+      return nullptr;
+    } else if constexpr (kOp == ScalarOp::pow && std::is_floating_point_v<T>) {
+      return power_block<T>;
+    } else {
+      return apply_block<kOp, std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>;
+    }
+  });
+}
+
+}  // namespace
+
+BlockFunction find_apply(ScalarOp op, DType dtype) {
+  static constexpr std::array kFinders{
+#define NK_SCALAR_OP(name, arity, rule, doc) function_for<ScalarOp::name>,
+#include "core/scalar_ops.def"
+#undef NK_SCALAR_OP
+  };
+  if (!computes_in(op, dtype)) fail<UnsupportedError>(op, ": cannot be computed in ", dtype);
+  return kFinders[static_cast<std::size_t>(op)](dtype);
+}
+
+BlockFunction find_select(DType dtype) {
+  switch (itemsize(dtype)) {
+    case 1: return select_block<std::uint8_t>;
+    case 4: return select_block<std::uint32_t>;
+    default: return select_block<std::uint64_t>;
+  }
+}
+
+}  // namespace nk::cpu::NK_ISA

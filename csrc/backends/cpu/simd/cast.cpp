@@ -1,0 +1,103 @@
+#include <limits>
+#include <type_traits>
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+#include "backends/cpu/simd/exports.h"
+#include "backends/cpu/simd/native.h"
+
+namespace nk::cpu::NK_ISA {
+namespace {
+
+// A bool from outside may be any byte.
+template <class T>
+using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
+template <class To, class From>
+To saturate(From value) {
+  using Limits = std::numeric_limits<To>;
+  constexpr auto kLowest = static_cast<From>(Limits::min());
+  // Unlike the largest integer, the power of two above it is a float.
+  constexpr From kBeyond = 2 * static_cast<From>(Limits::max() / 2 + 1);
+  const From above = value > kLowest ? value : kLowest;
+  const auto inside = static_cast<To>(value < kBeyond ? above : From{0});
+  return value >= kBeyond ? Limits::max() : inside;
+}
+
+template <class To, class From>
+Stored<To> convert(From value) {
+  if constexpr (std::is_same_v<From, Float16>) {
+    return convert<To>(to_float(value));
+  } else if constexpr (std::is_same_v<To, Float16>) {
+    return to_float16(static_cast<double>(value));
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return value != 0;
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+    return saturate<To>(value);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+template <class To, class From>
+void cast_block(void* result, const void* a, const void*, const void*, std::int64_t count,
+                unsigned) {
+  auto* to = static_cast<Stored<To>*>(result);
+  const auto* from = static_cast<const From*>(a);
+  std::int64_t done = 0;
+#if defined(__F16C__)
+  if constexpr (std::is_same_v<From, Float16> && std::is_same_v<To, float>) {
+    for (; done + 8 <= count; done += 8) {
+      store_to(to + done, _mm256_cvtph_ps(load_as<__m128i>(from + done)));
+    }
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, Float16>) {
+    for (; done + 8 <= count; done += 8) {
+      store_to(to + done, _mm256_cvtps_ph(load_as<__m256>(from + done), _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+#elif defined(__aarch64__)
+  if constexpr (std::is_same_v<From, Float16> && std::is_same_v<To, float>) {
+    for (; done < count; ++done) to[done] = load_as<__fp16>(from + done);
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, Float16>) {
+    for (; done < count; ++done) store_to(to + done, static_cast<_Float16>(from[done]));
+  }
+#endif
+#pragma GCC ivdep
+  for (std::int64_t i = done; i < count; ++i) to[i] = convert<To>(from[i]);
+}
+
+template <class T>
+void index_block(void* result, const void* a, const void*, const void*, std::int64_t count,
+                 unsigned) {
+  auto index = static_cast<T>(*static_cast<const std::int64_t*>(a));
+  for (std::int64_t i = 0; i < count; ++i) static_cast<T*>(result)[i] = index++;
+}
+
+template <class To, class From>
+BlockFunction cast_function() {
+  if constexpr (std::is_same_v<To, Float16> && std::is_same_v<From, Float16>) {
+    return cast_block<std::uint16_t, std::uint16_t>;
+  } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To> && std::is_signed_v<To>) {
+    // Wrapping gives the same bits whatever the result's sign.
+    return cast_block<std::make_unsigned_t<To>, From>;
+  } else {
+    return cast_block<To, From>;
+  }
+}
+
+}  // namespace
+
+BlockFunction find_cast(DType from, DType to) {
+  return visit_dtype(from, [to]<class From>(std::type_identity<From>) {
+    return visit_dtype(
+        to, []<class To>(std::type_identity<To>) { return cast_function<To, Stored<From>>(); });
+  });
+}
+
+BlockFunction find_index(DType dtype) {
+  return dtype == DType::uint32 ? index_block<std::uint32_t> : index_block<std::uint64_t>;
+}
+
+}  // namespace nk::cpu::NK_ISA

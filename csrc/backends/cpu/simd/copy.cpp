@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include "backends/cpu/simd/exports.h"
+#include "backends/cpu/simd/native.h"
+
+namespace nk::cpu::NK_ISA {
+namespace {
+
+// Wider shuffles would cross lanes, and memory sets the pace anyway.
+constexpr int kSquareBytes = 16;
+
+template <std::size_t kFirst, class V, std::size_t... kLane>
+V interleave(V a, V b, std::index_sequence<kLane...>) {
+  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
+}
+
+template <class T>
+void transpose_square(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride) {
+  using V = Native<T, kSquareBytes>;
+  constexpr int kSide = kSquareBytes / sizeof(T);
+  constexpr auto kLanes = std::make_index_sequence<kSide>();
+  V lines[kSide];
+  for (int i = 0; i < kSide; ++i) lines[i] = load_as<V>(from + i * from_stride);
+#pragma GCC unroll 4
+  for (int round = 1; round < kSide; round *= 2) {
+    V mixed[kSide];
+    for (int i = 0; i < kSide / 2; ++i) {
+      mixed[2 * i] = interleave<0>(lines[i], lines[i + kSide / 2], kLanes);
+      mixed[2 * i + 1] = interleave<kSide / 2>(lines[i], lines[i + kSide / 2], kLanes);
+    }
+    for (int i = 0; i < kSide; ++i) lines[i] = mixed[i];
+  }
+  for (int i = 0; i < kSide; ++i) store_to(to + i * to_stride, lines[i]);
+}
+
+// to[row * to_stride + column] = from[column * from_stride + row], for at least one square.
+template <class T>
+void transpose(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride,
+               std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t kSide = kSquareBytes / sizeof(T);
+  // The last square in each direction overlaps its neighbour.
+  for (std::int64_t j = 0; j < columns; j += kSide) {
+    const std::int64_t column = std::min(j, columns - kSide);
+    for (std::int64_t i = 0; i < rows; i += kSide) {
+      const std::int64_t row = std::min(i, rows - kSide);
+      transpose_square(to + row * to_stride + column, to_stride, from + column * from_stride + row,
+                       from_stride);
+    }
+  }
+}
+
+// A stride that the compiler knows becomes shuffles.
+template <std::int64_t kStride, class T>
+void pack_rows(T* __restrict to, std::int64_t to_stride, const T* __restrict from,
+               std::int64_t from_stride, std::int64_t rows, std::int64_t columns) {
+  for (std::int64_t row = 0; row < rows; ++row, to += to_stride, from += from_stride) {
+    for (std::int64_t i = 0; i < columns; ++i) to[i] = from[i * kStride];
+  }
+}
+
+// T is an unsigned integer of the element's size.
+template <class T>
+void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t kSide = kSquareBytes / sizeof(T);
+  if (rows > columns && (columns < kSide || to.column_stride != 1)) {
+    std::swap(rows, columns);
+    std::swap(to.row_stride, to.column_stride);
+    std::swap(from.row_stride, from.column_stride);
+  }
+  auto* target = reinterpret_cast<T*>(to.data);
+  const auto* source = reinterpret_cast<const T*>(from.data);
+  if (to.column_stride == 1) {
+    if (from.row_stride == 1 && std::abs(from.column_stride) > 1 &&
+        std::min(rows, columns) >= kSide) {
+      return transpose(target, to.row_stride, source, from.column_stride, rows, columns);
+    }
+    const auto pack = [&](auto function) {
+      function(target, to.row_stride, source, from.row_stride, rows, columns);
+    };
+    switch (from.column_stride) {
+      case -1: return pack(pack_rows<-1, T>);
+      case 0: return pack(pack_rows<0, T>);
+      case 1: return pack(pack_rows<1, T>);
+      case 2: return pack(pack_rows<2, T>);
+      default: break;
+    }
+  } else if (to.row_stride == 1 && from.column_stride == 1 && std::min(rows, columns) >= kSide) {
+    return transpose(target, to.column_stride, source, from.row_stride, columns, rows);
+  }
+  for (std::int64_t row = 0; row < rows; ++row) {
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < columns; ++i) {
+      target[row * to.row_stride + i * to.column_stride] =
+          source[row * from.row_stride + i * from.column_stride];
+    }
+  }
+}
+
+void stream_vector(std::byte* to, const std::byte* from) {
+#if defined(__AVX512F__)
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), load_as<__m512i>(from));
+#elif defined(__AVX2__)
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), load_as<__m256i>(from));
+#elif defined(__x86_64__)
+  _mm_stream_si128(reinterpret_cast<__m128i*>(to), load_as<__m128i>(from));
+#else
+  // These cores notice whole lines being written, and skip the caches unasked.
+  std::memcpy(to, from, kNativeBytes);
+#endif
+}
+
+}  // namespace
+
+CopyFunction find_copy(DType dtype) {
+  switch (itemsize(dtype)) {
+    case 1: return copy_tile<std::uint8_t>;
+    case 2: return copy_tile<std::uint16_t>;
+    case 4: return copy_tile<std::uint32_t>;
+    default: return copy_tile<std::uint64_t>;
+  }
+}
+
+void stream(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  constexpr std::int64_t kLine = 64;
+  std::int64_t done = std::min<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kLine, bytes);
+  if (done > 0) std::memcpy(to, from, done);
+  for (; done + kLine <= bytes; done += kLine) {
+    for (int i = 0; i < kLine; i += kNativeBytes) stream_vector(to + done + i, from + done + i);
+  }
+  if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
+}
+
+void end_streaming() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
+}
+
+}  // namespace nk::cpu::NK_ISA

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "backends/cpu/kernel_set.h"
+
+// What each set puts in its KernelSet.
+namespace nk::cpu::NK_ISA {
+
+BlockFunction find_apply(ScalarOp op, DType dtype);
+BlockFunction find_select(DType dtype);
+BlockFunction find_cast(DType from, DType to);
+BlockFunction find_index(DType dtype);
+CopyFunction find_copy(DType dtype);
+void stream(std::byte* to, const std::byte* from, std::int64_t bytes);
+void end_streaming();
+Reducer find_reducer(Reduction reduction, DType dtype);
+SoftmaxFunctions find_softmax(DType dtype, bool lines_are_columns);
+
+}  // namespace nk::cpu::NK_ISA

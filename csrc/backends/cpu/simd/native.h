@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+// The compiler's own vectors. Their operators, `?:` included, read as they do on scalars, so that
+// one template serves a loop and its tail.
+namespace nk::cpu::NK_ISA {
+
+#if defined(__AVX512F__)
+inline constexpr int kNativeBytes = 64;
+#elif defined(__AVX2__)
+inline constexpr int kNativeBytes = 32;
+#else
+inline constexpr int kNativeBytes = 16;
+#endif
+
+template <class T, int kBytes>
+struct NativeType {
+  using type [[gnu::vector_size(kBytes)]] = T;
+};
+
+template <class T, int kBytes = kNativeBytes>
+using Native = typename NativeType<T, kBytes>::type;
+
+template <class V>
+V load_as(const void* address) {
+  V value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <class V>
+void store_to(void* address, V value) {
+  std::memcpy(address, &value, sizeof value);
+}
+
+}  // namespace nk::cpu::NK_ISA
