@@ -12,7 +12,4 @@ numkern_add_cpu_set_sources(${simd_sources})
 # Lets the compiler vectorise the comparisons in a saturating cast. No result changes.
 set_source_files_properties(simd/cast.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gemm/CMakeLists.txt)
-  add_subdirectory(gemm)
-  set_source_files_properties(simd/kernel_set.cpp PROPERTIES COMPILE_DEFINITIONS NK_HAS_GEMM)
-endif()
+add_subdirectory(gemm)

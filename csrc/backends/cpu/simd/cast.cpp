@@ -1,8 +1,10 @@
 #include <limits>
 #include <type_traits>
 
-#ifdef __F16C__
+#if defined(__F16C__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include "backends/cpu/simd/exports.h"
@@ -59,9 +61,11 @@ void cast_block(void* result, const void* a, const void*, const void*, std::int6
   }
 #elif defined(__aarch64__)
   if constexpr (std::is_same_v<From, Float16> && std::is_same_v<To, float>) {
-    for (; done < count; ++done) to[done] = load_as<__fp16>(from + done);
+    for (; done + 4 <= count; done += 4) {
+      vst1q_f32(to + done, vcvt_f32_f16(load_as<float16x4_t>(from + done)));
+    }
   } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, Float16>) {
-    for (; done < count; ++done) store_to(to + done, static_cast<_Float16>(from[done]));
+    for (; done + 4 <= count; done += 4) store_to(to + done, vcvt_f16_f32(vld1q_f32(from + done)));
   }
 #endif
 #pragma GCC ivdep

@@ -4,17 +4,11 @@
 
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/vector.h"
-#include "core/error.h"
 
 namespace nk::cpu::NK_ISA {
 
-#ifdef NK_HAS_GEMM
+// Defined in gemm/.
 std::unique_ptr<Kernel> prepare_gemm(const Operation& operation);
-#else
-std::unique_ptr<Kernel> prepare_gemm(const Operation&) {
-  fail<UnsupportedError>("matmul: the cpu kernel is not built");
-}
-#endif
 
 namespace {
 

@@ -91,27 +91,6 @@ Vec<T> log1p(Vec<T> x) {
   return result | sign_bit(x);
 }
 
-// A value in twice the precision.
-template <class T>
-struct Pair {
-  Vec<T> high;
-  Vec<T> low;
-};
-
-// Exact if `large` is 0 or no smaller than `small`.
-template <class T>
-Pair<T> exact_sum(Vec<T> large, Vec<T> small) {
-  const Vec<T> sum = large + small;
-  return {sum, small - (sum - large)};
-}
-
-// Needs FMA.
-template <class T>
-Pair<T> exact_product(Vec<T> a, Vec<T> b) {
-  const Vec<T> product = a * b;
-  return {product, xsimd::fms(a, b, product)};
-}
-
 // The logarithm of a positive normal x, with the ten or so further bits that pow multiplies up.
 template <class T>
 Pair<T> precise_log(Vec<T> x) {

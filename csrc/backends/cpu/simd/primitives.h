@@ -91,6 +91,27 @@ Vec<T> polynomial(Vec<T> x, const std::array<T, N>& c) {
   return xsimd::fma(xsimd::fma(horner(square, 2, 2), x, horner(square, 1, 2)), x, Vec<T>(c[0]));
 }
 
+// A value in twice the precision.
+template <class T>
+struct Pair {
+  Vec<T> high;
+  Vec<T> low;
+};
+
+// Exact if `large` is a multiple of the last place of `small`.
+template <class T>
+Pair<T> exact_sum(Vec<T> large, Vec<T> small) {
+  const Vec<T> sum = large + small;
+  return {sum, small - (sum - large)};
+}
+
+// Needs FMA.
+template <class T>
+Pair<T> exact_product(Vec<T> a, Vec<T> b) {
+  const Vec<T> product = a * b;
+  return {product, xsimd::fms(a, b, product)};
+}
+
 // `values`, with a scalar function's results in the lanes of `mask`. For rare or unvectorisable
 // cases.
 template <class T, class Function>

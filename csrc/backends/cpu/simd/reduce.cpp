@@ -10,6 +10,10 @@
 namespace nk::cpu::NK_ISA {
 namespace {
 
+constexpr std::size_t kLineBytes = 64;
+// The processor's own prefetching starts afresh at each page.
+constexpr std::size_t kPrefetchBytes = 2048;
+
 // Each rule's functions take scalars or vectors.
 template <class T>
 struct Sum {
@@ -104,6 +108,9 @@ struct Folds {
         V c = next();
         V d = next();
         while (i + 4 * kLanes <= count) {
+          for (std::size_t line = 0; line < 4 * sizeof(V); line += kLineBytes) {
+            __builtin_prefetch(reinterpret_cast<const char*>(data + i) + kPrefetchBytes + line);
+          }
           a = Rule::combine(next(), a);
           b = Rule::combine(next(), b);
           c = Rule::combine(next(), c);
@@ -114,7 +121,6 @@ struct Folds {
       while (i + kLanes <= count) a = Rule::combine(next(), a);
       total = fold_lanes<Rule, T, sizeof(V)>(a);
     }
-    // The bound tells the compiler that this is too short to vectorise.
     for (std::int64_t rest = count % kLanes; rest > 0; --rest) {
       total = static_cast<T>(Rule::combine(total, data[count - rest]));
     }

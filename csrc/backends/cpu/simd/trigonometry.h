@@ -24,7 +24,8 @@ Vec<T> odd_series(Vec<T> r, const std::array<T, N>& coefficients) {
 template <class T>
 Vec<T> reduced_sin(Vec<T> a, Vec<T> turns) {
   for (const T part : kPi<T>) a = xsimd::fnma(turns, Vec<T>(part), a);
-  return odd_series(a, coefficients::kSin<T>);
+  // Rounding could take it just past 1, where asin and acos give NaN.
+  return larger(Vec<T>(-1), smaller(Vec<T>(1), odd_series(a, coefficients::kSin<T>)));
 }
 
 // Angles that three parts of pi cannot reduce go to the C library. Without FMA, that is all of
@@ -64,11 +65,10 @@ Vec<T> tan(Vec<T> x) {
   const Vec<T> a = xsimd::abs(x);
   const Vec<T> rounded = xsimd::fma(a, Vec<T>(2 * std::numbers::inv_pi_v<T>), Vec<T>(kRounder<T>));
   const Vec<T> turns = (rounded - kRounder<T>)*T(0.5);
-  const Vec<T> exact = xsimd::fnma(turns, Vec<T>(kPi<T>[0]), a);
-  const Vec<T> r = xsimd::fnma(turns, Vec<T>(kPi<T>[1]), exact);
   // The tangent magnifies the rounding of r, so that is carried along.
-  const Vec<T> low =
-      xsimd::fnma(turns, Vec<T>(kPi<T>[2]), xsimd::fnma(turns, Vec<T>(kPi<T>[1]), exact - r));
+  const Pair<T> product = exact_product(turns, Vec<T>(-kPi<T>[1]));
+  const auto [r, lost] = exact_sum(xsimd::fnma(turns, Vec<T>(kPi<T>[0]), a), product.high);
+  const Vec<T> low = xsimd::fnma(turns, Vec<T>(kPi<T>[2]), lost + product.low);
   const Vec<T> z = r * r;
   const Vec<T> t =
       r + xsimd::fma(polynomial(z, coefficients::kTan<T>), z * r, xsimd::fma(low, z, low));
