@@ -77,7 +77,7 @@ Array nrm2(const Array& x, const Out& out) {
 
   // A power of two scales exactly, and one of three leaves room for the squares of any data.
   const double large = wide == DType::float32 ? 0x1p40 : 0x1p400;
-  const double shrink = wide == DType::float32 ? 0x1p-96 : 0x1p-600;
+  const double shrink = wide == DType::float32 ? 0x1p-84 : 0x1p-600;
   Expression choice(kOp);
   const ValueId top = choice.load(peak);
   const ValueId is_large = choice.apply(ScalarOp::greater, top, choice.factor(large, wide));
