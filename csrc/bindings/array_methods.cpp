@@ -75,6 +75,10 @@ void bind_conversions(py::handle array) {
   define(array, "__str__(self, /)", "", [](Call& call) { return py::str(download(call)); });
   define(array, "__format__(self, spec, /)", "",
          [](Call& call) { return download(call).attr("__format__")(call["spec"].object); });
+  // Python's default would abort in pybind11 under the oldest protocols.
+  define(array, "__reduce__(self, /)", "", [](Call&) -> py::object {
+    fail<TypeError>("an nk.Array cannot be pickled; pickle the result of its numpy() method");
+  });
   for (const char* signature : {"__copy__(self, /)", "__deepcopy__(self, memo, /)"}) {
     define(array, signature, "", [](Call& call) { return call["self"].object.attr("copy")(); });
   }

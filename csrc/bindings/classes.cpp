@@ -18,9 +18,16 @@ py::object byte_strides(const Array& x) {
 }
 
 void bind_device_class(py::module_& module) {
-  py::class_<Device>(module, "Device", py::is_final(), "A place where arrays live and kernels run.")
-      .def(py::init([](py::handle name) { return Argument{"Device", "name", name}.device(); }),
-           py::arg("name"), py::pos_only())
+  py::class_<Device> device(module, "Device", py::is_final(),
+                            "A place where arrays live and kernels run.");
+  // Made in __new__, so that no instance is ever without its value.
+  device.attr("__init__") =
+      py::handle(reinterpret_cast<PyObject*>(&PyBaseObject_Type)).attr("__init__");
+  device
+      .def_static(
+          "__new__",
+          [](py::handle, py::handle name) { return Argument{"Device", "name", name}.device(); },
+          py::arg("cls"), py::arg("name"), py::pos_only())
       .def_property_readonly(
           "kind", [](Device self) { return to_text(self.kind); }, R"("cpu", "cuda" or "wgpu".)")
       .def_readonly("index", &Device::index, "Its number among the devices of its kind.")
@@ -42,6 +49,8 @@ void bind_array_class(py::module_& module) {
   py::class_<Array> array(module, "Array", py::is_final(),
                           "A strided array on one device. asarray() makes one.");
   array_type = reinterpret_cast<PyTypeObject*>(array.ptr());
+  // pybind11's __new__ would make an instance with no array in it.
+  array_type->tp_new = nullptr;
   array.attr("__module__") = "numkern";
   // Makes NumPy's operators defer to ours, rather than convert the array.
   array.attr("__array_ufunc__") = py::none();

@@ -23,6 +23,7 @@ struct Function {
   Signature signature;
   Body body;
   std::string doc;
+  bool is_method;
   PyMethodDef method{};
 };
 
@@ -37,6 +38,10 @@ Function*& carried_function(PyObject* carrier) {
 PyObject* invoke(PyObject* carrier, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
   const Function& function = *carried_function(carrier);
   try {
+    // Methods take it for granted that their first argument owns its memory.
+    if (function.is_method && count > 0 && as_array(values[0]) == nullptr) {
+      Argument{function.signature.name(), "self", values[0]}.refuse("an nk.Array");
+    }
     Call call(function.signature, values, count, keywords);
     return function.body(call).release().ptr();
   } catch (const std::exception&) {
@@ -112,16 +117,16 @@ Signature::Bound Signature::bind(PyObject* const* values, std::size_t positional
 }
 
 void define(py::handle scope, std::string_view signature, std::string_view doc, Body body) {
+  const bool is_method = PyType_Check(scope.ptr());
   // CPython reads the signature from the docstring's first line, when "--" follows it.
-  auto* function =
-      new Function{Signature(signature), std::move(body), text(signature, "\n--\n\n", doc)};
+  auto* function = new Function{Signature(signature), std::move(body),
+                                text(signature, "\n--\n\n", doc), is_method};
   const char* name = function->signature.name().c_str();
   function->method = {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(invoke)),
                       METH_FASTCALL | METH_KEYWORDS, function->doc.c_str()};
   const py::object carrier = checked(PyModule_Create(&carrier_definition));
   carried_function(carrier.ptr()) = function;
 
-  const bool is_method = PyType_Check(scope.ptr());
   const py::object module_name = scope.attr(is_method ? "__module__" : "__name__");
   const py::object callable =
       checked(PyCFunction_NewEx(&function->method, carrier.ptr(), module_name.ptr()));
