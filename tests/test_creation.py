@@ -100,11 +100,23 @@ def test_asarray_of_python_values(device):
         assert_same(nk.asarray(value, device=device), np.asarray(value))
     exact = [2**64 - 1, 2**53 + 1]
     assert_same(nk.asarray(exact, dtype=nk.uint64, device=device), np.array(exact, np.uint64))
+    assert_same(nk.asarray([2**70], dtype=nk.float32, device=device), np.float32([2**70]))
 
 
 def test_asarray_casts_as_astype_does(device):
     x = np.float32([1.9, -1.9, 1e9, np.nan])
-    assert_same(nk.asarray(x, dtype=nk.int8, device=device), np.int8([1, -1, 127, 0]))
+    expected = np.int8([1, -1, 127, 0])
+    for source in (x, x.tolist(), list(x)):
+        assert_same(nk.asarray(source, dtype=nk.int8, device=device), expected)
+    target = nk.empty((2, 4), dtype=nk.int8, device=device)
+    target[...] = [x, x]
+    assert_same(target[1], expected)
+
+
+@pytest.mark.parametrize("value", [["1.5"], [None], [1j]], ids=repr)
+def test_a_dtype_does_not_turn_other_things_into_numbers(value):
+    with pytest.raises(TypeError):
+        nk.asarray(value, dtype=nk.float32)
 
 
 def test_asarray_copies_only_when_it_must_or_is_asked(device):

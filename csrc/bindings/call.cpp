@@ -37,9 +37,9 @@ Array Call::array(py::handle object, std::optional<DType> dtype) {
   const py::handle ndarray = keep(to_ndarray(op(), object, is_homeless ? dtype : std::nullopt));
   std::optional<Array> view = borrow(op(), ndarray);
   if (!view) view = borrow(op(), keep(native_copy(ndarray)));
-  if (!is_homeless || device_.is_cpu()) return counted(std::move(view).value());
-  const GilRelease release;
-  return to_device(view.value(), device_);
+  if (!is_homeless || (device_.is_cpu() && !dtype)) return counted(std::move(view).value());
+  const GilRelease release(!device_.is_cpu());
+  return counted(to_device(as_dtype(view.value(), dtype.value_or(view->dtype())), device_));
 }
 
 std::optional<Array> Call::optional_array(std::string_view name) {

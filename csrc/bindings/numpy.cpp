@@ -60,6 +60,19 @@ Scalar integer_scalar(py::handle integer) {
   return Scalar::huge_integer(nearest);
 }
 
+// Whether NumPy should convert straight to `dtype`, which keeps large integers exact and checks
+// their range. Given anything else it would parse text, warn, and cast floats by rules not ours.
+bool needs_exact_integers(py::handle object, py::handle found, DType dtype) {
+  const char kind = py::dtype(found.attr("dtype")).kind();
+  if (kind != 'O' && !is_integer(dtype)) return false;
+  if (kind != 'O' && kind != 'f') return kind == 'i' || kind == 'u';
+  const py::object items = numpy().attr("asarray")(object, "O").attr("flat");
+  for (const py::handle item : items) {
+    if (!PyLong_Check(item.ptr())) return false;
+  }
+  return true;
+}
+
 void drop_reference(void* object) {
   if (Py_IsInitialized() == 0) return;
   const PyGILState_STATE state = PyGILState_Ensure();
@@ -87,7 +100,9 @@ py::object to_ndarray(std::string_view op, py::handle object, std::optional<DTyp
   if (is_masked(object)) {
     fail<TypeError>(op, ": a masked array would lose its mask; pass x.filled(value) instead");
   }
-  return numpy().attr("asarray")(object, dtype ? to_python(*dtype) : py::none());
+  py::object found = numpy().attr("asarray")(object);
+  if (!dtype || !needs_exact_integers(object, found, *dtype)) return found;
+  return numpy().attr("asarray")(object, to_python(*dtype));
 }
 
 std::optional<Array> borrow(std::string_view op, py::handle ndarray) {

@@ -14,7 +14,7 @@ namespace nk::python {
 py::handle numpy();
 bool is_ndarray(py::handle object);
 
-// np.asarray(object, dtype), refusing masked arrays.
+// np.asarray(object), refusing masked arrays. `dtype` is what the caller will cast it to.
 py::object to_ndarray(std::string_view op, py::handle object, std::optional<DType> dtype = {});
 // A view of an ndarray's memory that does not keep it alive. Nothing if the array is unaligned or
 // byte-swapped, which `native_copy` mends.
