@@ -80,7 +80,7 @@ def test_empty_vectors(device):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_nrm2_neither_overflows_nor_underflows(device, dtype):
     info = np.finfo(dtype)
-    for exponent in np.linspace(info.minexp + 12, info.maxexp - 10, 40).astype(int):
+    for exponent in range(info.minexp + 12, info.maxexp - 10, info.maxexp // 64):
         size = np.ldexp(info.dtype.type(0.99), exponent)
         alike = nk.broadcast_to(put(size, device), (512**2,))
         assert_close(nk.blas.nrm2(alike), 512 * size, rtol=1e-5, what=f"many of {size}")

@@ -50,7 +50,8 @@ def test_assignment_idioms(device):
         x[0], x[3] = x[3], x[0]
         x[::2] += 10
         x[4] *= 2
-        x[:2] = [[-1, -2]]
+        x[:2] = [-1, -2]
+        x[:3] = x[None, 7:10]
         x[5] = 2.9
         x[...] = x[::-1]
         return x
