@@ -54,10 +54,11 @@ def test_each_dtype(device, size, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_every_edge_of_a_register_tile(cpu, dtype):
     a, b = whole_numbers((130, 70), dtype), whole_numbers((70, 200), dtype, seed=1)
+    whole = a @ b
     for start_m, start_n in [(0, 0), (96, 128)]:
         for m, n in itertools.product(range(start_m + 1, start_m + 17), range(1, 67)):
             x, y = a[:m], b[:, : start_n + n]
-            assert_same(nk.matmul(x, y), x @ y, f"{x.shape} by {y.shape}")
+            assert_same(nk.matmul(x, y), whole[:m, : start_n + n], f"{x.shape} by {y.shape}")
 
 
 @pytest.mark.parametrize("layout", [name for name in LAYOUTS[1:] if name != "transposed"])
