@@ -1,1 +1,4 @@
-numkern_add_backend_objects(numkern_cuda entry.cpp)
+# api/ opens NVIDIA's libraries, plan/ turns operations into source and launch shapes without a GPU,
+# and runtime/ loads and launches those.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+numkern_add_backend_objects(numkern_cuda ${sources})

@@ -1,11 +1,153 @@
 #include "backends/cuda/entry.h"
 
+#include <array>
+
+#include "backends/cuda/plan/plan.h"
+#include "backends/cuda/runtime/blas.h"
+#include "backends/cuda/runtime/command.h"
+#include "backends/cuda/runtime/transfers.h"
 #include "core/error.h"
 
 namespace nk::cuda {
+namespace {
 
-std::vector<DeviceInfo> enumerate() { fail<DeviceError>("the cuda back end is not built"); }
+class LoadedPlan final : public Kernel {
+ public:
+  LoadedPlan(const Context& context, ModuleCache& modules, Blas& blas, Plan plan, DType dtype)
+      : context_(context),
+        one_(dtype == DType::float64 ? ScalarBits::of(1.0) : ScalarBits::of(1.0F)) {
+    scratch_bytes = std::move(plan.scratch_bytes);
+    for (Step& step : plan.steps) {
+      auto* call = std::get_if<KernelCall>(&step.action);
+      steps_.push_back(
+          {call != nullptr
+               ? load_kernel_call(context, modules, std::move(*call))
+               : blas.load(std::get<LibraryProduct>(std::move(step.action)), scratch_bytes),
+           step.when});
+    }
+  }
 
-std::unique_ptr<Backend> open(int) { fail<DeviceError>("the cuda back end is not built"); }
+  void launch(const Arguments& arguments) const override {
+    const Context::Scope scope(context_);
+    for (const auto& [command, when] : steps_) {
+      if (when == Step::When::always ||
+          (when == Step::When::alpha_is_one) == (arguments.scalars[0].bits == one_.bits)) {
+        command->enqueue(arguments);
+      }
+    }
+  }
+
+ private:
+  struct LoadedStep {
+    std::unique_ptr<Command> command;
+    Step::When when;
+  };
+
+  const Context& context_;
+  ScalarBits one_;
+  std::vector<LoadedStep> steps_;
+};
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(int index) : context_(index) {}
+
+  void* allocate(std::size_t bytes) override {
+    const Context::Scope scope(context_);
+    if (bytes > capacity()) return nullptr;
+    DevicePointer block = 0;
+    const int status = driver().allocate(&block, bytes);
+    if (status == kOutOfMemory) return nullptr;
+    check(status, "allocate memory");
+    return reinterpret_cast<void*>(block);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void release(void* handle, std::size_t) noexcept override {
+    context_.release_when_idle([&] { driver().free(device_pointer(handle)); });
+  }
+
+  std::size_t capacity() const override { return context_.properties().memory_bytes; }
+
+  std::unique_ptr<Kernel> prepare(const Operation& operation) override {
+    const Context::Scope scope(context_);
+    const auto load = [&](bool has_bias_epilogue) {
+      Plan plan = make_plan(operation, {context_.properties().processors, has_bias_epilogue});
+      return std::make_unique<LoadedPlan>(context_, modules_, blas_, std::move(plan),
+                                          operation.outputs[0].dtype);
+    };
+    try {
+      return load(true);
+    } catch (const UnsupportedError&) {
+      // Only cuBLASLt knows for which products it has the epilogue.
+      return load(false);
+    }
+  }
+
+  void upload(void* handle, const void* source, std::size_t bytes) override {
+    transfers_.upload(device_pointer(handle), static_cast<const std::byte*>(source), bytes);
+  }
+
+  void download(void* destination, Buffer source, std::size_t bytes) override {
+    const Context::Scope scope(context_);
+    transfers_.download(static_cast<std::byte*>(destination), device_pointer(source.address()),
+                        bytes);
+    context_.raise_pending_fault();
+  }
+
+  void synchronize() override {
+    const Context::Scope scope(context_);
+    context_.wait();
+    context_.raise_pending_fault();
+  }
+
+  void copy(void* destination, void* source, std::size_t bytes) override {
+    const Context::Scope scope(context_);
+    check(driver().copy_on_device(device_pointer(destination), device_pointer(source), bytes,
+                                  context_.stream()),
+          "copy");
+  }
+
+  double run_multiply_adds() override {
+    const Context::Scope scope(context_);
+    MultiplyAdds work = plan_multiply_adds({context_.properties().processors});
+    const std::array factor{ScalarBits::of(0.5F)};
+    load_kernel_call(context_, modules_, std::move(work.call))->enqueue({.scalars = factor});
+    return work.operation_count;
+  }
+
+ private:
+  Context context_;
+  ModuleCache modules_{context_};
+  Blas blas_{context_};
+  Transfers transfers_{context_};
+};
+
+DeviceInfo describe(int index) {
+  const DeviceProperties properties = device_properties(index);
+  std::array<char, 256> name{};
+  check(driver().get_device_name(name.data(), name.size() - 1, properties.device),
+        "query the device");
+  const int version = driver().version;
+  return {name.data(),
+          text("compute capability ", properties.capability / 10, ".", properties.capability % 10,
+               ", ", byte_count_text(properties.memory_bytes), ", driver for CUDA ", version / 1000,
+               ".", version % 1000 / 10)};
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> enumerate() {
+  int count = 0;
+  check(driver().get_device_count(&count), "count the devices");
+  if (count == 0) {
+    fail<DeviceError>("NVIDIA's driver lists no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES");
+  }
+  std::vector<DeviceInfo> devices;
+  devices.reserve(count);
+  for (int index = 0; index < count; ++index) devices.push_back(describe(index));
+  return devices;
+}
+
+std::unique_ptr<Backend> open(int index) { return std::make_unique<CudaBackend>(index); }
 
 }  // namespace nk::cuda

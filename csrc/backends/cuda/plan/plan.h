@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/backend.h"
+#include "core/operation.h"
+
+// A plan says which kernels and library calls make up an operation. Making one needs no GPU.
+
+namespace nk::cuda {
+
+// A place in one of a launch's buffers.
+struct Slot {
+  enum class Group : std::uint8_t { output, input, scratch };
+
+  Group group;
+  std::size_t index;
+  std::int64_t byte_offset = 0;
+
+  std::byte* address(const Arguments& arguments) const {
+    const auto buffers = group == Group::output  ? arguments.outputs
+                         : group == Group::input ? arguments.inputs
+                                                 : arguments.scratch;
+    return buffers[index].address() + byte_offset;
+  }
+};
+
+struct View : Operand {
+  Slot slot;
+};
+using Views = std::vector<View>;
+
+struct Extent2 {
+  std::int64_t x = 1;
+  std::int64_t y = 1;
+};
+
+// One launch of a kernel of ours. Its parameter holds the DeviceState's address, the operands'
+// addresses, the launch's first `scalar_count` scalars, and then `constants`.
+struct KernelCall {
+  std::string name;
+  // With the text that it includes.
+  std::string source;
+  Extent2 grid;
+  Extent2 block;
+  // An empty slot gives a null address.
+  std::vector<std::optional<Slot>> operands;
+  std::size_t scalar_count = 0;
+  std::vector<std::uint64_t> constants;
+};
+
+// output = alpha * a @ b + bias + beta * output, through cuBLASLt. The matrices are (batch, rows,
+// columns) with a unit stride along one of the last two axes: for the output, along its rows.
+struct LibraryProduct {
+  // Where alpha and beta come from.
+  enum class Blend : std::uint8_t { none, alpha, alpha_and_beta };
+
+  View output;
+  View a;
+  View b;
+  // Contiguous, with one value for each row.
+  std::optional<Slot> bias;
+  Precision precision;
+  Blend blend;
+  // The call is made once for each entry, with the output, a and b moved by that many bytes.
+  std::vector<std::array<std::int64_t, 3>> repeats;
+};
+
+struct Step {
+  // Alpha, the first scalar, is known only at the launch.
+  enum class When : std::uint8_t { always, alpha_is_one, alpha_is_not_one };
+
+  std::variant<KernelCall, LibraryProduct> action;
+  When when = When::always;
+};
+
+// What a plan may depend on besides the operation.
+struct Target {
+  std::int64_t processors;
+  bool has_bias_epilogue = true;
+};
+
+struct Plan {
+  Target target;
+  std::vector<Step> steps;
+  std::vector<std::size_t> scratch_bytes;
+
+  // Appends the steps of an operation on these views, which need not be normalized.
+  void add(const Operation::Kind& kind, const Views& outputs, const Views& inputs);
+  void add_copy(const View& destination, const View& source);
+
+  Slot add_scratch(std::size_t bytes);
+  // An array in a new scratch block, gapless with its axes in `order`, slowest first.
+  View add_scratch(DType dtype, const Dims& shape, const Dims& order);
+};
+
+Plan make_plan(const Operation& operation, const Target& target);
+
+// Each kind's planner. The operands are normalized, and outputs come first.
+void plan_steps(Plan& plan, const Map& map, const Views& operands);
+void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands);
+void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands);
+void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands);
+void plan_steps(Plan& plan, const Gather& gather, const Views& operands);
+
+// The work of Backend::run_multiply_adds. The kernel takes one positive float32 scalar.
+struct MultiplyAdds {
+  KernelCall call;
+  double operation_count;
+};
+MultiplyAdds plan_multiply_adds(const Target& target);
+
+}  // namespace nk::cuda

@@ -1,0 +1,77 @@
+#include "backends/cuda/runtime/compiler.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "core/error.h"
+
+namespace nk::cuda {
+namespace {
+
+// The newest architecture whose code the device runs: one of its own major version, and no later.
+int architecture_for(const Nvrtc& api, int capability, const std::string& version) {
+  int count = 0;
+  api.get_architecture_count(&count);
+  std::vector<int> supported(count);
+  api.get_architectures(supported.data());
+  int best = 0;
+  bool is_too_new = true;
+  for (const int architecture : supported) {
+    if (architecture / 10 == capability / 10 && architecture <= capability) {
+      best = std::max(best, architecture);
+    }
+    if (architecture < capability) is_too_new = false;
+  }
+  if (best != 0) return best;
+  fail<DeviceError>("cuda: NVRTC ", version, " cannot compile for compute capability ",
+                    capability / 10, ".", capability % 10, "; ",
+                    is_too_new
+                        ? "install nvidia-cuda-nvrtc-cu12 in its place, or use device=\"wgpu\""
+                        : "run `pip install --upgrade \"numkern[cuda]\"`");
+}
+
+}  // namespace
+
+Compiler::Compiler(int capability, int newest_major) : api_(open_nvrtc(newest_major)) {
+  int major = 0;
+  int minor = 0;
+  api_.get_version(&major, &minor);
+  const std::string version = text(major, ".", minor);
+  // Contraction is off so that each operation rounds as it does in NumPy.
+  options_ = {text("--gpu-architecture=sm_", architecture_for(api_, capability, version)),
+              "--std=c++17", "--fmad=false", "--device-as-default-execution-space"};
+  // Leaves out built-in declarations that we do not use, and which take time to parse.
+  if (std::pair(major, minor) >= std::pair(12, 4)) options_.emplace_back("--minimal");
+  // NVRTC's own cache would only repeat ours.
+  if (std::pair(major, minor) >= std::pair(12, 9)) options_.emplace_back("--no-cache");
+
+  identity_ = "NVRTC " + version;
+  for (const std::string& option : options_) identity_ += " " + option;
+}
+
+std::string Compiler::compile(const std::string& source) const {
+  NvrtcProgram program = nullptr;
+  const auto check = [&](int status, std::string_view log = "") {
+    if (status == 0) return;
+    fail<DeviceError>("cuda: cannot compile a kernel: ", api_.get_error_text(status), "\n", log);
+  };
+  check(api_.create_program(&program, source.c_str(), "numkern.cu", 0, nullptr, nullptr));
+  const std::unique_ptr<NvrtcProgram, decltype(api_.destroy_program)> owner(&program,
+                                                                            api_.destroy_program);
+  const auto fetch = [&](auto get_size, auto get_bytes) {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    check(get_bytes(program, bytes.data()));
+    return bytes;
+  };
+
+  std::vector<const char*> options;
+  options.reserve(options_.size());
+  for (const std::string& option : options_) options.push_back(option.c_str());
+  const int status = api_.compile(program, static_cast<int>(options.size()), options.data());
+  if (status != 0) check(status, fetch(api_.get_log_size, api_.get_log));
+  return fetch(api_.get_cubin_size, api_.get_cubin);
+}
+
+}  // namespace nk::cuda

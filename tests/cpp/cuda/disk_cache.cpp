@@ -1,0 +1,57 @@
+// The cache of compiled kernels gives back what was stored, and misses on anything damaged.
+#include "backends/cuda/runtime/disk_cache.h"
+
+#include <unistd.h>
+
+#include <fstream>
+#include <iostream>
+
+#include "core/text.h"
+
+int main() {
+  namespace fs = std::filesystem;
+  using nk::cuda::DiskCache;
+  int failures = 0;
+  const auto expect = [&](bool holds, const char* claim) {
+    if (holds) return;
+    std::cerr << "failed: " << claim << "\n";
+    ++failures;
+  };
+
+  const fs::path root = fs::temp_directory_path() / nk::text("numkern-disk-cache-", getpid());
+  const fs::path directory = root / "nested";
+  const DiskCache cache(directory);
+  const std::string value("line\n\0binary\xff", 13);
+
+  expect(!cache.find("key"), "an absent directory is a miss");
+  cache.store("key", value);
+  expect(cache.find("key") == value, "a stored value comes back");
+  expect(!cache.find("other key"), "another key is a miss");
+  expect(std::distance(fs::directory_iterator(directory), {}) == 1, "no temporary file is left");
+
+  const fs::path entry = fs::directory_iterator(directory)->path();
+  const auto size = static_cast<std::streamoff>(fs::file_size(entry));
+  for (std::streamoff at = 0; at < size; ++at) {
+    cache.store("key", value);
+    fs::resize_file(entry, at);
+    expect(!cache.find("key"), "a truncated entry is a miss");
+    cache.store("key", value);
+    std::fstream(entry, std::ios::in | std::ios::out | std::ios::binary).seekp(at).put('?');
+    expect(!cache.find("key"), "an entry with a changed byte is a miss");
+  }
+  cache.store("key", value);
+  expect(cache.find("key") == value, "storing again mends a damaged entry");
+
+  // A folder inside a file cannot be made, even by root.
+  const DiskCache unwritable(entry / "folder");
+  unwritable.store("key", value);
+  expect(!unwritable.find("key"), "a cache that cannot be written misses");
+
+  fs::remove(entry);
+  fs::create_directory(entry);
+  cache.store("key", value);
+  expect(!cache.find("key"), "a folder in an entry's place is a miss");
+
+  fs::remove_all(root);
+  return failures == 0 ? 0 : 1;
+}

@@ -1,0 +1,192 @@
+// Compiles each form of each kernel, every scalar operation and every cast with NVRTC.
+// The arguments are folders that may hold NVIDIA's wheels.
+#include <iostream>
+#include <set>
+#include <vector>
+
+#include "backends/cuda/api/libraries.h"
+#include "backends/cuda/plan/plan.h"
+#include "backends/cuda/runtime/compiler.h"
+#include "core/error.h"
+
+namespace nk::cuda {
+namespace {
+
+using enum DType;
+using Operations = std::vector<Operation>;
+
+constexpr Target kTarget{.processors = 108};
+constexpr int kCapability = 80;
+constexpr std::int64_t kHuge = std::int64_t{1} << 33;
+
+Operand dense(DType dtype, const Dims& shape) {
+  return {dtype, shape, contiguous_strides(shape), true};
+}
+
+Operand strided(DType dtype, const Dims& shape, const Dims& strides) {
+  return {dtype, shape, strides, true};
+}
+
+// One element, so that each instruction is compiled for few lanes.
+Operation map_of_one(const Program& program, DType input) {
+  Operation operation{Map{program}, {}, {dense(input, {1}), dense(input, {1})}};
+  for (const ValueId output : program.outputs) {
+    operation.outputs.push_back(dense(program.dtype_of(output), {1}));
+  }
+  return operation;
+}
+
+void add_scalar_operations(Operations& operations) {
+  for (const DType dtype : kDTypes) {
+    Program program;
+    const ValueId x = program.input(0, dtype);
+    const ValueId y = program.input(1, dtype);
+    for (const DType target : kDTypes) program.outputs.push_back(program.cast(x, target));
+    for (const ScalarOpInfo& row : kScalarOps) {
+      if (!computes_in(row.op, dtype)) continue;
+      program.outputs.push_back(row.arity == 1 ? program.apply(row.op, x)
+                                               : program.apply(row.op, x, y));
+    }
+    if (dtype == compute_dtype(dtype)) {
+      const ValueId condition = program.cast(program.index(uint32), bool_);
+      program.outputs.push_back(program.select(condition, x, program.scalar(0, dtype)));
+    }
+    operations.push_back(map_of_one(program, dtype));
+  }
+}
+
+void add_maps(Operations& operations) {
+  for (const DType dtype : {bool_, float16, float32, int64}) {
+    operations.push_back(copy_operation(dense(dtype, {1001}), dense(dtype, {1001})));
+    operations.push_back(copy_operation(dense(dtype, {99, 99}), strided(dtype, {99, 99}, {1, 99})));
+  }
+  operations.push_back(copy_operation(dense(float32, {kHuge}), dense(int8, {kHuge})));
+  operations.push_back(
+      copy_operation(dense(int8, {kHuge, 16}), strided(int8, {kHuge, 16}, {1, kHuge})));
+  operations.push_back(copy_operation(strided(int16, {9, 9}, {-32, 2}), dense(int16, {9, 9})));
+
+  Program program;
+  const ValueId sum =
+      program.apply(ScalarOp::add, program.input(0, float32), program.input(1, float32));
+  program.outputs = {sum, program.cast(sum, bool_)};
+  const Dims shape{3, 16, 64};
+  for (const Dims& strides : {Dims{0, 0, 1}, Dims{16, 1, 0}, Dims{1, 0, 3}, Dims{1024, 1, 16}}) {
+    operations.push_back({Map{program},
+                          {dense(float32, shape), dense(bool_, shape)},
+                          {dense(float32, shape), strided(float32, shape, strides)}});
+  }
+
+  Program count;
+  count.outputs.push_back(count.index(uint64));
+  operations.push_back({Map{count}, {dense(uint64, {100})}, {}});
+}
+
+void add_reductions(Operations& operations) {
+  const auto add = [&](Reduction reduction, const Operand& input, std::size_t kept_rank) {
+    const DType value = compute_dtype(input.dtype);
+    const bool is_position = gives_position(reduction);
+    const Reduce reduce{reduction, cast_program(input.dtype, value),
+                        is_position ? Program{} : cast_program(value, input.dtype)};
+    const Dims kept(input.shape.begin(), input.shape.begin() + kept_rank);
+    operations.push_back({reduce, {dense(is_position ? int64 : input.dtype, kept)}, {input}});
+  };
+  const auto add_both_forms = [&](Reduction reduction, DType dtype) {
+    add(reduction, dense(dtype, {1, 1000001}), 1);
+    add(reduction, strided(dtype, {64, 4096}, {1, 64}), 1);
+  };
+  add_both_forms(Reduction::sum, float16);
+  add_both_forms(Reduction::prod, int64);
+  add_both_forms(Reduction::max, bool_);
+  add_both_forms(Reduction::min, uint32);
+  add_both_forms(Reduction::argmax, float32);
+  add_both_forms(Reduction::argmin, float64);
+  add(Reduction::argmax, dense(int8, {1, kHuge}), 1);
+  add(Reduction::sum, strided(float32, {3, 5, 7, 9}, {9000, 90, 900, -2}), 2);
+}
+
+void add_softmaxes(Operations& operations) {
+  const auto add = [&](Softmax softmax, const Operand& x) {
+    operations.push_back({softmax, {x}, {x}});
+  };
+  add({}, dense(float32, {100, 128}));
+  add({.logarithm = true}, dense(float64, {100, 127}));
+  add({.accumulate = true}, dense(float16, {100, 8192}));
+  add({}, dense(float32, {1000, 50000}));
+  add({}, strided(float32, {4, 100, 10}, {1000, 1, 100}));
+  add({.logarithm = true, .accumulate = true}, dense(float32, {1, kHuge}));
+}
+
+void add_gathers(Operations& operations) {
+  const Dims shape{10, 64};
+  operations.push_back({Gather{50, 64},
+                        {dense(float16, shape)},
+                        {strided(float16, shape, {0, 1}), strided(int64, shape, {1, 0})}});
+  operations.push_back({Gather{kHuge, 1},
+                        {dense(float64, {10})},
+                        {strided(float64, {10}, {0}), dense(int32, {10})}});
+}
+
+void add_products(Operations& operations) {
+  const auto add = [&](Gemm gemm, DType dtype, std::int64_t side, bool has_bias) {
+    const Dims shape{1, side, side};
+    Operation product{gemm,
+                      {dense(dtype, shape)},
+                      {dense(dtype, {1, side, 8}), strided(dtype, {1, 8, side}, {0, -side, 1})}};
+    if (has_bias) product.inputs.push_back(strided(dtype, shape, {0, 0, 1}));
+    operations.push_back(product);
+  };
+  add({}, int32, 8, false);
+  add({.accumulate = true}, int64, 8, false);
+  add({}, float32, 1, false);
+  add({}, float32, 8, true);
+  add({.activation = Activation::relu}, float64, 8, true);
+  add({.activation = Activation::sigmoid, .accumulate = true}, float16, 8, true);
+}
+
+void compile_all(const Compiler& compiler) {
+  Operations operations;
+  for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes,
+                         add_gathers, add_products}) {
+    add(operations);
+  }
+  std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};
+  for (const Operation& operation : operations) {
+    for (const Step& step : make_plan(operation, kTarget).steps) {
+      if (const auto* call = std::get_if<KernelCall>(&step.action)) sources.insert(call->source);
+    }
+  }
+  for (const std::string& source : sources) {
+    if (!compiler.compile(source).starts_with("\177ELF")) fail<Error>("NVRTC gave no cubin");
+  }
+  std::cout << "compiled " << sources.size() << " kernels with " << compiler.identity() << "\n";
+}
+
+void check_that_shapes_share_source() {
+  const auto source = [](std::int64_t rows, std::int64_t columns) {
+    const Dims shape{rows, columns};
+    const Operation copy = copy_operation(dense(float32, shape), strided(float32, shape, {0, 1}));
+    return std::get<KernelCall>(make_plan(copy, kTarget).steps[0].action).source;
+  };
+  if (source(3, 8) != source(1001, 4100)) fail<Error>("a map's source depends on its shape");
+}
+
+}  // namespace
+}  // namespace nk::cuda
+
+int main(int argc, char** argv) {
+  using namespace nk::cuda;
+  nk::package_roots().assign(argv + 1, argv + argc);
+  try {
+    open_nvrtc(kNewestMajorVersion);
+  } catch (const nk::DeviceError& error) {
+    std::cout << "skipped: " << error.what() << "\n";
+    return 0;
+  }
+  try {
+    check_that_shapes_share_source();
+    compile_all(Compiler(kCapability, kNewestMajorVersion));
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << "\n";
+    return 1;
+  }
+}
