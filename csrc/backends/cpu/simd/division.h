@@ -16,7 +16,7 @@ Vec<T> truncated_remainder(Vec<T> x1, Vec<T> x2) {
   const Vec<T> b = xsimd::abs(x2);
   const Vec<T> quotient = xsimd::trunc(a / b);
   // The division may have rounded up to a whole number.
-  const Vec<T> rest = xsimd::fnma(quotient, b, a);
+  const Vec<T> rest = minus_product(quotient, b, a);
   const Vec<T> result = xsimd::select(rest < T(0), rest + b, rest) ^ sign_bit(x1);
   const Mask<T> is_exact = (quotient < kRounder<T>)&(b < kInfinity<T>);
   return xsimd::all(is_exact) ? result : patch_lanes(result, !is_exact, x1, x2, scalar);

@@ -36,7 +36,7 @@ struct LogParts {
       // 2s is f - sf, which leaves the rounding of s in a small term.
       const Vec<T> s = f / (f + T(2));
       const Vec<T> z = s * s;
-      return xsimd::fma(s, xsimd::fms(polynomial(z, coefficients::kLogDouble), z, f), f);
+      return xsimd::fma(s, product_minus(polynomial(z, coefficients::kLogDouble), z, f), f);
     }
   }
 };
@@ -100,7 +100,7 @@ Pair<T> precise_log(Vec<T> x) {
   const Vec<T> f = parts.fraction;
   const Vec<T> inverse = T(1) / (f + T(2));
   const Vec<T> s = f * inverse;
-  const Vec<T> s_low = xsimd::fnma(s, f, f - (s + s)) * inverse;
+  const Vec<T> s_low = minus_product(s, f, f - (s + s)) * inverse;
 
   const Pair<T> square = exact_product(s, s);
   const Pair<T> cube = exact_product(square.high, s);

@@ -76,6 +76,17 @@ Vec<T> smaller(Vec<T> a, Vec<T> b) {
   return a.data < b.data ? a.data : b.data;
 }
 
+// c - a b and a b - c, fused wherever fma is. xsimd's fnma is not fused on NEON.
+template <class T>
+Vec<T> minus_product(Vec<T> a, Vec<T> b, Vec<T> c) {
+  return xsimd::fma(Vec<T>(-a.data), b, c);
+}
+
+template <class T>
+Vec<T> product_minus(Vec<T> a, Vec<T> b, Vec<T> c) {
+  return xsimd::fma(a, b, Vec<T>(-c.data));
+}
+
 // c[0] + c[1] x + ... A long one is split into even and odd terms, which halves its latency.
 template <class T, std::size_t N>
 Vec<T> polynomial(Vec<T> x, const std::array<T, N>& c) {
@@ -109,7 +120,7 @@ Pair<T> exact_sum(Vec<T> large, Vec<T> small) {
 template <class T>
 Pair<T> exact_product(Vec<T> a, Vec<T> b) {
   const Vec<T> product = a * b;
-  return {product, xsimd::fms(a, b, product)};
+  return {product, product_minus(a, b, product)};
 }
 
 // `values`, with a scalar function's results in the lanes of `mask`. For rare or unvectorisable

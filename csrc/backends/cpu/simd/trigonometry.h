@@ -23,7 +23,7 @@ Vec<T> odd_series(Vec<T> r, const std::array<T, N>& coefficients) {
 // sin(a - turns * pi)
 template <class T>
 Vec<T> reduced_sin(Vec<T> a, Vec<T> turns) {
-  for (const T part : kPi<T>) a = xsimd::fnma(turns, Vec<T>(part), a);
+  for (const T part : kPi<T>) a = minus_product(turns, Vec<T>(part), a);
   // Rounding could take it just past 1, where asin and acos give NaN.
   return larger(Vec<T>(-1), smaller(Vec<T>(1), odd_series(a, coefficients::kSin<T>)));
 }
@@ -67,8 +67,8 @@ Vec<T> tan(Vec<T> x) {
   const Vec<T> turns = (rounded - kRounder<T>)*T(0.5);
   // The tangent magnifies the rounding of r, so that is carried along.
   const Pair<T> product = exact_product(turns, Vec<T>(-kPi<T>[1]));
-  const auto [r, lost] = exact_sum(xsimd::fnma(turns, Vec<T>(kPi<T>[0]), a), product.high);
-  const Vec<T> low = xsimd::fnma(turns, Vec<T>(kPi<T>[2]), lost + product.low);
+  const auto [r, lost] = exact_sum(minus_product(turns, Vec<T>(kPi<T>[0]), a), product.high);
+  const Vec<T> low = minus_product(turns, Vec<T>(kPi<T>[2]), lost + product.low);
   const Vec<T> z = r * r;
   const Vec<T> t =
       r + xsimd::fma(polynomial(z, coefficients::kTan<T>), z * r, xsimd::fma(low, z, low));
@@ -81,7 +81,7 @@ Vec<T> tan(Vec<T> x) {
 template <class T>
 Vec<T> folded_asin(Vec<T> a) {
   const Mask<T> is_small = a <= T(0.5);
-  const Vec<T> z = xsimd::select(is_small, a * a, xsimd::fnma(a, Vec<T>(0.5), Vec<T>(0.5)));
+  const Vec<T> z = xsimd::select(is_small, a * a, minus_product(a, Vec<T>(0.5), Vec<T>(0.5)));
   const Vec<T> r = xsimd::select(is_small, a, xsimd::sqrt(z));
   return xsimd::fma(polynomial(z, coefficients::kAsin<T>), z * r, r);
 }
@@ -90,7 +90,7 @@ template <class T>
 Vec<T> asin(Vec<T> x) {
   const Vec<T> a = xsimd::abs(x);
   const Vec<T> angle = folded_asin(a);
-  const Vec<T> unfolded = xsimd::fnma(angle, Vec<T>(2), Vec<T>(kPi<T>[0] / 2));
+  const Vec<T> unfolded = minus_product(angle, Vec<T>(2), Vec<T>(kPi<T>[0] / 2));
   return xsimd::select(a <= T(0.5), angle, unfolded) | sign_bit(x);
 }
 
