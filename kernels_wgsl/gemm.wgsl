@@ -1,0 +1,30 @@
+// A batch of products of strided matrices. A workgroup sums one chunk of k for one tile.
+
+var<private> batch: u32;
+var<private> split: u32;
+var<private> end_k: u32;
+
+fn fetch_a(at: vec2u) -> Quad { return a_quad(a_base(batch), at, vec2u(params.m, end_k)); }
+fn fetch_b(at: vec2u) -> Quad { return b_quad(b_base(batch), at, vec2u(params.n, end_k)); }
+
+fn store_sums(at: vec2u, sums: Quad) {
+  let end = vec2u(params.m, params.n);
+  let base = output_base(batch) + split * params.batch_count * params.m * params.n;
+  let bias = $if ${biased} { bias_quad(bias_base(batch), at, end) } $else { Quad() };
+  let old = $if ${accumulate} { output_quad(base, at, end) } $else { Quad() };
+  set_output_quad(base, at, end, Quad($for i in 4 { finish(sums[$i], bias[$i], old[$i]), }));
+}
+
+@compute @workgroup_size(tile_threads)
+fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) workgroup: vec3u) {
+  let group = group_index(workgroup);
+  if group >= params.groups { return; }
+  let size = vec2u(tile_rows, tile_columns);
+  let tiles = (vec2u(params.m, params.n) + size - 1) / size;
+  let matrix = group / (tiles.x * tiles.y);
+  batch = matrix % params.batch_count;
+  split = matrix / params.batch_count;
+  let first_k = split * params.chunk;
+  end_k = first_k + min(params.chunk, params.k - first_k);
+  multiply_tile(thread, size * vec2u(group / tiles.y % tiles.x, group % tiles.y), first_k, end_k);
+}
