@@ -69,12 +69,17 @@ fn remainders_${Float}(a: ${Float}, b: ${Float}) -> Remainders_${Float} {
     return Remainders_${Float}(nan_${Float}(), nan_${Float}(), false);
   }
   let opposite = signbit_${Float}(a) != signbit_${Float}(b);
-  if (magnitude_bits_${Float}(a) < magnitude_bits_${Float}(b)) {
-    let differ = opposite & !iszero_${Float}(a);
-    return Remainders_${Float}(a, copysign_${Float}(select(a, a + b, differ), b), differ);
-  }
   let dividend = unpack_${Float}(a);
   let divisor = unpack_${Float}(b);
+  if (magnitude_bits_${Float}(a) < magnitude_bits_${Float}(b)) {
+    // |b| - |a| in units of b's last place, where a subnormal a is not flushed.
+    let unit = power_of_two_${Float}(max(dividend.exponent - divisor.exponent, -100));
+    let gap = ${Float}(divisor.significand) - ${Float}(dividend.significand) * unit;
+    let finite_sum = scale_${Float}(opaque_${Float}(gap), divisor.exponent);
+    let sum = select(finite_sum, b, isinf_${Float}(b));
+    let differ = opposite & !iszero_${Float}(a);
+    return Remainders_${Float}(a, copysign_${Float}(select(a, sum, differ), b), differ);
+  }
   var rest = dividend.significand;
   var places = u32(dividend.exponent - divisor.exponent);
   loop {
