@@ -82,6 +82,10 @@ Value Call::value(py::handle object, std::optional<DType> dtype) {
   return array(object, dtype);
 }
 
+std::optional<Value> Call::optional_value(std::string_view name) {
+  return (*this)[name].is_none() ? std::nullopt : std::optional(value(name));
+}
+
 Out Call::target(std::string_view name) {
   const Argument argument = (*this)[name];
   if (argument.is_none()) return std::nullopt;
@@ -108,6 +112,12 @@ py::object Call::to_result(Array result, bool scalar_if_0d) const {
   if (gives_nk_array_) return to_python(std::move(result));
   py::object ndarray = to_numpy(result);
   return scalar_if_0d && result.ndim() == 0 ? py::object(ndarray[py::tuple()]) : ndarray;
+}
+
+py::object Call::to_results(std::initializer_list<Array> results) const {
+  py::list converted;
+  for (const Array& result : results) converted.append(to_result(result, false));
+  return py::tuple(converted);
 }
 
 }  // namespace nk::python

@@ -34,6 +34,7 @@ class Call {
   // As `array`, but scalars stay on the host.
   Value value(py::handle object, std::optional<DType> dtype = {});
   Value value(std::string_view name) { return value((*this)[name].object); }
+  std::optional<Value> optional_value(std::string_view name);
 
   // An array that the operation writes to. Nothing for None.
   Out target(std::string_view name);
@@ -66,6 +67,7 @@ class Call {
   }
   // Also completes the writes to targets.
   py::object to_result(Array result, bool scalar_if_0d) const;
+  py::object to_results(std::initializer_list<Array> results) const;
 
  private:
   // Below this, giving up the GIL would cost more than the work, and risk a long wait for it.

@@ -33,10 +33,6 @@ void bind_table(py::module_& module) {
   }
 }
 
-Bound bound(Call& call, std::string_view name) {
-  return call[name].is_none() ? Bound() : Bound(call.value(name));
-}
-
 void define_sloped(py::module_& module, std::string_view name, std::string_view doc,
                    Array (*function)(const Array&, const Scalar&, const Out&)) {
   define(module, text(name, "(x, /, *, negative_slope=0, out=None)"), doc, [function](Call& call) {
@@ -76,16 +72,16 @@ void bind_elementwise(py::module_& module) {
   define(module, "clip(x, /, min=None, max=None, *, out=None)",
          "x limited to [min, max]. NaN goes through.", [](Call& call) {
            const Value x = call.value("x");
-           const Bound min = bound(call, "min");
-           const Bound max = bound(call, "max");
+           const Bound min = call.optional_value("min");
+           const Bound max = call.optional_value("max");
            const Out out = call.out();
            return call.compute([&] { return clip(x, min, max, out); });
          });
   define(module, "clip_mask(x, /, min, max, *, out=None)",
          "1 where min <= x <= max, else 0, in x's dtype.", [](Call& call) {
            const Array x = call.array("x");
-           const Bound min = bound(call, "min");
-           const Bound max = bound(call, "max");
+           const Bound min = call.optional_value("min");
+           const Bound max = call.optional_value("max");
            const Out out = call.out();
            return call.compute([&] { return clip_mask(x, min, max, out); });
          });

@@ -21,6 +21,9 @@ PYBIND11_MODULE(_core, module) {
   bind_elementwise(module);
   bind_reductions(module);
   bind_products(module);
+  bind_nn(module);
+  bind_random(module);
+  bind_quantize(module);
   bind_array_methods(module);
   bind_indexing(module);
 }

@@ -50,6 +50,9 @@ void bind_views(py::module_& module);
 void bind_elementwise(py::module_& module);
 void bind_reductions(py::module_& module);
 void bind_products(py::module_& module);
+void bind_nn(py::module_& module);
+void bind_random(py::module_& module);
+void bind_quantize(py::module_& module);
 void bind_array_methods(py::module_& module);
 void bind_indexing(py::module_& module);
 

@@ -9,6 +9,10 @@ void raise_fault(const Fault& fault) {
     fail<IndexError>("take: index ", fault.value, " is out of range for an axis of length ",
                      fault.extent);
   }
+  if (fault.kind == Fault::Kind::label_out_of_range) {
+    fail<ValueError>("cross_entropy: label ", fault.value, " is outside [0, ", fault.extent,
+                     "), the range of the classes");
+  }
   fail<ValueError>("pow: an integer cannot be raised to the negative power ", fault.value,
                    "; cast the base to a float first");
 }

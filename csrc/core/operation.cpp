@@ -86,6 +86,16 @@ void normalize_axes(const Map&, Operation& operation) { merge_leading_axes(opera
 void normalize_axes(const Gather&, Operation& operation) { merge_leading_axes(operation, 0); }
 void normalize_axes(const Softmax&, Operation& operation) { merge_leading_axes(operation, 1); }
 
+void normalize_axes(const Convolution&, Operation&) {}
+void normalize_axes(const Pooling&, Operation&) {}
+
+void normalize_axes(Random& random, Operation& operation) {
+  operation.inputs.push_back({DType::uint64, operation.outputs[0].shape, random.positions});
+  merge_leading_axes(operation, 0);
+  random.positions = operation.inputs.back().strides;
+  operation.inputs.pop_back();
+}
+
 void normalize_axes(const Gemm&, Operation& operation) {
   merge_leading_axes(operation, 2);
   fold_batch_into_rows(operation);
@@ -104,7 +114,7 @@ void normalize_axes(const Reduce& reduce, Operation& operation) {
 }  // namespace
 
 Operation normalize(Operation operation) {
-  std::visit([&](const auto& kind) { normalize_axes(kind, operation); }, operation.kind);
+  std::visit([&](auto& kind) { normalize_axes(kind, operation); }, operation.kind);
   for (Operand* operand : all_operands(operation)) {
     for (std::size_t axis = 0; axis < operand->shape.size(); ++axis) {
       if (operand->shape[axis] == 1) operand->strides[axis] = 0;

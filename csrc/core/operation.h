@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <tuple>
 #include <variant>
 
 #include "core/dims.h"
 #include "core/dtype.h"
+#include "core/fault.h"
 #include "core/program.h"
 
 // An operation is a value: which kernel, its parameters and each operand's layout, but no address
@@ -107,13 +109,94 @@ struct Gemm {
 struct Gather {
   std::int64_t extent;
   std::int64_t stride;
+  // Class labels do not count from the end: a negative one is out of range.
+  bool labels = false;
 
-  auto fields() const { return std::tie(extent, stride); }
+  Fault::Kind fault_kind() const {
+    return labels ? Fault::Kind::label_out_of_range : Fault::Kind::index_out_of_range;
+  }
+  auto fields() const { return std::tie(extent, stride, labels); }
   bool operator==(const Gather&) const = default;
 };
 
+// Height, then width.
+using Pair = std::array<std::int64_t, 2>;
+
+// How a window moves over an image. Output position o, tap t reads o * stride - padding + t *
+// dilation. The padded image's extents, and every value here, fit in 31 bits.
+struct Window {
+  Pair stride{1, 1};
+  Pair padding{0, 0};
+  Pair dilation{1, 1};
+
+  auto fields() const { return std::tie(stride, padding, dilation); }
+  bool operator==(const Window&) const = default;
+};
+
+// A 2-D cross-correlation with zero padding, or one of its gradients. With x (N, C, H, W), w (K,
+// C / groups, R, S) and y (N, K, P, Q), all of one float dtype and with any strides:
+//   forward          y  = activation(conv(x, w) + bias)    inputs x, w and, optionally, bias (K,)
+//   backward_data    dx, 0 where no window reaches         inputs dy, w
+//   backward_filter  dw = alpha * gradient + beta * dw     inputs dy, x
+// Scalars: alpha, beta, in the compute dtype; 1 and 0 but for backward_filter.
+struct Convolution {
+  enum class Pass : std::uint8_t { forward, backward_data, backward_filter };
+
+  Pass pass;
+  Window window;
+  std::int64_t groups = 1;
+  Precision precision = Precision::full;
+  Activation activation = Activation::none;
+  // False when beta is 0: the output must then not be read.
+  bool accumulate = false;
+
+  auto fields() const { return std::tie(pass, window, groups, precision, activation, accumulate); }
+  bool operator==(const Convolution&) const = default;
+};
+
+// 2-D pooling or its gradient, as PyTorch's. With x (N, C, H, W) and y (N, C, P, Q), of one float
+// dtype and with any strides: forward gives y from x; backward gives dx from dy and, for max, x.
+// The dilation is 1. Each window holds at least one element of x, and the last may reach past the
+// padding.
+struct Pooling {
+  enum class Mode : std::uint8_t {
+    // NaN goes through. The gradient goes to the window's last NaN, else to the first of its ties.
+    max,
+    // Divides by the number of the window's places that lie in x or its padding.
+    average_with_padding,
+    // Divides by the number that lie in x.
+    average,
+  };
+
+  Mode mode;
+  bool backward = false;
+  Pair size;
+  Window window;
+
+  auto fields() const { return std::tie(mode, backward, size, window); }
+  bool operator==(const Pooling&) const = default;
+};
+
+// A map of one output whose program also reads random words from Philox4x32-10.
+// The element at `position` (the sum of its indices times `positions`) owns words position * words
+// and on of a stream whose word i is word i % 4 of the block at counter + i / 4. That sum is taken
+// in the counter's low 64 bits. The program sees its words as uint32 inputs, numbered after the
+// operands. Scalars 0 to 5 are uint32: the key's two words, then the counter's four, lowest first.
+struct Random {
+  static constexpr std::size_t kStateScalars = 6;
+
+  Program program;
+  // For each element: 1, 2 or 4.
+  std::uint8_t words = 1;
+  // Not negative, and merged along with the operands' strides; {1} for row-major data.
+  Dims positions;
+
+  auto fields() const { return std::tie(program, words, positions); }
+  bool operator==(const Random&) const = default;
+};
+
 struct Operation {
-  using Kind = std::variant<Map, Reduce, Softmax, Gemm, Gather>;
+  using Kind = std::variant<Map, Reduce, Softmax, Gemm, Gather, Convolution, Pooling, Random>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

@@ -20,6 +20,7 @@ enum class TypeRule : std::uint8_t {
   classification,     // gives bool, and is computed on floats
   logical,            // operands become bool
   bitwise,            // floats are refused
+  unsigned_only,      // only uint32 and uint64
 };
 
 enum class ScalarOp : std::uint8_t {
@@ -62,6 +63,7 @@ constexpr bool computes_in(ScalarOp op, DType t) {
     case TypeRule::comparison: return t != DType::bool_;
     case TypeRule::logical: return t == DType::bool_;
     case TypeRule::bitwise: return is_integer(t);
+    case TypeRule::unsigned_only: return is_unsigned(t);
     default: return is_float(t);
   }
 }

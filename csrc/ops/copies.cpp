@@ -152,6 +152,17 @@ Array stack(std::span<const Array> arrays, std::int64_t axis, const Out& out) {
   return join("stack", expanded, axis, out);
 }
 
+Array take_labelled(const Array& x, const Array& labels) {
+  const Array positions = as_indices(labels);
+  Array picked = empty(labels.shape(), x.dtype(), x.device());
+  Launch(Gather{x.shape()[1], x.strides()[1], true})
+      .output(picked)
+      .input(select_axes(x, {0}))
+      .input(positions)
+      .run();
+  return picked;
+}
+
 Array take(const Array& x, const Array& indices, std::optional<std::int64_t> given_axis,
            const Out& out) {
   if (!given_axis) return take(reshape(x, {-1}), indices, 0, out);

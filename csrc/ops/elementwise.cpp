@@ -24,6 +24,9 @@ DType operand_dtype(ScalarOp op, DType common) {
     case TypeRule::bitwise:
       if (is_float(common)) fail<TypeError>(op, ": needs integers or bool, not ", common);
       return common;
+    case TypeRule::unsigned_only:
+      if (!computes_in(op, common)) fail<TypeError>(op, ": needs uint32 or uint64, not ", common);
+      return common;
     default: return common;
   }
 }

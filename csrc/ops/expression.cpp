@@ -10,32 +10,59 @@
 
 namespace nk {
 
-ValueId Expression::load(const Array& x) {
-  const auto* known = std::ranges::find(arrays_, &x);
-  if (known != arrays_.end()) return loads_[known - arrays_.begin()];
-  arrays_.push_back(&x);
-  return loads_.emplace_back(input(arrays_.size() - 1, x.dtype()));
+DType Term::dtype() const { return expression->dtype_of(id); }
+
+Term apply(ScalarOp op, Term x) { return {x.expression, x.expression->apply(op, x)}; }
+
+Term apply(ScalarOp op, Term x1, Term x2) {
+  return {x1.expression, x1.expression->apply(op, x1, x2)};
 }
 
-ValueId Expression::load(const Array& x, DType dtype) {
+Term apply(ScalarOp op, Term x1, const Scalar& x2) {
+  return apply(op, x1, cast(x1.expression->load(x2, x1.dtype()), x1.dtype()));
+}
+
+Term cast(Term x, DType dtype) { return {x.expression, x.expression->cast(x, dtype)}; }
+
+Term select(Term condition, Term if_true, Term if_false) {
+  return {condition.expression, condition.expression->select(condition, if_true, if_false)};
+}
+
+Term Expression::load(const Array& x) {
+  const auto* known = std::ranges::find(arrays_, &x);
+  if (known != arrays_.end()) return {this, loads_[known - arrays_.begin()]};
+  arrays_.push_back(&x);
+  return {this, loads_.emplace_back(input(arrays_.size() - 1, x.dtype()))};
+}
+
+Term Expression::load(const Array& x, DType dtype) {
   const ValueId stored = load(x);
   const bool keeps_value = promote(x.dtype(), dtype) == dtype;
-  return cast(keeps_value ? stored : cast(stored, dtype), compute_dtype(dtype));
+  return {this, cast(keeps_value ? stored : cast(stored, dtype), compute_dtype(dtype))};
 }
 
-ValueId Expression::load(const Scalar& x, DType dtype) {
+Term Expression::load(const Scalar& x, DType dtype) {
   if (x.is_weak() && is_integer(x.dtype()) && is_integer(dtype) && x.side_of_range(dtype) != 0) {
     fail<OverflowError>(op_, ": the integer ", x, " is out of range for ", dtype);
   }
   scalars_.push_back(x.bits(dtype));
-  return scalar(scalars_.size() - 1, compute_dtype(dtype));
+  return {this, scalar(scalars_.size() - 1, compute_dtype(dtype))};
 }
 
-ValueId Expression::load(const Value& x, DType dtype) {
+Term Expression::load(const Value& x, DType dtype) {
   return x.array() != nullptr ? load(*x.array(), dtype) : load(*x.scalar(), dtype);
 }
 
-ValueId Expression::factor(const Scalar& x, DType dtype) { return load(x, compute_dtype(dtype)); }
+Term Expression::factor(const Scalar& x, DType dtype) { return load(x, compute_dtype(dtype)); }
+
+SmallVector<Term, 4> Expression::random_words(const PhiloxState& state, std::uint8_t count) {
+  for (const std::uint32_t word : state) scalars_.push_back(ScalarBits::of(word));
+  random_word_count_ = count;
+  SmallVector<Term, 4> words;
+  for (std::size_t word = 0; word < count; ++word)
+    words.push_back({this, input(word, DType::uint32)});
+  return words;
+}
 
 Result Expression::describe(DType dtype, const Out& out) const {
   if (arrays_.empty()) return {op_, out ? out->device() : kCpu, dtype};
@@ -84,7 +111,14 @@ void Expression::store(ValueId value, const Array& target) {
 
 void Expression::run_map(ValueId value, const Array& target) {
   outputs.push_back(value);
-  Launch launch(Map{std::move(static_cast<Program&>(*this))});
+  // The words are the first instructions, and only now is it known how many operands go before
+  // them.
+  for (std::size_t word = 0; word < random_word_count_; ++word)
+    instructions[word].args[0] += arrays_.size();
+  Program& program = *this;
+  Launch launch = random_word_count_ == 0 ? Launch(Map{std::move(program)})
+                                          : Launch(Random{std::move(program), random_word_count_,
+                                                          contiguous_strides(target.shape())});
   launch.output(target);
   for (const Array* x : arrays_) launch.input(*x, target.shape());
   for (const ScalarBits bits : scalars_) launch.scalar(bits);

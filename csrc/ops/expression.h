@@ -17,6 +17,41 @@ struct Finish {
   std::optional<ScalarOp> function;
 };
 
+// Where a stream of random words starts, as the scalars of a Random operation.
+using PhiloxState = std::array<std::uint32_t, Random::kStateScalars>;
+
+class Expression;
+
+// A value in an expression. The operators below append to that expression, and take values of one
+// dtype; a number takes the dtype of the term beside it.
+struct Term {
+  Expression* expression;
+  ValueId id;
+
+  DType dtype() const;
+  operator ValueId() const { return id; }  // NOLINT(google-explicit-constructor)
+};
+
+Term apply(ScalarOp op, Term x);
+Term apply(ScalarOp op, Term x1, Term x2);
+Term apply(ScalarOp op, Term x1, const Scalar& x2);
+Term cast(Term x, DType dtype);
+Term select(Term condition, Term if_true, Term if_false);
+
+template <class T>
+concept TermOperand = std::same_as<T, Term> || std::convertible_to<T, Scalar>;
+
+Term operator+(Term a, TermOperand auto b) { return apply(ScalarOp::add, a, b); }
+Term operator-(Term a, TermOperand auto b) { return apply(ScalarOp::subtract, a, b); }
+Term operator*(Term a, TermOperand auto b) { return apply(ScalarOp::multiply, a, b); }
+Term operator/(Term a, TermOperand auto b) { return apply(ScalarOp::divide, a, b); }
+Term operator<(Term a, TermOperand auto b) { return apply(ScalarOp::less, a, b); }
+Term operator<=(Term a, TermOperand auto b) { return apply(ScalarOp::less_equal, a, b); }
+Term operator>(Term a, TermOperand auto b) { return apply(ScalarOp::greater, a, b); }
+Term operator>=(Term a, TermOperand auto b) { return apply(ScalarOp::greater_equal, a, b); }
+Term operator&(Term a, TermOperand auto b) { return apply(ScalarOp::bitwise_and, a, b); }
+Term operator|(Term a, TermOperand auto b) { return apply(ScalarOp::bitwise_or, a, b); }
+
 // A scalar program together with the arrays and scalars that it reads, which broadcast against each
 // other. It runs once, as one kernel. The arrays must outlive it.
 class Expression : public Program {
@@ -25,15 +60,21 @@ class Expression : public Program {
   explicit Expression(std::string_view op) : op_(op) {}
 
   // As it is stored.
-  ValueId load(const Array& x);
+  Term load(const Array& x);
   // Cast to `dtype`, then widened to its compute dtype. A weak integer must be in range.
-  ValueId load(const Array& x, DType dtype);
-  ValueId load(const Scalar& x, DType dtype);
-  ValueId load(const Value& x, DType dtype);
-  ValueId load(Array&&) = delete;
-  ValueId load(Array&&, DType) = delete;
+  Term load(const Array& x, DType dtype);
+  Term load(const Scalar& x, DType dtype);
+  Term load(const Value& x, DType dtype);
+  Term load(Array&&) = delete;
+  Term load(Array&&, DType) = delete;
   // In the compute dtype of `dtype`, without being rounded to `dtype` first.
-  ValueId factor(const Scalar& x, DType dtype);
+  Term factor(const Scalar& x, DType dtype);
+
+  // The element's position in a one-dimensional result.
+  Term position(DType dtype) { return {this, index(dtype)}; }
+  // Makes the expression random, before anything is loaded: each element, in row-major order, owns
+  // `count` words (1, 2 or 4) of the stream that starts at `state`.
+  SmallVector<Term, 4> random_words(const PhiloxState& state, std::uint8_t count);
 
   const SmallVector<const Array*, 4>& arrays() const { return arrays_; }
 
@@ -54,6 +95,7 @@ class Expression : public Program {
   SmallVector<const Array*, 4> arrays_;
   SmallVector<ValueId, 4> loads_;
   SmallVector<ScalarBits, 4> scalars_;
+  std::uint8_t random_word_count_ = 0;
 };
 
 }  // namespace nk

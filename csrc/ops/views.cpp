@@ -59,6 +59,15 @@ Array reshape(const Array& x, Dims shape, std::optional<bool> copy) {
   return nk::copy(x, Order::row_major).view(shape, contiguous_strides(shape));
 }
 
+Array along_axis(std::string_view op, std::string_view name, const Array& vector, const Dims& shape,
+                 std::size_t axis) {
+  if (vector.shape() != Dims{shape[axis]}) {
+    fail<ValueError>(op, ": ", name, " has shape ", vector.shape(), ", but axis ", axis,
+                     " of shape ", shape, " needs ", Dims{shape[axis]});
+  }
+  return expand_dims(vector, other_axes({static_cast<std::int64_t>(axis)}, shape.size()));
+}
+
 Array select_axes(const Array& x, const Dims& axes) {
   return x.view(select(x.shape(), axes), select(x.strides(), axes));
 }

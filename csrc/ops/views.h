@@ -20,6 +20,11 @@ Array flip(const Array& x, const Axes& axes = {});
 // Read-only.
 Array broadcast_to(const Array& x, const Dims& shape);
 
+// Refuses a `vector` that is not one value for each index of `axis` in `shape`, and gives a view of
+// it that broadcasts to that shape.
+Array along_axis(std::string_view op, std::string_view name, const Array& vector, const Dims& shape,
+                 std::size_t axis);
+
 // Unchecked: the listed axes alone, in that order, at index 0 of the others.
 Array select_axes(const Array& x, const Dims& axes);
 // Unchecked: `count` elements along `axis`, from `start` and `step` apart.

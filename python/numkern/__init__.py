@@ -15,7 +15,7 @@ from numpy import (
     uint64,
 )
 
-from . import blas, memory
+from . import blas, memory, nn, random
 from ._core import (
     Array,
     Device,
@@ -125,11 +125,13 @@ from ._core import (
     zeros,
     zeros_like,
 )
+from ._quantized import Quantized, dequantize, quantize
 
 __all__ = [
     "Array",
     "Device",
     "DeviceError",
+    "Quantized",
     "UnsupportedError",
     "__version__",
     "abs",
@@ -159,6 +161,7 @@ __all__ = [
     "copy",
     "cos",
     "cosh",
+    "dequantize",
     "devices",
     "divide",
     "empty",
@@ -209,12 +212,15 @@ __all__ = [
     "minimum",
     "multiply",
     "negative",
+    "nn",
     "not_equal",
     "ones",
     "ones_like",
     "permute_dims",
     "pow",
     "prod",
+    "quantize",
+    "random",
     "reciprocal",
     "relu",
     "relu_mask",

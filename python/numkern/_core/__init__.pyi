@@ -402,3 +402,20 @@ def softmax_backward(
 def matmul(
     a: _Operand, b: _Operand, /, *, precision: _Precision = "full", out: _Out = None
 ) -> _Result: ...
+def quantize(
+    x: _Operand,
+    scheme: str,
+    axis: int | None,
+    scale: _Operand | None,
+    zero_point: _Operand | None,
+    /,
+) -> tuple[_Result, _Result, _Result, int | None]: ...
+def dequantize(
+    values: _Operand,
+    scale: _Operand,
+    zero_point: _Operand,
+    axis: int | None,
+    dtype: DTypeLike,
+    out: _Out,
+    /,
+) -> _Result: ...

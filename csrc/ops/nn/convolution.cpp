@@ -1,0 +1,114 @@
+#include "ops/nn/convolution.h"
+
+#include "core/error.h"
+#include "ops/checks.h"
+#include "ops/copies.h"
+#include "ops/launch.h"
+#include "ops/nn/window.h"
+#include "ops/views.h"
+
+namespace nk::nn {
+namespace {
+
+using Pass = Convolution::Pass;
+
+Dims output_shape(std::string_view op, const Dims& input, const Dims& filter, DType dtype,
+                  const ConvOptions& options) {
+  if (input.size() != 4 || filter.size() != 4) {
+    fail<ValueError>(op, ": input ", input, " must be (N, C, H, W), and filter ", filter,
+                     " (K, C / groups, kh, kw)");
+  }
+  check_shape(op, input, dtype);
+  check_shape(op, filter, dtype);
+  const std::int64_t groups = options.groups;
+  if (filter[0] == 0 || filter[1] == 0)
+    fail<ValueError>(op, ": filter ", filter, " has no channels");
+  if (groups < 1 || filter[0] % groups != 0) {
+    fail<ValueError>(op, ": groups=", groups, " must be positive and divide the ", filter[0],
+                     " output channels of filter ", filter);
+  }
+  if (input[1] != filter[1] * groups) {
+    fail<ValueError>(op, ": input has ", input[1], " channels, but filter ", filter,
+                     " with groups=", groups, " needs ", filter[1] * groups);
+  }
+  return windowed_shape(op, input, filter[0], {filter[2], filter[3]}, options.window);
+}
+
+void launch(Pass pass, const ConvOptions& options, Activation activation, const Reads& reads,
+            const Blend& blend, const Array& target) {
+  Launch launch(Convolution{pass, options.window, options.groups, options.precision, activation,
+                            blend.accumulates()});
+  launch.output(target);
+  for (const Array* input : reads.arrays) launch.input(*input);
+  const DType wide = compute_dtype(target.dtype());
+  launch.scalar(blend.alpha.bits(wide)).scalar(blend.beta.bits(wide)).run();
+}
+
+// What is left of a blend whose result is a sum over no images.
+void blend_zeros(std::string_view op, const Blend& blend, const Array& target) {
+  Expression e(op);
+  const DType dtype = target.dtype();
+  e.store(
+      cast(blend.accumulates() ? e.load(target, dtype) * blend.beta : e.factor(0, dtype), dtype),
+      target);
+}
+
+}  // namespace
+
+Array conv2d(const Array& x, const Array& w, const std::optional<Array>& bias,
+             const ConvOptions& options, Activation activation, const Out& out) {
+  constexpr std::string_view kOp = "conv2d";
+  const DType dtype = common_float_dtype(kOp, {&x, &w, bias ? &*bias : nullptr});
+  const Dims shape = output_shape(kOp, x.shape(), w.shape(), dtype, options);
+  Reads reads{{&x, &w}};
+  if (bias) {
+    along_axis(kOp, "bias", *bias, w.shape(), 0);
+    reads.arrays.push_back(&*bias);
+  }
+  const Result result{kOp, x.device(), dtype, shape, image_order(x)};
+  return deliver(result, reads, out, [&](const Array& target) {
+    launch(Pass::forward, options, activation, reads, {}, target);
+  });
+}
+
+Array conv2d_backward_data(const Gradient& gradient, const Array& w, const Dims& input_shape,
+                           const ConvOptions& options, const Out& out) {
+  constexpr std::string_view kOp = "conv2d_backward_data";
+  gradient.check(kOp);
+  const DType dtype = common_float_dtype(kOp, {&gradient.dy, &w});
+  check_gradient_shape(kOp, gradient.dy, input_shape,
+                       output_shape(kOp, input_shape, w.shape(), dtype, options));
+  const Array dy = gradient.before_activation(kOp);
+  const Reads reads{{&dy, &w}};
+  const Result result{kOp, dy.device(), dtype, input_shape, image_order(dy)};
+  return deliver(result, reads, out, [&](const Array& target) {
+    launch(Pass::backward_data, options, Activation::none, reads, {}, target);
+  });
+}
+
+Array conv2d_backward_filter(const Gradient& gradient, const Array& x, const Dims& filter_shape,
+                             const ConvOptions& options, const Blend& blend, const Out& out) {
+  constexpr std::string_view kOp = "conv2d_backward_filter";
+  gradient.check(kOp);
+  const DType dtype = common_float_dtype(kOp, {&gradient.dy, &x});
+  check_gradient_shape(kOp, gradient.dy, x.shape(),
+                       output_shape(kOp, x.shape(), filter_shape, dtype, options));
+  const Array dy = gradient.before_activation(kOp);
+  const Reads reads{{&dy, &x}};
+  const Result result{kOp, dy.device(), dtype, filter_shape, image_order(dy)};
+  return deliver(result, reads, out, blend, [&](const Array& target, const Blend& into) {
+    if (x.size() == 0) {
+      blend_zeros(kOp, into, target);
+    } else {
+      launch(Pass::backward_filter, options, Activation::none, reads, into, target);
+    }
+  });
+}
+
+Array conv2d_backward_bias(const Gradient& gradient, const Blend& blend, const Out& out) {
+  constexpr std::string_view kOp = "conv2d_backward_bias";
+  check_rank(kOp, "dy", gradient.dy, 4);
+  return gradient.sum_to_axis(kOp, 1, blend, out);
+}
+
+}  // namespace nk::nn

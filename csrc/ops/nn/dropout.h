@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/array.h"
+#include "ops/random.h"
+
+namespace nk::nn {
+
+// Enough to draw the same mask again.
+struct DropoutState {
+  PhiloxState stream;
+  double probability;
+  Dims shape;
+};
+
+struct Dropped {
+  Array y;
+  DropoutState state;
+};
+
+// Zero where the generator's `bernoulli(probability)` would be true, else x / (1 - probability).
+Dropped dropout(const Array& x, double probability, Generator& generator);
+Array dropout_backward(const Array& dy, const DropoutState& state, const Out& out = {});
+
+}  // namespace nk::nn

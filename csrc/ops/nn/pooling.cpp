@@ -1,0 +1,68 @@
+#include "ops/nn/pooling.h"
+
+#include "core/error.h"
+#include "ops/checks.h"
+#include "ops/launch.h"
+#include "ops/nn/window.h"
+#include "ops/shapes.h"
+
+namespace nk::nn {
+namespace {
+
+using Mode = Pooling::Mode;
+
+Mode average_mode(bool count_include_pad) {
+  return count_include_pad ? Mode::average_with_padding : Mode::average;
+}
+
+// Forward without `input_shape`. The first array read decides the memory order.
+Array pool(std::string_view op, Mode mode, const Reads& reads, const Dims* input_shape,
+           const PoolOptions& options, const Out& out) {
+  const Array& first = *reads.arrays[0];
+  const DType dtype = common_float_dtype(op, {&first, reads.arrays.back()});
+  const bool backward = input_shape != nullptr;
+  const Dims& input = backward ? *input_shape : first.shape();
+  if (input.size() != 4) fail<ValueError>(op, ": input ", input, " must be (N, C, H, W)");
+  check_shape(op, input, dtype);
+
+  const Pair& size = options.size;
+  const Window window{options.stride.value_or(size), options.padding};
+  const Dims pooled = windowed_shape(op, input, input[1], size, window, options.ceil_mode);
+  if (window.padding[0] > size[0] / 2 || window.padding[1] > size[1] / 2) {
+    fail<ValueError>(op, ": padding ", Dims{window.padding[0], window.padding[1]},
+                     " must be at most half the kernel size ", Dims{size[0], size[1]});
+  }
+  if (backward) check_gradient_shape(op, first, input, pooled);
+
+  const Result result{op, first.device(), dtype, backward ? input : pooled, image_order(first)};
+  return deliver(result, reads, out, [&](const Array& target) {
+    Launch launch(Pooling{mode, backward, size, window});
+    launch.output(target);
+    for (const Array* x : reads.arrays) launch.input(*x);
+    launch.run();
+  });
+}
+
+}  // namespace
+
+Array max_pool2d(const Array& x, const PoolOptions& options, const Out& out) {
+  return pool("max_pool2d", Mode::max, {{&x}}, nullptr, options, out);
+}
+
+Array max_pool2d_backward(const Array& dy, const Array& x, const PoolOptions& options,
+                          const Out& out) {
+  return pool("max_pool2d_backward", Mode::max, {{&dy, &x}}, &x.shape(), options, out);
+}
+
+Array avg_pool2d(const Array& x, const PoolOptions& options, bool count_include_pad,
+                 const Out& out) {
+  return pool("avg_pool2d", average_mode(count_include_pad), {{&x}}, nullptr, options, out);
+}
+
+Array avg_pool2d_backward(const Array& dy, const Dims& input_shape, const PoolOptions& options,
+                          bool count_include_pad, const Out& out) {
+  return pool("avg_pool2d_backward", average_mode(count_include_pad), {{&dy}}, &input_shape,
+              options, out);
+}
+
+}  // namespace nk::nn

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "core/array.h"
+#include "core/operation.h"
+#include "ops/value.h"
+
+// Images are (N, C, H, W), in any memory order. A new result is channels-last if the first operand
+// is.
+
+namespace nk::nn {
+
+struct PoolOptions {
+  Pair size;
+  // By default, the size.
+  std::optional<Pair> stride;
+  // At most half the size.
+  Pair padding{0, 0};
+  // Whether a last window may hang over the far edge.
+  bool ceil_mode = false;
+};
+
+Array max_pool2d(const Array& x, const PoolOptions& options, const Out& out = {});
+Array max_pool2d_backward(const Array& dy, const Array& x, const PoolOptions& options,
+                          const Out& out = {});
+
+Array avg_pool2d(const Array& x, const PoolOptions& options, bool count_include_pad = true,
+                 const Out& out = {});
+Array avg_pool2d_backward(const Array& dy, const Dims& input_shape, const PoolOptions& options,
+                          bool count_include_pad = true, const Out& out = {});
+
+}  // namespace nk::nn

@@ -1,0 +1,58 @@
+from typing import SupportsIndex, final
+
+from numpy.typing import DTypeLike
+
+from . import _Operand, _Out, _Result, _Shape, _Where
+
+@final
+class Generator:
+    def random(
+        self, /, size: _Shape | None = None, *, dtype: DTypeLike = "float32", out: _Out = None
+    ) -> _Result: ...
+    def uniform(
+        self,
+        /,
+        low: _Operand = 0.0,
+        high: _Operand = 1.0,
+        size: _Shape | None = None,
+        *,
+        dtype: DTypeLike = "float32",
+        out: _Out = None,
+    ) -> _Result: ...
+    def normal(
+        self,
+        /,
+        loc: _Operand = 0.0,
+        scale: _Operand = 1.0,
+        size: _Shape | None = None,
+        *,
+        dtype: DTypeLike = "float32",
+        out: _Out = None,
+    ) -> _Result: ...
+    def standard_normal(
+        self, /, size: _Shape | None = None, *, dtype: DTypeLike = "float32", out: _Out = None
+    ) -> _Result: ...
+    def integers(
+        self,
+        /,
+        low: SupportsIndex,
+        high: SupportsIndex | None = None,
+        size: _Shape | None = None,
+        *,
+        dtype: DTypeLike = "int64",
+        endpoint: bool = False,
+        out: _Out = None,
+    ) -> _Result: ...
+    def bernoulli(
+        self,
+        /,
+        p: _Operand,
+        size: _Shape | None = None,
+        *,
+        dtype: DTypeLike = "bool",
+        out: _Out = None,
+    ) -> _Result: ...
+
+def default_rng(
+    seed: SupportsIndex | None = None, *, device: _Where | None = None
+) -> Generator: ...
