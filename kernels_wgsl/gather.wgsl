@@ -6,9 +6,10 @@ fn picked_offset(index: vec2u) -> u32 {
   let counted = index.x + select(0, params.extent, negative);
   // A negative index is in range if adding the extent carries out of its low word.
   let in_range = select((index.y == 0) & (index.x < params.extent),
-                        (index.y == ~0u) & (counted < index.x), negative);
+                        $if ${labels} { false } $else { (index.y == ~0u) & (counted < index.x) },
+                        negative);
   if !in_range {
-    report_fault(index_out_of_range, index, params.extent);
+    report_fault($if ${labels} { label_out_of_range } $else { index_out_of_range }, index, params.extent);
     return 0;
   }
   return counted * params.stride;

@@ -8,6 +8,7 @@ struct FaultRecord {
 
 const index_out_of_range = 1u;
 const negative_power = 2u;
+const label_out_of_range = 3u;
 
 // Only the first thread to report fills the record, so that its fields belong together.
 fn report_fault(kind: u32, value: vec2u, extent: u32) {

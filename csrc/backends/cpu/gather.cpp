@@ -53,9 +53,9 @@ class GatherKernel final : public Kernel {
   };
 
   static std::int64_t offset_of(std::int64_t index, Gather gather) {
-    const std::int64_t place = index < 0 ? index + gather.extent : index;
+    const std::int64_t place = index < 0 && !gather.labels ? index + gather.extent : index;
     if (static_cast<std::uint64_t>(place) >= static_cast<std::uint64_t>(gather.extent)) {
-      raise_fault({Fault::Kind::index_out_of_range, index, gather.extent});
+      raise_fault({gather.fault_kind(), index, gather.extent});
     }
     return place * gather.stride;
   }

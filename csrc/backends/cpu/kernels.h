@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernel_set.h"
 #include "core/backend.h"
+#include "core/error.h"
 
 namespace nk::cpu {
 
@@ -14,6 +15,12 @@ std::unique_ptr<Kernel> prepare_kernel(const Gather& gather, const Operation& op
 
 inline std::unique_ptr<Kernel> prepare_kernel(const Gemm&, const Operation& operation) {
   return kernel_set().prepare_gemm(operation);
+}
+
+// A kind that has no kernel above.
+template <class Kind>
+std::unique_ptr<Kernel> prepare_kernel(const Kind&, const Operation&) {
+  fail<UnsupportedError>("this operation has no cpu kernel");
 }
 
 }  // namespace nk::cpu

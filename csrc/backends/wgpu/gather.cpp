@@ -23,8 +23,9 @@ void add_steps(Plan& plan, const Gather& gather) {
   shader.parameter("extent", gather.extent);
   shader.parameter("stride", gather.stride);
   shader.report_faults();
-  shader.include("gather.wgsl",
-                 {{"lanes", digits(lanes)}, {"wide", digits(indices.dtype == DType::int64)}});
+  shader.include("gather.wgsl", {{"lanes", digits(lanes)},
+                                 {"labels", digits(gather.labels)},
+                                 {"wide", digits(indices.dtype == DType::int64)}});
   shader.dispatch(ceil_div(count, lanes * kWorkgroupSize));
 }
 

@@ -132,6 +132,13 @@ auto bitwise_and(auto x1, auto x2) { return x1 & x2; }
 auto bitwise_or(auto x1, auto x2) { return x1 | x2; }
 auto bitwise_xor(auto x1, auto x2) { return x1 ^ x2; }
 
+template <class T>
+Vec<T> multiply_high(Vec<T> x1, Vec<T> x2) {
+  __extension__ using Product = std::conditional_t<sizeof(T) == 4, std::uint64_t, __uint128_t>;
+  return each_lane(x1, x2,
+                   [](T a, T b) { return static_cast<T>(Product{a} * b >> 8 * sizeof(T)); });
+}
+
 auto logical_not(auto x) { return x ^ decltype(x)(1); }
 auto logical_and(auto x1, auto x2) { return x1 & x2; }
 auto logical_or(auto x1, auto x2) { return x1 | x2; }
