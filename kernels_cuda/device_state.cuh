@@ -2,7 +2,7 @@
 #include "prelude.cuh"
 
 struct Fault {
-  enum Kind : uint32 { none, index_out_of_range, negative_power };
+  enum Kind : uint32 { none, index_out_of_range, negative_power, label_out_of_range };
 
   uint32 kind;
   int64 value;

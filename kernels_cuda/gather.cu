@@ -9,6 +9,7 @@ constexpr int kThreads = ${threads};
 constexpr int kRank = ${rank};
 constexpr int kLanes = ${lanes};
 constexpr int kUnroll = ${unroll};
+constexpr bool kLabels = ${labels};
 enum { kOutput, kSource, kIndices };
 
 struct Parameters {
@@ -35,8 +36,9 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_gather(const Parameter
 #pragma unroll
   for (int i = 0; i < kUnroll; ++i) {
     if (position(i) >= p.count) continue;
-    if (indices[i] < -p.extent || indices[i] >= p.extent) {
-      p.arguments.state->report(Fault::index_out_of_range, indices[i], p.extent);
+    if (indices[i] < (kLabels ? 0 : -p.extent) || indices[i] >= p.extent) {
+      p.arguments.state->report(kLabels ? Fault::label_out_of_range : Fault::index_out_of_range,
+                                indices[i], p.extent);
       continue;
     }
     const Index index = indices[i] < 0 ? indices[i] + p.extent : indices[i];

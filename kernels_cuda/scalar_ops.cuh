@@ -125,6 +125,8 @@ struct ScalarOps {
   TEMPLATE INLINE T bitwise_and(T x, T y) { return x & y; }
   TEMPLATE INLINE T bitwise_or(T x, T y) { return x | y; }
   TEMPLATE INLINE T bitwise_xor(T x, T y) { return x ^ y; }
+  INLINE uint32 multiply_high(uint32 x, uint32 y) { return __umulhi(x, y); }
+  INLINE uint64 multiply_high(uint64 x, uint64 y) { return __umul64hi(x, y); }
 
  private:
   TEMPLATE INLINE bool is_negative(T x) {

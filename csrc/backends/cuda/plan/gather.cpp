@@ -27,6 +27,7 @@ void plan_steps(Plan& plan, const Gather& gather, const Views& operands) {
   kernel.define("element", text("uint", 8 * itemsize(output.dtype)));
   kernel.define("selector", indices.dtype);
   kernel.define("rank", output.shape.size());
+  kernel.define("labels", gather.labels ? 1 : 0);
   kernel.define("lanes", lanes);
   kernel.define("unroll", kUnroll);
   const std::int64_t count = element_count(output.shape);

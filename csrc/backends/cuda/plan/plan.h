@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/backend.h"
+#include "core/error.h"
 #include "core/operation.h"
 
 // A plan says which kernels and library calls make up an operation. Making one needs no GPU.
@@ -107,6 +108,12 @@ void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands);
 void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands);
 void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands);
 void plan_steps(Plan& plan, const Gather& gather, const Views& operands);
+
+// A kind that has no planner above.
+template <class Kind>
+void plan_steps(Plan&, const Kind&, const Views&) {
+  fail<UnsupportedError>("this operation has no cuda kernel; use another device");
+}
 
 // The work of Backend::run_multiply_adds. The kernel takes one positive float32 scalar.
 struct MultiplyAdds {
