@@ -4,12 +4,22 @@ namespace nk {
 
 Array Array::view(Dims shape, Dims strides, std::int64_t offset) const {
   const Buffer start{buffer_.handle, buffer_.offset + offset * itemsize(dtype_)};
-  return {device_, dtype_, std::move(shape), std::move(strides), start, owner_, writable_};
+  Array result(device_, dtype_, std::move(shape), std::move(strides), start, owner_, writable_);
+  result.traced_ = traced_;
+  return result;
 }
 
 Array Array::read_only() const {
   Array result = *this;
   result.writable_ = false;
+  return result;
+}
+
+Array Array::traced(Device device, std::shared_ptr<void> trace) const {
+  Array result = *this;
+  result.device_ = device;
+  result.owner_ = std::move(trace);
+  result.traced_ = true;
   return result;
 }
 

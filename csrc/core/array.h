@@ -36,6 +36,8 @@ class Array {
   Buffer buffer() const { return buffer_; }
   const std::shared_ptr<void>& owner() const { return owner_; }
   bool writable() const { return writable_; }
+  // Whether it belongs to a trace, and so has no memory. The owner then stands for the trace.
+  bool is_traced() const { return traced_; }
 
   // The first element. Not for wgpu, whose memory has no address.
   template <class T>
@@ -46,6 +48,7 @@ class Array {
   // Unchecked views of the same memory. `offset` is in elements.
   Array view(Dims shape, Dims strides, std::int64_t offset = 0) const;
   Array read_only() const;
+  Array traced(Device device, std::shared_ptr<void> trace) const;
   // `dtype` has this array's item size.
   Array reinterpreted(DType dtype) const;
 
@@ -62,6 +65,7 @@ class Array {
   Device device_;
   DType dtype_;
   bool writable_;
+  bool traced_ = false;
 };
 
 }  // namespace nk

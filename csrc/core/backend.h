@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -33,6 +34,14 @@ class Kernel {
   std::vector<std::size_t> scratch_bytes;
 };
 
+// Launches captured with their arguments, to be queued again in one step. It may be destroyed while
+// they are still queued.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+  virtual void launch() const = 0;
+};
+
 // One open device. Every method may be called from any thread. A GPU runs all work in the order it
 // was given, so a block may be reused as soon as the last launch that names it is queued.
 // Back ends are never destroyed, since arrays can outlive static destructors.
@@ -42,12 +51,24 @@ class Backend : public Allocator {
   // operations share one piece of compiled code, and caching that is the back end's job.
   virtual std::unique_ptr<Kernel> prepare(const Operation& operation) = 0;
 
+  // How many operands one map or reduction may have, which bounds fusion.
+  virtual std::size_t most_operands() const { return 24; }
+
   // Fills the start of a block from the host, and has read `source` when it returns.
   virtual void upload(void* handle, const void* source, std::size_t bytes) = 0;
   // Waits for the bytes, which may start anywhere in a block. Raises a pending Fault.
   virtual void download(void* destination, Buffer source, std::size_t bytes) = 0;
   // Waits for all queued work. Raises a pending Fault.
   virtual void synchronize() = 0;
+
+  // Captures, without running them, the launches that `launches` makes on this thread. Each kernel
+  // has run before, and outlives the recording.
+  virtual bool can_record() const { return false; }
+  virtual std::unique_ptr<Recording> record(const std::function<void()>& /*launches*/) {
+    return nullptr;
+  }
+  // Runs `launches`, and hands what it queues to the device in one piece.
+  virtual void submit_together(const std::function<void()>& launches) { launches(); }
 
   // The device's ceilings, for benchmarks: its fastest copy from the start of one block to the
   // start of another, and a few milliseconds of nothing but float32 multiply-adds, whose count of

@@ -113,6 +113,24 @@ void normalize_axes(const Reduce& reduce, Operation& operation) {
 
 }  // namespace
 
+void describe_addresses(Operation& operation, DeviceKind kind, std::span<const Buffer> outputs,
+                        std::span<const Buffer> inputs) {
+  if (kind == DeviceKind::cpu) return;
+  SmallVector<void*, 8> handles;
+  const auto describe = [&](Operand& operand, Buffer buffer) {
+    if (kind == DeviceKind::cuda) {
+      operand.aligned = reinterpret_cast<std::uintptr_t>(buffer.address()) % kVectorBytes == 0;
+      return;
+    }
+    operand.aligned = buffer.offset % kVectorBytes == 0;
+    handles.push_back(buffer.handle);
+    operand.shares_handle_with =
+        static_cast<std::uint8_t>(std::ranges::find(handles, buffer.handle) - handles.begin());
+  };
+  for (std::size_t i = 0; i < outputs.size(); ++i) describe(operation.outputs[i], outputs[i]);
+  for (std::size_t i = 0; i < inputs.size(); ++i) describe(operation.inputs[i], inputs[i]);
+}
+
 Operation normalize(Operation operation) {
   std::visit([&](auto& kind) { normalize_axes(kind, operation); }, operation.kind);
   for (Operand* operand : all_operands(operation)) {

@@ -2,9 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <tuple>
 #include <variant>
 
+#include "core/buffer.h"
+#include "core/device.h"
 #include "core/dims.h"
 #include "core/dtype.h"
 #include "core/fault.h"
@@ -205,6 +208,10 @@ struct Operation {
   auto fields() const { return std::tie(kind, outputs, inputs); }
   bool operator==(const Operation&) const = default;
 };
+
+// Sets each operand's `aligned` and `shares_handle_with` from where it lies.
+void describe_addresses(Operation& operation, DeviceKind kind, std::span<const Buffer> outputs,
+                        std::span<const Buffer> inputs);
 
 // Orders and merges the axes as each kind promises. Until then operands have their caller's axes,
 // and a group of axes may be empty. Each operand keeps its first element.
