@@ -92,11 +92,6 @@ void bind_shape_methods(py::handle array) {
            const std::optional<bool> copy = call["copy"].optional(&Argument::flag);
            return call.compute_array([&] { return reshape(self, shape, copy); });
          });
-  define(array, "ravel(self, /)", "The elements in row-major order, as one dimension.",
-         [](Call& call) {
-           const Array self = call.array("self");
-           return call.compute_array([&] { return reshape(self, {-1}); });
-         });
   define(array, "transpose(self, /, *axes)",
          "A view with the axes in the given order, by default reversed.", [](Call& call) {
            const bool given = py::len(call["axes"].object) > 0;

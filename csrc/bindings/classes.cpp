@@ -52,8 +52,6 @@ void bind_array_class(py::module_& module) {
   // pybind11's __new__ would make an instance with no array in it.
   array_type->tp_new = nullptr;
   array.attr("__module__") = "numkern";
-  // Makes NumPy's operators defer to ours, rather than convert the array.
-  array.attr("__array_ufunc__") = py::none();
   array.attr("__hash__") = py::none();
   array.def_property_readonly("shape", [](const Array& x) { return to_python(x.shape()); })
       .def_property_readonly("strides", byte_strides, "In bytes.")

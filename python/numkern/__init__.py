@@ -15,6 +15,7 @@ from numpy import (
     uint64,
 )
 
+from . import _dispatch as _dispatch
 from . import blas, memory, nn, random
 from ._core import (
     Array,

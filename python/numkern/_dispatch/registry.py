@@ -1,0 +1,48 @@
+"""Which function stands in for each of NumPy's, and the errors for what has no counterpart."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, TypeVar
+
+Function = Callable[..., Any]
+_F = TypeVar("_F", bound=Function)
+
+COUNTERPARTS: dict[Function, Function] = {}
+
+
+def implements(*originals: Function) -> Callable[[_F], _F]:
+    """Registers a function whose parameters have NumPy's names, order and defaults."""
+
+    def register(counterpart: _F) -> _F:
+        COUNTERPARTS.update(dict.fromkeys(originals, counterpart))
+        return counterpart
+
+    return register
+
+
+def refuse(what: str) -> NoReturn:
+    raise TypeError(
+        f"{what} is not supported for nk.Array; to run it in NumPy, pass x.numpy(), "
+        "outside any compiled function"
+    )
+
+
+def require(function: str, keyword: str, value: object, *honoured: object) -> None:
+    """Refuses an option unless it has one of the values that are honoured."""
+    if not any(value is x or (isinstance(value, str) and value == x) for x in honoured):
+        refuse(f"numpy.{function} with {keyword}={value!r}")
+
+
+def call(name: str, counterpart: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    code = counterpart.__code__
+    for keyword in kwargs:
+        if keyword not in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
+            refuse(f"{name} with {keyword}=")
+    return counterpart(*args, **kwargs)
+
+
+def dispatch_function(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """Runs the counterpart of a NumPy function."""
+    name = f"{function.__module__}.{function.__name__}"
+    if function not in COUNTERPARTS:
+        refuse(name)
+    return call(name, COUNTERPARTS[function], args, kwargs)

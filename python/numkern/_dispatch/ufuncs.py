@@ -1,0 +1,136 @@
+"""Calls of NumPy's and SciPy's ufuncs, and their methods."""
+
+import functools
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core as nk
+from . import formulas, products, reductions
+from .operands import arrays, as_array, device_of, shape_of, store, type_of
+from .registry import Function, call, refuse, require
+
+_COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
+
+# Ours have the same names and promote in the same way.
+DIRECT: dict[np.ufunc, Function] = {
+    getattr(np, name): getattr(nk, name)
+    for name in (
+        *("abs", "negative", "sign", "square", "sqrt", "reciprocal", "floor", "ceil", "trunc"),
+        *("exp", "expm1", "log", "log1p", "log2", "log10"),
+        *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh"),
+        *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow"),
+        *("maximum", "minimum", "isnan", "isinf", "isfinite"),
+        *("logical_not", "logical_and", "logical_or", "logical_xor"),
+        *("bitwise_invert", "bitwise_and", "bitwise_or", "bitwise_xor"),
+        *(comparison.__name__ for comparison in _COMPARISONS),
+    )
+}
+
+
+def dispatch_ufunc(
+    ufunc: np.ufunc, method: str, inputs: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Any:
+    """Runs `getattr(ufunc, method)`, with the arguments that `__array_ufunc__` is given."""
+    if ufunc in _COMPARISONS and method == "__call__":
+        inputs = _with_scalar_restored(*inputs)
+    if method == "__call__" and not kwargs and ufunc in DIRECT:
+        return DIRECT[ufunc](*inputs)
+
+    name = _name(ufunc) if method == "__call__" else f"{_name(ufunc)}.{method}"
+    options = dict(kwargs)
+    if "out" in options and ufunc.nout == 1:
+        (options["out"],) = options["out"]
+    if method == "outer":
+        a, b = arrays(*inputs)
+        inputs = (nk.reshape(a, a.shape + (1,) * b.ndim), b)
+    if method in ("__call__", "outer"):
+        if ufunc is np.divmod:
+            return call(name, _divmod, inputs, options)
+        if ufunc.signature is not None and _is_numpys(ufunc) and ufunc.__name__ in products.UFUNCS:
+            return call(name, products.UFUNCS[ufunc.__name__], inputs, options)
+        if (function := _counterpart(ufunc)) is not None:
+            return call(name, _elementwise, (ufunc, function, inputs), options)
+    elif (ufunc, method) in reductions.UFUNC_METHODS:
+        options.setdefault("axis", 0)
+        if options.get("dtype") is None:
+            options.pop("dtype", None)
+        return call(name, reductions.UFUNC_METHODS[ufunc, method], inputs, options)
+    refuse(name)
+
+
+def _with_scalar_restored(a: Any, b: Any) -> tuple[Any, Any]:
+    """NumPy makes a 0-d array of the scalar in `scalar < x`, which would tie it to the CPU."""
+    if type(a) is np.ndarray and a.ndim == 0 and isinstance(b, nk.Array) and b.device.kind != "cpu":
+        return a[()], b
+    return a, b
+
+
+def _is_numpys(ufunc: np.ufunc) -> bool:
+    return vars(np).get(ufunc.__name__) is ufunc
+
+
+def _is_scipys(ufunc: np.ufunc) -> bool:
+    return getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc
+
+
+def _name(ufunc: np.ufunc) -> str:
+    home = "numpy." if _is_numpys(ufunc) else "scipy.special." if _is_scipys(ufunc) else "ufunc "
+    return home + ufunc.__name__
+
+
+def _counterpart(ufunc: np.ufunc) -> Function | None:
+    if _is_scipys(ufunc):
+        return formulas.SCIPY.get(ufunc.__name__)
+    return DIRECT.get(ufunc) or formulas.NUMPY.get(ufunc)
+
+
+def _divmod(a: Any, b: Any, /) -> tuple[Any, Any]:
+    return nk.floor_divide(a, b), nk.remainder(a, b)
+
+
+def _fills(out: Any, inputs: Sequence[Any]) -> bool:
+    """Whether the inputs broadcast to the shape of `out` without its help."""
+    shapes = [shape_of(x) for x in inputs]
+    return bool(out.shape in shapes or out.shape == np.broadcast_shapes(*shapes))
+
+
+def _elementwise(
+    ufunc: np.ufunc,
+    function: Function,
+    inputs: Sequence[Any],
+    /,
+    out: Any = None,
+    where: Any = True,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+    order: str = "K",
+    subok: bool = True,
+) -> Any:
+    require(ufunc.__name__, "order", order, "K")
+    require(ufunc.__name__, "subok", subok, True)
+    if out is None and where is not True:
+        refuse(f"{_name(ufunc)} with where= but no out=")
+
+    is_plain = ufunc in DIRECT and dtype is None and casting == "same_kind" and where is True
+    if is_plain and (out is None or _fills(out, inputs)):
+        return function(*inputs, out=out)
+
+    # NumPy picks the loop and checks the casts.
+    types = (*map(type_of, inputs), None if out is None else out.dtype)
+    resolve = functools.partial(ufunc.resolve_dtypes, types, casting=casting)
+    if dtype is None:
+        loop = resolve()
+    else:
+        loop = resolve(signature=(*[None] * ufunc.nin, np.dtype(dtype)))
+    if ufunc not in _COMPARISONS:
+        device = device_of(*inputs, out, where)
+        inputs = [as_array(x, device, wanted) for x, wanted in zip(inputs, loop, strict=False)]
+    result = function(*inputs)
+    if out is None:
+        return result
+    if len(shape_of(result)) > out.ndim:
+        raise ValueError(f"{_name(ufunc)}: out has shape {out.shape}, not {shape_of(result)}")
+    return store(out, result, where)
