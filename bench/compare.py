@@ -42,11 +42,14 @@ def main() -> int:
     else:
         peers = libraries.gpu_peers(device.index if device.kind == "cuda" else 0)
     everyone = [libraries.numkern_on("cpu" if on_cpu else str(device)), *peers]
-    oracle = peers[0] if peers else libraries.numpy()
+    oracles = peers or libraries.cpu_peers(threads)
+    checkable = [case for case in chosen if any(map(case.runs_on, oracles))]
+    if unchecked := len(chosen) - len(checkable):
+        print(f"compare.py: leaving out {unchecked} rows that need PyTorch", file=sys.stderr)
     names = [library.name for library in everyone]
     versions = {library.name: str(library.module.__version__) for library in everyone}
 
-    copy = run_case(cases.copy(4096 if on_cpu else 8192), everyone, oracle)
+    copy = run_case(cases.copy(4096 if on_cpu else 8192), everyone, oracles)
     copy_rate = copy.case.bytes_moved / min(copy.seconds.values()) if copy.seconds else None
 
     def show(text: str) -> None:
@@ -59,8 +62,8 @@ def main() -> int:
         show(f"The fastest copy moves {copy_rate / 1e9:.0f} GB/s, counting reads and writes.")
     show("\n" + report.header(names))
     outcomes = []
-    for case in chosen:
-        outcomes.append(run_case(case, everyone, oracle))
+    for case in checkable:
+        outcomes.append(run_case(case, everyone, oracles))
         show(report.line(outcomes[-1], names, copy_rate))
     show("\n" + report.summary(outcomes))
 

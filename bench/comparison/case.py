@@ -57,6 +57,15 @@ class Case:
     flops: int = 0
     # Relative error by norm, against the same call in float64.
     tolerance: float = 1e-5
+    # NumPy and CuPy have no such kernel, so PyTorch is the only peer and checks the result.
+    needs_torch: bool = False
+    # Each spelling does its preparation, which is not timed, and gives the call to time.
+    staged: bool = False
+    # The libraries draw different numbers, so only their moments are compared.
+    random: bool = False
+
+    def runs_on(self, library: Library) -> bool:
+        return not (self.needs_torch and library.dialect == "numpy")
 
     def spelling(self, library: Library) -> Spelling:
         own: Spelling | None = getattr(self, library.dialect)

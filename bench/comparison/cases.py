@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from comparison import layers, sampling
 from comparison.case import Case, Input, Spelling
 from comparison.libraries import special
 
@@ -192,6 +193,9 @@ def cpu_cases() -> Iterator[Case]:
     yield from (gemm(2048, n, 2048) for n in (1, 4, 16))
     yield gemm(64, 64, 65536, form="TN")
     yield gemm(512, 512, 512, "int32")
+    yield from layers.cases(conv_batches=(1, 8))
+    yield from sampling.draws(24)
+    yield from sampling.quantizations(4096)
     yield from small_calls()
 
 
@@ -205,4 +209,7 @@ def gpu_cases() -> Iterator[Case]:
     yield gemm(64, 64, 64, batch=4096)
     yield from (gemm(m, 4096, 4096) for m in (1, 16))
     yield gemm(4096, 4096, 4096, "float16")
+    yield from layers.cases(conv_batches=(64,))
+    yield from sampling.draws(26)
+    yield from sampling.quantizations(8192)
     yield from small_calls()

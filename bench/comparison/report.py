@@ -4,7 +4,7 @@ from statistics import geometric_mean
 
 from comparison.runner import Outcome
 
-NAME_WIDTH = 36
+NAME_WIDTH = 49
 
 
 def _duration(seconds: float | None) -> str:

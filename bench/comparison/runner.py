@@ -17,6 +17,8 @@ from comparison.timing import time_in_turn
 CHECKED_VALUES = 2**18
 # Peers promise less than numkern does: NumPy adds along a leading axis one row at a time.
 PEER_TOLERANCE_FACTOR = 10
+# Between the moments of two samples of CHECKED_VALUES: several times what chance gives.
+MOMENT_TOLERANCE = 0.02
 
 
 @dataclass
@@ -56,7 +58,8 @@ def _bind(case: Case, library: Library, *, in_float64: bool = False) -> Callable
         array = _on_device(library, replace(description, view=None))
         array = _widened(library, array) if in_float64 else array
         inputs.append(description.view(array) if description.view else array)
-    return partial(case.spelling(library), library.module, *inputs)
+    function = partial(case.spelling(library), library.module, *inputs)
+    return function() if case.staged else function
 
 
 @dataclass
@@ -65,14 +68,17 @@ class _Sample:
     values: NDArray[np.float64]
 
 
-def _samples(library: Library, result: Any) -> list[_Sample]:
+def _samples(case: Case, library: Library, result: Any) -> list[_Sample]:
     samples = []
     for array in result if isinstance(result, tuple) else (result,):
         size = prod(array.shape)
         # An odd step visits every column of a matrix, and this start ends on its last element.
         step = size // CHECKED_VALUES | 1
         values = library.download(array.reshape(-1)[(size - 1) % step :: step])
-        samples.append(_Sample(tuple(array.shape), values.astype(np.float64)))
+        values = values.astype(np.float64)
+        if case.random:
+            values = np.array([values.mean(), np.abs(values).mean(), values.std()])
+        samples.append(_Sample(tuple(array.shape), values))
     return samples
 
 
@@ -87,19 +93,22 @@ def _mismatch(actual: list[_Sample], expected: list[_Sample], tolerance: float) 
     return None
 
 
-def run_case(case: Case, libraries: list[Library], oracle: Library) -> Outcome:
+def run_case(case: Case, libraries: list[Library], oracles: list[Library]) -> Outcome:
+    """The first of `oracles` that has the kernel checks the results."""
     outcome = Outcome(case)
-    expected = _samples(oracle, _bind(case, oracle, in_float64=True)())
+    oracle = next(filter(case.runs_on, oracles))
+    expected = _samples(case, oracle, _bind(case, oracle, in_float64=True)())
     functions = {}
-    for library in libraries:
+    for library in filter(case.runs_on, libraries):
         try:
             function = _bind(case, library)
-            actual = _samples(library, function())
+            actual = _samples(case, library, function())
         except NotImplementedError as error:
             outcome.unsupported[library.name] = str(error)
             continue
         factor = 1 if library.dialect == "numkern" else PEER_TOLERANCE_FACTOR
-        if mismatch := _mismatch(actual, expected, case.tolerance * factor):
+        tolerance = MOMENT_TOLERANCE if case.random else case.tolerance * factor
+        if mismatch := _mismatch(actual, expected, tolerance):
             outcome.wrong[library.name] = mismatch
         else:
             functions[library] = function
