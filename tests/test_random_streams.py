@@ -1,5 +1,6 @@
 """The mapping from seed and position to numbers, which never changes."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -167,3 +168,17 @@ def test_threads_that_share_a_generator_get_separate_blocks():
     with ThreadPoolExecutor(4) as threads:
         draws = list(threads.map(lambda _: rng.random(40000).tobytes(), range(16)))
     assert set(draws) == {stream.random(40000).tobytes() for _ in range(16)}
+
+
+def test_misused_generator_or_state_is_refused():
+    rng = nk.random.default_rng(0)
+    _, state = nk.nn.dropout(np.ones(0), 0.5, rng=rng)
+    for instance in (rng, state):
+        kind = type(instance)
+        with pytest.raises(TypeError, match=kind.__name__):
+            kind.__new__(kind)
+        for protocol in (0, pickle.HIGHEST_PROTOCOL):
+            with pytest.raises(TypeError, match="pickled"):
+                pickle.dumps(instance, protocol)
+    with pytest.raises(TypeError, match="Generator"):
+        nk.random.Generator.random(state)

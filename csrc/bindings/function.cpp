@@ -23,7 +23,8 @@ struct Function {
   Signature signature;
   Body body;
   std::string doc;
-  bool is_method;
+  // A method's class, else null.
+  PyTypeObject* owner;
   PyMethodDef method{};
 };
 
@@ -38,9 +39,11 @@ Function*& carried_function(PyObject* carrier) {
 PyObject* invoke(PyObject* carrier, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
   const Function& function = *carried_function(carrier);
   try {
-    // Methods take it for granted that their first argument owns its memory.
-    if (function.is_method && count > 0 && as_array(values[0]) == nullptr) {
-      Argument{function.signature.name(), "self", values[0]}.refuse("an nk.Array");
+    // Methods take their first argument's class for granted: an nk.Array owns its memory.
+    if (function.owner != nullptr && count > 0 && Py_TYPE(values[0]) != function.owner) {
+      const py::handle owner(reinterpret_cast<PyObject*>(function.owner));
+      Argument{function.signature.name(), "self", values[0]}.refuse(
+          text("numkern's ", std::string(py::str(owner.attr("__name__")))));
     }
     Call call(function.signature, values, count, keywords);
     return function.body(call).release().ptr();
@@ -119,8 +122,9 @@ Signature::Bound Signature::bind(PyObject* const* values, std::size_t positional
 void define(py::handle scope, std::string_view signature, std::string_view doc, Body body) {
   const bool is_method = PyType_Check(scope.ptr());
   // CPython reads the signature from the docstring's first line, when "--" follows it.
-  auto* function = new Function{Signature(signature), std::move(body),
-                                text(signature, "\n--\n\n", doc), is_method};
+  auto* function =
+      new Function{Signature(signature), std::move(body), text(signature, "\n--\n\n", doc),
+                   is_method ? reinterpret_cast<PyTypeObject*>(scope.ptr()) : nullptr};
   const char* name = function->signature.name().c_str();
   function->method = {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(invoke)),
                       METH_FASTCALL | METH_KEYWORDS, function->doc.c_str()};

@@ -26,6 +26,21 @@ PythonGenerator& generator_of(const Argument& argument) {
   return instance_of<PythonGenerator>(argument, "a generator from nk.random.default_rng()");
 }
 
+// A class whose instances only the library makes.
+template <class T>
+py::object define_opaque_class(py::handle scope, const char* name, const char* module,
+                               const char* doc) {
+  const py::class_<T> type(scope, name, py::is_final(), doc);
+  type.attr("__module__") = module;
+  // pybind11's __new__ would make an instance with no value in it.
+  reinterpret_cast<PyTypeObject*>(type.ptr())->tp_new = nullptr;
+  // Python's default would abort in pybind11 under the oldest protocols.
+  define(type, "__reduce__(self, /)", "", [name](Call&) -> py::object {
+    fail<TypeError>("a ", name, " cannot be copied or pickled");
+  });
+  return type;
+}
+
 py::object default_rng(Call& call) {
   const Argument given = call["seed"];
   if (!given.is_none() && PyIndex_Check(given.object.ptr()) == 0)
@@ -101,9 +116,8 @@ void bind_distributions(py::handle scope) {
 }
 
 void bind_dropout(const py::module_& scope) {
-  py::class_<nn::DropoutState>(scope, "DropoutState", py::is_final(),
-                               "What dropout_backward needs to draw the same mask again.")
-      .attr("__module__") = "numkern.nn";
+  define_opaque_class<nn::DropoutState>(scope, "DropoutState", "numkern.nn",
+                                        "What dropout_backward needs to draw the same mask again.");
   define(scope, "dropout(x, /, p, *, rng)",
          "(y, state): each element is 0 with probability p, else x / (1 - p).", [](Call& call) {
            const Array x = call.array("x");
@@ -126,10 +140,8 @@ void bind_dropout(const py::module_& scope) {
 
 void bind_random(py::module_& module) {
   const py::module_ scope = module.def_submodule("random");
-  const py::class_<PythonGenerator> generator(scope, "Generator", py::is_final(),
-                                              "A Philox4x32-10 stream. default_rng() makes one.");
-  generator.attr("__module__") = "numkern.random";
-  bind_distributions(generator);
+  bind_distributions(define_opaque_class<PythonGenerator>(
+      scope, "Generator", "numkern.random", "A Philox4x32-10 stream. default_rng() makes one."));
   define(scope, "default_rng(seed=None, *, device=None)",
          "A generator whose seed gives the same numbers on every device. Without a device, its "
          "results are NumPy arrays.",
