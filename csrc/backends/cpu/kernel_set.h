@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -79,6 +80,32 @@ struct SoftmaxFunctions {
   void (*normalize)(const SoftmaxTile& tile, LineStatistics statistics);
 };
 
+// Some rows of an image whose channels are adjacent. Strides are in elements.
+struct ImageBand {
+  // The first pixel of the first row.
+  std::byte* data;
+  std::int64_t row_stride;
+  std::int64_t pixel_stride;
+  std::int64_t first_row;
+  std::int64_t end_row;
+};
+
+// Forward, the band of `pooled` is written from `image`. Backward, that of `gradient` is written
+// from `pooled` and, for max, `image`. The bands that are read hold all that this needs.
+struct PoolingBands {
+  ImageBand pooled;
+  ImageBand image;
+  ImageBand gradient;
+  std::array<std::int64_t, 2> image_size;
+  std::int64_t pooled_width;
+  std::int64_t channels;
+};
+
+using PoolingFunction = void (*)(const Pooling& pooling, const PoolingBands& bands);
+
+// The most blocks that any set's Philox makes at once.
+inline constexpr std::int64_t kPhiloxBatch = 32;
+
 struct KernelSet {
   BlockFunction (*find_apply)(ScalarOp op, DType dtype);
   BlockFunction (*find_select)(DType dtype);
@@ -92,6 +119,11 @@ struct KernelSet {
   void (*end_streaming)();
   Reducer (*find_reducer)(Reduction reduction, DType dtype);
   SoftmaxFunctions (*find_softmax)(DType dtype, bool lines_are_columns);
+  PoolingFunction (*find_pooling)(const Pooling& pooling, DType dtype);
+  // Writes the blocks from `first` on of the stream that `state` (Random's scalars) starts. It
+  // needs room for kPhiloxBatch more than `count`.
+  void (*philox)(std::uint32_t* words, const ScalarBits* state, std::uint64_t first,
+                 std::int64_t count);
   std::unique_ptr<Kernel> (*prepare_gemm)(const Operation& operation);
   // Keeps one core's multiply-add units busy, and counts the floating-point operations.
   double (*run_multiply_adds)();

@@ -12,6 +12,8 @@ std::unique_ptr<Kernel> prepare_kernel(const Map& map, const Operation& operatio
 std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Softmax& softmax, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Gather& gather, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Pooling& pooling, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Random& random, const Operation& operation);
 
 inline std::unique_ptr<Kernel> prepare_kernel(const Gemm&, const Operation& operation) {
   return kernel_set().prepare_gemm(operation);

@@ -15,11 +15,6 @@ namespace {
 // Wider shuffles would cross lanes, and memory sets the pace anyway.
 constexpr int kSquareBytes = 16;
 
-template <std::size_t kFirst, class V, std::size_t... kLane>
-V interleave(V a, V b, std::index_sequence<kLane...>) {
-  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
-}
-
 template <class T>
 void transpose_square(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride) {
   using V = Native<T, kSquareBytes>;

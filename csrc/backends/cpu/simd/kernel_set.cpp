@@ -43,6 +43,8 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .end_streaming = end_streaming,
     .find_reducer = find_reducer,
     .find_softmax = find_softmax,
+    .find_pooling = find_pooling,
+    .philox = philox,
     .prepare_gemm = prepare_gemm,
     .run_multiply_adds = run_multiply_adds,
 };

@@ -8,6 +8,7 @@
 #include "backends/cpu/simd/logarithm.h"
 #include "backends/cpu/simd/native.h"
 #include "backends/cpu/simd/trigonometry.h"
+#include "backends/cpu/simd/wide.h"
 #include "core/fault.h"
 
 // A function on vectors for each row of core/scalar_ops.def, here or in the headers above. Bools
@@ -134,9 +135,17 @@ auto bitwise_xor(auto x1, auto x2) { return x1 ^ x2; }
 
 template <class T>
 Vec<T> multiply_high(Vec<T> x1, Vec<T> x2) {
-  __extension__ using Product = std::conditional_t<sizeof(T) == 4, std::uint64_t, __uint128_t>;
-  return each_lane(x1, x2,
-                   [](T a, T b) { return static_cast<T>(Product{a} * b >> 8 * sizeof(T)); });
+  const auto a = load_as<Wide>(&x1);
+  const auto b = load_as<Wide>(&x2);
+  const Wide low = multiply_halves(a, b) >> 32;
+  const Wide high = multiply_halves(a >> 32, b >> 32);
+  Wide result = low | (high & ~kLowHalf);
+  if constexpr (sizeof(T) == 8) {
+    const Wide first = multiply_halves(a >> 32, b) + low;
+    const Wide second = multiply_halves(a, b >> 32) + (first & kLowHalf);
+    result = high + (first >> 32) + (second >> 32);
+  }
+  return load_as<decltype(x1.data)>(&result);
 }
 
 auto logical_not(auto x) { return x ^ decltype(x)(1); }

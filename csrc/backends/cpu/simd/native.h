@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 // The compiler's own vectors. Their operators, `?:` included, read as they do on scalars, so that
 // one template serves a loop and its tail.
@@ -33,6 +34,12 @@ V load_as(const void* address) {
 template <class V>
 void store_to(void* address, V value) {
   std::memcpy(address, &value, sizeof value);
+}
+
+// Lanes from kFirst on, of `a` and `b` in turn.
+template <std::size_t kFirst, class V, std::size_t... kLane>
+V interleave(V a, V b, std::index_sequence<kLane...>) {
+  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
 }
 
 }  // namespace nk::cpu::NK_ISA

@@ -1,0 +1,73 @@
+#include "backends/cpu/map_plan.h"
+
+#include <algorithm>
+
+namespace nk::cpu {
+namespace {
+
+// The rows of a transposing tile.
+constexpr std::int64_t kTransposedRows = 64;
+// An output of this size would leave the caches before anybody read it.
+constexpr std::int64_t kStreamingBytes = 24 << 20;
+
+// The axis along which an input runs in memory, if it is not the last.
+int transposed_axis(const Operation& operation) {
+  for (const Operand& input : operation.inputs) {
+    int fastest = static_cast<int>(input.shape.size()) - 1;
+    const int last = fastest;
+    for (int axis = 0; axis < last; ++axis) {
+      if (TileLayout{input.dtype, input.strides[axis], input.strides[fastest]}.is_transposed()) {
+        fastest = axis;
+      }
+    }
+    if (fastest != last) return fastest;
+  }
+  return kNoAxis;
+}
+
+}  // namespace
+
+MapPlan::MapPlan(const Operation& operation, std::int64_t tile_elements) {
+  const Dims& shape = operation.outputs[0].shape;
+  const int rank = static_cast<int>(shape.size());
+  column = {rank - 1, std::min(shape.back(), tile_elements)};
+  row = {transposed_axis(operation)};
+  if (row.axis != kNoAxis) {
+    column.size = std::min(column.size, tile_elements / std::min(shape[row.axis], kTransposedRows));
+    column.size =
+        column.size < shape.back() ? round_up<std::int64_t>(column.size, 64) : column.size;
+  } else {
+    row.axis = rank - 2;
+  }
+  // Tiny tiles cost more to find than to compute.
+  constexpr std::int64_t kTinyTile = 64;
+  if (rank > 2 && shape[row.axis] * column.size < kTinyTile) {
+    row.axis = static_cast<int>(std::max_element(shape.begin(), shape.end() - 1) - shape.begin());
+  }
+  if (row.axis != kNoAxis)
+    row.size = std::clamp<std::int64_t>(tile_elements / column.size, 1, shape[row.axis]);
+  grid = TileGrid(operation, shape, 0, rank, row, column);
+  is_large = element_count(shape) >= kStreamingBytes / itemsize(operation.outputs[0].dtype);
+}
+
+std::vector<TileLayout> MapPlan::layouts(const Operation& operation) const {
+  std::vector<TileLayout> layouts;
+  const auto add = [&](const auto& operands) {
+    for (const Operand& operand : operands) {
+      layouts.push_back({operand.dtype, stride_along(operand, row.axis), operand.strides.back()});
+    }
+  };
+  add(operation.outputs);
+  add(operation.inputs);
+  return layouts;
+}
+
+bool MapPlan::streams(const Arguments& arguments) const {
+  // In place, the lines are in the cache already.
+  const auto is_output = [&](const Buffer& input) {
+    return input.address() == arguments.outputs[0].address();
+  };
+  return is_large && std::ranges::none_of(arguments.inputs, is_output);
+}
+
+}  // namespace nk::cpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/tile_grid.h"
+#include "backends/cpu/tile_program.h"
+
+namespace nk::cpu {
+
+// How an operation whose operands share one shape is cut into tiles.
+struct MapPlan {
+  MapPlan(const Operation& operation, std::int64_t tile_elements);
+
+  // Of the outputs, then the inputs.
+  std::vector<TileLayout> layouts(const Operation& operation) const;
+  // Whether the results had better bypass the caches.
+  bool streams(const Arguments& arguments) const;
+
+  TileAxis row;
+  TileAxis column;
+  TileGrid grid;
+  bool is_large;
+};
+
+}  // namespace nk::cpu

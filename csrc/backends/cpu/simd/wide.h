@@ -1,0 +1,32 @@
+#pragma once
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#else
+#include <arm_neon.h>
+#endif
+
+#include "backends/cpu/simd/native.h"
+
+namespace nk::cpu::NK_ISA {
+
+using Wide = Native<std::uint64_t>;
+
+inline constexpr std::uint64_t kLowHalf = 0xFFFFFFFF;
+
+// The whole product of each lane's low halves.
+inline Wide multiply_halves(Wide a, Wide b) {
+#if defined(__AVX512F__)
+  const auto product = _mm512_mul_epu32(load_as<__m512i>(&a), load_as<__m512i>(&b));
+#elif defined(__AVX2__)
+  const auto product = _mm256_mul_epu32(load_as<__m256i>(&a), load_as<__m256i>(&b));
+#elif defined(__x86_64__)
+  const auto product = _mm_mul_epu32(load_as<__m128i>(&a), load_as<__m128i>(&b));
+#else
+  const auto product =
+      vmull_u32(vmovn_u64(load_as<uint64x2_t>(&a)), vmovn_u64(load_as<uint64x2_t>(&b)));
+#endif
+  return load_as<Wide>(&product);
+}
+
+}  // namespace nk::cpu::NK_ISA
