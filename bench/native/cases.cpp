@@ -16,9 +16,6 @@
 namespace nk::bench {
 namespace {
 
-using Arrays = std::vector<Array>;
-using HostArrays = std::vector<Values>;
-
 std::string named(std::string_view name, const Input& x) {
   return text(name, " ", x.dtype, " ", x.shape[0], "x", x.shape[1]);
 }
@@ -117,8 +114,12 @@ Case linear_relu(std::int64_t side) {
 
 }  // namespace
 
+void append(std::vector<Case>& all, const std::vector<Case>& more) {
+  all.insert(all.end(), more.begin(), more.end());
+}
+
 std::vector<Case> cases(const Sizes& sizes) {
-  const auto [rows, columns, side] = sizes;
+  const auto [rows, columns, side, batch, image] = sizes;
   const Input x{{rows, columns}, DType::float32, -4, 4};
   const Input positive{x.shape, DType::float32, 0.01, 4};
   const Input doubles{{rows / 2, columns}, DType::float64, -4, 4};
@@ -130,7 +131,7 @@ std::vector<Case> cases(const Sizes& sizes) {
   const AxisFunction var_of = [](const Array& a, const Axes& axes) { return variance(a, {axes}); };
   const AxisFunction softmax_of = [](const Array& a, const Axes& axes) { return softmax(a, axes); };
 
-  return {
+  std::vector<Case> all{
       add("add", x, x),
       add("add", doubles, doubles),
       add("add broadcast row", x, {{columns}}),
@@ -169,6 +170,9 @@ std::vector<Case> cases(const Sizes& sizes) {
       gemm(16, columns, rows),
       gemm(1, 1, rows * columns),
   };
+  append(all, layer_cases(sizes));
+  append(all, sampling_cases(sizes));
+  return all;
 }
 
 }  // namespace nk::bench

@@ -30,7 +30,7 @@ Array random_array(const Input& input, std::uint64_t seed) {
 }
 
 Values values_of(const Array& x) {
-  const Array host = to_device(x, kCpu);
+  const Array host = copy(to_device(x, kCpu), Order::row_major);
   Values values(host.size());
   visit_dtype(host.dtype(), [&]<class T>(std::type_identity<T>) {
     const T* element = host.data<T>();

@@ -9,6 +9,7 @@
 #include "ops/context.h"
 #include "ops/copies.h"
 #include "ops/devices.h"
+#include "ops/views.h"
 
 namespace nk::bench {
 namespace {
@@ -41,7 +42,11 @@ std::vector<Array> inputs_on(Device device, const Case& subject) {
   std::vector<Array> inputs;
   inputs.reserve(subject.inputs.size());
   for (const Input& input : subject.inputs) {
-    inputs.push_back(to_device(random_array(input, inputs.size() + 1), device));
+    Input stored = input;
+    if (input.channels_last)
+      std::ranges::rotate(stored.shape.begin() + 1, stored.shape.begin() + 2, stored.shape.end());
+    const Array array = to_device(random_array(stored, inputs.size() + 1), device);
+    inputs.push_back(input.channels_last ? permute_dims(array, Dims{0, 3, 1, 2}) : array);
   }
   return inputs;
 }
@@ -58,15 +63,17 @@ double tolerance_of(DType dtype) {
 }  // namespace
 
 Sizes sizes_for_timing(Device device) {
-  Sizes sizes{8192, 8192, 4096};
-  if (device.is_cpu()) sizes = {4096, 4096, num_threads() < 8 ? 1024 : 4096};
-  if (device_info(device).is_software) sizes = {2048, 2048, 256};
+  Sizes sizes{8192, 8192, 4096, 64, 56};
+  if (device.is_cpu()) sizes = {4096, 4096, num_threads() < 8 ? 1024 : 4096, 8, 56};
+  if (device_info(device).is_software) sizes = {2048, 2048, 256, 1, 28};
 
   const Backend& backend = context(device).backend();
   const auto room =
       static_cast<std::int64_t>(std::min(backend.largest_block(), backend.capacity() / 8));
   while (sizes.rows * sizes.columns * itemsize(DType::float32) > room) sizes.rows /= 2;
   while (sizes.side * sizes.side * itemsize(DType::float64) > room) sizes.side /= 2;
+  const std::int64_t largest_image = 256 * sizes.image * sizes.image * itemsize(DType::float32);
+  while (sizes.batch > 1 && sizes.batch * largest_image > room) sizes.batch /= 2;
   return sizes;
 }
 

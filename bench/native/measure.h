@@ -30,7 +30,7 @@ struct Check {
 // As large as suits the device's speed and fits its memory.
 Sizes sizes_for_timing(Device device);
 // Odd, and past one tile or workgroup, but quick even in an emulator.
-inline constexpr Sizes kSizesForChecking{131, 1031, 133};
+inline constexpr Sizes kSizesForChecking{131, 1031, 133, 2, 9};
 
 Ceilings measure_ceilings(Device device, const Sizes& sizes);
 Timing time_case(const Case& subject, Device device, const Ceilings& ceilings);

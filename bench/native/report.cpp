@@ -78,7 +78,7 @@ void Report::add_unsupported(const std::string& name, std::string_view reason) {
 void Report::add_row(const std::string& name, const std::string& cells, const std::string& fields) {
   rows_ += text(rows_.empty() ? "" : ",", "\n  {\"name\": ", json_string(name), fields, "}");
   if (as_json_) return;
-  std::printf("%-42s %s\n", name.c_str(), cells.c_str());
+  std::printf("%-46s %s\n", name.c_str(), cells.c_str());
   std::fflush(stdout);
 }
 
