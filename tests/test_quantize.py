@@ -95,6 +95,11 @@ def test_zero_point_is_added_after_rounding(device):
     assert_same(nk.dequantize(q), np.float32([0, 2, 130, -125]))
 
 
+def test_nan_becomes_level_zero(device):
+    q = nk.quantize(put(np.float32([np.nan, 1]), device), scale=1, zero_point=-3)
+    assert_same(q.values, np.int8([0, -2]))
+
+
 def test_given_parameters_for_each_index(device):
     x, scale, zero_point = 30 * sample((3, 67)), np.float32([0.5, 1, 4]), np.int8([-128, 0, 9])
     given = put(scale, device)
