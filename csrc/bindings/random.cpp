@@ -2,6 +2,8 @@
 
 #include "ops/random.h"
 
+#include <limits>
+
 #include "bindings/call.h"
 #include "core/error.h"
 #include "ops/nn/dropout.h"
@@ -100,9 +102,17 @@ void bind_distributions(py::handle scope) {
       "Integers in [low, high), or in [0, low) without high. endpoint=True includes the end.",
       [](Call& call) {
         const bool has_low = !call["high"].is_none();
-        return [low = has_low ? call["low"].scalar() : 0,
-                high = call[has_low ? "high" : "low"].scalar(),
-                endpoint = call["endpoint"].flag()](Generator& from, const Draw& draw) {
+        const Scalar low = has_low ? call["low"].scalar() : 0;
+        const Argument end = call[has_low ? "high" : "low"];
+        Scalar high = end.scalar();
+        bool endpoint = call["endpoint"].flag();
+        // No Scalar holds the open end of uint64's range exactly.
+        if (!endpoint && PyLong_Check(end.object.ptr()) &&
+            end.object.equal(py::int_(1) << py::int_(64))) {
+          high = std::numeric_limits<std::uint64_t>::max();
+          endpoint = true;
+        }
+        return [=](Generator& from, const Draw& draw) {
           return from.integers(low, high, endpoint, draw);
         };
       },

@@ -100,6 +100,8 @@ VALUE_ERRORS = [
     ("rng.integers(5, 5, out=n)", "[5, 5)"),
     ("rng.integers(0, 257, dtype='uint8')", "257", "uint8"),
     ("rng.integers(-1, 5, dtype='uint64')", "-1", "uint64"),
+    ("rng.integers(2**64 + 1, dtype='uint64')", "uint64"),
+    ("rng.integers(2**64, dtype='uint64', endpoint=True)", "uint64"),
     ("rng.bernoulli(1.5, 3)", "1.5", "[0, 1]"),
     ("rng.bernoulli([0.5, -0.25])", "-0.25"),
     ("quantize(m, scheme='log')", "log", "affine"),
