@@ -4,15 +4,19 @@ var<private> batch: u32;
 var<private> split: u32;
 var<private> end_k: u32;
 
-fn fetch_a(at: vec2u) -> Quad { return a_quad(a_base(batch), at, vec2u(params.m, end_k)); }
-fn fetch_b(at: vec2u) -> Quad { return b_quad(b_base(batch), at, vec2u(params.n, end_k)); }
+fn a_end() -> vec2u { return vec2u(params.m, end_k); }
+fn b_end() -> vec2u { return vec2u(params.n, end_k); }
+fn output_end() -> vec2u { return vec2u(params.m, params.n); }
+fn bias_end() -> vec2u { return output_end(); }
+
+fn fetch_a(at: vec2u) -> Quad { return a_quad(a_base(batch), at); }
+fn fetch_b(at: vec2u) -> Quad { return b_quad(b_base(batch), at); }
 
 fn store_sums(at: vec2u, sums: Quad) {
-  let end = vec2u(params.m, params.n);
   let base = output_base(batch) + split * params.batch_count * params.m * params.n;
-  let bias = $if ${biased} { bias_quad(bias_base(batch), at, end) } $else { Quad() };
-  let old = $if ${accumulate} { output_quad(base, at, end) } $else { Quad() };
-  set_output_quad(base, at, end, Quad($for i in 4 { finish(sums[$i], bias[$i], old[$i]), }));
+  let bias = $if ${biased} { bias_quad(bias_base(batch), at) } $else { Quad() };
+  let old = $if ${accumulate} { output_quad(base, at) } $else { Quad() };
+  set_output_quad(base, at, Quad($for i in 4 { finish(sums[$i], bias[$i], old[$i]), }));
 }
 
 @compute @workgroup_size(tile_threads)

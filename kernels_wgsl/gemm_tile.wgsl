@@ -76,6 +76,16 @@ fn share_square(square: u32, fetched: Square) {
   }
 }
 
+// Rounding error grows with the number of terms that are added in sequence, so the sums move into
+// totals after each block of this many.
+const block_terms = ${block}u;
+
+// The totals of a large tile must stay out of the registers, which an unknown index ensures.
+fn total_index(i: u32, j: u32, r: u32) -> u32 {
+  const is_large = ${row_quads} * ${column_quads} > 1;
+  return (i * ${column_quads} + j) * 4 + r + select(0, runtime_zero(), is_large);
+}
+
 // Sums the terms from `first_k` up to `end_k`. `origin` is the tile's first row and column.
 fn multiply_tile(local_index: u32, origin: vec2u, first_k: u32, end_k: u32) {
   // The remainder tells the compiler the range, which settles most branches on a square.
@@ -85,6 +95,7 @@ fn multiply_tile(local_index: u32, origin: vec2u, first_k: u32, end_k: u32) {
   let across = (thread / 2u) % threads_across;
 
   var sums: array<array<Square, ${column_quads}>, ${row_quads}>;
+  $if ${blocked} { var totals: array<Quad, 4 * ${row_quads} * ${column_quads}>; }
   $for s in ${squares} {
     var fetched$s = fetch_square(thread + $s * tile_threads, origin, first_k);
   }
@@ -109,9 +120,18 @@ fn multiply_tile(local_index: u32, origin: vec2u, first_k: u32, end_k: u32) {
       }}
     }
     workgroupBarrier();
+    $if ${blocked} {
+      if (start + tile_depth - first_k) % block_terms == 0 {
+        $for i in ${row_quads} { $for j in ${column_quads} { $for r in 4 {
+          totals[total_index($i, $j, $r)] += sums[$i][$j][$r];
+          sums[$i][$j][$r] = Quad();
+        } } }
+      }
+    }
   }
 
   $for i in ${row_quads} { $for r in 4 { $for j in ${column_quads} {
+    $if ${blocked} { sums[$i][$j][$r] += totals[total_index($i, $j, $r)]; }
     store_sums(origin + 4u * vec2u(down + $i * threads_down, across + $j * threads_across) +
                vec2u($r, 0), sums[$i][$j][$r]);
   } } }

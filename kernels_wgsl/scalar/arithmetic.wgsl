@@ -5,6 +5,14 @@ fn subtract_${T}(a: ${T}, b: ${T}) -> ${T} { return a - b; }
 fn multiply_${T}(a: ${T}, b: ${T}) -> ${T} { return a * b; }
 fn square_${T}(x: ${T}) -> ${T} { return x * x; }
 
+fn multiply_high_${Unsigned}(a: ${Unsigned}, b: ${Unsigned}) -> ${Unsigned} {
+  let half = width_${Unsigned} / 2u;
+  let mask = (${Unsigned}(1) << half) - 1;
+  let first = (a >> half) * (b & mask) + (((a & mask) * (b & mask)) >> half);
+  let second = (a & mask) * (b >> half) + (first & mask);
+  return (a >> half) * (b >> half) + (first >> half) + (second >> half);
+}
+
 fn abs_${Int}(x: ${Int}) -> ${Int} { return select(x, 0 - x, x < 0); }
 fn abs_${Float}(x: ${Float}) -> ${Float} { return from_bits_${Float}(magnitude_bits_${Float}(x)); }
 

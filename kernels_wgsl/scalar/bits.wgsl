@@ -8,6 +8,8 @@
 alias Bits_f32 = u32;
 alias Bits_f64 = u64;
 
+const width_u32 = 32u;
+const width_u64 = 64u;
 const width_f32 = 32u;
 const width_f64 = 64u;
 const fraction_width_f32 = 23u;

@@ -43,14 +43,8 @@ fn two_over_pi_word_${Float}(position: u32) -> Bits_${Float} {
          ((two_over_pi_${Float}[word + 1u] >> 1u) >> (width_${Float} - 1u - shift));
 }
 
-// The high word of a * b.
-fn multiply_high_${Float}(a: Bits_${Float}, b: Bits_${Float}) -> Bits_${Float} {
-  let half = width_${Float} / 2u;
-  let mask = (Bits_${Float}(1) << half) - 1;
-  let first = (a >> half) * (b & mask) + (((a & mask) * (b & mask)) >> half);
-  let second = (a & mask) * (b >> half) + (first & mask);
-  return (a >> half) * (b >> half) + (first >> half) + (second >> half);
-}
+fn high_word_f32(a: u32, b: u32) -> u32 { return multiply_high_u32(a, b); }
+fn high_word_f64(a: u64, b: u64) -> u64 { return multiply_high_u64(a, b); }
 
 // Payne and Hanek's method: the significand times the three words of 2/pi that decide the
 // fraction of a turn. Earlier digits add whole turns, and later ones too little to matter.
@@ -60,9 +54,9 @@ fn reduce_large_angle_${Float}(x: ${Float}) -> Angle_${Float} {
   let m = unpacked.significand;
   let position = u32(unpacked.exponent + i32(width) - 2);
   let middle = two_over_pi_word_${Float}(position + width);
-  let carried = multiply_high_${Float}(m, two_over_pi_word_${Float}(position + 2u * width));
+  let carried = high_word_${Float}(m, two_over_pi_word_${Float}(position + 2u * width));
   let turn_low = m * middle + carried;
-  let turn_high = m * two_over_pi_word_${Float}(position) + multiply_high_${Float}(m, middle) +
+  let turn_high = m * two_over_pi_word_${Float}(position) + high_word_${Float}(m, middle) +
                   Bits_${Float}(turn_low < carried);
 
   let fraction = vec2((turn_high << 2u) | (turn_low >> (width - 2u)), turn_low << 2u);

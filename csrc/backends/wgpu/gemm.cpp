@@ -34,7 +34,7 @@ std::size_t fast_axis(const View& view) {
   return stride(view, 1) != 0 && std::abs(stride(view, 1)) <= std::abs(stride(view, 0)) ? 1 : 0;
 }
 
-// Declares the functions of kernels_wgsl/gemm_matrix.wgsl, for quads along `axis`. Returns the
+// Declares the functions of kernels_wgsl/gemm_matrix.wgsl, and quads along `axis`. Returns the
 // lanes that one access can cover.
 std::int64_t declare_matrix(Shader& shader, Axes& batch, const std::string& name, const View& view,
                             std::size_t axis) {
@@ -46,11 +46,8 @@ std::int64_t declare_matrix(Shader& shader, Axes& batch, const std::string& name
   batch.locate(name, view);
   shader.parameter(name + "_stride0", stride(view, 0));
   shader.parameter(name + "_stride1", stride(view, 1));
-  shader.include("gemm_matrix.wgsl", {{"name", name},
-                                      {"dtype", text(view.dtype)},
-                                      {"axis", text(axis)},
-                                      {"packed", digits(packed)}});
-  return packed ? 4 : 1;
+  shader.include("gemm_matrix.wgsl", {{"name", name}});
+  return declare_quads(shader, name, view.dtype, axis, packed);
 }
 
 // `a` is (m, k) and `b` is (n, k).
@@ -73,7 +70,7 @@ void add_tiles(Plan& plan, const Destination& destination, const ProductShape& s
     shader.parameter("n", shape.n);
     shader.parameter("k", shape.k);
     shader.parameter("chunk", chunk);
-    declare_tile(shader, context, tile, a.dtype, fast_axis(a) == 1, fast_axis(b) == 1);
+    declare_tile(shader, context, tile, a.dtype, chunk, fast_axis(a) == 1, fast_axis(b) == 1);
     sums.declare_finish(shader);
     shader.include("gemm.wgsl", {{"biased", digits(sums.bias.has_value())},
                                  {"accumulate", digits(sums.accumulates())}});

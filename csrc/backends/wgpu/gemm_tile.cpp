@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/dims.h"
+#include "core/text.h"
 
 namespace nk::wgpu {
 namespace {
@@ -23,6 +24,8 @@ constexpr std::array kCandidates{
 
 // Fewer terms than this do not pay for storing and adding their partial sums.
 constexpr std::int64_t kShortestChunk = 256;
+// Equal terms round alike, and this many in sequence stay within 1e-5 in float32.
+constexpr std::int64_t kBlockTerms = 256;
 // Rounding error grows with the chunk.
 constexpr std::int64_t kLongChunk = 8192;
 // Where memory is too short for more chunks. lavapipe ends a thread's loops after 65,535 rounds.
@@ -77,20 +80,32 @@ std::int64_t choose_chunk(const Context& context, const Tile& tile, DType comput
 }
 
 void declare_tile(Shader& shader, const Context& context, const Tile& tile, DType dtype,
-                  bool a_along_k, bool b_along_k) {
+                  std::int64_t chunk, bool a_along_k, bool b_along_k) {
   const std::int64_t squares = (tile.rows + tile.columns) * Tile::kDepth / 16;
   // A software adapter would spend longer compiling an unrolled slice than it saves.
   const std::int64_t unrolled = is_software(context) ? 1 : Tile::kDepth;
-  shader.include("gemm_tile.wgsl", {{"T", wgsl_type(dtype)},
-                                    {"rows", digits(tile.rows)},
-                                    {"columns", digits(tile.columns)},
-                                    {"depth", digits(Tile::kDepth)},
-                                    {"row_quads", digits(tile.row_quads)},
-                                    {"column_quads", digits(tile.column_quads)},
-                                    {"squares", digits(ceil_div(squares, tile.threads()))},
-                                    {"unrolled", digits(unrolled)},
-                                    {"a_along_k", digits(a_along_k)},
-                                    {"b_along_k", digits(b_along_k)}});
+  shader.include(
+      "gemm_tile.wgsl",
+      {{"T", wgsl_type(dtype)},
+       {"rows", digits(tile.rows)},
+       {"columns", digits(tile.columns)},
+       {"depth", digits(Tile::kDepth)},
+       {"row_quads", digits(tile.row_quads)},
+       {"column_quads", digits(tile.column_quads)},
+       {"squares", digits(ceil_div(squares, tile.threads()))},
+       {"unrolled", digits(unrolled)},
+       {"block", digits(kBlockTerms)},
+       {"blocked", digits(chunk > kBlockTerms && compute_dtype(dtype) == DType::float32)},
+       {"a_along_k", digits(a_along_k)},
+       {"b_along_k", digits(b_along_k)}});
+}
+
+std::int64_t declare_quads(Shader& shader, const std::string& name, DType dtype, std::size_t axis,
+                           bool packed) {
+  shader.include(
+      "gemm_quads.wgsl",
+      {{"name", name}, {"dtype", text(dtype)}, {"axis", text(axis)}, {"packed", digits(packed)}});
+  return packed ? 4 : 1;
 }
 
 }  // namespace nk::wgpu

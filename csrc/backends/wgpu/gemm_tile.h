@@ -42,6 +42,11 @@ std::int64_t busy_workgroups(const Context& context);
 
 // Declares `multiply_tile`, and `tile_threads` for the workgroup's size.
 void declare_tile(Shader& shader, const Context& context, const Tile& tile, DType dtype,
-                  bool a_along_k, bool b_along_k);
+                  std::int64_t chunk, bool a_along_k, bool b_along_k);
+
+// Declares the functions of kernels_wgsl/gemm_quads.wgsl, for quads along `axis` that are `packed`
+// if each is an aligned vector. Returns the lanes that one access can cover.
+std::int64_t declare_quads(Shader& shader, const std::string& name, DType dtype, std::size_t axis,
+                           bool packed);
 
 }  // namespace nk::wgpu

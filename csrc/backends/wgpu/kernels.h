@@ -11,6 +11,9 @@ void add_steps(Plan& plan, const Reduce& reduce);
 void add_steps(Plan& plan, const Softmax& softmax);
 void add_steps(Plan& plan, const Gemm& gemm);
 void add_steps(Plan& plan, const Gather& gather);
+void add_steps(Plan& plan, const Convolution& convolution);
+void add_steps(Plan& plan, const Pooling& pooling);
+void add_steps(Plan& plan, const Random& random);
 
 // A kind that has no kernel above.
 template <class Kind>

@@ -1,0 +1,1 @@
+fn ${name}() -> vec2u { return vec2u(${height}, ${width}); }
