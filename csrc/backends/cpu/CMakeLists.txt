@@ -13,3 +13,4 @@ numkern_add_cpu_set_sources(${simd_sources})
 set_source_files_properties(simd/cast.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 add_subdirectory(gemm)
+add_subdirectory(conv)

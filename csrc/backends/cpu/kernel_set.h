@@ -106,6 +106,8 @@ using PoolingFunction = void (*)(const Pooling& pooling, const PoolingBands& ban
 // The most blocks that any set's Philox makes at once.
 inline constexpr std::int64_t kPhiloxBatch = 32;
 
+struct ConvolutionRoutines;
+
 struct KernelSet {
   BlockFunction (*find_apply)(ScalarOp op, DType dtype);
   BlockFunction (*find_select)(DType dtype);
@@ -118,6 +120,7 @@ struct KernelSet {
   void (*stream)(std::byte* to, const std::byte* from, std::int64_t bytes);
   void (*end_streaming)();
   Reducer (*find_reducer)(Reduction reduction, DType dtype);
+  const ConvolutionRoutines& (*find_convolution)(DType dtype);
   SoftmaxFunctions (*find_softmax)(DType dtype, bool lines_are_columns);
   PoolingFunction (*find_pooling)(const Pooling& pooling, DType dtype);
   // Writes the blocks from `first` on of the stream that `state` (Random's scalars) starts. It

@@ -42,6 +42,7 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .stream = stream,
     .end_streaming = end_streaming,
     .find_reducer = find_reducer,
+    .find_convolution = find_convolution,
     .find_softmax = find_softmax,
     .find_pooling = find_pooling,
     .philox = philox,

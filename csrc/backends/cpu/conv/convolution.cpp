@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "backends/cpu/conv/loops.h"
+#include "backends/cpu/kernels.h"
+
+namespace nk::cpu {
+namespace {
+
+// A map that fills `output` from one element.
+std::unique_ptr<Kernel> prepare_fill(const Operand& output) {
+  Operand element = output;
+  std::fill(element.strides.begin(), element.strides.end(), 0);
+  const Operation copy = copy_operation(output, element);
+  return prepare_kernel(std::get<Map>(copy.kind), copy);
+}
+
+class ConvolutionKernel final : public Kernel {
+ public:
+  ConvolutionKernel(const Convolution& convolution, const Operation& operation)
+      : convolution_(convolution),
+        routines_(kernel_set().find_convolution(operation.outputs[0].dtype)) {
+    const Decomposition decomposition = decompose(operation, routines_.tile.lanes);
+    if (decomposition.leaves_gaps) fill_ = prepare_fill(operation.outputs[0]);
+    std::size_t bytes = 1;
+    for (const Correlation& part : decomposition.parts) {
+      bytes = std::max(bytes, schedules_.emplace_back(part, routines_.tile).scratch_bytes());
+    }
+    scratch_bytes = {bytes};
+  }
+
+  void launch(const Arguments& arguments) const override {
+    if (fill_ != nullptr) {
+      double zero = 0;
+      const Buffer source{&zero, 0};
+      fill_->launch({arguments.outputs, {&source, 1}, {}, {}});
+    }
+    const Operands operands = operands_of(arguments);
+    for (const Schedule& schedule : schedules_) {
+      correlate(schedule, routines_, operands, arguments.scratch[0].address());
+    }
+  }
+
+ private:
+  Operands operands_of(const Arguments& arguments) const {
+    const bool is_filter = convolution_.pass == Convolution::Pass::backward_filter;
+    const bool has_bias = arguments.inputs.size() > 2;
+    const ScalarBits alpha = arguments.scalars[0];
+    const std::int64_t size = routines_.storage_size;
+    const bool keeps_values = size == sizeof(double)
+                                  ? alpha.as<double>() == 1
+                                  : size == sizeof(float) && alpha.as<float>() == 1;
+    return {
+        .image = arguments.inputs[is_filter ? 1 : 0].address(),
+        .right = arguments.inputs[is_filter ? 0 : 1].address(),
+        .bias = has_bias ? arguments.inputs[2].address() : nullptr,
+        .output = arguments.outputs[0].address(),
+        .blending = {convolution_.activation, convolution_.accumulate, alpha, arguments.scalars[1]},
+        .is_plain = keeps_values && !has_bias && !convolution_.accumulate &&
+                    convolution_.activation == Activation::none,
+    };
+  }
+
+  Convolution convolution_;
+  const ConvolutionRoutines& routines_;
+  std::unique_ptr<Kernel> fill_;
+  std::vector<Schedule> schedules_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> prepare_kernel(const Convolution& convolution, const Operation& operation) {
+  return std::make_unique<ConvolutionKernel>(convolution, operation);
+}
+
+}  // namespace nk::cpu

@@ -1,0 +1,126 @@
+#include "backends/cpu/conv/correlation.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace nk::cpu {
+namespace {
+
+// An operand of shape (N, channels, rows, columns), whose channels are the product's columns.
+Layout by_pixels(const Operand& operand, std::int64_t groups) {
+  const Dims& strides = operand.strides;
+  return {
+      0, operand.shape[1] / groups * strides[1], strides[1], {strides[0], strides[2], strides[3]}};
+}
+
+Layout by_taps(const Operand& filter, std::int64_t groups) {
+  const Dims& strides = filter.strides;
+  return {
+      0, filter.shape[0] / groups * strides[0], strides[0], {strides[1], strides[2], strides[3]}};
+}
+
+void set_image(Correlation& part, const Operand& image, const Window& window) {
+  part.image_step = image.strides[0];
+  part.channel_step = image.strides[1];
+  part.image.group = image.shape[1] / part.groups * image.strides[1];
+  for (int axis = 0; axis < 2; ++axis) {
+    part.slides[axis] = {-window.padding[axis], window.stride[axis], window.dilation[axis],
+                         image.shape[2 + axis], image.strides[2 + axis]};
+  }
+}
+
+Correlation forward(const Convolution& convolution, const Operand& x, const Operand& w,
+                    const Operand& y) {
+  Correlation part{.groups = convolution.groups,
+                   .columns = w.shape[0] / convolution.groups,
+                   .pixels = {y.shape[0], y.shape[2], y.shape[3]},
+                   .taps = {w.shape[1], w.shape[2], w.shape[3]},
+                   .right = by_taps(w, convolution.groups),
+                   .output = by_pixels(y, convolution.groups)};
+  set_image(part, x, convolution.window);
+  return part;
+}
+
+// Along each axis, the places of dx that are equal modulo the stride are reached by the same taps.
+// Each such phase is a correlation of dy with those taps alone, at stride 1.
+Decomposition backward_data(const Convolution& convolution, const Operand& dy, const Operand& w,
+                            const Operand& dx) {
+  const Window& window = convolution.window;
+  Correlation whole{.groups = convolution.groups,
+                    .columns = w.shape[1],
+                    .pixels = {dx.shape[0], dx.shape[2], dx.shape[3]},
+                    .taps = {w.shape[0] / convolution.groups, w.shape[2], w.shape[3]},
+                    .right = by_taps(w, convolution.groups),
+                    .output = by_pixels(dx, convolution.groups)};
+  std::swap(whole.right.column, whole.right.axes[0]);
+  set_image(whole, dy, window);
+
+  Decomposition result{{whole}};
+  for (int axis = 1; axis < 3; ++axis) {
+    const std::int64_t stride = window.stride[axis - 1];
+    const std::int64_t dilation = window.dilation[axis - 1];
+    const std::int64_t period = stride / std::gcd(stride, dilation);
+    std::vector<Correlation> phases;
+    std::int64_t covered = 0;
+    for (std::int64_t tap = 0; tap < std::min(whole.taps[axis], period); ++tap) {
+      const std::int64_t reach = tap * dilation - window.padding[axis - 1];
+      const std::int64_t first = (reach % stride + stride) % stride;
+      if (first >= whole.pixels[axis]) continue;
+      const std::int64_t pixels = ceil_div(whole.pixels[axis] - first, stride);
+      covered += pixels;
+      for (Correlation phase : result.parts) {
+        phase.pixels[axis] = pixels;
+        phase.taps[axis] = ceil_div(whole.taps[axis] - tap, period);
+        Slide& slide = phase.slides[axis - 1];
+        slide.origin = (first - reach) / stride;
+        slide.stride = 1;
+        slide.dilation = -dilation * period / stride;
+        phase.right.offset += tap * phase.right.axes[axis];
+        phase.right.axes[axis] *= phase.taps[axis] > 1 ? period : 0;
+        phase.output.offset += first * phase.output.axes[axis];
+        phase.output.axes[axis] *= pixels > 1 ? stride : 0;
+        phases.push_back(phase);
+      }
+    }
+    result.parts = std::move(phases);
+    result.leaves_gaps |= covered < whole.pixels[axis];
+  }
+  return result;
+}
+
+// Where a group's columns would leave most of a vector idle.
+void spread_over_groups(Correlation& part, std::int64_t lanes) {
+  if (part.columns >= part.groups || (part.columns > 1 && 2 * part.columns >= lanes)) return;
+  part.is_depthwise = true;
+  std::swap(part.groups, part.columns);
+  for (Layout* layout : {&part.image, &part.bias, &part.right, &part.output}) {
+    std::swap(layout->group, layout->column);
+  }
+}
+
+}  // namespace
+
+Decomposition decompose(const Operation& operation, std::int64_t lanes) {
+  const auto& convolution = std::get<Convolution>(operation.kind);
+  const auto& inputs = operation.inputs;
+  const Operand& output = operation.outputs[0];
+  Decomposition result;
+  if (convolution.pass == Convolution::Pass::backward_data) {
+    result = backward_data(convolution, inputs[0], inputs[1], output);
+  } else if (convolution.pass == Convolution::Pass::backward_filter) {
+    Correlation& part =
+        result.parts.emplace_back(forward(convolution, inputs[1], output, inputs[0]));
+    part.sums_over_pixels = true;
+    std::swap(part.right, part.output);
+  } else {
+    Correlation& part =
+        result.parts.emplace_back(forward(convolution, inputs[0], inputs[1], output));
+    const std::int64_t step = inputs.size() > 2 ? inputs[2].strides[0] : 0;
+    part.bias = {.group = part.columns * step, .column = step};
+  }
+  for (Correlation& part : result.parts) spread_over_groups(part, lanes);
+  return result;
+}
+
+}  // namespace nk::cpu

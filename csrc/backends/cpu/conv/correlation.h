@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "core/operation.h"
+
+namespace nk::cpu {
+
+// The axes of pixels are (image, row, column), and those of taps are (channel, row, column).
+using Triple = std::array<std::int64_t, 3>;
+
+// Along one axis of the image, pixel p and tap t meet at origin + p * stride + t * dilation.
+// Places outside [0, extent) hold zero.
+struct Slide {
+  std::int64_t origin;
+  std::int64_t stride;
+  // It may be negative.
+  std::int64_t dilation;
+  std::int64_t extent;
+  // Between adjacent places in memory.
+  std::int64_t step;
+};
+
+// Where the elements of an operand lie.
+struct Layout {
+  std::int64_t offset = 0;
+  std::int64_t group = 0;
+  std::int64_t column = 0;
+  Triple axes{};
+};
+
+// Every pass is made of these: for each group, the matrix image[pixel][tap], or its transpose,
+// times a right operand.
+//                    rows     depth    image   right   output
+//   forward          pixels   taps     x       w       y
+//   backward_data    pixels   taps     dy      w       dx
+//   backward_filter  taps     pixels   x       dy      dw
+struct Correlation {
+  const Triple& rows() const { return sums_over_pixels ? taps : pixels; }
+  const Triple& depth() const { return sums_over_pixels ? pixels : taps; }
+
+  bool sums_over_pixels = false;
+  // Groups and columns have changed places, so that a vector spans groups, and each column has an
+  // image of its own.
+  bool is_depthwise = false;
+  std::int64_t groups;
+  std::int64_t columns;
+  Triple pixels;
+  Triple taps;
+  std::array<Slide, 2> slides;
+  std::int64_t image_step;
+  std::int64_t channel_step;
+  // Of these two, only the group and the column count.
+  Layout image;
+  Layout bias;
+  Layout right;
+  Layout output;
+};
+
+struct Decomposition {
+  std::vector<Correlation> parts;
+  // Whether some of the output belongs to no part, and is zero.
+  bool leaves_gaps = false;
+};
+
+Decomposition decompose(const Operation& operation, std::int64_t lanes);
+
+}  // namespace nk::cpu

@@ -1,0 +1,139 @@
+#include "backends/cpu/conv/routines.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "backends/cpu/gemm/epilogue.h"
+#include "backends/cpu/gemm/pack.h"
+#include "backends/cpu/gemm/registers.h"
+
+namespace nk::cpu::NK_ISA {
+namespace {
+
+// How far ahead a panel is fetched, where each vector is a whole line.
+constexpr std::int64_t kPrefetchLines = 24;
+
+template <class T>
+Matrix<T> matrix_of(Tile tile) {
+  return {reinterpret_cast<T*>(tile.data), tile.row_stride, tile.column_stride};
+}
+
+template <class T>
+Rows<T> rows_of(Tile tile) {
+  return {reinterpret_cast<T*>(tile.data), tile.row_stride};
+}
+
+template <class T, bool kDepthwise, int kRows, int kVectors>
+void multiply_tile(const PatchProduct& product, std::int64_t row, std::int64_t column) {
+  constexpr std::int64_t kLine = kCacheLine / sizeof(T);
+  const T* patch = reinterpret_cast<const T*>(product.patch) + (kDepthwise ? column : 0);
+  const T* right = reinterpret_cast<const T*>(product.panels) + column * product.depth;
+  const Rows<T> destination = rows_of<T>(product.sums).from(row, column);
+  const T* left[kRows];
+  Vec<T> sums[kRows][kVectors];
+  NK_UNROLL for (int i = 0; i < kRows; ++i) {
+    left[i] = patch + product.row_offsets[row + i];
+    // Hides the common base, or each step would add the two offsets anew.
+    asm("" : "+r"(left[i]));
+    NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+      sums[i][j] = Vec<T>(T(0));
+      if (!kDepthwise && j * kLanes<T> % kLine == 0) prefetch(destination[i], j * kLanes<T>);
+    }
+  }
+
+  const std::int32_t* offset = product.depth_offsets;
+  const std::int32_t* const end = offset + product.depth;
+  NK_NO_UNROLL for (; offset != end; ++offset) {
+    Vec<T> values[kVectors];
+    NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+      values[j] = Vec<T>::load_unaligned(right + j * kLanes<T>);
+      if constexpr (kLanes<T> == kLine) prefetch(right, (kPrefetchLines + j) * kLine);
+    }
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      const T* place = left[i] + *offset;
+      NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+        const Vec<T> factor =
+            kDepthwise ? Vec<T>::load_unaligned(place + j * kLanes<T>) : Vec<T>(*place);
+        sums[i][j] = multiply_add(factor, values[j], sums[i][j]);
+      }
+    }
+    right += kTileVectors<T> * kLanes<T>;
+  }
+
+  // Added last, so that each block's rounding errors stay in proportion to its own sum.
+  if (product.adds) {
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+        sums[i][j] += Vec<T>::load_unaligned(destination[i] + j * kLanes<T>);
+      }
+    }
+  }
+  NK_UNROLL for (int i = 0; i < kRows; ++i) {
+    NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+      sums[i][j].store_unaligned(destination[i] + j * kLanes<T>);
+    }
+  }
+}
+
+template <class T, bool kDepthwise>
+void multiply(const PatchProduct& product) {
+  constexpr int kVectors = kTileVectors<T>;
+  constexpr int kHalf = kTileRows / 2;
+  static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
+    return std::array{
+        &multiply_tile<T, kDepthwise, (kShape / kVectors + 1) * kHalf, kShape % kVectors + 1>...};
+  }(std::make_integer_sequence<int, 2 * kVectors>());
+  for (std::int64_t row = 0; row < product.rows; row += kTileRows) {
+    const auto* by_width = &kByShape[product.rows - row > kHalf ? kVectors : 0];
+    for (std::int64_t column = 0; column < product.columns; column += kVectors * kLanes<T>) {
+      const auto vectors = std::min<std::int64_t>((product.columns - column) / kLanes<T>, kVectors);
+      by_width[vectors - 1](product, row, column);
+    }
+  }
+}
+
+template <class S>
+void widen(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
+  pack_rows<S>(rows_of<SumOf<S>>(to), matrix_of<const S>(from), rows, columns);
+}
+
+template <class S, class T = SumOf<S>>
+void blend(const Blending& blending, Tile output, Tile sums, Tile bias, std::int64_t rows,
+           std::int64_t columns) {
+  const Epilogue<S> epilogue{blending.activation, blending.accumulate, blending.alpha.as<T>(),
+                             blending.beta.as<T>()};
+  epilogue.apply(matrix_of<S>(output), rows_of<T>(sums), matrix_of<const S>(bias), rows, columns);
+}
+
+template <class T>
+void add_up(std::byte* sums, std::int64_t count, std::int64_t parts, std::int64_t step) {
+  const Rows<T> runs = rows_of<T>({sums, step});
+  for (std::int64_t part = 1; part < parts; ++part) {
+    for (std::int64_t j = 0; j < count; j += kLanes<T>) {
+      (Vec<T>::load_unaligned(runs[0] + j) + Vec<T>::load_unaligned(runs[part] + j))
+          .store_unaligned(runs[0] + j);
+    }
+  }
+}
+
+template <class S, class T = SumOf<S>>
+constexpr ConvolutionRoutines kRoutines{
+    .tile = {sizeof(T), kLanes<T>, kTileVectors<T> * kLanes<T>},
+    .storage_size = sizeof(S),
+    .multiply = multiply<T, false>,
+    .multiply_depthwise = multiply<T, true>,
+    .widen = widen<S>,
+    .copy = widen<T>,
+    .blend = blend<S>,
+    .add_up = add_up<T>,
+};
+
+}  // namespace
+
+const ConvolutionRoutines& find_convolution(DType dtype) {
+  if (dtype == DType::float16) return kRoutines<Float16>;
+  return dtype == DType::float32 ? kRoutines<float> : kRoutines<double>;
+}
+
+}  // namespace nk::cpu::NK_ISA

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/gemm/group.h"
+#include "backends/cpu/kernel_set.h"
+#include "core/operation.h"
+
+// All that a convolution knows of an instruction set and a dtype. Callers' arrays hold the storage
+// dtype, and scratch holds the dtype of the sums. Strides and offsets count elements.
+namespace nk::cpu {
+
+// sums[i][j] = the sum over k of patch[row_offsets[i] + depth_offsets[k]] * panels[k][j].
+// The two tables stand in for an im2col matrix.
+struct PatchProduct {
+  // `row_offsets` and `sums` have room for whole tiles of rows, and `columns` is whole vectors.
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+  const std::byte* patch;
+  const std::int32_t* row_offsets;
+  const std::int32_t* depth_offsets;
+  // Each is `depth` rows as wide as a tile.
+  const std::byte* panels;
+  Tile sums;
+  // Whether to add to the sums that are there.
+  bool adds;
+};
+
+// output = alpha * activation(sums + bias) + beta * output
+struct Blending {
+  Activation activation;
+  bool accumulate;
+  ScalarBits alpha;
+  ScalarBits beta;
+};
+
+struct ConvolutionRoutines {
+  TileShape tile;
+  std::int64_t storage_size;
+  void (*multiply)(const PatchProduct& product);
+  // Column j reads the patch j elements further on.
+  void (*multiply_depthwise)(const PatchProduct& product);
+  // From storage to sums, and from sums to sums. The destination has adjacent columns.
+  CopyFunction widen;
+  CopyFunction copy;
+  // `bias.data` may be null. The sums have adjacent columns, readable in whole vectors.
+  void (*blend)(const Blending& blending, Tile output, Tile sums, Tile bias, std::int64_t rows,
+                std::int64_t columns);
+  // Adds `parts` runs of sums, `step` apart, into the first. `count` is whole vectors.
+  void (*add_up)(std::byte* sums, std::int64_t count, std::int64_t parts, std::int64_t step);
+};
+
+}  // namespace nk::cpu

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/conv/box.h"
+#include "backends/cpu/conv/patch.h"
+
+namespace nk::cpu {
+
+// How a correlation is cut into tasks, each of which is a run of boxes of rows, by a block of
+// columns, over one segment of the boxes of depth. Only the cuts of the depth decide the rounding,
+// and they do not depend on the number of threads.
+struct Schedule {
+  Schedule(const Correlation& correlation, const TileShape& tile);
+
+  // For all threads together.
+  std::size_t scratch_bytes() const { return partials_bytes + threads * thread_bytes; }
+
+  Correlation correlation;
+  Boxes rows;
+  Boxes depth;
+  Patch patch;
+  std::int64_t block_columns;
+  std::int64_t boxes_per_task;
+  // An output that is too small to share out is summed in segments, which are added up last.
+  std::int64_t segments;
+  int threads;
+
+  // In elements, between the rows of sums and between their boxes.
+  std::int64_t sums_step;
+  std::int64_t box_step;
+
+  // A thread's scratch holds the panels first, and then these.
+  std::size_t patch_offset;
+  std::size_t row_table_offset;
+  std::size_t depth_table_offset;
+  std::size_t spare_offset;
+  std::size_t sums_offset;
+  std::size_t totals_offset;
+  std::size_t thread_bytes;
+  std::size_t partials_bytes;
+
+ private:
+  Patch patch_for(const Triple& row_box, std::int64_t columns, const TileShape& tile) const;
+  void cut_depth(const TileShape& tile);
+  void cut_output(const TileShape& tile);
+  void lay_out_scratch(const TileShape& tile);
+};
+
+}  // namespace nk::cpu

@@ -1,0 +1,159 @@
+#include "backends/cpu/conv/transfer.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+namespace nk::cpu {
+namespace {
+
+// Orders the axes by their strides in the source, innermost first, and joins those that adjoin on
+// both sides. Those left over have a count of 1, and come last.
+void simplify(CopyAxes& axes) {
+  CopyAxes sorted;
+  std::size_t rank = 0;
+  for (const CopyAxis& axis : axes) {
+    if (axis.count == 1) continue;
+    std::size_t i = rank++;
+    for (; i > 0 && std::abs(sorted[i - 1].from) > std::abs(axis.from); --i) {
+      sorted[i] = sorted[i - 1];
+    }
+    sorted[i] = axis;
+  }
+  axes = {};
+  axes[0] = sorted[0];
+  for (std::size_t i = 1, last = 0; i < rank; ++i) {
+    CopyAxis& inner = axes[last];
+    if (sorted[i].to == inner.to * inner.count && sorted[i].from == inner.from * inner.count) {
+      inner.count *= sorted[i].count;
+    } else {
+      axes[++last] = sorted[i];
+    }
+  }
+}
+
+// Calls visit(to, from) with each offset along the axes.
+template <class Visit>
+void for_each_place(const CopyAxes& axes, const Visit& visit) {
+  std::array<std::int64_t, std::tuple_size_v<CopyAxes>> index{};
+  std::int64_t to = 0;
+  std::int64_t from = 0;
+  for (std::size_t i = 0; i < axes.size();) {
+    visit(to, from);
+    for (i = 0; i < axes.size(); ++i) {
+      to += axes[i].to;
+      from += axes[i].from;
+      if (++index[i] < axes[i].count) break;
+      to -= axes[i].to * axes[i].count;
+      from -= axes[i].from * axes[i].count;
+      index[i] = 0;
+    }
+  }
+}
+
+}  // namespace
+
+void gather_block(const ConvolutionRoutines& routines, std::byte* to, std::byte* from,
+                  CopyAxes axes) {
+  simplify(axes);
+  CopyAxis columns;
+  for (CopyAxis& axis : axes) {
+    if (axis.to == 1) columns = std::exchange(axis, {});
+  }
+  // The source's innermost axis makes a transposition, unless it is too short to be worth a call.
+  CopyAxis* chosen = axes.data();
+  for (CopyAxis& axis : axes) {
+    if (chosen->count < routines.tile.lanes && axis.count > chosen->count) chosen = &axis;
+  }
+  const CopyAxis rows = std::exchange(*chosen, {});
+  for_each_place(axes, [&](std::int64_t there, std::int64_t here) {
+    routines.widen({to + there * routines.tile.itemsize, rows.to},
+                   {from + here * routines.storage_size, rows.from, columns.from}, rows.count,
+                   columns.count);
+  });
+}
+
+Operands operands_of_group(Operands operands, const Correlation& correlation, std::int64_t group,
+                           std::int64_t storage_size) {
+  const auto shift = [&](const Layout& layout) {
+    return (layout.offset + group * layout.group) * storage_size;
+  };
+  operands.image += shift(correlation.image);
+  operands.right += shift(correlation.right);
+  operands.bias += shift(correlation.bias);
+  operands.output += shift(correlation.output);
+  return operands;
+}
+
+void pack_right(const ConvolutionRoutines& routines, std::byte* panels, std::byte* right,
+                const Layout& layout, const Boxes& depth, const Box& box, Range columns) {
+  const std::int64_t width = routines.tile.columns;
+  const std::int64_t panel_size = width * box.size();
+  const Triple strides = depth.dense_strides(box, width);
+  const auto pack = [&](std::int64_t first, std::int64_t count, std::int64_t each) {
+    const std::int64_t offset =
+        dot(box.first, layout.axes) + (columns.first + first * width) * layout.column;
+    gather_block(routines, panels + first * panel_size * routines.tile.itemsize,
+                 right + offset * routines.storage_size,
+                 {{{box.count[0], strides[0], layout.axes[0]},
+                   {box.count[1], strides[1], layout.axes[1]},
+                   {box.count[2], strides[2], layout.axes[2]},
+                   {count, panel_size, width * layout.column},
+                   {each, 1, layout.column}}});
+  };
+  const std::int64_t whole = columns.count / width;
+  if (whole > 0) pack(0, whole, width);
+  if (const std::int64_t rest = columns.count % width; rest > 0) {
+    // Idle lanes must not hold subnormals, which are slow.
+    const std::int64_t bytes = panel_size * routines.tile.itemsize;
+    std::memset(panels + whole * bytes, 0, bytes);
+    pack(whole, 1, rest);
+  }
+}
+
+void deliver_sums(const ConvolutionRoutines& routines, const Operands& operands,
+                  const Correlation& correlation, const Boxes& rows, const Box& box, Range columns,
+                  Tile sums, std::byte* spare) {
+  const std::int64_t size = routines.storage_size;
+  const std::int64_t itemsize = routines.tile.itemsize;
+  const Layout& layout = correlation.output;
+  const Triple numbers = rows.dense_strides(box, 1);
+  CopyAxes axes;
+  for (int i = 0; i < 3; ++i) axes[i] = {box.count[i], layout.axes[i], numbers[i]};
+  simplify(axes);
+  const CopyAxis run = std::exchange(axes[0], {});
+  std::byte* output =
+      operands.output + (dot(box.first, layout.axes) + columns.first * layout.column) * size;
+  const std::int64_t bias_step = correlation.bias.column;
+  std::byte* bias = operands.bias + columns.first * bias_step * size;
+
+  if (run.count == 1 || (columns.count > 1 && std::abs(layout.column) < std::abs(run.to))) {
+    return for_each_place(axes, [&](std::int64_t offset, std::int64_t row) {
+      const Tile to{output + offset * size, run.to, layout.column};
+      const Tile from{sums.data + row * sums.row_stride * itemsize, sums.row_stride};
+      if (operands.is_plain && layout.column == 1) {
+        routines.copy(to, from, run.count, columns.count);
+      } else {
+        routines.blend(operands.blending, to, from, {bias, 0, bias_step}, run.count, columns.count);
+      }
+    });
+  }
+
+  const bool is_direct = operands.is_plain && run.to == 1 && run.count >= routines.tile.lanes;
+  for (std::int64_t first = 0; first < columns.count; first += kTransposedColumns) {
+    const std::int64_t count = std::min(kTransposedColumns, columns.count - first);
+    const auto transposed = [&](std::int64_t row) {
+      return Tile{sums.data + (row * sums.row_stride + first) * itemsize, 1, sums.row_stride};
+    };
+    if (!is_direct) routines.copy({spare, box.size()}, transposed(0), count, box.size());
+    for_each_place(axes, [&](std::int64_t offset, std::int64_t row) {
+      const Tile to{output + (offset + first * layout.column) * size, layout.column, run.to};
+      if (is_direct) return routines.copy(to, transposed(row), count, run.count);
+      routines.blend(operands.blending, to, {spare + row * itemsize, box.size()},
+                     {bias + first * bias_step * size, bias_step, 0}, count, run.count);
+    });
+  }
+}
+
+}  // namespace nk::cpu
