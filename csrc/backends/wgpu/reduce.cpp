@@ -14,9 +14,8 @@
 namespace nk::wgpu {
 namespace {
 
+// Enough that the team's fold costs little beside them.
 constexpr std::int64_t kMostSteps = 32;
-// What a thread should take, so that the team's fold costs little beside it.
-constexpr std::int64_t kUsualSteps = 16;
 // Enough threads side by side to read whole cache lines.
 constexpr std::int64_t kNeighbours = 8;
 // Longer runs stream better, where there is work enough to allow them.
@@ -87,7 +86,7 @@ Layout choose_layout(const Pass& pass, const Dims& kept, std::int64_t length,
   const std::int64_t loads = ceil_div(length, layout.lanes / layout.output_lanes());
 
   std::int64_t size = std::max(
-      {ceil_div(loads, kUsualSteps), by_column ? 1 : kNeighbours, ceil_div(kBusyThreads, teams)});
+      {ceil_div(loads, kMostSteps), by_column ? 1 : kNeighbours, ceil_div(kBusyThreads, teams)});
   const std::int64_t side_by_side =
       teams * loads < kBusyThreads * kMostSteps ? kNeighbours : kWideNeighbours;
   const std::int64_t largest =
@@ -96,7 +95,7 @@ Layout choose_layout(const Pass& pass, const Dims& kept, std::int64_t length,
   size = power_of_two_above(std::min({size, loads, largest}));
   // A broadcast input can have more partial results than any buffer holds.
   const auto parts_with = [&](std::int64_t members) {
-    return loads <= members * kMostSteps ? 1 : ceil_div(loads, members * kUsualSteps);
+    return ceil_div(loads, members * kMostSteps);
   };
   while (size < kWorkgroupSize && parts_with(size) > 1 &&
          parts_with(size) * outputs > most_partials) {
@@ -104,7 +103,7 @@ Layout choose_layout(const Pass& pass, const Dims& kept, std::int64_t length,
   }
   layout.team = {size, by_column};
   layout.parts = parts_with(size);
-  layout.steps = layout.parts == 1 ? ceil_div(loads, size) : kUsualSteps;
+  layout.steps = std::min(ceil_div(loads, size), kMostSteps);
   return layout;
 }
 

@@ -49,7 +49,7 @@ Layout choose_layout(const View& input) {
   const std::int64_t most = by_column ? kWorkgroupSize / kNeighbours : kWorkgroupSize;
   const std::int64_t size =
       power_of_two_above(std::clamp(ceil_div(length, kUsualHeld), least, most));
-  const std::int64_t held = length <= size * kMostHeld ? ceil_div(length, size) : kUsualHeld;
+  const std::int64_t held = std::min(ceil_div(length, size), kMostHeld);
   const std::int64_t loads = power_of_two_above(ceil_div(held, lanes));
   return {{size, by_column}, lanes, loads, ceil_div(length, size * loads * lanes), false};
 }
