@@ -13,6 +13,14 @@ namespace {
 struct ReportedError {
   WGPUErrorType type;
   std::string message;
+
+  // wgpu-native gives some of these two the type of a validation error.
+  bool is_out_of_memory() const {
+    return type == WGPUErrorType_OutOfMemory || says("Not enough memory");
+  }
+  bool is_loss() const { return says("device is lost"); }
+
+  bool says(std::string_view words) const { return message.find(words) != std::string::npos; }
 };
 
 // wgpu reports an error from within the call that caused it, so each thread keeps its own.
@@ -78,7 +86,7 @@ std::size_t Context::largest_block() const {
 Owned<WGPUBuffer> Context::try_create_buffer(std::size_t bytes, WGPUBufferUsage usage) {
   const WGPUBufferDescriptor descriptor{.usage = usage, .size = bytes};
   Owned<WGPUBuffer> buffer(api().DeviceCreateBuffer(device_, &descriptor));
-  if (first_error && first_error->type == WGPUErrorType_OutOfMemory) {
+  if (first_error && first_error->is_out_of_memory()) {
     first_error.reset();
     buffer.reset();
   }
@@ -97,6 +105,7 @@ Owned<WGPUBuffer> Context::create_buffer(std::size_t bytes, WGPUBufferUsage usag
 void Context::check(std::string_view action) {
   if (!first_error && !lost_) return;
   const std::optional<ReportedError> error = std::exchange(first_error, std::nullopt);
+  if (error && error->is_loss()) lose(error->message);
   if (error && !lost_) fail<DeviceError>("wgpu failed to ", action, ": ", error->message);
   fail<DeviceError>("the wgpu device ", adapter_.info.name,
                     " and its arrays are lost; restart the process. Cause: ", loss_reason_);
