@@ -6,5 +6,4 @@ target_include_directories(numkern_wgpu SYSTEM PUBLIC ${WGPU_INCLUDE_DIR})
 set(shipped_name libwgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX})
 configure_file(${WGPU_LIBRARY} ${NUMKERN_OUTPUT_DIR}/${shipped_name} COPYONLY)
 install(FILES ${NUMKERN_OUTPUT_DIR}/${shipped_name} DESTINATION numkern)
-set_source_files_properties(api.cpp PROPERTIES COMPILE_DEFINITIONS
-                            NUMKERN_WGPU_LIBRARY="${shipped_name}")
+target_compile_definitions(numkern_wgpu PUBLIC NUMKERN_WGPU_LIBRARY="${shipped_name}")
