@@ -52,6 +52,7 @@ function(numkern_add_backend_objects name)
 endfunction()
 
 add_subdirectory(csrc/core)
+add_subdirectory(csrc/graph)
 add_subdirectory(csrc/ops)
 add_subdirectory(csrc/backends/cuda)
 add_subdirectory(csrc/backends/wgpu)

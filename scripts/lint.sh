@@ -9,18 +9,19 @@ ruff format --check .
 mypy
 git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 
-# Includes point down only: bindings, then ops, then each back end, then core.
+# Includes point down only: bindings, then ops, then graph, then each back end, then core.
 forbid() {
   if grep -rnE "#include [\"<]($2)" "csrc/$1"; then
     echo "csrc/$1 must not include the files above" >&2
     exit 1
   fi
 }
-forbid core 'backends/|ops/|bindings/|pybind11'
-forbid backends 'ops/|bindings/|pybind11'
+forbid core 'backends/|graph/|ops/|bindings/|pybind11'
+forbid backends 'graph/|ops/|bindings/|pybind11'
 forbid backends/cpu 'backends/(cuda|wgpu)'
 forbid backends/cuda 'backends/(cpu|wgpu)'
 forbid backends/wgpu 'backends/(cpu|cuda)'
+forbid graph 'backends/|ops/|bindings/|pybind11'
 forbid ops 'bindings/|pybind11'
 forbid bindings 'backends/'
 

@@ -2,7 +2,9 @@
 
 #include "bindings/call.h"
 #include "bindings/numpy.h"
+#include "bindings/tracing.h"
 #include "core/error.h"
+#include "graph/recorder.h"
 #include "ops/copies.h"
 #include "ops/elementwise.h"
 #include "ops/products.h"
@@ -11,13 +13,28 @@
 namespace nk::python {
 namespace {
 
+// Refuses a traced array, which has no values.
+Array readable_self(Call& call) {
+  Array self = call.array("self");
+  if (!self.is_traced()) return self;
+  if (call.op() == "__bool__") {
+    fail<TypeError>(
+        "a compiled function cannot branch on a traced array, whose values are unknown while "
+        "it is traced; use np.where, or decide outside the function");
+  }
+  fail<TypeError>(
+      "a traced array has no values, so it cannot become a Python number or a NumPy array, or be "
+      "written into one; keep to NumPy's and numkern's functions, make arrays with np.zeros_like "
+      "or nk.zeros, or return it and convert the result");
+}
+
 py::object download(Call& call) {
-  const Array self = call.array("self");
+  const Array self = readable_self(call);
   return to_numpy(call.run([&] { return to_device(self, kCpu); }));
 }
 
 py::object only_element(Call& call) {
-  if (const Array self = call.array("self"); self.size() != 1) {
+  if (const Array self = readable_self(call); self.size() != 1) {
     fail<ValueError>(call.op(), ": needs exactly one element, not shape ", self.shape());
   }
   return download(call).attr("item")();
@@ -32,7 +49,10 @@ Argument unpacked(const Call& call, std::string_view name) {
 
 py::object represent(Call& call) {
   using namespace py::literals;
-  const Array self = call.array("self");
+  const Array* given = as_array(call["self"].object);
+  const Array self = given != nullptr && given->is_traced() ? *given : call.array("self");
+  if (self.is_traced())
+    return py::str(text("Array(traced, shape=", self.shape(), ", dtype=", self.dtype(), ")"));
   const py::object values =
       numpy().attr("array2string")(download(call), "separator"_a = ", ", "prefix"_a = "Array(");
   return py::str(text("Array(", std::string(py::str(values)),
@@ -47,7 +67,7 @@ void bind_conversions(py::handle array) {
   define(array, "to_device(self, device, /)",
          "The array on device: itself if it is there, else a copy.", [](Call& call) {
            const Array self = call.array("self");
-           const Device device = call["device"].device();
+           const Device device = graph::Recorder::place(call["device"].device());
            if (device == self.device())
              return py::reinterpret_borrow<py::object>(call["self"].object);
            call.use_device(device);
@@ -55,7 +75,7 @@ void bind_conversions(py::handle array) {
            return call.compute_array([&] { return to_device(self, device); });
          });
   define(array, "__array__(self, /, dtype=None, copy=None)", "", [](Call& call) {
-    if (!call.device().is_cpu()) {
+    if (!readable_self(call).device().is_cpu()) {
       fail<TypeError>("an array on ", call.device(),
                       " is not downloaded implicitly; call its numpy() method");
     }
@@ -72,7 +92,8 @@ void bind_conversions(py::handle array) {
     });
   }
   define(array, "__repr__(self, /)", "", represent);
-  define(array, "__str__(self, /)", "", [](Call& call) { return py::str(download(call)); });
+  define(array, "__str__(self, /)", "",
+         [](Call& call) { return is_tracing() ? represent(call) : py::str(download(call)); });
   define(array, "__format__(self, spec, /)", "",
          [](Call& call) { return download(call).attr("__format__")(call["spec"].object); });
   // Python's default would abort in pybind11 under the oldest protocols.
@@ -103,7 +124,7 @@ void bind_shape_methods(py::handle array) {
 // Whether an operator should take `other`, rather than let Python ask `other` itself.
 bool is_operand(py::handle other) {
   return as_array(other) != nullptr || PyFloat_Check(other.ptr()) || PyLong_Check(other.ptr()) ||
-         is_list(other) || py::hasattr(other, "__array__");
+         as_traced_scalar(other) || is_list(other) || py::hasattr(other, "__array__");
 }
 
 enum class Form : std::uint8_t { forward, reflected, in_place };

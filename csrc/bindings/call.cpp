@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/numpy.h"
+#include "bindings/tracing.h"
 #include "core/error.h"
 #include "ops/copies.h"
 
@@ -32,11 +33,15 @@ Array Call::counted(Array array) {
 }
 
 Array Call::array(py::handle object, std::optional<DType> dtype) {
-  if (const Array* array = as_array(object)) return counted(*array);
+  if (const Array* array = as_array(object)) return counted(admit(op(), *array));
   const bool is_homeless = !is_ndarray(object) && (is_list(object) || to_scalar(op(), object));
   const py::handle ndarray = keep(to_ndarray(op(), object, is_homeless ? dtype : std::nullopt));
   std::optional<Array> view = borrow(op(), ndarray);
   if (!view) view = borrow(op(), keep(native_copy(ndarray)));
+  if (is_tracing()) {
+    const Array captured = admit_numpy(view.value(), kept_.back(), is_homeless);
+    return is_homeless ? as_dtype(captured, dtype.value_or(view->dtype())) : captured;
+  }
   if (!is_homeless || (device_.is_cpu() && !dtype)) return counted(std::move(view).value());
   const GilRelease release(!device_.is_cpu());
   return counted(to_device(as_dtype(view.value(), dtype.value_or(view->dtype())), device_));
@@ -76,7 +81,7 @@ Array Call::owned_array(std::string_view name) {
 }
 
 Value Call::value(py::handle object, std::optional<DType> dtype) {
-  if (!is_ndarray(object)) {
+  if (!is_ndarray(object) && as_array(object) == nullptr) {
     if (const std::optional<Scalar> scalar = to_scalar(op(), object)) return *scalar;
   }
   return array(object, dtype);
@@ -89,8 +94,9 @@ std::optional<Value> Call::optional_value(std::string_view name) {
 Out Call::target(std::string_view name) {
   const Argument argument = (*this)[name];
   if (argument.is_none()) return std::nullopt;
-  if (const Array* array = as_array(argument.object)) return counted(*array);
+  if (const Array* array = as_array(argument.object)) return counted(admit(op(), *array));
   if (!is_ndarray(argument.object)) argument.refuse("a NumPy array or an nk.Array");
+  if (is_tracing()) return array(argument.object);
   const py::handle ndarray = keep(to_ndarray(op(), argument.object));
   if (std::optional<Array> view = borrow(op(), ndarray)) return counted(*std::move(view));
 
@@ -109,7 +115,7 @@ Out Call::out(std::string_view name) {
 py::object Call::to_result(Array result, bool scalar_if_0d) const {
   for (const StagedTarget& target : staged_) numpy().attr("copyto")(target.original, target.native);
   if (out_) return py::reinterpret_borrow<py::object>(out_);
-  if (gives_nk_array_) return to_python(std::move(result));
+  if (gives_nk_array_ || result.is_traced()) return to_python(std::move(result));
   py::object ndarray = to_numpy(result);
   return scalar_if_0d && result.ndim() == 0 ? py::object(ndarray[py::tuple()]) : ndarray;
 }

@@ -2,7 +2,9 @@
 
 #include "bindings/call.h"
 #include "bindings/numpy.h"
+#include "bindings/tracing.h"
 #include "core/error.h"
+#include "graph/recorder.h"
 #include "ops/copies.h"
 
 namespace nk::python {
@@ -16,7 +18,7 @@ std::optional<DType> dtype_option(const Call& call) {
 Device choose_device(Call& call, Device fallback) {
   call.expect_long_work();
   if (call["device"].is_none()) return fallback;
-  const Device device = call["device"].device();
+  const Device device = graph::Recorder::place(call["device"].device());
   call.use_device(device);
   return device;
 }
@@ -28,14 +30,19 @@ py::object asarray(Call& call) {
 
   bool is_shared = true;
   const Array source = [&] {
-    if (const Array* array = as_array(object)) return *array;
+    if (const Array* array = as_array(object)) return admit(call.op(), *array);
     // Python numbers go straight to the dtype, so that large integers never pass through a float.
     const bool is_numbers = is_list(object) || to_scalar(call.op(), object);
     py::object ndarray = to_ndarray(call.op(), object, is_numbers ? requested : std::nullopt);
     const bool is_native = borrow(call.op(), ndarray).has_value();
     if (!is_native) ndarray = native_copy(ndarray);
     is_shared = is_native && !is_numbers;
-    return with_owner(borrow(call.op(), ndarray).value(), ndarray);
+    const Array view = borrow(call.op(), ndarray).value();
+    if (!is_tracing()) return with_owner(view, ndarray);
+    // Asking for a device places the trace there, and brings the array with it.
+    const bool moves = !choose_device(call, kCpu).is_cpu();
+    is_shared = is_shared && !moves;
+    return admit_numpy(view, ndarray, moves || is_numbers);
   }();
 
   call.use_device(source.device());
@@ -51,8 +58,10 @@ py::object asarray(Call& call) {
     return as_array(object) != nullptr ? py::reinterpret_borrow<py::object>(object)
                                        : to_python(source);
   }
-  return call.compute_array(
-      [&] { return is_shared ? nk::copy(source) : to_device(as_dtype(source, dtype), device); });
+  return call.compute_array([&] {
+    const bool copies = is_shared || source.is_traced();
+    return to_device(copies ? astype(source, dtype) : as_dtype(source, dtype), device);
+  });
 }
 
 // Where the elements of a new array come from: nowhere, one number, or the argument fill_value.

@@ -24,6 +24,8 @@ PYBIND11_MODULE(_core, module) {
   bind_nn(module);
   bind_random(module);
   bind_quantize(module);
+  bind_tracing(module);
+  bind_graphs(module);
   bind_array_methods(module);
   bind_indexing(module);
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "bindings/tracing.h"
 #include "core/error.h"
 #include "ops/shapes.h"
 
@@ -171,7 +172,7 @@ std::optional<Scalar> to_scalar(std::string_view op, py::handle object) {
     return to_scalar(op, object.attr("item")()).value().with_dtype(dtype);
   }
   if (PyFloat_Check(raw)) return PyFloat_AS_DOUBLE(raw);
-  return std::nullopt;
+  return as_traced_scalar(object);
 }
 
 DType to_dtype(std::string_view op, py::handle object) {

@@ -53,6 +53,8 @@ void bind_products(py::module_& module);
 void bind_nn(py::module_& module);
 void bind_random(py::module_& module);
 void bind_quantize(py::module_& module);
+void bind_tracing(py::module_& module);
+void bind_graphs(py::module_& module);
 void bind_array_methods(py::module_& module);
 void bind_indexing(py::module_& module);
 

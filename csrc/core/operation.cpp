@@ -85,6 +85,7 @@ void fold_batch_into_rows(Operation& operation) {
 void normalize_axes(const Map&, Operation& operation) { merge_leading_axes(operation, 0); }
 void normalize_axes(const Gather&, Operation& operation) { merge_leading_axes(operation, 0); }
 void normalize_axes(const Softmax&, Operation& operation) { merge_leading_axes(operation, 1); }
+void normalize_axes(const Scan&, Operation& operation) { merge_leading_axes(operation, 1); }
 
 void normalize_axes(const Convolution&, Operation&) {}
 void normalize_axes(const Pooling&, Operation&) {}

@@ -84,6 +84,15 @@ struct Softmax {
   bool operator==(const Softmax&) const = default;
 };
 
+// output[..., i] = input[..., 0] + ... + input[..., i], along the last axis.
+// Both have one dtype (float32, float64, or int32 or int64, which wrap) and one shape of rank 2 or
+// more, whose other axes are ordered and merged as a map's. The output may be exactly the same
+// elements as the input. The order of the additions depends on the layout alone.
+struct Scan {
+  auto fields() const { return std::tie(); }
+  bool operator==(const Scan&) const = default;
+};
+
 // How far float32 operands may be narrowed on CUDA. Other devices and dtypes compute in full.
 enum class Precision : std::uint8_t { full, tf32 };
 
@@ -199,7 +208,7 @@ struct Random {
 };
 
 struct Operation {
-  using Kind = std::variant<Map, Reduce, Softmax, Gemm, Gather, Convolution, Pooling, Random>;
+  using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

@@ -1,2 +1,3 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-target_sources(numkern PRIVATE ${sources})
+add_library(numkern_ops OBJECT ${sources})
+target_sources(numkern PRIVATE $<TARGET_OBJECTS:numkern_ops>)

@@ -1,6 +1,7 @@
 #include "ops/checks.h"
 
 #include "core/error.h"
+#include "graph/recorder.h"
 #include "ops/copies.h"
 #include "ops/creation.h"
 #include "ops/reductions.h"
@@ -26,6 +27,13 @@ DType common_float_dtype(std::string_view op, std::initializer_list<const Array*
 
 void check_values(std::string_view op, std::string_view name, const Value& x, std::string_view rule,
                   Term (*is_valid)(Term)) {
+  if (x.array() != nullptr && x.array()->is_traced()) {
+    Expression e(op);
+    const Array verdicts = e.evaluate(is_valid(e.load(x, promote(x.dtype(), DType::float32))));
+    graph::Recorder::active()->require(all(verdicts), text(op, ": ", name, " must be ", rule));
+    return;
+  }
+  const graph::Recorder::Pause pause;
   // Checked on the host, in float64: such arguments are small, and the verdict is needed here.
   const Array values = x.array() != nullptr ? as_dtype(to_device(*x.array(), kCpu), DType::float64)
                                             : full({}, x, DType::float64);

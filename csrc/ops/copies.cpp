@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/overlap.h"
 #include "ops/context.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/expression.h"
 #include "ops/launch.h"
-#include "ops/overlap.h"
 #include "ops/views.h"
 
 namespace nk {
@@ -84,6 +84,10 @@ Array as_dtype(const Array& x, DType dtype) { return x.dtype() == dtype ? x : as
 
 Array to_device(const Array& x, Device device) {
   if (x.device() == device) return x;
+  if (x.is_traced()) {
+    fail<TypeError>("a compiled function runs on one device, so a traced array cannot move from ",
+                    x.device(), " to ", device, "; move it outside, or give compile() a device");
+  }
   if (!x.device().is_cpu() && !device.is_cpu()) return to_device(to_device(x, kCpu), device);
   Array moved = empty_like(x, x.dtype(), device);
   if (x.size() == 0) return moved;

@@ -90,7 +90,8 @@ const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
 
 }  // namespace
 
-Array apply(ScalarOp op, const Value& x, const Out& out) {
+template <std::same_as<Out> Target>
+Array apply(ScalarOp op, const Value& x, const Target& out) {
   if (info(op).arity != 1) fail<TypeError>(op, ": takes two operands");
   const DType dtype = operand_dtype(op, x.dtype());
   Expression e(info(op).name);
@@ -101,6 +102,10 @@ Array apply(ScalarOp op, const Value& x, const Out& out) {
   if (info(op).rule != TypeRule::rounding || is_float(dtype)) value = e.apply(op, value);
   return e.evaluate(gives_bool(op) ? value : e.cast(value, dtype), out);
 }
+
+template Array apply(ScalarOp, const Value&, const Out&);
+
+Array apply(ScalarOp op, const Value& x) { return apply(op, x, Out()); }
 
 Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   if (info(op).arity != 2) fail<TypeError>(op, ": takes one operand");

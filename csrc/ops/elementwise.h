@@ -9,7 +9,10 @@
 namespace nk {
 
 // Any row of core/scalar_ops.def, with NumPy's broadcasting and promotion.
-Array apply(ScalarOp op, const Value& x, const Out& out = {});
+// An array after `x` is a second operand unless it is spelt as an Out.
+Array apply(ScalarOp op, const Value& x);
+template <std::same_as<Out> Target>
+Array apply(ScalarOp op, const Value& x, const Target& out);
 Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out = {});
 
 Array log(const Value& x, double base, const Out& out = {});

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/overlap.h"
 #include "ops/copies.h"
 #include "ops/launch.h"
-#include "ops/overlap.h"
 #include "ops/shapes.h"
 
 namespace nk {
@@ -45,7 +45,7 @@ Term Expression::load(const Scalar& x, DType dtype) {
   if (x.is_weak() && is_integer(x.dtype()) && is_integer(dtype) && x.side_of_range(dtype) != 0) {
     fail<OverflowError>(op_, ": the integer ", x, " is out of range for ", dtype);
   }
-  scalars_.push_back(x.bits(dtype));
+  scalars_.push_back(x.source(dtype));
   return {this, scalar(scalars_.size() - 1, compute_dtype(dtype))};
 }
 
@@ -56,7 +56,7 @@ Term Expression::load(const Value& x, DType dtype) {
 Term Expression::factor(const Scalar& x, DType dtype) { return load(x, compute_dtype(dtype)); }
 
 SmallVector<Term, 4> Expression::random_words(const PhiloxState& state, std::uint8_t count) {
-  for (const std::uint32_t word : state) scalars_.push_back(ScalarBits::of(word));
+  scalars_.append(state.begin(), state.end());
   random_word_count_ = count;
   SmallVector<Term, 4> words;
   for (std::size_t word = 0; word < count; ++word)
@@ -121,7 +121,7 @@ void Expression::run_map(ValueId value, const Array& target) {
                                                           contiguous_strides(target.shape())});
   launch.output(target);
   for (const Array* x : arrays_) launch.input(*x, target.shape());
-  for (const ScalarBits bits : scalars_) launch.scalar(bits);
+  for (const graph::ScalarSource& source : scalars_) launch.scalar(source);
   launch.run();
 }
 
@@ -136,7 +136,7 @@ void Expression::reduce(ValueId value, Reduction reduction, const Dims& axes, co
       if (!is_float(finish.dtype))
         total = last.cast(last.cast(total, finish.dtype), DType::float64);
       const DType dtype = last.dtype_of(total);
-      scalars_.push_back(Scalar(*finish.divisor).bits(dtype));
+      scalars_.push_back(Scalar(*finish.divisor).source(dtype));
       total = last.apply(ScalarOp::divide, total, last.scalar(scalars_.size() - 1, dtype));
     }
     if (finish.function) total = last.apply(*finish.function, total);
@@ -151,7 +151,7 @@ void Expression::reduce(ValueId value, Reduction reduction, const Dims& axes, co
     launch.input(
         x->view(nk::select(shape, order), nk::select(broadcast_strides(*x, shape), order)));
   }
-  for (const ScalarBits bits : scalars_) launch.scalar(bits);
+  for (const graph::ScalarSource& source : scalars_) launch.scalar(source);
   launch.run();
 }
 

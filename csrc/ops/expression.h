@@ -18,7 +18,7 @@ struct Finish {
 };
 
 // Where a stream of random words starts, as the scalars of a Random operation.
-using PhiloxState = std::array<std::uint32_t, Random::kStateScalars>;
+using PhiloxState = std::array<graph::ScalarSource, Random::kStateScalars>;
 
 class Expression;
 
@@ -94,7 +94,7 @@ class Expression : public Program {
   std::string_view op_;
   SmallVector<const Array*, 4> arrays_;
   SmallVector<ValueId, 4> loads_;
-  SmallVector<ScalarBits, 4> scalars_;
+  SmallVector<graph::ScalarSource, 4> scalars_;
   std::uint8_t random_word_count_ = 0;
 };
 

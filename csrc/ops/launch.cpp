@@ -1,5 +1,6 @@
 #include "ops/launch.h"
 
+#include "graph/recorder.h"
 #include "ops/context.h"
 #include "ops/shapes.h"
 
@@ -34,30 +35,23 @@ Launch& Launch::input(const Array& array, const Dims& shape) {
   return *this;
 }
 
-Launch& Launch::scalar(ScalarBits value) {
+Launch& Launch::scalar(const graph::ScalarSource& value) {
   scalars_.push_back(value);
   return *this;
 }
 
-void Launch::describe_addresses() {
-  SmallVector<void*, 8> handles;
-  const auto describe = [&](Operand& operand, Buffer buffer) {
-    if (device_.kind == DeviceKind::cuda) {
-      operand.aligned = reinterpret_cast<std::uintptr_t>(buffer.address()) % kVectorBytes == 0;
-      return;
-    }
-    operand.aligned = buffer.offset % kVectorBytes == 0;
-    handles.push_back(buffer.handle);
-    operand.shares_handle_with =
-        static_cast<std::uint8_t>(std::ranges::find(handles, buffer.handle) - handles.begin());
-  };
-  for (std::size_t i = 0; i < outputs_.size(); ++i) describe(operation_.outputs[i], outputs_[i]);
-  for (std::size_t i = 0; i < inputs_.size(); ++i) describe(operation_.inputs[i], inputs_[i]);
+Launch& Launch::blend(const Blend& blend) {
+  const DType wide = compute_dtype(operation_.outputs[0].dtype);
+  return scalar(blend.alpha.source(wide)).scalar(blend.beta.source(wide));
 }
 
 void Launch::run() {
   if (element_count(operation_.outputs[0].shape) == 0) return;
-  if (!device_.is_cpu()) describe_addresses();
+  if (graph::Recorder* recorder = graph::Recorder::active()) {
+    recorder->record(operation_, outputs_, inputs_, scalars_);
+    return;
+  }
+  describe_addresses(operation_, device_.kind, outputs_, inputs_);
   Context& device = context(device_);
   const std::shared_ptr<const Kernel> kernel = device.kernel_for(operation_);
 
@@ -66,7 +60,9 @@ void Launch::run() {
   for (const std::size_t bytes : kernel->scratch_bytes) {
     scratch.push_back({blocks.emplace_back(device.pool().allocate(bytes)).get()});
   }
-  kernel->launch({outputs_, inputs_, scalars_, scratch});
+  SmallVector<ScalarBits, 8> values;
+  for (const graph::ScalarSource& scalar : scalars_) values.push_back({scalar.bits});
+  kernel->launch({outputs_, inputs_, values, scratch});
 }
 
 }  // namespace nk

@@ -4,11 +4,13 @@
 
 #include "core/array.h"
 #include "core/operation.h"
+#include "graph/graph.h"
+#include "ops/value.h"
 
 namespace nk {
 
-// Pairs an operation's description with its arguments, and hands both to the device. It checks
-// nothing, and the memory of its arrays must outlive it.
+// Pairs an operation's description with its arguments, and hands both to the device, or to the
+// trace being recorded. It checks nothing, and the memory of its arrays must outlive it.
 class Launch {
  public:
   template <class Kind>
@@ -18,19 +20,19 @@ class Launch {
   Launch& input(const Array& array);
   // Broadcast to `shape`.
   Launch& input(const Array& array, const Dims& shape);
-  Launch& scalar(ScalarBits value);
+  Launch& scalar(const graph::ScalarSource& value);
+  // Alpha and beta, in the compute dtype of the output.
+  Launch& blend(const Blend& blend);
 
   // Does nothing if the first output is empty.
   void run();
 
  private:
-  void describe_addresses();
-
   Operation operation_;
   Device device_;
   SmallVector<Buffer, 2> outputs_;
   SmallVector<Buffer, 4> inputs_;
-  SmallVector<ScalarBits, 4> scalars_;
+  SmallVector<graph::ScalarSource, 4> scalars_;
 };
 
 }  // namespace nk

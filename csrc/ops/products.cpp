@@ -38,10 +38,7 @@ void launch_gemm(const Array& a, const Array& b, const Array& target, const Prod
   launch.input(zero ? *zero : a, joined(batch, {m, depth}));
   launch.input(zero ? *zero : b, joined(batch, {depth, n}));
   if (options.bias) launch.input(*options.bias, target.shape());
-
-  const DType wide = compute_dtype(target.dtype());
-  for (const Scalar& factor : {blend.alpha, blend.beta}) launch.scalar(factor.bits(wide));
-  launch.run();
+  launch.blend(blend).run();
 }
 
 void multiply_into(const Array& a, const Array& b, const Array& target,

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/error.h"
+#include "graph/recorder.h"
 #include "ops/checks.h"
 #include "ops/shapes.h"
 
@@ -86,17 +87,33 @@ Term is_success(Term word, const Value& probability) {
   return is_below | (p >= 1);
 }
 
+Generator::Generator(std::uint64_t seed_low, std::uint64_t seed_high, Device device)
+    : stream_(std::make_shared<RandomStream>()), device_(device) {
+  stream_->seed_low = seed_low;
+  stream_->seed_high = seed_high;
+  if (const graph::Recorder* recorder = graph::Recorder::active())
+    stream_->made_in_trace = recorder->serial();
+}
+
 PhiloxState Generator::advance(std::int64_t elements, int words) {
-  const std::uint64_t start = blocks_used_.fetch_add(ceil_div<std::uint64_t>(elements, 4 / words));
-  const auto low = [](std::uint64_t bits) { return static_cast<std::uint32_t>(bits); };
-  return {low(seed_low_),   low(seed_low_ >> 32), low(start),
-          low(start >> 32), low(seed_high_),      low(seed_high_ >> 32)};
+  const auto halves = [](std::uint64_t bits) {
+    return std::array{graph::ScalarSource::of({bits & kAllBits}),
+                      graph::ScalarSource::of({bits >> 32})};
+  };
+  const auto blocks = ceil_div<std::uint64_t>(elements, 4 / words);
+  graph::Recorder* recorder = graph::Recorder::active();
+  const bool is_deferred = recorder != nullptr && recorder->serial() != stream_->made_in_trace;
+  const auto key = halves(stream_->seed_low);
+  const auto counter = is_deferred ? recorder->draw(stream_, blocks)
+                                   : halves(stream_->blocks_used.fetch_add(blocks));
+  const auto rest = halves(stream_->seed_high);
+  return {key[0], key[1], counter[0], counter[1], rest[0], rest[1]};
 }
 
 Array Generator::generate(std::string_view op, const Draw& draw,
                           std::initializer_list<const Value*> parameters, std::uint8_t words,
                           const Formula& formula) {
-  Result result{op, device_, draw.dtype};
+  Result result{op, graph::Recorder::place(device_), draw.dtype};
   Reads reads;
   for (const Value* parameter : parameters) {
     if (parameter->array() == nullptr) continue;
@@ -131,6 +148,7 @@ Array Generator::uniform(const Value& low, const Value& high, const Draw& draw) 
   check_float(kOp, dtype);
   {
     // As the kernel will find it: the bounds are rounded to the dtype first.
+    const graph::Recorder::Pause on_the_host(low.scalar() != nullptr && high.scalar() != nullptr);
     Expression e(kOp);
     const Term top = e.load(high, dtype);
     check_values(kOp, text("high - low in ", dtype), e.evaluate(top - e.load(low, dtype)),

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "core/array.h"
@@ -22,8 +22,7 @@ struct Draw {
 // fixed. A draw that is refused uses none of the stream.
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed_low, std::uint64_t seed_high = 0, Device device = kCpu)
-      : seed_low_(seed_low), seed_high_(seed_high), device_(device) {}
+  explicit Generator(std::uint64_t seed_low, std::uint64_t seed_high = 0, Device device = kCpu);
 
   Device device() const { return device_; }
 
@@ -49,10 +48,8 @@ class Generator {
                  std::initializer_list<const Value*> parameters, std::uint8_t words,
                  const Formula& formula);
 
-  std::uint64_t seed_low_;
-  std::uint64_t seed_high_;
+  std::shared_ptr<RandomStream> stream_;
   Device device_;
-  std::atomic<std::uint64_t> blocks_used_ = 0;
 };
 
 void check_probability(std::string_view op, const Value& probability);

@@ -4,9 +4,10 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/overlap.h"
+#include "graph/recorder.h"
 #include "ops/context.h"
 #include "ops/expression.h"
-#include "ops/overlap.h"
 #include "ops/shapes.h"
 
 namespace nk {
@@ -40,12 +41,13 @@ Array add_to_out(std::string_view op, const Array& fresh, const Blend& blend, co
 
 Array Result::allocate() const {
   check_shape(op, shape, dtype);
+  Dims strides = order.empty() ? contiguous_strides(shape) : dense_strides(shape, order);
+  if (graph::Recorder* recorder = graph::Recorder::active())
+    return recorder->allocate(device, dtype, shape, strides);
   std::shared_ptr<void> block =
       context(device).pool().allocate(element_count(shape) * itemsize(dtype));
   const Buffer buffer{block.get()};
-  return {device, dtype,
-          shape,  order.empty() ? contiguous_strides(shape) : dense_strides(shape, order),
-          buffer, std::move(block)};
+  return {device, dtype, shape, std::move(strides), buffer, std::move(block)};
 }
 
 void Result::check_out(const Array& out) const {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/text.h"
+#include "graph/recorder.h"
 
 namespace nk {
 
@@ -21,10 +22,37 @@ Scalar Scalar::with_dtype(DType dtype) const {
   return scalar;
 }
 
+Scalar Scalar::with_symbol(std::uint32_t symbol) const {
+  Scalar scalar = *this;
+  scalar.symbol_ = symbol;
+  scalar.trace_ = graph::Recorder::active()->serial();
+  return scalar;
+}
+
+bool Scalar::is_symbolic() const {
+  const graph::Recorder* recorder = trace_ == 0 ? nullptr : graph::Recorder::active();
+  return recorder != nullptr && recorder->serial() == trace_;
+}
+
+Scalar Scalar::without_symbol() const {
+  Scalar scalar = *this;
+  scalar.trace_ = 0;
+  return scalar;
+}
+
+void Scalar::pin() const {
+  graph::Recorder::pin(trace_, {symbol_, without_symbol().bits(dtype_).bits});
+}
+
+graph::ScalarSource Scalar::source(DType dtype) const {
+  if (!is_symbolic()) return graph::ScalarSource::of(bits(dtype));
+  return {graph::ScalarSource::Kind::symbol, dtype, symbol_};
+}
+
 int Scalar::side_of_range(DType dtype) const {
   const Whole count = Whole{1} << (8 * itemsize(dtype));
   const Whole lowest = is_signed(dtype) ? -count / 2 : 0;
-  if (whole_ < lowest) return -1;
+  if (whole() < lowest) return -1;
   return whole_ >= lowest + count ? 1 : 0;
 }
 
@@ -47,6 +75,7 @@ T Scalar::cast() const {
 }
 
 ScalarBits Scalar::bits(DType dtype) const {
+  looked_at();
   return visit_dtype(dtype, [this]<class T>(std::type_identity<T>) {
     if constexpr (std::is_same_v<T, Float16>) {
       return ScalarBits::of(to_float(cast<T>()));

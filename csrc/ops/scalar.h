@@ -6,6 +6,7 @@
 
 #include "core/dtype.h"
 #include "core/program.h"
+#include "graph/graph.h"
 
 namespace nk {
 
@@ -31,25 +32,44 @@ class Scalar {
 
   DType dtype() const { return dtype_; }
   bool is_weak() const { return weak_; }
-  double real() const { return real_; }
+
+  // The same value, standing for a symbol of the trace being recorded. Kernels are then given the
+  // symbol, while each method below that looks at the value ties the trace to it.
+  Scalar with_symbol(std::uint32_t symbol) const;
+  bool is_symbolic() const;
+  std::uint32_t symbol() const { return symbol_; }
+  // The value without the tie, for following what a symbol is worth during the trace.
+  Scalar without_symbol() const;
+
+  double real() const { return looked_at().real_; }
   // For an integer or a bool.
-  Whole whole() const { return whole_; }
+  Whole whole() const { return looked_at().whole_; }
 
   // -1 below the range of the integer `dtype`, 1 above it, else 0. For an integer.
   int side_of_range(DType dtype) const;
   // The value cast to `dtype` as a kernel would, then widened to the compute dtype.
   ScalarBits bits(DType dtype) const;
+  // The same for a launch, which takes a symbol without looking at it.
+  graph::ScalarSource source(DType dtype) const;
 
   friend std::string to_text(const Scalar& scalar);
 
  private:
   template <class T>
   T cast() const;
+  const Scalar& looked_at() const {
+    if (trace_ != 0) pin();
+    return *this;
+  }
+  void pin() const;
 
   Whole whole_ = 0;
   double real_;
   DType dtype_;
   bool weak_ = true;
+  std::uint32_t symbol_ = 0;
+  // The serial number of the symbol's trace, or 0. Once that has ended, this is a plain number.
+  std::uint64_t trace_ = 0;
 };
 
 }  // namespace nk

@@ -15,13 +15,7 @@ void run_on_rows(const Softmax& kind, const Array& x, const Array& target, const
   const Array destination = select_axes(target, order);
   const std::optional<Array> view = reshaped_view(destination, rows_shape);
   const Array rows = view ? *view : reshape(destination, rows_shape);
-  const DType wide = compute_dtype(x.dtype());
-  Launch(kind)
-      .output(rows)
-      .input(source)
-      .scalar(blend.alpha.bits(wide))
-      .scalar(blend.beta.bits(wide))
-      .run();
+  Launch(kind).output(rows).input(source).blend(blend).run();
   if (!view) assign(destination, reshape(rows, destination.shape()));
 }
 

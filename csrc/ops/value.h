@@ -45,7 +45,7 @@ struct Blend {
   Scalar alpha = 1;
   Scalar beta = 0;
 
-  bool scales() const { return alpha.real() != 1; }
+  bool scales() const { return alpha.is_symbolic() || alpha.real() != 1; }
   bool accumulates() const { return beta.real() != 0; }
 };
 

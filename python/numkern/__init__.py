@@ -126,12 +126,15 @@ from ._core import (
     zeros,
     zeros_like,
 )
+from ._graphs.compiled import compile
+from ._graphs.graph import Graph, trace
 from ._quantized import Quantized, dequantize, quantize
 
 __all__ = [
     "Array",
     "Device",
     "DeviceError",
+    "Graph",
     "Quantized",
     "UnsupportedError",
     "__version__",
@@ -158,6 +161,7 @@ __all__ = [
     "ceil",
     "clip",
     "clip_mask",
+    "compile",
     "concat",
     "copy",
     "cos",
@@ -246,6 +250,7 @@ __all__ = [
     "take",
     "tan",
     "tanh",
+    "trace",
     "trunc",
     "uint8",
     "uint16",

@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "core/error.h"
+#include "core/overlap.h"
 #include "ops/checks.h"
 #include "ops/copies.h"
-#include "ops/overlap.h"
 #include "ops/reducer.h"
 #include "ops/views.h"
 

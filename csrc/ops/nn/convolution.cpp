@@ -12,7 +12,27 @@ namespace {
 
 using Pass = Convolution::Pass;
 
-Dims output_shape(std::string_view op, const Dims& input, const Dims& filter, DType dtype,
+void launch(Pass pass, const ConvOptions& options, Activation activation, const Reads& reads,
+            const Blend& blend, const Array& target) {
+  Launch launch(Convolution{pass, options.window, options.groups, options.precision, activation,
+                            blend.accumulates()});
+  launch.output(target);
+  for (const Array* input : reads.arrays) launch.input(*input);
+  launch.blend(blend).run();
+}
+
+// What is left of a blend whose result is a sum over no images.
+void blend_zeros(std::string_view op, const Blend& blend, const Array& target) {
+  Expression e(op);
+  const DType dtype = target.dtype();
+  e.store(
+      cast(blend.accumulates() ? e.load(target, dtype) * blend.beta : e.factor(0, dtype), dtype),
+      target);
+}
+
+}  // namespace
+
+Dims conv2d_shape(std::string_view op, const Dims& input, const Dims& filter, DType dtype,
                   const ConvOptions& options) {
   if (input.size() != 4 || filter.size() != 4) {
     fail<ValueError>(op, ": input ", input, " must be (N, C, H, W), and filter ", filter,
@@ -34,32 +54,11 @@ Dims output_shape(std::string_view op, const Dims& input, const Dims& filter, DT
   return windowed_shape(op, input, filter[0], {filter[2], filter[3]}, options.window);
 }
 
-void launch(Pass pass, const ConvOptions& options, Activation activation, const Reads& reads,
-            const Blend& blend, const Array& target) {
-  Launch launch(Convolution{pass, options.window, options.groups, options.precision, activation,
-                            blend.accumulates()});
-  launch.output(target);
-  for (const Array* input : reads.arrays) launch.input(*input);
-  const DType wide = compute_dtype(target.dtype());
-  launch.scalar(blend.alpha.bits(wide)).scalar(blend.beta.bits(wide)).run();
-}
-
-// What is left of a blend whose result is a sum over no images.
-void blend_zeros(std::string_view op, const Blend& blend, const Array& target) {
-  Expression e(op);
-  const DType dtype = target.dtype();
-  e.store(
-      cast(blend.accumulates() ? e.load(target, dtype) * blend.beta : e.factor(0, dtype), dtype),
-      target);
-}
-
-}  // namespace
-
 Array conv2d(const Array& x, const Array& w, const std::optional<Array>& bias,
              const ConvOptions& options, Activation activation, const Out& out) {
   constexpr std::string_view kOp = "conv2d";
   const DType dtype = common_float_dtype(kOp, {&x, &w, bias ? &*bias : nullptr});
-  const Dims shape = output_shape(kOp, x.shape(), w.shape(), dtype, options);
+  const Dims shape = conv2d_shape(kOp, x.shape(), w.shape(), dtype, options);
   Reads reads{{&x, &w}};
   if (bias) {
     along_axis(kOp, "bias", *bias, w.shape(), 0);
@@ -77,7 +76,7 @@ Array conv2d_backward_data(const Gradient& gradient, const Array& w, const Dims&
   gradient.check(kOp);
   const DType dtype = common_float_dtype(kOp, {&gradient.dy, &w});
   check_gradient_shape(kOp, gradient.dy, input_shape,
-                       output_shape(kOp, input_shape, w.shape(), dtype, options));
+                       conv2d_shape(kOp, input_shape, w.shape(), dtype, options));
   const Array dy = gradient.before_activation(kOp);
   const Reads reads{{&dy, &w}};
   const Result result{kOp, dy.device(), dtype, input_shape, image_order(dy)};
@@ -92,7 +91,7 @@ Array conv2d_backward_filter(const Gradient& gradient, const Array& x, const Dim
   gradient.check(kOp);
   const DType dtype = common_float_dtype(kOp, {&gradient.dy, &x});
   check_gradient_shape(kOp, gradient.dy, x.shape(),
-                       output_shape(kOp, x.shape(), filter_shape, dtype, options));
+                       conv2d_shape(kOp, x.shape(), filter_shape, dtype, options));
   const Array dy = gradient.before_activation(kOp);
   const Reads reads{{&dy, &x}};
   const Result result{kOp, dy.device(), dtype, filter_shape, image_order(dy)};

@@ -15,6 +15,10 @@ struct ConvOptions {
   Precision precision = Precision::full;
 };
 
+// The shape of the output. Refuses an impossible geometry; `op` names the operation in errors.
+Dims conv2d_shape(std::string_view op, const Dims& input, const Dims& filter, DType dtype,
+                  const ConvOptions& options);
+
 Array conv2d(const Array& x, const Array& w, const std::optional<Array>& bias = {},
              const ConvOptions& options = {}, Activation activation = Activation::none,
              const Out& out = {});

@@ -1,6 +1,7 @@
 #include "ops/nn/dropout.h"
 
 #include "core/error.h"
+#include "graph/recorder.h"
 #include "ops/checks.h"
 #include "ops/creation.h"
 
@@ -23,13 +24,18 @@ Dropped dropout(const Array& x, double probability, Generator& generator) {
   common_float_dtype(kOp, {&x});
   check_probability(kOp, probability);
   const Array y = empty_like(x);
-  const DropoutState state{generator.advance(x.size(), 1), probability, x.shape()};
+  const DropoutState state{generator.advance(x.size(), 1), probability, x.shape(),
+                           graph::Recorder::active_serial()};
   return {apply_mask(kOp, x, state, y), state};
 }
 
 Array dropout_backward(const Array& dy, const DropoutState& state, const Out& out) {
   constexpr std::string_view kOp = "dropout_backward";
   common_float_dtype(kOp, {&dy});
+  if (state.trace != 0 && state.trace != graph::Recorder::active_serial()) {
+    fail<TypeError>(kOp,
+                    ": this state was made inside a compiled function, and is valid only there");
+  }
   if (dy.shape() != state.shape) {
     fail<ValueError>(kOp, ": dy has shape ", dy.shape(), ", but the state is of shape ",
                      state.shape);

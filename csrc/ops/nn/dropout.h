@@ -10,6 +10,8 @@ struct DropoutState {
   PhiloxState stream;
   double probability;
   Dims shape;
+  // The trace whose runs decide where the stream stands, or 0.
+  std::uint64_t trace = 0;
 };
 
 struct Dropped {

@@ -15,6 +15,10 @@ Mode average_mode(bool count_include_pad) {
   return count_include_pad ? Mode::average_with_padding : Mode::average;
 }
 
+Window window_of(const PoolOptions& options) {
+  return {options.stride.value_or(options.size), options.padding};
+}
+
 // Forward without `input_shape`. The first array read decides the memory order.
 Array pool(std::string_view op, Mode mode, const Reads& reads, const Dims* input_shape,
            const PoolOptions& options, const Out& out) {
@@ -22,21 +26,12 @@ Array pool(std::string_view op, Mode mode, const Reads& reads, const Dims* input
   const DType dtype = common_float_dtype(op, {&first, reads.arrays.back()});
   const bool backward = input_shape != nullptr;
   const Dims& input = backward ? *input_shape : first.shape();
-  if (input.size() != 4) fail<ValueError>(op, ": input ", input, " must be (N, C, H, W)");
-  check_shape(op, input, dtype);
-
-  const Pair& size = options.size;
-  const Window window{options.stride.value_or(size), options.padding};
-  const Dims pooled = windowed_shape(op, input, input[1], size, window, options.ceil_mode);
-  if (window.padding[0] > size[0] / 2 || window.padding[1] > size[1] / 2) {
-    fail<ValueError>(op, ": padding ", Dims{window.padding[0], window.padding[1]},
-                     " must be at most half the kernel size ", Dims{size[0], size[1]});
-  }
+  const Dims pooled = pool2d_shape(op, input, dtype, options);
   if (backward) check_gradient_shape(op, first, input, pooled);
 
   const Result result{op, first.device(), dtype, backward ? input : pooled, image_order(first)};
   return deliver(result, reads, out, [&](const Array& target) {
-    Launch launch(Pooling{mode, backward, size, window});
+    Launch launch(Pooling{mode, backward, options.size, window_of(options)});
     launch.output(target);
     for (const Array* x : reads.arrays) launch.input(*x);
     launch.run();
@@ -44,6 +39,20 @@ Array pool(std::string_view op, Mode mode, const Reads& reads, const Dims* input
 }
 
 }  // namespace
+
+Dims pool2d_shape(std::string_view op, const Dims& input, DType dtype, const PoolOptions& options) {
+  if (input.size() != 4) fail<ValueError>(op, ": input ", input, " must be (N, C, H, W)");
+  check_shape(op, input, dtype);
+
+  const Pair& size = options.size;
+  const Window window = window_of(options);
+  Dims pooled = windowed_shape(op, input, input[1], size, window, options.ceil_mode);
+  if (window.padding[0] > size[0] / 2 || window.padding[1] > size[1] / 2) {
+    fail<ValueError>(op, ": padding ", Dims{window.padding[0], window.padding[1]},
+                     " must be at most half the kernel size ", Dims{size[0], size[1]});
+  }
+  return pooled;
+}
 
 Array max_pool2d(const Array& x, const PoolOptions& options, const Out& out) {
   return pool("max_pool2d", Mode::max, {{&x}}, nullptr, options, out);

@@ -21,6 +21,9 @@ struct PoolOptions {
   bool ceil_mode = false;
 };
 
+// The shape of the output. Refuses an impossible geometry; `op` names the operation in errors.
+Dims pool2d_shape(std::string_view op, const Dims& input, DType dtype, const PoolOptions& options);
+
 Array max_pool2d(const Array& x, const PoolOptions& options, const Out& out = {});
 Array max_pool2d_backward(const Array& dy, const Array& x, const PoolOptions& options,
                           const Out& out = {});

@@ -1,0 +1,24 @@
+#include "core/context.h"
+
+#include <mutex>
+
+namespace nk {
+
+std::shared_ptr<const Kernel> Context::kernel_for(const Operation& operation) {
+  std::unique_lock lock(mutex_);
+  if (const auto* cached = kernels_.find(operation)) return *cached;
+  lock.unlock();
+  std::shared_ptr<const Kernel> kernel = backend_->prepare(normalize(operation));
+  lock.lock();
+  // Held past the unlock, since a kernel's destructor may take locks of its own.
+  const auto evicted = kernels_.insert(operation, kernel);
+  lock.unlock();
+  return kernel;
+}
+
+void Context::forget_kernels() {
+  const std::scoped_lock lock(mutex_);
+  kernels_.clear();
+}
+
+}  // namespace nk

@@ -1,0 +1,85 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+
+#include "core/overlap.h"
+
+namespace nk::graph {
+namespace {
+
+// For comparing views of one block, wherever it lies.
+Array unplaced(const View& view) { return array_of(view, kCpu, {}); }
+
+bool touches(const Node& node, const View& written) {
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i].block == written.block && may_overlap(footprint(node, i), written))
+      return true;
+  }
+  return std::ranges::any_of(node.outputs, [&](const View& v) { return may_overlap(v, written); });
+}
+
+}  // namespace
+
+BlockId Graph::add_temporary(std::int64_t bytes) {
+  blocks.push_back({Block::Role::temporary, bytes});
+  return static_cast<BlockId>(blocks.size() - 1);
+}
+
+std::vector<bool> Graph::escaping_blocks() const {
+  std::vector<bool> escapes;
+  escapes.reserve(blocks.size());
+  for (const Block& block : blocks) escapes.push_back(block.role != Block::Role::temporary);
+  for (const View& result : results) escapes[result.block] = true;
+  for (const Check& check : checks) escapes[check.verdict.block] = true;
+  return escapes;
+}
+
+std::vector<int> Graph::writer_counts() const {
+  std::vector<int> counts(blocks.size());
+  for (const Node& node : nodes) {
+    for (const View& output : node.outputs) ++counts[output.block];
+  }
+  return counts;
+}
+
+Array array_of(const View& view, Device device, Buffer start, std::shared_ptr<void> owner) {
+  return {device,
+          view.dtype,
+          view.shape,
+          view.strides,
+          {start.handle, start.offset + view.offset},
+          std::move(owner)};
+}
+
+View footprint(const Node& node, std::size_t i) {
+  View view = node.inputs[i];
+  if (const auto* gather = std::get_if<Gather>(&node.kind); gather != nullptr && i == 0) {
+    view.shape.push_back(gather->extent);
+    view.strides.push_back(gather->stride);
+  }
+  return view;
+}
+
+bool accumulates(const Node& node) {
+  return std::visit(
+      [](const auto& kind) {
+        if constexpr (requires { kind.accumulate; }) return kind.accumulate;
+        return false;
+      },
+      node.kind);
+}
+
+bool may_overlap(const View& a, const View& b) {
+  return a.block == b.block && nk::may_overlap(unplaced(a), unplaced(b));
+}
+
+bool is_same_view(const View& a, const View& b) {
+  return a.block == b.block && nk::is_same_view(unplaced(a), unplaced(b));
+}
+
+bool conflict(const Node& a, const Node& b) {
+  return std::ranges::any_of(a.outputs, [&](const View& v) { return touches(b, v); }) ||
+         std::ranges::any_of(b.outputs, [&](const View& v) { return touches(a, v); });
+}
+
+}  // namespace nk::graph

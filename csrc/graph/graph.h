@@ -1,0 +1,165 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/array.h"
+#include "core/operation.h"
+#include "core/random_stream.h"
+
+// A graph is a list of the same operation descriptions that eager calls launch, in order, over
+// numbered blocks of memory. Views and in-place updates need nothing of their own: they are offsets
+// into a block, and writes to it. It names no device.
+
+namespace nk::graph {
+
+using BlockId = std::uint32_t;
+
+struct Block {
+  enum class Role : std::uint8_t {
+    temporary,
+    // The memory of one argument, or of several that overlap.
+    argument,
+    // Memory that the function closes over, read again at every call.
+    captured,
+    // Never changes, so that work on it can be done once.
+    constant,
+  };
+
+  Role role = Role::temporary;
+  std::int64_t bytes = 0;
+
+  auto fields() const { return std::tie(role, bytes); }
+};
+
+struct View {
+  BlockId block = 0;
+  // In bytes, to the first element.
+  std::int64_t offset = 0;
+  DType dtype{};
+  Dims shape;
+  Dims strides;
+
+  std::int64_t size() const { return element_count(shape); }
+  auto fields() const { return std::tie(block, offset, dtype, shape, strides); }
+  bool operator==(const View&) const = default;
+};
+
+// Arithmetic on the scalar arguments, done on the host at each call.
+struct Symbol {
+  enum class Kind : std::uint8_t { argument, constant, add, subtract, multiply, divide, pow };
+
+  Kind kind{};
+  // The value is rounded to this. Only an argument may be other than a float.
+  DType dtype{};
+  // The position among the scalar arguments, or two earlier symbols.
+  std::array<std::uint32_t, 2> args{};
+  // A constant's float64.
+  std::uint64_t bits = 0;
+
+  auto fields() const { return std::tie(kind, dtype, args, bits); }
+};
+
+// A symbol whose value Python looked at while tracing, so that the graph holds for that value
+// alone.
+struct Pin {
+  std::uint32_t symbol = 0;
+  // As a kernel would be given it, in the symbol's dtype.
+  std::uint64_t bits = 0;
+
+  auto fields() const { return std::tie(symbol, bits); }
+};
+
+// A kernel's scalar.
+struct ScalarSource {
+  enum class Kind : std::uint8_t {
+    constant,
+    // Symbol `source`, cast to `dtype`.
+    symbol,
+    // The halves of a Philox counter: `bits` blocks past where stream `source` stands at the call.
+    counter_low,
+    counter_high,
+  };
+
+  Kind kind = Kind::constant;
+  DType dtype{};
+  std::uint32_t source = 0;
+  std::uint64_t bits = 0;
+
+  static ScalarSource of(ScalarBits value) { return {.bits = value.bits}; }
+  bool is_constant() const { return kind == Kind::constant; }
+  auto fields() const { return std::tie(kind, dtype, source, bits); }
+  bool operator==(const ScalarSource&) const = default;
+};
+
+// One launch. Operands have their caller's axes: `normalize` has not been applied.
+struct Node {
+  Operation::Kind kind;
+  std::vector<View> outputs;
+  std::vector<View> inputs;
+  std::vector<ScalarSource> scalars;
+
+  auto fields() const { return std::tie(kind, outputs, inputs, scalars); }
+  bool operator==(const Node&) const = default;
+};
+
+// A check on values that only a run can make: a ValueError unless the 0-d bool is true.
+struct Check {
+  View verdict;
+  std::string message;
+
+  auto fields() const { return std::tie(verdict, message); }
+};
+
+struct StreamUse {
+  std::shared_ptr<RandomStream> stream;
+  // How far each call advances it.
+  std::uint64_t blocks = 0;
+};
+
+struct Graph {
+  std::vector<Block> blocks;
+  std::vector<View> arguments;
+  std::vector<Symbol> symbols;
+  std::vector<Pin> pins;
+  std::vector<Node> nodes;
+  // Each fills a temporary block of its own, which is handed to the caller.
+  std::vector<View> results;
+  std::vector<Check> checks;
+
+  // The bytes of each captured or constant block that nodes do not compute, as uint8.
+  std::map<BlockId, Array> contents;
+  std::vector<StreamUse> streams;
+
+  BlockId add_temporary(std::int64_t bytes);
+  // For each block, whether anything outside the nodes can see it after a run.
+  std::vector<bool> escaping_blocks() const;
+  // For each block, how many of the nodes' outputs lie in it.
+  std::vector<int> writer_counts() const;
+
+  // All that is plain data.
+  auto fields() const { return std::tie(blocks, arguments, symbols, pins, nodes, results, checks); }
+};
+
+// The view as an array of the block that starts at `start`.
+Array array_of(const View& view, Device device, Buffer start,
+               std::shared_ptr<void> owner = nullptr);
+
+// Every element that the node may read through input `i`: for a gather's source, more than its
+// view.
+View footprint(const Node& node, std::size_t i);
+// Whether the node reads its output too.
+bool accumulates(const Node& node);
+
+// By the spans that they reach, so interleaved views count too.
+bool may_overlap(const View& a, const View& b);
+// Whether each index names the same element in both.
+bool is_same_view(const View& a, const View& b);
+// Whether the order of two nodes matters.
+bool conflict(const Node& a, const Node& b);
+
+}  // namespace nk::graph

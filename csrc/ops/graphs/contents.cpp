@@ -1,0 +1,80 @@
+#include "ops/graphs/contents.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "ops/copies.h"
+#include "ops/creation.h"
+#include "ops/launch.h"
+
+namespace nk {
+namespace {
+
+using graph::Block;
+
+bool writes_captures(const graph::Graph& graph) {
+  const std::vector<int> writers = graph.writer_counts();
+  return std::ranges::any_of(graph.contents,
+                             [&](const auto& entry) { return writers[entry.first] > 0; });
+}
+
+// Without the axes that only repeat elements.
+graph::View without_repeats(graph::View view) {
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    if (view.strides[axis] == 0) view.shape[axis] = 1;
+  }
+  return view;
+}
+
+}  // namespace
+
+graph::Graph finish_trace(graph::Recorder& recorder, std::span<const Array> results, bool freeze) {
+  std::vector<Array> fresh;
+  std::unordered_set<void*> taken;
+  for (const Array& result : results) {
+    const bool is_fresh =
+        recorder.fills_temporary(result) && taken.insert(result.buffer().handle).second;
+    fresh.push_back(is_fresh ? result : copy(result));
+  }
+  graph::Graph graph = recorder.finish(fresh);
+  if (!freeze) return graph;
+  if (writes_captures(graph)) {
+    fail<ValueError>(
+        "compile: freeze=True declares the closed-over arrays constant, but the function writes to "
+        "one");
+  }
+  const graph::Recorder::Pause pause;
+  for (auto& [block, contents] : graph.contents) {
+    graph.blocks[block].role = Block::Role::constant;
+    contents = copy(contents);
+  }
+  return graph;
+}
+
+bool changes_closed_over_state(const graph::Graph& graph) {
+  return !graph.streams.empty() || writes_captures(graph);
+}
+
+Array read_contents(const graph::Graph& graph, graph::BlockId block) {
+  const graph::Recorder::Pause pause;
+  const Array all = to_device(graph.contents.at(block), kCpu);
+  Array used = zeros(all.shape(), DType::uint8);
+  std::unordered_set<graph::View, Hash> copied;
+  for (const graph::Node& node : graph.nodes) {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i].block != block) continue;
+      const graph::View view = without_repeats(footprint(node, i));
+      if (!copied.insert(view).second) continue;
+      // Not `assign`, which refuses sliding windows; their repeated elements get equal values.
+      Launch(Map{cast_program(view.dtype, view.dtype)})
+          .output(array_of(view, kCpu, used.buffer()))
+          .input(array_of(view, kCpu, all.buffer()))
+          .run();
+    }
+  }
+  return used;
+}
+
+}  // namespace nk

@@ -1,0 +1,1 @@
+"""The Python front of graphs: signatures, nested arguments, files and listings."""
