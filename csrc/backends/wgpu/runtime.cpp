@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "backends/wgpu/kernels.h"
 #include "core/error.h"
 
@@ -50,6 +52,13 @@ std::unique_ptr<Kernel> Runtime::prepare(const Operation& operation) {
   return plan;
 }
 
+std::size_t Runtime::most_operands() const {
+  // The fault record takes a binding, and so do the positions beside a search's partial results.
+  constexpr std::size_t kReserved = 2;
+  return std::min(Backend::most_operands(),
+                  context.limits().maxStorageBuffersPerShaderStage - kReserved);
+}
+
 void Runtime::upload(void* handle, const void* source, std::size_t bytes) {
   const auto lock = stream.lock();
   transfers_.upload(*static_cast<Block*>(handle), static_cast<const std::byte*>(source), bytes);
@@ -64,6 +73,15 @@ void Runtime::download(void* destination, Buffer source, std::size_t bytes) {
 void Runtime::synchronize() {
   const auto lock = stream.lock();
   transfers_.synchronize();
+}
+
+void Runtime::submit_together(const std::function<void()>& launches) {
+  {
+    const Stream::Hold hold(stream);
+    launches();
+  }
+  const auto lock = stream.lock();
+  stream.submit_if_worthwhile();
 }
 
 }  // namespace nk::wgpu

@@ -21,9 +21,11 @@ class Runtime final : public Backend {
   std::size_t largest_block() const override { return context.largest_block(); }
 
   std::unique_ptr<Kernel> prepare(const Operation& operation) override;
+  std::size_t most_operands() const override;
   void upload(void* handle, const void* source, std::size_t bytes) override;
   void download(void* destination, Buffer source, std::size_t bytes) override;
   void synchronize() override;
+  void submit_together(const std::function<void()>& launches) override;
 
   // In ceilings.cpp.
   void copy(void* destination, void* source, std::size_t bytes) override;

@@ -9,6 +9,7 @@ namespace nk::wgpu {
 namespace {
 
 // A submission costs as much as a dozen dispatches.
+constexpr int kCommandsWorthSubmitting = 12;
 constexpr int kCommandsPerBatch = 64;
 // Enough to keep the device busy. Beyond it the host waits, so that memory stays flat.
 constexpr std::size_t kBatchesInFlight = 4;
@@ -123,6 +124,10 @@ WGPUSubmissionIndex Stream::submit() {
   return last_submission_;
 }
 
+void Stream::submit_if_worthwhile() {
+  if (commands_ >= kCommandsWorthSubmitting) submit();
+}
+
 void Stream::wait(WGPUSubmissionIndex submission) {
   api().DevicePoll(context_.device(), submission > 0, submission > 0 ? &submission : nullptr);
   while (!in_flight_.empty() && in_flight_.front() <= submission) in_flight_.pop_front();
@@ -166,7 +171,8 @@ void Stream::set_parameters(const Pipeline& pipeline, std::span<const std::uint3
 
 void Stream::count_command() {
   context_.check_or_lose("record a command");
-  if (++commands_ == kCommandsPerBatch || std::span(uniforms_).size_bytes() > kUniformRingBytes) {
+  const bool is_full = ++commands_ >= kCommandsPerBatch && holds_ == 0;
+  if (is_full || std::span(uniforms_).size_bytes() > kUniformRingBytes) {
     submit();
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <mutex>
@@ -20,6 +21,17 @@ using Grid = std::array<std::uint32_t, 2>;
 // full or when somebody waits. Hold `lock()` around every other method.
 class Stream {
  public:
+  // While one lives, the open batch does not count as full. It needs no lock.
+  class Hold {
+   public:
+    explicit Hold(Stream& stream) : stream_(stream) { ++stream_.holds_; }
+    Hold(const Hold&) = delete;
+    ~Hold() { --stream_.holds_; }
+
+   private:
+    Stream& stream_;
+  };
+
   Stream(Context& context, const Pipelines& pipelines);
 
   // Throws DeviceError if the device cannot take work.
@@ -38,6 +50,8 @@ class Stream {
 
   // Submits the open batch, and returns the index of the last submission.
   WGPUSubmissionIndex submit();
+  // As `submit`, unless the batch is so short that submitting would cost more than it did.
+  void submit_if_worthwhile();
   void wait(WGPUSubmissionIndex submission);
   void finish() { wait(submit()); }
 
@@ -64,6 +78,7 @@ class Stream {
   Owned<WGPUComputePassEncoder> pass_;
   std::uint64_t batch_ = 1;
   int commands_ = 0;
+  std::atomic<int> holds_ = 0;
   std::deque<WGPUSubmissionIndex> in_flight_;
   WGPUSubmissionIndex last_submission_ = 0;
   std::size_t lingering_bytes_ = 0;
