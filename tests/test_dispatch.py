@@ -72,6 +72,8 @@ np.argmax(a), np.argmin(a, 1, keepdims=True), np.any(c, 0), np.all(a), np.all(c,
 np.mean(a), np.mean(i, 0), np.mean(a, 1, np.float64, None, True), np.mean(a, 0, out=w)
 np.var(a), np.std(a, 1, ddof=1), np.var(t, (0, 1), keepdims=True, correction=1)
 np.var(a, dtype=np.float64), np.std(i, 0, np.float32), np.nansum(n[::3])
+np.cumsum(a), np.cumsum(i, 1), np.cumsum(c, 0, np.int8), np.cumsum(v / 3 + 2**22, out=w)
+np.cumulative_sum(a, axis=1, include_initial=True), np.add.accumulate(t), np.add.accumulate(a, 1)
 np.count_nonzero(c), np.count_nonzero(a + 1, 1, keepdims=True)
 np.linalg.norm(t), np.linalg.norm(i), np.linalg.norm(a, axis=1, keepdims=True)
 [np.linalg.norm(v, p) for p in (0, 1, 2, 3, -1, np.inf, -np.inf)]
@@ -112,8 +114,18 @@ np.copy(a.T).strides, np.copy(a.T, "C").strides, np.astype(a, np.int16), np.asty
 np.copyto(o, v), np.copyto(a, 0, where=c), np.copyto(i, b, "unsafe"), o, a, i
 """
 
+REARRANGING = """
+np.pad(a, 1), np.pad(a, (1, 2), "wrap"), np.pad(v, 2, constant_values=(8, 9))
+np.roll(a, 1), np.roll(t, (1, -1), axis=(0, 2)), np.tril(a), np.triu(a, 1)
+np.split(a, 2, 1), np.array_split(v, 3), np.array_split(v, 6), np.array_split(a, [1], axis=-1)
+np.hsplit(a, 2), np.hsplit(v, [3]), np.vsplit(a, 3), np.dsplit(t, [1, 2])
+[(np.diag(a, k), np.diag(a.T, k), np.diag(v, k), np.trace(i, k)) for k in (-5, -1, 0, 2, 4)]
+np.trace(t), np.trace(t, 1, 2, 1, np.float64)
+"""
+
 METHODS = """
-a.dot(m), a.clip(0), a.clip(max=1), u.round(1), a.take(k, axis=1), a.repeat(2, 0)
+a.dot(m), a.cumsum(), a.cumsum(1)
+a.clip(0), a.clip(max=1), u.round(1), a.take(k, axis=1), a.repeat(2, 0)
 t.flatten(), t.flatten("F"), t.ravel("F"), t[:1].squeeze(0), t.swapaxes(0, 1)
 v.flatten().fill(0), a.fill(3), v, a
 a.var(ddof=1), a.std(0, ddof=1, keepdims=True), i.itemsize, a.tolist()
@@ -121,7 +133,7 @@ a.var(ddof=1), a.std(0, ddof=1, keepdims=True), i.itemsize, a.tolist()
 
 LINES = [
     line
-    for group in (UFUNC_CALLS, ELEMENTWISE, REDUCTIONS, PRODUCTS, SHAPES, METHODS)
+    for group in (UFUNC_CALLS, ELEMENTWISE, REDUCTIONS, PRODUCTS, SHAPES, REARRANGING, METHODS)
     for line in group.strip().splitlines()
 ]
 
@@ -177,8 +189,7 @@ def test_formula_at_the_edges(device, ufunc):
     for dtype in ("float32", "float16", "float64", "int8") if device == "cpu" else ("float32",):
         values = edge_values(dtype)
         if device == "wgpu":
-            if ufunc is np.float_power:
-                return
+            # Subnormals may flush to zero.
             values = values[(values == 0) | ~(np.abs(values) < 1e-30)]
         x = np.meshgrid(*[values] * ufunc.nin)
         got = ufunc(*(put(y, device) for y in x))
@@ -213,6 +224,10 @@ def test_formula_at_the_edges(device, ufunc):
         ("np.mean(a, where=c)", "where="),
         ("np.var(a, mean=s)", "mean="),
         ("np.take(a, k, mode='wrap')", "mode='wrap'"),
+        ("np.pad(a, 1, 'mean')", "mode='mean'"),
+        ("np.pad(a, 1, 'reflect', reflect_type='odd')", "reflect_type='odd'"),
+        ("np.multiply.accumulate(a)", "numpy.multiply.accumulate"),
+        ("np.split(a, k)", "numpy.split"),
         ("np.reshape(a, 12, order='A')", "order='A'"),
         ("np.repeat(v, [1, 2, 1, 2])", "numpy.repeat"),
         ("np.linalg.norm(m, 2)", "ord=2"),

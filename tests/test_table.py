@@ -10,9 +10,9 @@ from support.data import DTYPES
 
 import numkern as nk
 
-# Public functions that compute no array from arrays, or that write to an argument.
+# Public functions that compute no single array from arrays, or that write to an argument.
 TESTED_ELSEWHERE = {
-    *("asarray", "empty", "zeros", "ones", "full", "arange", "empty_like"),
+    *("asarray", "empty", "zeros", "ones", "full", "arange", "empty_like", "split"),
     *("devices", "synchronize", "set_num_threads", "get_num_threads"),
     *("blas.axpy", "blas.scal", "blas.copy"),
     *("quantize", "dequantize"),

@@ -146,6 +146,18 @@ def softmax(rows: int, columns: int, axis: int) -> Case:
     )
 
 
+def cumulative_sum(rows: int, columns: int, axis: int) -> Case:
+    x = Input((rows * columns,), "float32", -1, 1, view=lambda a: a.reshape(rows, columns))
+    return Case(
+        f"cumulative_sum axis {axis} {rows}x{columns}",
+        (x,),
+        call("cumulative_sum", axis=axis),
+        call("cumsum", axis=axis),
+        call("cumsum", dim=axis),
+        bytes_moved=2 * x.nbytes,
+    )
+
+
 def gemm(m: int, n: int, k: int, dtype: str = "float32", form: str = "NN", batch: int = 0) -> Case:
     """`form` says whether each operand is transposed."""
     limit = 100 if dtype.startswith("int") else 1
@@ -176,6 +188,8 @@ def memory_bound(side: int) -> Iterator[Case]:
     yield from reductions(side)
     yield from (softmax(side * side // length, length, 1) for length in (128, 1024, 32768))
     yield softmax(side, side, 0)
+    yield from (cumulative_sum(side * side // length, length, 1) for length in (128, side * side))
+    yield cumulative_sum(side, side, 0)
 
 
 def cpu_cases() -> Iterator[Case]:

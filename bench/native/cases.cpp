@@ -9,6 +9,7 @@
 #include "ops/elementwise.h"
 #include "ops/products.h"
 #include "ops/reductions.h"
+#include "ops/scan.h"
 #include "ops/softmax.h"
 #include "ops/views.h"
 #include "reference.h"
@@ -130,6 +131,9 @@ std::vector<Case> cases(const Sizes& sizes) {
   const AxisFunction argmax_of = [](const Array& a, const Axes& axes) { return argmax(a, {axes}); };
   const AxisFunction var_of = [](const Array& a, const Axes& axes) { return variance(a, {axes}); };
   const AxisFunction softmax_of = [](const Array& a, const Axes& axes) { return softmax(a, axes); };
+  const AxisFunction scan_of = [](const Array& a, const Axes& axes) {
+    return axes ? cumulative_sum(a, {(*axes)[0]}) : cumulative_sum(reshape(a, {-1}));
+  };
 
   std::vector<Case> all{
       add("add", x, x),
@@ -154,6 +158,9 @@ std::vector<Case> cases(const Sizes& sizes) {
       along("softmax", softmax_of, reference::softmax, x, 0),
       along("softmax", softmax_of, reference::softmax, x, 1),
       along("softmax", softmax_of, reference::softmax, short_rows, 1),
+      along("cumulative_sum", scan_of, reference::cumulative_sum, positive),
+      along("cumulative_sum", scan_of, reference::cumulative_sum, positive, 0),
+      along("cumulative_sum", scan_of, reference::cumulative_sum, short_rows, 1),
       gemm(side, side, side),
       gemm(side, side, side, {.transpose_a = true}),
       gemm(side, side, side, {.transpose_b = true}),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace nk::bench::reference {
 
@@ -55,6 +56,12 @@ Values softmax(std::span<const double> line) {
   const double total = sum(result)[0];
   for (double& value : result) value /= total;
   return result;
+}
+
+Values cumulative_sum(std::span<const double> line) {
+  Values sums(line.size());
+  std::partial_sum(line.begin(), line.end(), sums.begin());
+  return sums;
 }
 
 Values product(const Values& a, const Values& b, std::int64_t m, std::int64_t n, std::int64_t k) {

@@ -19,6 +19,7 @@ Values max(std::span<const double> line);
 Values argmax(std::span<const double> line);
 Values variance(std::span<const double> line);
 Values softmax(std::span<const double> line);
+Values cumulative_sum(std::span<const double> line);
 
 // Batches of (m, k) by (k, n).
 Values product(const Values& a, const Values& b, std::int64_t m, std::int64_t n, std::int64_t k);

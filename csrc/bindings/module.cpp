@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
   bind_devices(module);
   bind_creation(module);
   bind_views(module);
+  bind_rearrangements(module);
   bind_elementwise(module);
   bind_reductions(module);
   bind_products(module);

@@ -47,6 +47,7 @@ void bind_classes(py::module_& module);
 void bind_devices(py::module_& module);
 void bind_creation(py::module_& module);
 void bind_views(py::module_& module);
+void bind_rearrangements(py::module_& module);
 void bind_elementwise(py::module_& module);
 void bind_reductions(py::module_& module);
 void bind_products(py::module_& module);

@@ -86,7 +86,7 @@ def reduction(name, accuracy=EQUAL, dtypes=SOME_DTYPES, reference=None, argument
 
 
 def rearrangement(name, arguments, takes_out=False, **options):
-    reference = getattr(np, name)
+    reference = getattr(np, name.partition("-")[0])
     return Case(name, reference, arguments, EXACT, ONE_OF_EACH_SIZE, options, takes_out=takes_out)
 
 
@@ -166,6 +166,7 @@ ROWS = [
     unary("relu_mask-leaky", oracles.relu_mask, EQUAL, FLOATS, negative_slope=0.01),
     unary("clip_mask", oracles.clip_mask, EQUAL, WITH_FRACTIONS, with_bounds),
     reduction("sum", of_magnitudes(np.sum), DTYPES),
+    reduction("cumulative_sum", of_magnitudes(np.cumulative_sum), DTYPES),
     reduction("prod", EACH_FACTOR, arguments=near_one),
     reduction("mean", of_magnitudes(np.mean), FEW),
     *(reduction(name, RELATIVE, WITH_FRACTIONS) for name in ("var", "std")),
@@ -199,6 +200,11 @@ ROWS = [
     rearrangement("concat", in_a_list((3, 5), (3, 1), (3, 7)), True, axis=1),
     rearrangement("stack", in_a_list((3, 5), (3, 5)), True, axis=1),
     rearrangement("take", arrays((3, 7, 5), then=[np.array([6, -7, 2, 2])]), True, axis=1),
+    rearrangement("pad", arrays((3, 5), then=[((1, 2), (7, 0))]), True),
+    rearrangement("pad-reflect", arrays((3, 5), then=[((1, 2), (7, 0))]), True, mode="reflect"),
+    rearrangement("roll", arrays((3, 5), then=[(1, -2)]), True, axis=(0, 1)),
+    rearrangement("tril", arrays((2, 4, 5)), True, k=1),
+    rearrangement("triu", arrays((2, 4, 5)), True, k=-1),
     rearrangement("copy", BLOCK, True),
     rearrangement("zeros_like", BLOCK),
     rearrangement("ones_like", BLOCK),

@@ -12,6 +12,7 @@ std::unique_ptr<Kernel> prepare_kernel(const Map& map, const Operation& operatio
 std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Convolution& convolution, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Softmax& softmax, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Scan& scan, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Gather& gather, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Pooling& pooling, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Random& random, const Operation& operation);

@@ -9,6 +9,7 @@ namespace nk::wgpu {
 void add_steps(Plan& plan, const Map& map);
 void add_steps(Plan& plan, const Reduce& reduce);
 void add_steps(Plan& plan, const Softmax& softmax);
+void add_steps(Plan& plan, const Scan& scan);
 void add_steps(Plan& plan, const Gemm& gemm);
 void add_steps(Plan& plan, const Gather& gather);
 void add_steps(Plan& plan, const Convolution& convolution);

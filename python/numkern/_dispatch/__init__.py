@@ -3,7 +3,7 @@
 Everything here is composed of numkern's own functions and reads no values, so it can be traced.
 """
 
-from . import creation, elementwise, joining, methods, products, reductions, shapes
+from . import creation, elementwise, joining, methods, products, rearranging, reductions, shapes
 from .registry import dispatch_function
 from .ufuncs import dispatch_ufunc
 
@@ -15,6 +15,7 @@ __all__ = [
     "joining",
     "methods",
     "products",
+    "rearranging",
     "reductions",
     "shapes",
 ]

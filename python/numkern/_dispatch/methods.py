@@ -46,6 +46,7 @@ for _name, _member in {
     "__array_function__": _array_function,
     "itemsize": property(lambda self: self.dtype.itemsize, doc="The bytes in one element."),
     "clip": clip,
+    "cumsum": reductions.cumsum,
     "dot": products.dot,
     "fill": fill,
     "flatten": flatten,

@@ -151,6 +151,26 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return nk.sum(as_array(a, None, np.bool), axis, keepdims=keepdims)
 
 
+@implements(np.cumulative_sum)
+def cumulative_sum(
+    x: Any,
+    /,
+    *,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    include_initial: bool = False,
+) -> Any:
+    dtype = _accumulator(x, dtype, out)
+    return nk.cumulative_sum(x, axis, dtype=dtype, include_initial=include_initial, out=out)
+
+
+@implements(np.cumsum)
+def cumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+    """The running sums along axis, or of the flattened array if axis is None."""
+    return cumulative_sum(nk.reshape(a, -1) if axis is None else a, axis=axis, dtype=dtype, out=out)
+
+
 def _logsumexp(a: Any, axis: Any, out: Any = None, keepdims: bool = False) -> Any:
     dtype = np.logaddexp.resolve_dtypes((a.dtype, a.dtype, None))[0]
     return nk.logsumexp(as_array(a, None, dtype), axis, keepdims=keepdims, out=out)
@@ -158,6 +178,7 @@ def _logsumexp(a: Any, axis: Any, out: Any = None, keepdims: bool = False) -> An
 
 UFUNC_METHODS: dict[tuple[np.ufunc, str], Function] = {
     (np.add, "reduce"): sum,
+    (np.add, "accumulate"): cumulative_sum,
     (np.multiply, "reduce"): prod,
     (np.maximum, "reduce"): max,
     (np.minimum, "reduce"): min,

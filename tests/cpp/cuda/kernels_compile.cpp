@@ -116,6 +116,14 @@ void add_softmaxes(Operations& operations) {
   add({.logarithm = true, .accumulate = true}, dense(float32, {1, kHuge}));
 }
 
+void add_scans(Operations& operations) {
+  const auto add = [&](const Operand& x) { operations.push_back({Scan{}, {x}, {x}}); };
+  add(dense(float32, {1, kHuge}));
+  add(dense(int64, {100, 27}));
+  add(dense(int32, {100, 4}));
+  add(strided(float64, {4, 100, 1000}, {100000, 1, 100}));
+}
+
 void add_gathers(Operations& operations) {
   const Dims shape{10, 64};
   operations.push_back({Gather{50, 64},
@@ -145,7 +153,7 @@ void add_products(Operations& operations) {
 
 void compile_all(const Compiler& compiler) {
   Operations operations;
-  for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes,
+  for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans,
                          add_gathers, add_products}) {
     add(operations);
   }

@@ -106,6 +106,7 @@ Plan make_plan(const Operation& operation, const Target& target);
 void plan_steps(Plan& plan, const Map& map, const Views& operands);
 void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands);
 void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands);
+void plan_steps(Plan& plan, const Scan& scan, const Views& operands);
 void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands);
 void plan_steps(Plan& plan, const Gather& gather, const Views& operands);
 

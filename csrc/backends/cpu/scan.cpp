@@ -1,0 +1,222 @@
+#include <algorithm>
+#include <cstdlib>
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/tile_grid.h"
+#include "backends/cpu/workspace.h"
+
+// A line is summed in short runs, which the processor overlaps, and a compensated total carries
+// from each run to the next. Where lines are too few to share among threads, they are cut into
+// parts: one pass totals each part, and a second starts each from the total of those before it.
+
+namespace nk::cpu {
+namespace {
+
+constexpr std::int64_t kRun = 8;
+// Lines that lie side by side are summed together, if there are this many.
+constexpr std::int64_t kFewestColumns = 8;
+constexpr std::int64_t kMostColumns = 1024;
+// Fewer groups of lines than this are worth a second pass.
+constexpr std::int64_t kEnoughGroups = 16;
+constexpr std::int64_t kMostTiles = 256;
+
+// The one value that leaves every other, -0.0 included, as it is.
+template <class T>
+constexpr T kNothing = -T{};
+
+// Adds to a total whose rounding errors so far are `excess` (Knuth's two-sum).
+template <class T>
+void add_to(T& total, T& excess, T value) {
+  const T sum = total + value;
+  if constexpr (std::is_floating_point_v<T>) {
+    const T taken = sum - total;
+    excess += ((sum - taken) - total) + (taken - value);
+  }
+  total = sum;
+}
+
+// The excess of a total that is not finite is NaN.
+template <class T>
+T corrected(T total, T excess) {
+  return total - (excess == excess ? excess : T{});
+}
+
+// Some lines of an operand. Strides are in elements.
+template <class T>
+struct Lines {
+  T* data;
+  std::int64_t across;
+  std::int64_t along;
+};
+
+template <class T>
+struct Block {
+  Lines<T> output;
+  Lines<const T> input;
+  std::int64_t count;
+  std::int64_t length;
+  // For each line, the sum before this block, which becomes the sum after it.
+  T* carries;
+};
+
+template <class T, bool kWrites>
+void scan_rows(const Block<T>& block) {
+  const auto [output, input, count, length, carries] = block;
+  for (std::int64_t line = 0; line < count; ++line) {
+    const T* from = input.data + line * input.across;
+    T* to = output.data + line * output.across;
+    T total = carries[line];
+    T excess{};
+    const auto scan_run = [&](std::int64_t start, auto size) {
+      const T base = corrected(total, excess);
+      T sum = kNothing<T>;
+      for (std::int64_t i = 0; i < size; ++i) {
+        sum += from[(start + i) * input.along];
+        if constexpr (kWrites) to[(start + i) * output.along] = base + sum;
+      }
+      add_to(total, excess, sum);
+    };
+    std::int64_t start = 0;
+    for (; start + kRun <= length; start += kRun) {
+      scan_run(start, std::integral_constant<std::int64_t, kRun>{});
+    }
+    if (start < length) scan_run(start, length - start);
+    carries[line] = corrected(total, excess);
+  }
+}
+
+// Calls body(j, j * stride), in a loop that vectorises for a stride of 1.
+template <class Body>
+void for_each_column(std::int64_t count, std::int64_t stride, const Body& body) {
+  if (stride == 1) {
+    for (std::int64_t j = 0; j < count; ++j) body(j, j);
+  } else {
+    for (std::int64_t j = 0; j < count; ++j) body(j, j * stride);
+  }
+}
+
+// The arithmetic of scan_rows, on all lines in step.
+template <class T, bool kWrites>
+void scan_columns(const Block<T>& block) {
+  const std::int64_t count = block.count;
+  const Workspace workspace(3 * count * sizeof(T));
+  T* const sums = reinterpret_cast<T*>(workspace.data());
+  T* const totals = sums + count;
+  T* const excesses = totals + count;
+  T* const bases = block.carries;
+  std::copy_n(bases, count, totals);
+  std::fill_n(excesses, count, T{});
+  for (std::int64_t start = 0; start < block.length; start += kRun) {
+    std::fill_n(sums, count, kNothing<T>);
+    for (std::int64_t i = start; i < std::min(start + kRun, block.length); ++i) {
+      const T* from = block.input.data + i * block.input.along;
+      for_each_column(count, block.input.across, [&](auto j, auto at) { sums[j] += from[at]; });
+      if constexpr (kWrites) {
+        T* to = block.output.data + i * block.output.along;
+        for_each_column(count, block.output.across,
+                        [&](auto j, auto at) { to[at] = bases[j] + sums[j]; });
+      }
+    }
+    for (std::int64_t j = 0; j < count; ++j) add_to(totals[j], excesses[j], sums[j]);
+    for (std::int64_t j = 0; j < count; ++j) bases[j] = corrected(totals[j], excesses[j]);
+  }
+}
+
+// A group is the lines of one tile, and a part is one tile's stretch of them. Integers are unsigned
+// here, so that they wrap.
+template <class T>
+class ScanKernel final : public Kernel {
+ public:
+  explicit ScanKernel(const Operation& operation) {
+    const Operand& input = operation.inputs[0];
+    const Operand& output = operation.outputs[0];
+    const int last = static_cast<int>(input.shape.size()) - 1;
+    const std::int64_t length = input.shape[last];
+    const std::int64_t width = input.shape[last - 1];
+    output_ = {nullptr, output.strides[last - 1], output.strides[last]};
+    input_ = {nullptr, input.strides[last - 1], input.strides[last]};
+
+    const bool is_strided = std::abs(output_.across) < std::abs(output_.along);
+    by_column_ = is_strided && width >= kFewestColumns;
+    const std::int64_t wanted = is_strided ? width : ceil_div(kTaskElements, length);
+    lines_per_group_ = std::min({wanted, width, kMostColumns});
+    const TileAxis across{last - 1, lines_per_group_};
+    groups_ = TileGrid(operation, input.shape, 0, last, across, {});
+
+    TileAxis along{last, length};
+    if (groups_.count() < kEnoughGroups && length * lines_per_group_ > 4 * kTaskElements) {
+      along.size = std::max(kTaskElements / lines_per_group_,
+                            ceil_div(length, kMostTiles / groups_.count()));
+    }
+    parts_ = TileGrid(operation, input.shape, last, last + 1, {}, along);
+
+    const std::int64_t tiles = groups_.count() * parts_.count();
+    tiles_per_task_ = items_per_task(tiles, element_count(input.shape));
+    if (parts_.count() > 1) scratch_bytes.push_back(tiles * lines_per_group_ * sizeof(T));
+  }
+
+  void launch(const Arguments& arguments) const override {
+    if (parts_.count() == 1) return run_pass<true>(arguments, nullptr);
+    T* const totals = reinterpret_cast<T*>(arguments.scratch[0].address());
+    run_pass<false>(arguments, totals);
+    const Workspace workspace(lines_per_group_ * sizeof(T));
+    T* const carries = reinterpret_cast<T*>(workspace.data());
+    for (std::int64_t group = 0; group < groups_.count(); ++group) {
+      T* const first = totals + group * parts_.count() * lines_per_group_;
+      std::fill_n(carries, lines_per_group_, kNothing<T>);
+      scan_columns<T, true>({{first, 1, lines_per_group_},
+                             {first, 1, lines_per_group_},
+                             lines_per_group_,
+                             parts_.count(),
+                             carries});
+    }
+    run_pass<true>(arguments, totals);
+  }
+
+ private:
+  // `totals` has a row for each tile. A pass that does not write fills it.
+  template <bool kWrites>
+  void run_pass(const Arguments& arguments, T* totals) const {
+    const auto run = [&](std::int64_t first, std::int64_t last) {
+      const Workspace workspace(lines_per_group_ * sizeof(T));
+      T* const carries = reinterpret_cast<T*>(workspace.data());
+      for (std::int64_t tile = first; tile < last; ++tile) {
+        const std::int64_t part = tile % parts_.count();
+        Addresses addresses = addresses_of(arguments);
+        Block<T> block{output_, input_, groups_.locate(tile / parts_.count(), addresses).rows,
+                       parts_.locate(part, addresses).columns, carries};
+        block.output.data = reinterpret_cast<T*>(addresses[0]);
+        block.input.data = reinterpret_cast<const T*>(addresses[1]);
+        if (kWrites && part > 0) {
+          std::copy_n(totals + (tile - 1) * lines_per_group_, lines_per_group_, carries);
+        } else {
+          std::fill_n(carries, lines_per_group_, kNothing<T>);
+        }
+        (by_column_ ? scan_columns<T, kWrites> : scan_rows<T, kWrites>)(block);
+        if (!kWrites) std::copy_n(carries, lines_per_group_, totals + tile * lines_per_group_);
+      }
+    };
+    parallel_runs(groups_.count() * parts_.count(), tiles_per_task_, run);
+  }
+
+  Lines<T> output_;
+  Lines<const T> input_;
+  bool by_column_;
+  TileGrid groups_;
+  TileGrid parts_;
+  std::int64_t lines_per_group_;
+  std::int64_t tiles_per_task_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> prepare_kernel(const Scan&, const Operation& operation) {
+  switch (operation.outputs[0].dtype) {
+    case DType::float32: return std::make_unique<ScanKernel<float>>(operation);
+    case DType::float64: return std::make_unique<ScanKernel<double>>(operation);
+    case DType::int32: return std::make_unique<ScanKernel<std::uint32_t>>(operation);
+    default: return std::make_unique<ScanKernel<std::uint64_t>>(operation);
+  }
+}
+
+}  // namespace nk::cpu
