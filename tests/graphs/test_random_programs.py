@@ -1,0 +1,24 @@
+"""Compiled equals eager equals NumPy, for programs that nobody thought of."""
+
+import pytest
+from support.graphs import check_program
+from support.programs import RandomProgram
+
+SEEDS_PER_TEST = 20
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_program(device, seed):
+    check_program(RandomProgram(seed, statements=14), device, freeze=seed % 2 == 1)
+
+
+@pytest.mark.parametrize("first", range(100, 220, SEEDS_PER_TEST))
+def test_longer_programs(cpu, first):
+    for seed in range(first, first + SEEDS_PER_TEST):
+        home = cpu if seed % 4 < 2 else None
+        check_program(RandomProgram(seed, statements=30), home, freeze=seed % 2 == 1)
+
+
+@pytest.mark.parametrize("seed", range(300, 306))
+def test_arrays_of_several_tiles(cpu, seed):
+    check_program(RandomProgram(seed, extents=(33, 70, 129)), cpu)
