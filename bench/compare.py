@@ -9,7 +9,7 @@ import json
 import re
 import sys
 
-from comparison import cases, libraries, report
+from comparison import cases, first_call, libraries, report
 from comparison.runner import run_case
 
 import numkern as nk
@@ -32,7 +32,7 @@ def main() -> int:
         sys.exit(f"compare.py: {error}")
     on_cpu = device.kind == "cpu"
     table = cases.cpu_cases() if on_cpu else cases.gpu_cases()
-    chosen = [case for case in table if pattern.search(case.name)]
+    chosen = [case for case in (*table, first_call.CASE) if pattern.search(case.name)]
     if not chosen:
         sys.exit(f"compare.py: no row's name holds {arguments.filter!r}")
 
@@ -63,7 +63,10 @@ def main() -> int:
     show("\n" + report.header(names))
     outcomes = []
     for case in checkable:
-        outcomes.append(run_case(case, everyone, oracles))
+        is_cold = case is first_call.CASE
+        outcomes.append(
+            first_call.run(str(device)) if is_cold else run_case(case, everyone, oracles)
+        )
         show(report.line(outcomes[-1], names, copy_rate))
     show("\n" + report.summary(outcomes))
 

@@ -1,7 +1,7 @@
 """What one row of the comparison is made of."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
@@ -63,10 +63,12 @@ class Case:
     staged: bool = False
     # The libraries draw different numbers, so only their moments are compared.
     random: bool = False
+    # Further peers on the CPU, by their names in libraries.compiler.
+    compilers: Mapping[str, Spelling] = field(default_factory=dict)
 
     def runs_on(self, library: Library) -> bool:
         return not (self.needs_torch and library.dialect == "numpy")
 
     def spelling(self, library: Library) -> Spelling:
-        own: Spelling | None = getattr(self, library.dialect)
+        own: Spelling | None = self.compilers.get(library.name, getattr(self, library.dialect))
         return own or self.numkern

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from comparison import layers, sampling
+from comparison import compiled, layers, sampling
 from comparison.case import Case, Input, Spelling
 from comparison.libraries import special
 
@@ -210,6 +210,7 @@ def cpu_cases() -> Iterator[Case]:
     yield from layers.cases(conv_batches=(1, 8))
     yield from sampling.draws(24)
     yield from sampling.quantizations(4096)
+    yield from compiled.cases(24, rivals=True)
     yield from small_calls()
 
 
@@ -226,4 +227,5 @@ def gpu_cases() -> Iterator[Case]:
     yield from layers.cases(conv_batches=(64,))
     yield from sampling.draws(26)
     yield from sampling.quantizations(8192)
+    yield from compiled.cases(26, rivals=False)
     yield from small_calls()

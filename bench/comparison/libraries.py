@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 # Which of a case's spellings a library runs. CuPy takes NumPy's.
@@ -52,6 +54,22 @@ def cpu_peers(threads: int) -> list[Library]:
     torch = import_module("torch")
     torch.set_num_threads(threads)
     return [numpy(), Library("PyTorch", "torch", torch, torch.from_numpy, torch.Tensor.numpy)]
+
+
+@cache
+def compiler(name: str) -> Library | None:
+    """numexpr, jax.jit or torch.compile on the CPU, if it is installed."""
+    package = name.partition(".")[0]
+    if not find_spec(package):
+        return None
+    module = import_module(package)
+    if package == "torch":
+        return Library(name, "torch", module, module.from_numpy, module.Tensor.numpy)
+    if package == "jax":
+        module.config.update("jax_platforms", "cpu")
+        return Library(name, "numpy", module, module.numpy.asarray, np.asarray)
+    module.set_num_threads(import_module("numkern").get_num_threads())
+    return Library(name, "numpy", module, _unchanged, _unchanged)
 
 
 def gpu_peers(index: int) -> list[Library]:

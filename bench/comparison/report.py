@@ -33,6 +33,8 @@ def line(outcome: Outcome, libraries: list[str], copy_rate: float | None) -> str
     times = "".join(f"{_duration(outcome.seconds.get(name)):>12}" for name in libraries)
     ratio = "-" if outcome.ratio is None else f"{outcome.ratio:.2f}x"
     lines = [f"{outcome.case.name:<{NAME_WIDTH}}{times}{ratio:>8}  {_rate(outcome, copy_rate)}"]
+    others = (name for name in outcome.seconds if name not in libraries)
+    lines += [f"    {name} takes {_duration(outcome.seconds[name])}" for name in others]
     lines += [f"    {name} is WRONG: {why}" for name, why in outcome.wrong.items()]
     lines += [f"    {name} does not support it: {why}" for name, why in outcome.unsupported.items()]
     return "\n".join(text.rstrip() for text in lines)

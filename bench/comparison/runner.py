@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comparison.case import Case, Input
-from comparison.libraries import Library
+from comparison.libraries import Library, compiler
 from comparison.timing import time_in_turn
 
 # A result is compared at about this many places, spread evenly over it.
@@ -99,7 +99,7 @@ def run_case(case: Case, libraries: list[Library], oracles: list[Library]) -> Ou
     oracle = next(filter(case.runs_on, oracles))
     expected = _samples(case, oracle, _bind(case, oracle, in_float64=True)())
     functions = {}
-    for library in filter(case.runs_on, libraries):
+    for library in (*filter(case.runs_on, libraries), *filter(None, map(compiler, case.compilers))):
         try:
             function = _bind(case, library)
             actual = _samples(case, library, function())

@@ -1,0 +1,66 @@
+"""ResNet-18 with random weights at batch 1: compiled and frozen, beside eager PyTorch."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from comparison.case import Case, Input
+
+
+def network(layers: Any, weight: Callable[..., Any], x: Any) -> Any:
+    """`layers` has PyTorch's functional names; `weight(number, *shape)` gives a parameter."""
+
+    def conv_norm(x: Any, number: int, width: int, kernel: int, stride: int) -> Any:
+        w = weight(number, width, x.shape[1], kernel, kernel)
+        x = layers.conv2d(x, w, stride=stride, padding=kernel // 2)
+        return layers.batch_norm(x, *(weight(number + part, width) for part in range(4)))
+
+    x = layers.max_pool2d(layers.relu(conv_norm(x, 0, 64, 7, 2)), 3, stride=2, padding=1)
+    for block, width in enumerate((64, 64, 128, 128, 256, 256, 512, 512), start=1):
+        stride = width // x.shape[1]
+        y = layers.relu(conv_norm(x, 12 * block, width, 3, stride))
+        y = conv_norm(y, 12 * block + 4, width, 3, 1)
+        x = layers.relu(y + (conv_norm(x, 12 * block + 8, width, 1, 2) if stride > 1 else x))
+    return layers.linear(x.mean((2, 3)), weight(0, 1000, 512), weight(0, 1000))
+
+
+def weights(upload: Callable[[Any], Any]) -> Callable[..., Any]:
+    @cache
+    def weight(number: int, *shape: int) -> Any:
+        rng = np.random.default_rng(number)
+        if len(shape) == 1:
+            return upload(rng.uniform(0.5, 1, shape).astype(np.float32))
+        return upload(rng.normal(0, np.prod(shape[1:]) ** -0.5, shape).astype(np.float32))
+
+    return weight
+
+
+def in_numkern(nk: Any, x: Any) -> Callable[[], Any]:
+    layers = SimpleNamespace(**vars(nk.nn), relu=nk.relu)
+    layers.batch_norm = lambda x, mean, var, scale, bias: nk.nn.batch_norm_inference(
+        x, scale, bias, mean, var
+    )
+    upload = partial(nk.asarray, device=x.device) if isinstance(x, nk.Array) else np.asarray
+    forward = partial(network, layers, weights(upload))
+    # Makes the weights outside the trace.
+    forward(x)
+    return partial(nk.compile(forward, freeze=True), x)
+
+
+def in_torch(torch: Any, x: Any) -> Callable[[], Any]:
+    weight = weights(lambda values: torch.from_numpy(values).to(x))
+    return partial(torch.inference_mode()(network), torch.nn.functional, weight, x)
+
+
+def case() -> Case:
+    return Case(
+        "compile ResNet-18 batch 1",
+        (Input((1, 3, 224, 224)),),
+        in_numkern,
+        torch=in_torch,
+        needs_torch=True,
+        staged=True,
+    )
