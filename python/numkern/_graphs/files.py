@@ -17,6 +17,7 @@ from .recording import Recording
 
 _FORMAT = "numkern.graph"
 _VERSION = 1
+_ZIP_SIGNATURE = b"PK"
 _OPERATIONS = "graph.json"
 _MOST_OPERATION_BYTES = 256 << 20
 _MOST_JSON_BYTES = 2 << 30
@@ -34,14 +35,17 @@ def to_json(recording: Recording) -> str:
 def from_json(text: str | bytes, device: str | Device | None) -> Recording:
     if not isinstance(text, str | bytes):
         raise TypeError(f"from_json: needs a str, not {type(text).__name__}")
-    target = None if device is None else Device(device)
-    with _blaming("the graph's JSON"):
+    return _read_json(text, None if device is None else Device(device), "the graph's JSON")
+
+
+def _read_json(text: str | bytes, device: Device | None, source: str) -> Recording:
+    with _blaming(source):
         document = _parse(text, _MOST_JSON_BYTES)
         contents = {
             int(key): base64.b64decode(data, validate=True)
             for key, data in document["contents"].items()
         }
-        return _restore(document, contents, target)
+        return _restore(document, contents, device)
 
 
 def save(recording: Recording, path: str | os.PathLike[str]) -> None:
@@ -69,8 +73,8 @@ def save(recording: Recording, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str], device: str | Device | None) -> Recording:
     target = None if device is None else Device(device)
     data = pathlib.Path(path).read_bytes()
-    if data.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
-        return from_json(data, target)
+    if not data.startswith(_ZIP_SIGNATURE):
+        return _read_json(data, target, os.fspath(path))
     with _blaming(os.fspath(path)), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         # Together these bound the memory that reading takes by the size of the file.
