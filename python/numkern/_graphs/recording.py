@@ -54,7 +54,13 @@ def record(
         args, kwargs = traced = trees.build(structure, iter(stand_ins), symbols)
         before = [(path, c, trees.entries(c)) for path, c in trees.containers(traced)]
         generator_state = _global_generator_state()
-        results = function(*args, **kwargs)
+        try:
+            results = function(*args, **kwargs)
+        except ValueError as error:
+            # Assigning to one element, NumPy hides our refusal behind a complaint about sequences.
+            if isinstance(error.__cause__, TypeError) and "traced array" in str(error.__cause__):
+                raise error.__cause__.with_traceback(error.__traceback__) from None
+            raise
         if generator_state != _global_generator_state():
             raise TypeError(
                 "compile: the function draws from np.random's global generator, which would give "
