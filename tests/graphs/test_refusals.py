@@ -5,6 +5,7 @@ import pytest
 from support.compare import assert_same
 from support.data import whole_numbers
 from support.layouts import fetch, put
+from support.process import run_python
 
 import numkern as nk
 
@@ -58,6 +59,16 @@ def test_untraceable(device, function, words):
     with pytest.raises(TypeError, match=words):
         nk.compile(function, device=device)(X)
     assert_same(put(X, device) + 1, X + 1, "an eager call afterwards")
+
+
+def test_a_draw_is_refused_when_it_is_the_first_use_of_np_random(cpu):
+    code = """
+        try:
+            nk.compile(lambda x: x + np.random.rand())(np.ones(3))
+        except TypeError as error:
+            print(error)
+    """
+    assert "global generator" in run_python(code)
 
 
 def test_a_failed_trace_changes_nothing(device):

@@ -4,6 +4,7 @@ import enum
 import functools
 import operator
 import pickle
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -48,12 +49,12 @@ def record(
     structure = trees.flatten(arguments, arrays, scalars)
     returned: list[trees.Structure] = []
     edits: list[tuple[tuple[Any, ...], trees.Structure]] = []
+    generator_state = _global_generator_state()
 
     def body(stand_ins: list[Any]) -> list[Any]:
         symbols = (TracedScalar(value, position) for position, value in enumerate(scalars))
         args, kwargs = traced = trees.build(structure, iter(stand_ins), symbols)
         before = [(path, c, trees.entries(c)) for path, c in trees.containers(traced)]
-        generator_state = _global_generator_state()
         try:
             results = function(*args, **kwargs)
         except ValueError as error:
@@ -61,7 +62,7 @@ def record(
             if isinstance(error.__cause__, TypeError) and "traced array" in str(error.__cause__):
                 raise error.__cause__.with_traceback(error.__traceback__) from None
             raise
-        if generator_state != _global_generator_state():
+        if generator_state not in (None, _global_generator_state()):
             raise TypeError(
                 "compile: the function draws from np.random's global generator, which would give "
                 "the same numbers at every call; close over nk.random.default_rng() instead"
@@ -81,6 +82,9 @@ def record(
         return outputs
 
     executable = graphs.trace(body, arrays, device, freeze)
+    if generator_state is None and _global_generator_state() is not None:
+        # The function imported np.random, so only a second trace can tell whether it draws.
+        return record(function, arguments, device, freeze)
     return Recording(executable, structure, returned[0], tuple(edits))
 
 
@@ -95,5 +99,8 @@ def _flatten_result(tree: Any, outputs: list[Any]) -> trees.Structure:
     return structure
 
 
-def _global_generator_state() -> bytes:
+def _global_generator_state() -> bytes | None:
+    # Importing np.random would take many times as long as a trace.
+    if "numpy.random" not in sys.modules:
+        return None
     return pickle.dumps(np.random.get_state(legacy=False))  # noqa: NPY002
