@@ -41,7 +41,10 @@ class CompiledFunction(Generic[_P, _R]):
         arguments = (args, kwargs)
         arrays: list[Any] = []
         scalars: list[Any] = []
-        key = (trees.flatten(arguments, arrays, scalars), layout_key(arrays))
+        # Not through the containers in `arguments`, which would take longer than a small kernel.
+        positional = tuple([trees.flatten(argument, arrays, scalars) for argument in args])
+        keywords = trees.flatten(kwargs, arrays, scalars) if kwargs else None
+        key = (positional, keywords, layout_key(arrays))
         try:
             recordings = self._cache.get(key, ())
         except TypeError as error:
