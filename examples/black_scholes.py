@@ -47,8 +47,8 @@ def main() -> None:
         for low, high in [(10, 50), (10, 50), (0.25, 5)]
     )
     # The floats are inputs of the kernel, so other values would not trace it again.
-    plain = (spot, strike, years, 0.02, 0.3)
-    placed = (*(nk.asarray(x, device=device) for x in (spot, strike, years)), 0.02, 0.3)
+    plain: list[Any] = [spot, strike, years, 0.02, 0.3]
+    placed: list[Any] = [nk.asarray(x, device=device) for x in plain[:3]] + plain[3:]
     compiled = nk.compile(black_scholes)
 
     pairs = zip(compiled(*placed), black_scholes(*plain), strict=True)
@@ -57,7 +57,11 @@ def main() -> None:
         sys.exit(f"the prices differ from NumPy's by {difference:.1e}")
     print(f"{arguments.options} options; the prices are within {difference:.0e} of NumPy's")
 
-    ours = min(timeit.repeat(lambda: (compiled(*placed), nk.synchronize(device)), number=1))
+    def price_and_wait() -> None:
+        compiled(*placed)
+        nk.synchronize(device)
+
+    ours = min(timeit.repeat(price_and_wait, number=1))
     theirs = min(timeit.repeat(lambda: black_scholes(*plain), number=1, repeat=3))
     print(f"{1000 * theirs:9.2f} ms  NumPy")
     print(f"{1000 * ours:9.2f} ms  nk.compile on {device} ({device.name}), {theirs / ours:.1f}x")

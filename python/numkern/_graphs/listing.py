@@ -109,7 +109,7 @@ class _Speller:
         slot = instruction["args"][0]
         match instruction["kind"]:
             case "input":
-                return inputs[slot]
+                return inputs[int(slot)]
             case "scalar":
                 scalar = node["scalars"][slot]
                 if scalar["kind"] != "constant":

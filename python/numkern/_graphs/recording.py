@@ -29,7 +29,7 @@ class Recording(NamedTuple):
     # from (args, kwargs), and the structure of its new value. Their arrays follow the results'.
     edits: tuple[tuple[tuple[Any, ...], trees.Structure], ...]
 
-    def deliver(self, outputs: list[Any], arguments: Arguments) -> Any:
+    def deliver(self, outputs: list[Any], arguments: Any) -> Any:
         """What the function returns, from the executable's outputs. Also makes the edits."""
         if self.results is trees.ARRAY and not self.edits:
             return outputs[0]
@@ -37,7 +37,7 @@ class Recording(NamedTuple):
         results = trees.build(self.results, arrays, iter(()))
         targets = [functools.reduce(operator.getitem, p[:-1], arguments) for p, _ in self.edits]
         for target, (path, structure) in zip(targets, self.edits, strict=True):
-            target[path[-1]] = trees.build(structure, arrays, iter(()))  # type: ignore[index]
+            target[path[-1]] = trees.build(structure, arrays, iter(()))
         return results
 
 

@@ -35,7 +35,7 @@ class TracedScalar(Symbol):
         return self._value
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """So that `isinstance(rate, float)` answers as it would outside a trace."""
         return type(self._value)
 
@@ -45,7 +45,9 @@ class TracedScalar(Symbol):
         return getattr(self._value if name in ("dtype", "shape", "ndim") else self._look(), name)
 
     def __neg__(self) -> Any:
-        return self * -1 if isinstance(self._value, float | np.floating) else -self._look()
+        if isinstance(self._value, float | np.floating):
+            return _calculate("mul", operator.mul, self, -1)
+        return -self._look()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self._look(), dtype)
