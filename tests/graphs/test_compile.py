@@ -2,6 +2,7 @@
 
 import collections
 import math
+import pickle
 import warnings
 
 import numpy as np
@@ -62,6 +63,16 @@ def test_methods_nesting_and_metadata(cpu):
     assert_same(both(X), X * X + X * (X + 1))
     assert_same(first.apply(X) + second.apply(X), both(X))
     assert (Model.apply.__name__, Model.apply.__doc__) == ("apply", "Scales.")
+
+
+@nk.compile
+def doubled(x):
+    return x * 2
+
+
+def test_compiled_functions_pickle(cpu):
+    assert pickle.loads(pickle.dumps(doubled)) is doubled
+    assert_same(pickle.loads(pickle.dumps(nk.compile(abs, device=cpu)))(X), abs(X))
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0), (1, 1)], ids=str)

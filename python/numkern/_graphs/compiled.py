@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 import threading
 import types
 import warnings
@@ -79,6 +80,14 @@ class CompiledFunction(Generic[_P, _R]):
 
     def __get__(self, instance: object, owner: type | None = None) -> Self | Callable[..., _R]:
         return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Without its traces: by name if it is a decorator's result, as a function is pickled."""
+        name: str = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        options = {"device": self._device, "freeze": self._freeze}
+        return functools.partial(compile, **options), (self._function,)
 
     def __repr__(self) -> str:
         return f"nk.compile({self._function!r})"
