@@ -9,6 +9,10 @@ namespace nk::cpu {
 
 inline std::int64_t product_of(const Triple& values) { return values[0] * values[1] * values[2]; }
 
+inline Triple times(const Triple& a, const Triple& b) {
+  return {a[0] * b[0], a[1] * b[1], a[2] * b[2]};
+}
+
 inline std::int64_t dot(const Triple& a, const Triple& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
@@ -28,6 +32,18 @@ struct Boxes {
   Triple full;
   // The axes in the order, outermost first, in which a box's elements are numbered.
   Triple order;
+  // What one row, or one step of depth, of the product stands for. `full` is whole cells.
+  Triple cell;
+
+  Box in_cells(const Box& box) const {
+    return {{},
+            {ceil_div(box.count[0], cell[0]), ceil_div(box.count[1], cell[1]),
+             ceil_div(box.count[2], cell[2])}};
+  }
+  std::int64_t most_cells() const { return product_of(full) / product_of(cell); }
+
+  // The box, grown to whole cells.
+  Box padded(const Box& box) const { return {box.first, times(in_cells(box).count, cell)}; }
 
   std::int64_t count() const {
     return ceil_div(extent[0], full[0]) * ceil_div(extent[1], full[1]) *
@@ -45,12 +61,13 @@ struct Boxes {
     return box;
   }
 
-  // The strides of a box whose consecutive elements are `step` apart.
+  // The strides of the padded box, if its consecutive elements are `step` apart.
   Triple dense_strides(const Box& box, std::int64_t step) const {
+    const Triple count = padded(box).count;
     Triple strides{};
     for (int i = 2; i >= 0; --i) {
       strides[order[i]] = step;
-      step *= box.count[order[i]];
+      step *= count[order[i]];
     }
     return strides;
   }

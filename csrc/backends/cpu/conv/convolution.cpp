@@ -21,7 +21,7 @@ class ConvolutionKernel final : public Kernel {
   ConvolutionKernel(const Convolution& convolution, const Operation& operation)
       : convolution_(convolution),
         routines_(kernel_set().find_convolution(operation.outputs[0].dtype)) {
-    const Decomposition decomposition = decompose(operation, routines_.tile.lanes);
+    const Decomposition decomposition = decompose(operation, routines_.tile);
     if (decomposition.leaves_gaps) fill_ = prepare_fill(operation.outputs[0]);
     std::size_t bytes = 1;
     for (const Correlation& part : decomposition.parts) {

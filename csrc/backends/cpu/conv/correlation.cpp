@@ -1,11 +1,17 @@
 #include "backends/cpu/conv/correlation.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <utility>
 
+#include "backends/cpu/conv/winograd.h"
+
 namespace nk::cpu {
 namespace {
+
+// With fewer, the transforms cost more than the products that they save.
+constexpr std::int64_t kFewestWinogradChannels = 24;
 
 // An operand of shape (N, channels, rows, columns), whose channels are the product's columns.
 Layout by_pixels(const Operand& operand, std::int64_t groups) {
@@ -89,19 +95,45 @@ Decomposition backward_data(const Convolution& convolution, const Operand& dy, c
   return result;
 }
 
-// Where a group's columns would leave most of a vector idle.
-void spread_over_groups(Correlation& part, std::int64_t lanes) {
-  if (part.columns >= part.groups || (part.columns > 1 && 2 * part.columns >= lanes)) return;
-  part.is_depthwise = true;
-  std::swap(part.groups, part.columns);
-  for (Layout* layout : {&part.image, &part.bias, &part.right, &part.output}) {
-    std::swap(layout->group, layout->column);
+bool suits_winograd(const Correlation& part, const TileShape& tile) {
+  if (tile.itemsize != sizeof(float)) return false;
+  for (int i = 0; i < 2; ++i) {
+    const Slide& slide = part.slides[i];
+    if (part.taps[i + 1] != kCellTaps || slide.stride != 1 || std::abs(slide.dilation) != 1)
+      return false;
+  }
+  if (std::min(part.taps[0], part.columns) < kFewestWinogradChannels) return false;
+  // For each channel and vector of columns, in multiply-adds. Spreading the taps, which only many
+  // cells repay, costs as much as kTapCells more of them.
+  constexpr std::int64_t kTapCells = 6;
+  const auto [images, rows, columns] = part.pixels;
+  const std::int64_t cells = images * ceil_div(rows, kCellPixels) * ceil_div(columns, kCellPixels);
+  return 3 * kPlanes * (cells + kTapCells) < 2 * kCellTaps * kCellTaps * images * rows * columns;
+}
+
+void choose_technique(Correlation& part, const TileShape& tile) {
+  if (part.columns > 1 && 2 * part.columns >= tile.lanes) {
+    if (suits_winograd(part, tile)) part.technique = Technique::winograd;
+    return;
+  }
+  const bool has_groups = part.groups > part.columns;
+  const bool groups_adjoin = std::abs(part.image.group) < std::abs(part.slides[1].step);
+  // Between planes, vectors that span groups cost two transpositions, which long rows avoid.
+  const bool prefers_rows = !has_groups || (!groups_adjoin && part.pixels[2] >= 3 * tile.lanes);
+  if (!part.sums_over_pixels && part.pixels[2] > part.columns && prefers_rows) {
+    part.technique = Technique::narrow;
+  } else if (has_groups) {
+    part.technique = Technique::depthwise;
+    std::swap(part.groups, part.columns);
+    for (Layout* layout : {&part.image, &part.bias, &part.right, &part.output}) {
+      std::swap(layout->group, layout->column);
+    }
   }
 }
 
 }  // namespace
 
-Decomposition decompose(const Operation& operation, std::int64_t lanes) {
+Decomposition decompose(const Operation& operation, const TileShape& tile) {
   const auto& convolution = std::get<Convolution>(operation.kind);
   const auto& inputs = operation.inputs;
   const Operand& output = operation.outputs[0];
@@ -119,7 +151,7 @@ Decomposition decompose(const Operation& operation, std::int64_t lanes) {
     const std::int64_t step = inputs.size() > 2 ? inputs[2].strides[0] : 0;
     part.bias = {.group = part.columns * step, .column = step};
   }
-  for (Correlation& part : result.parts) spread_over_groups(part, lanes);
+  for (Correlation& part : result.parts) choose_technique(part, tile);
   return result;
 }
 

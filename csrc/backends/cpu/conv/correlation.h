@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "backends/cpu/gemm/group.h"
 #include "core/operation.h"
 
 namespace nk::cpu {
@@ -31,6 +32,17 @@ struct Layout {
   Triple axes{};
 };
 
+enum class Technique : std::uint8_t {
+  // A vector spans columns.
+  direct,
+  // The same, in the planes of winograd.h.
+  winograd,
+  // Groups and columns have changed places: a vector spans groups, each with an image of its own.
+  depthwise,
+  // A vector spans pixels along a row, for too few columns to fill one.
+  narrow,
+};
+
 // Every pass is made of these: for each group, the matrix image[pixel][tap], or its transpose,
 // times a right operand.
 //                    rows     depth    image   right   output
@@ -41,10 +53,11 @@ struct Correlation {
   const Triple& rows() const { return sums_over_pixels ? taps : pixels; }
   const Triple& depth() const { return sums_over_pixels ? pixels : taps; }
 
+  bool is(Technique other) const { return technique == other; }
+
   bool sums_over_pixels = false;
-  // Groups and columns have changed places, so that a vector spans groups, and each column has an
-  // image of its own.
-  bool is_depthwise = false;
+
+  Technique technique = Technique::direct;
   std::int64_t groups;
   std::int64_t columns;
   Triple pixels;
@@ -65,6 +78,6 @@ struct Decomposition {
   bool leaves_gaps = false;
 };
 
-Decomposition decompose(const Operation& operation, std::int64_t lanes);
+Decomposition decompose(const Operation& operation, const TileShape& tile);
 
 }  // namespace nk::cpu

@@ -42,20 +42,23 @@ Patch::Patch(const Correlation& correlation, const Triple& pixels, const Triple&
     const std::int64_t shared =
         ((pixels[i + 1] - 1) * stride + (taps[i + 1] - 1) * std::abs(dilation)) / spacing + 1;
     const std::int64_t separate = pixels[i + 1] * taps[i + 1];
-    const bool is_shared = shared <= separate;
-    axes_[i] = {is_shared, is_shared ? spacing : slide.stride, std::min(shared, separate), 0};
+    const bool needs_adjacent = i == 1 && correlation.is(Technique::narrow);
+    const bool is_shared = shared <= separate && (!needs_adjacent || stride == spacing);
+    axes_[i] = {is_shared, is_shared ? spacing : slide.stride, is_shared ? shared : separate, 0};
     pixel_strides[i + 1] = is_shared ? stride / spacing : 1;
     tap_strides[i + 1] = is_shared ? dilation / spacing : pixels[i + 1];
   }
 
-  // Sums over pixels read along planes. Sums over taps run well in either order, and keep the
-  // image's.
-  const bool channels_last = correlation.is_depthwise || (!correlation.sums_over_pixels &&
-                                                          std::abs(correlation.channel_step) <
-                                                              std::abs(correlation.slides[1].step));
-  size = correlation.is_depthwise ? round_up(columns, tile.lanes) : 1;
+  // Unless vectors span channels, sums over pixels read along planes. Sums over taps run well in
+  // either order, and keep the image's.
+  const bool channels_last =
+      correlation.is(Technique::depthwise) || correlation.is(Technique::winograd) ||
+      (correlation.is(Technique::direct) && !correlation.sums_over_pixels &&
+       std::abs(correlation.channel_step) < std::abs(correlation.slides[1].step));
+  size = correlation.is(Technique::depthwise) ? round_up(columns, tile.lanes) : 1;
   const auto take = [&](std::int64_t count) { return std::exchange(size, size * count); };
-  if (channels_last) tap_strides[0] = take(taps[0]);
+  if (channels_last)
+    tap_strides[0] = take(round_up(taps[0], correlation.is(Technique::winograd) ? tile.lanes : 1));
   axes_[1].stride = take(axes_[1].places);
   axes_[0].stride = take(axes_[0].places);
   pixel_strides[0] = take(pixels[0]);
@@ -87,8 +90,11 @@ const std::byte* Patch::fill(const ConvolutionRoutines& routines, const Correlat
                span / axis.spacing + 1);
   };
 
-  const std::int64_t lanes = correlation.is_depthwise ? columns.count : 1;
-  bool needs_zeros = correlation.is_depthwise && lanes % routines.tile.lanes != 0;
+  const std::int64_t lanes = correlation.is(Technique::depthwise) ? columns.count : 1;
+  // Idle lanes must not hold subnormals, which are slow.
+  bool needs_zeros =
+      (correlation.is(Technique::depthwise) && lanes % routines.tile.lanes != 0) ||
+      (correlation.is(Technique::winograd) && taps.count[0] % routines.tile.lanes != 0);
   std::int64_t origin = 0;
   for (int i = 0; i < 2; ++i) {
     needs_zeros |= !run_at(i, 0).is_whole || !run_at(i, runs_along(i) - 1).is_whole;

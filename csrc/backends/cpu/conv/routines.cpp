@@ -9,6 +9,9 @@
 #include "backends/cpu/gemm/registers.h"
 
 namespace nk::cpu::NK_ISA {
+
+extern const WinogradRoutines kWinograd;
+
 namespace {
 
 // How far ahead a panel is fetched, where each vector is a whole line.
@@ -93,6 +96,56 @@ void multiply(const PatchProduct& product) {
   }
 }
 
+// Sixteen registers hold four rows of this many sums, their factors and one vector of pixels.
+constexpr int kNarrowColumns = 3;
+
+template <class T, int kColumns>
+void multiply_narrow_columns(const PatchProduct& given, std::int64_t column) {
+  constexpr int kRows = kColumns == kNarrowColumns ? 4 : kTileRows;
+  // A copy, which the stores cannot alias.
+  const PatchProduct product = given;
+  for (std::int64_t row = 0; row < product.rows; row += kRows) {
+    const T* left[kRows];
+    Vec<T> sums[kRows][kColumns];
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      left[i] = reinterpret_cast<const T*>(product.patch) + product.row_offsets[row + i];
+      asm("" : "+r"(left[i]));
+      NK_UNROLL for (int j = 0; j < kColumns; ++j) sums[i][j] = Vec<T>(T(0));
+    }
+    const T* right = reinterpret_cast<const T*>(product.panels) + column;
+    NK_NO_UNROLL for (std::int64_t k = 0; k < product.depth; ++k) {
+      Vec<T> factors[kColumns];
+      NK_UNROLL for (int j = 0; j < kColumns; ++j) factors[j] = Vec<T>(right[j]);
+      NK_UNROLL for (int i = 0; i < kRows; ++i) {
+        const Vec<T> pixels = Vec<T>::load_unaligned(left[i] + product.depth_offsets[k]);
+        NK_UNROLL for (int j = 0; j < kColumns; ++j) {
+          sums[i][j] = multiply_add(factors[j], pixels, sums[i][j]);
+        }
+      }
+      right += kTileVectors<T> * kLanes<T>;
+    }
+    const Rows<T> destination = rows_of<T>(product.sums).from(column, row * kLanes<T>);
+    NK_UNROLL for (int j = 0; j < kColumns; ++j) {
+      NK_UNROLL for (int i = 0; i < kRows; ++i) {
+        T* place = destination[j] + i * kLanes<T>;
+        if (product.adds) sums[i][j] += Vec<T>::load_unaligned(place);
+        sums[i][j].store_unaligned(place);
+      }
+    }
+  }
+}
+
+template <class T>
+void multiply_narrow(const PatchProduct& product) {
+  static constexpr std::array kByColumns{&multiply_narrow_columns<T, 1>,
+                                         &multiply_narrow_columns<T, 2>,
+                                         &multiply_narrow_columns<T, 3>};
+  for (std::int64_t column = 0; column < product.columns; column += kNarrowColumns) {
+    kByColumns[std::min<std::int64_t>(product.columns - column, kNarrowColumns) - 1](product,
+                                                                                     column);
+  }
+}
+
 template <class S>
 void widen(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
   pack_rows<S>(rows_of<SumOf<S>>(to), matrix_of<const S>(from), rows, columns);
@@ -123,10 +176,12 @@ constexpr ConvolutionRoutines kRoutines{
     .storage_size = sizeof(S),
     .multiply = multiply<T, false>,
     .multiply_depthwise = multiply<T, true>,
+    .multiply_narrow = multiply_narrow<T>,
     .widen = widen<S>,
     .copy = widen<T>,
     .blend = blend<S>,
     .add_up = add_up<T>,
+    .winograd = &kWinograd,
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/gemm/group.h"
 #include "backends/cpu/kernel_set.h"
 #include "core/operation.h"
@@ -42,6 +43,9 @@ struct ConvolutionRoutines {
   void (*multiply)(const PatchProduct& product);
   // Column j reads the patch j elements further on.
   void (*multiply_depthwise)(const PatchProduct& product);
+  // Each row is a vector of adjacent pixels, `columns` is at most a tile's, and the sums are
+  // transposed.
+  void (*multiply_narrow)(const PatchProduct& product);
   // From storage to sums, and from sums to sums. The destination has adjacent columns.
   CopyFunction widen;
   CopyFunction copy;
@@ -50,6 +54,8 @@ struct ConvolutionRoutines {
                 std::int64_t columns);
   // Adds `parts` runs of sums, `step` apart, into the first. `count` is whole vectors.
   void (*add_up)(std::byte* sums, std::int64_t count, std::int64_t parts, std::int64_t step);
+  // For sums that are floats.
+  const WinogradRoutines* winograd;
 };
 
 }  // namespace nk::cpu

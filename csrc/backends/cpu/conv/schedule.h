@@ -30,6 +30,13 @@ struct Schedule {
   // In elements, between the rows of sums and between their boxes.
   std::int64_t sums_step;
   std::int64_t box_step;
+  // For Winograd, in elements: between the image's cells, and between the planes of each operand.
+  std::int64_t cell_step = 0;
+  std::int64_t left_plane_step = 0;
+  std::int64_t right_plane_step = 0;
+  std::int64_t sums_plane_step = 0;
+  // After this many boxes of depth, float sums move to doubles, so that errors do not grow.
+  std::int64_t boxes_per_run;
 
   // A thread's scratch holds the panels first, and then these.
   std::size_t patch_offset;
@@ -38,6 +45,9 @@ struct Schedule {
   std::size_t spare_offset;
   std::size_t sums_offset;
   std::size_t totals_offset;
+  std::size_t cell_table_offset;
+  std::size_t left_planes_offset;
+  std::size_t sums_planes_offset;
   std::size_t thread_bytes;
   std::size_t partials_bytes;
 

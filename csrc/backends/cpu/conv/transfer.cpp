@@ -52,6 +52,24 @@ void for_each_place(const CopyAxes& axes, const Visit& visit) {
   }
 }
 
+// Stores plain sums one by one, a column at a time, where runs are too short or sparse for vectors.
+template <class T>
+void scatter(std::byte* output, std::int64_t column_stride, std::int64_t columns,
+             const CopyAxis& run, const CopyAxes& axes, Tile sums, std::byte* spare) {
+  auto* const starts = reinterpret_cast<Pair*>(spare);
+  Pair* end = starts;
+  for_each_place(axes, [&](std::int64_t offset, std::int64_t row) {
+    *end++ = {offset, row * sums.row_stride};
+  });
+  for (std::int64_t column = 0; column < columns; ++column) {
+    for (const Pair* start = starts; start != end; ++start) {
+      T* to = reinterpret_cast<T*>(output) + column * column_stride + (*start)[0];
+      const T* from = reinterpret_cast<const T*>(sums.data) + column + (*start)[1];
+      for (std::int64_t i = 0; i < run.count; ++i) to[i * run.to] = from[i * sums.row_stride];
+    }
+  }
+}
+
 }  // namespace
 
 void gather_block(const ConvolutionRoutines& routines, std::byte* to, std::byte* from,
@@ -89,7 +107,7 @@ Operands operands_of_group(Operands operands, const Correlation& correlation, st
 void pack_right(const ConvolutionRoutines& routines, std::byte* panels, std::byte* right,
                 const Layout& layout, const Boxes& depth, const Box& box, Range columns) {
   const std::int64_t width = routines.tile.columns;
-  const std::int64_t panel_size = width * box.size();
+  const std::int64_t panel_size = width * depth.padded(box).size();
   const Triple strides = depth.dense_strides(box, width);
   const auto pack = [&](std::int64_t first, std::int64_t count, std::int64_t each) {
     const std::int64_t offset =
@@ -103,6 +121,8 @@ void pack_right(const ConvolutionRoutines& routines, std::byte* panels, std::byt
                    {each, 1, layout.column}}});
   };
   const std::int64_t whole = columns.count / width;
+  if (panel_size > width * box.size())
+    std::memset(panels, 0, whole * panel_size * routines.tile.itemsize);
   if (whole > 0) pack(0, whole, width);
   if (const std::int64_t rest = columns.count % width; rest > 0) {
     // Idle lanes must not hold subnormals, which are slow.
@@ -122,12 +142,22 @@ void deliver_sums(const ConvolutionRoutines& routines, const Operands& operands,
   CopyAxes axes;
   for (int i = 0; i < 3; ++i) axes[i] = {box.count[i], layout.axes[i], numbers[i]};
   simplify(axes);
-  const CopyAxis run = std::exchange(axes[0], {});
+  // Padding may part the rows that are left, where a box is one element wide.
+  const CopyAxis run = axes[0].from == 1 ? std::exchange(axes[0], {}) : CopyAxis{};
   std::byte* output =
       operands.output + (dot(box.first, layout.axes) + columns.first * layout.column) * size;
   const std::int64_t bias_step = correlation.bias.column;
   std::byte* bias = operands.bias + columns.first * bias_step * size;
 
+  if (correlation.is(Technique::narrow)) {
+    return for_each_place(axes, [&](std::int64_t offset, std::int64_t row) {
+      const Tile to{output + offset * size, layout.column, run.to};
+      const Tile from{sums.data + row * itemsize, sums.row_stride};
+      if (operands.is_plain && run.to == 1)
+        return routines.copy(to, from, columns.count, run.count);
+      routines.blend(operands.blending, to, from, {bias, bias_step, 0}, columns.count, run.count);
+    });
+  }
   if (run.count == 1 || (columns.count > 1 && std::abs(layout.column) < std::abs(run.to))) {
     return for_each_place(axes, [&](std::int64_t offset, std::int64_t row) {
       const Tile to{output + offset * size, run.to, layout.column};
@@ -140,17 +170,21 @@ void deliver_sums(const ConvolutionRoutines& routines, const Operands& operands,
     });
   }
 
-  const bool is_direct = operands.is_plain && run.to == 1 && run.count >= routines.tile.lanes;
+  if (operands.is_plain && (run.to != 1 || run.count < routines.tile.lanes)) {
+    const auto store = itemsize == sizeof(float) ? scatter<float> : scatter<double>;
+    return store(output, layout.column, columns.count, run, axes, sums, spare);
+  }
+  const std::int64_t height = rows.padded(box).size();
   for (std::int64_t first = 0; first < columns.count; first += kTransposedColumns) {
     const std::int64_t count = std::min(kTransposedColumns, columns.count - first);
     const auto transposed = [&](std::int64_t row) {
       return Tile{sums.data + (row * sums.row_stride + first) * itemsize, 1, sums.row_stride};
     };
-    if (!is_direct) routines.copy({spare, box.size()}, transposed(0), count, box.size());
+    if (!operands.is_plain) routines.copy({spare, height}, transposed(0), count, height);
     for_each_place(axes, [&](std::int64_t offset, std::int64_t row) {
       const Tile to{output + (offset + first * layout.column) * size, layout.column, run.to};
-      if (is_direct) return routines.copy(to, transposed(row), count, run.count);
-      routines.blend(operands.blending, to, {spare + row * itemsize, box.size()},
+      if (operands.is_plain) return routines.copy(to, transposed(row), count, run.count);
+      routines.blend(operands.blending, to, {spare + row * itemsize, height},
                      {bias + first * bias_step * size, bias_step, 0}, count, run.count);
     });
   }

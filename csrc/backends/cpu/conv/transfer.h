@@ -46,8 +46,8 @@ Operands operands_of_group(Operands operands, const Correlation& correlation, st
 void pack_right(const ConvolutionRoutines& routines, std::byte* panels, std::byte* right,
                 const Layout& layout, const Boxes& depth, const Box& box, Range columns);
 
-// Blends the sums of a box of rows into the output. `spare` has room for kTransposedColumns
-// columns of sums, and a vector more.
+// Blends the sums of a box of rows, transposed if narrow, into the output. `spare` has room for
+// kTransposedColumns columns of sums, and a vector more.
 void deliver_sums(const ConvolutionRoutines& routines, const Operands& operands,
                   const Correlation& correlation, const Boxes& rows, const Box& box, Range columns,
                   Tile sums, std::byte* spare);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "backends/cpu/gemm/registers.h"
 #include "backends/cpu/gemm/storage.h"
@@ -67,11 +68,20 @@ template <class S>
 void pack_rows(Rows<SumOf<S>> destination, Matrix<const S> source, std::int64_t rows,
                std::int64_t columns) {
   using T = SumOf<S>;
+  // For rows that are shorter than a vector.
+  constexpr std::int64_t kQuad = 4;
   if (source.column_stride == 1 && columns >= kLanes<T>) {
     for (std::int64_t i = 0; i < rows; ++i) {
       cover_with_vectors<T>(columns, [&](std::int64_t j) {
         load_widened(source.data + i * source.row_stride + j).store_unaligned(destination[i] + j);
       });
+    }
+  } else if (std::is_same_v<S, T> && source.column_stride == 1 && columns >= kQuad) {
+    for (std::int64_t i = 0; i < rows; ++i) {
+      NK_NO_UNROLL for (std::int64_t start = 0; start < columns; start += kQuad) {
+        const std::int64_t j = std::min(start, columns - kQuad);
+        std::memcpy(destination[i] + j, source.at(i, j), kQuad * sizeof(S));
+      }
     }
   } else if (source.row_stride == 1 && rows >= kLanes<T> && columns >= kLanes<T>) {
     cover_with_vectors<T>(columns, [&](std::int64_t j) {

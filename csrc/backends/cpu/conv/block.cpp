@@ -1,0 +1,190 @@
+#include "backends/cpu/conv/block.h"
+
+#include <algorithm>
+#include <utility>
+
+// From the outside in: boxes of depth, for each of which the panels stay in the cache; and boxes of
+// rows, each with its patch. Each thread packs for itself, so that no task waits for another.
+
+namespace nk::cpu {
+
+void Block::deliver(const Box& box, std::byte* sums) const {
+  deliver_sums(routines, operands, schedule.correlation, schedule.rows, box, columns,
+               {sums, schedule.sums_step}, scratch + schedule.spare_offset);
+}
+
+void Block::sum_over(Range rows, Range depth, std::byte* sums) const {
+  const bool delivers = schedule.segments == 1;
+  const std::int64_t run = schedule.boxes_per_run;
+  // Doubles have digits to spare.
+  if (depth.count <= run || routines.tile.itemsize == sizeof(double)) {
+    return sum_run(rows, depth, sums, delivers);
+  }
+  const std::int64_t count = rows.count * schedule.box_step;
+  auto* totals = reinterpret_cast<double*>(scratch + schedule.totals_offset);
+  auto* values = reinterpret_cast<float*>(sums);
+  std::fill_n(totals, count, 0);
+  std::fill_n(values, count, 0);
+  for (std::int64_t first = depth.first; first < depth.end(); first += run) {
+    sum_run(rows, {first, std::min(run, depth.end() - first)}, sums, false);
+    for (std::int64_t i = 0; i < count; ++i) totals[i] += values[i];
+  }
+  std::copy_n(totals, count, values);
+  for (std::int64_t i = 0; delivers && i < rows.count; ++i) {
+    deliver(schedule.rows[rows.first + i], sums + i * box_bytes());
+  }
+}
+
+void Block::sum_run(Range rows, Range depth, std::byte* sums, bool delivers) const {
+  if (schedule.correlation.is(Technique::winograd))
+    return sum_in_planes(rows, depth, sums, delivers);
+  sum_directly(rows, depth, sums, delivers);
+}
+
+void Block::sum_directly(Range rows, Range depth, std::byte* sums, bool delivers) const {
+  const Correlation& correlation = schedule.correlation;
+  const Patch& patch = schedule.patch;
+  const bool over_pixels = correlation.sums_over_pixels;
+  std::int32_t* row_offsets = table(schedule.row_table_offset);
+  std::int32_t* depth_offsets = table(schedule.depth_table_offset);
+  const bool is_narrow = correlation.is(Technique::narrow);
+  const auto multiply = is_narrow                              ? routines.multiply_narrow
+                        : correlation.is(Technique::depthwise) ? routines.multiply_depthwise
+                                                               : routines.multiply;
+  const std::int64_t width =
+      is_narrow ? columns.count : round_up(columns.count, routines.tile.lanes);
+  Triple listed{};
+  for (std::int64_t k = depth.first; k < depth.end(); ++k) {
+    const Box deep = schedule.depth[k];
+    pack_right(routines, scratch, operands.right, correlation.right, schedule.depth, deep, columns);
+    list_offsets(depth_offsets, schedule.depth, deep,
+                 over_pixels ? patch.pixel_strides : patch.tap_strides);
+    for (std::int64_t i = 0; i < rows.count; ++i) {
+      const Box box = schedule.rows[rows.first + i];
+      const Box cells = schedule.rows.in_cells(box);
+      if (std::exchange(listed, cells.count) != cells.count) {
+        list_offsets(
+            row_offsets, schedule.rows, cells,
+            times(over_pixels ? patch.tap_strides : patch.pixel_strides, schedule.rows.cell));
+      }
+      const std::byte* origin = patch.fill(
+          routines, correlation, scratch + schedule.patch_offset, operands.image,
+          over_pixels ? deep : schedule.rows.padded(box), over_pixels ? box : deep, columns);
+      std::byte* own = delivers && depth.count == 1 ? sums : sums + i * box_bytes();
+      multiply({cells.size(),
+                width,
+                deep.size(),
+                origin,
+                row_offsets,
+                depth_offsets,
+                scratch,
+                {own, schedule.sums_step},
+                k > depth.first});
+      if (delivers && k + 1 == depth.end()) deliver(box, own);
+    }
+  }
+}
+
+void Block::sum_in_planes(Range rows, Range depth, std::byte* sums, bool delivers) const {
+  const bool over_pixels = schedule.correlation.sums_over_pixels;
+  const std::int64_t step = depth.count == 1 ? 0 : kPlanes * schedule.sums_plane_step;
+  for (std::int64_t k = depth.first; k < depth.end(); ++k) {
+    const Box deep = schedule.depth[k];
+    spread_right(deep);
+    for (std::int64_t i = 0; i < rows.count; ++i) {
+      const Box box = schedule.rows[rows.first + i];
+      spread_image(over_pixels ? schedule.depth.padded(deep) : schedule.rows.padded(box),
+                   over_pixels ? box : deep);
+      std::byte* planes = scratch + schedule.sums_planes_offset + i * step * sizeof(float);
+      multiply_planes(box, deep, planes, k > depth.first);
+      if (k + 1 < depth.end()) continue;
+      collect(box, planes, delivers ? sums : sums + i * box_bytes());
+      if (delivers) deliver(box, sums);
+    }
+  }
+}
+
+// Fills in all but the planes and the width.
+Cells Block::cells_of(const Boxes& boxes, const Box& box, std::byte* squares,
+                      const Triple& strides) const {
+  const Box cells = boxes.in_cells(box);
+  std::int32_t* offsets = table(schedule.cell_table_offset);
+  list_offsets(offsets, boxes, cells, times(strides, boxes.cell));
+  return {.count = cells.size(),
+          .squares = squares,
+          .offsets = offsets,
+          .down = strides[1],
+          .across = strides[2]};
+}
+
+void Block::spread_right(const Box& deep) const {
+  const Correlation& correlation = schedule.correlation;
+  const std::int64_t width = routines.tile.columns;
+  std::byte* panel = scratch + schedule.spare_offset;
+  Cells cells = cells_of(schedule.depth, deep, panel, schedule.depth.dense_strides(deep, width));
+  // Taps that move backwards over the image are read from the last.
+  for (int i = 0; i < 2; ++i) {
+    if (correlation.slides[i].dilation > 0) continue;
+    std::int64_t& step = i == 0 ? cells.down : cells.across;
+    cells.squares += (kCellTaps - 1) * step * sizeof(float);
+    step = -step;
+  }
+  cells.plane_step = schedule.right_plane_step;
+  cells.cell_step = width;
+  for (std::int64_t first = 0; first < columns.count; first += width) {
+    const Range own{columns.first + first, std::min(width, columns.count - first)};
+    pack_right(routines, panel, operands.right, correlation.right, schedule.depth, deep, own);
+    cells.width = round_up(own.count, routines.tile.lanes);
+    cells.planes = scratch + first * cells.count * sizeof(float);
+    (correlation.sums_over_pixels ? routines.winograd->spread_pixels
+                                  : routines.winograd->spread_taps)(cells);
+  }
+}
+
+void Block::spread_image(const Box& pixels, const Box& taps) const {
+  const Correlation& correlation = schedule.correlation;
+  std::byte* patch = scratch + schedule.patch_offset;
+  schedule.patch.fill(routines, correlation, patch, operands.image, pixels, taps, columns);
+  Cells cells = cells_of(correlation.sums_over_pixels ? schedule.depth : schedule.rows, pixels,
+                         patch, schedule.patch.pixel_strides);
+  cells.width = round_up(taps.count[0], routines.tile.lanes);
+  cells.planes = scratch + schedule.left_planes_offset;
+  cells.plane_step = schedule.left_plane_step;
+  cells.cell_step = schedule.cell_step;
+  routines.winograd->spread_image(cells);
+}
+
+void Block::multiply_planes(const Box& box, const Box& deep, std::byte* planes, bool adds) const {
+  const bool over_pixels = schedule.correlation.sums_over_pixels;
+  const auto list = [&](std::size_t offset, std::int64_t count, bool of_pixels) {
+    list_offsets(table(offset), {.order = {0, 1, 2}}, {{}, {count, 1, 1}},
+                 {of_pixels ? schedule.cell_step : 1});
+    return table(offset);
+  };
+  PatchProduct product{.rows = schedule.rows.in_cells(box).size(),
+                       .columns = round_up(columns.count, routines.tile.lanes),
+                       .depth = schedule.depth.in_cells(deep).size(),
+                       .adds = adds};
+  product.row_offsets = list(schedule.row_table_offset, product.rows, !over_pixels);
+  product.depth_offsets = list(schedule.depth_table_offset, product.depth, over_pixels);
+  for (std::int64_t plane = 0; plane < kPlanes; ++plane) {
+    const std::int64_t bytes = plane * std::int64_t{sizeof(float)};
+    product.patch = scratch + schedule.left_planes_offset + bytes * schedule.left_plane_step;
+    product.panels = scratch + bytes * schedule.right_plane_step;
+    product.sums = {planes + bytes * schedule.sums_plane_step, schedule.sums_step};
+    routines.multiply(product);
+  }
+}
+
+void Block::collect(const Box& box, std::byte* planes, std::byte* sums) const {
+  Cells cells =
+      cells_of(schedule.rows, box, sums, schedule.rows.dense_strides(box, schedule.sums_step));
+  cells.width = round_up(columns.count, routines.tile.lanes);
+  cells.planes = planes;
+  cells.plane_step = schedule.sums_plane_step;
+  cells.cell_step = schedule.sums_step;
+  (schedule.correlation.sums_over_pixels ? routines.winograd->collect_taps
+                                         : routines.winograd->collect_pixels)(cells);
+}
+
+}  // namespace nk::cpu

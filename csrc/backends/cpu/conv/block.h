@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/conv/schedule.h"
+#include "backends/cpu/conv/transfer.h"
+
+namespace nk::cpu {
+
+// One group's block of columns, on one thread. Ranges of rows and of depth count boxes.
+struct Block {
+  // Delivers the sums if `depth` is all there is, and else leaves them.
+  void sum_over(Range rows, Range depth, std::byte* sums) const;
+  void deliver(const Box& box, std::byte* sums) const;
+
+  const Schedule& schedule;
+  const ConvolutionRoutines& routines;
+  Operands operands;
+  Range columns;
+  std::byte* scratch;
+
+ private:
+  std::int64_t box_bytes() const { return schedule.box_step * routines.tile.itemsize; }
+  std::int32_t* table(std::size_t offset) const {
+    return reinterpret_cast<std::int32_t*>(scratch + offset);
+  }
+
+  void sum_run(Range rows, Range depth, std::byte* sums, bool delivers) const;
+  void sum_directly(Range rows, Range depth, std::byte* sums, bool delivers) const;
+  void sum_in_planes(Range rows, Range depth, std::byte* sums, bool delivers) const;
+
+  Cells cells_of(const Boxes& boxes, const Box& box, std::byte* squares,
+                 const Triple& strides) const;
+  void spread_right(const Box& deep) const;
+  void spread_image(const Box& pixels, const Box& taps) const;
+  void multiply_planes(const Box& box, const Box& deep, std::byte* planes, bool adds) const;
+  void collect(const Box& box, std::byte* planes, std::byte* sums) const;
+};
+
+}  // namespace nk::cpu
