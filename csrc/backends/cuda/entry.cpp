@@ -5,6 +5,8 @@
 #include "backends/cuda/plan/plan.h"
 #include "backends/cuda/runtime/blas.h"
 #include "backends/cuda/runtime/command.h"
+#include "backends/cuda/runtime/convolutions.h"
+#include "backends/cuda/runtime/recorder.h"
 #include "backends/cuda/runtime/transfers.h"
 #include "core/error.h"
 
@@ -13,18 +15,13 @@ namespace {
 
 class LoadedPlan final : public Kernel {
  public:
-  LoadedPlan(const Context& context, ModuleCache& modules, Blas& blas, Plan plan, DType dtype)
+  // `load` makes a step's command, and may append to the scratch sizes.
+  template <class Load>
+  LoadedPlan(const Context& context, Plan plan, DType dtype, Load load)
       : context_(context),
         one_(dtype == DType::float64 ? ScalarBits::of(1.0) : ScalarBits::of(1.0F)) {
     scratch_bytes = std::move(plan.scratch_bytes);
-    for (Step& step : plan.steps) {
-      auto* call = std::get_if<KernelCall>(&step.action);
-      steps_.push_back(
-          {call != nullptr
-               ? load_kernel_call(context, modules, std::move(*call))
-               : blas.load(std::get<LibraryProduct>(std::move(step.action)), scratch_bytes),
-           step.when});
-    }
+    for (Step& step : plan.steps) steps_.push_back({load(step, scratch_bytes), step.when});
   }
 
   void launch(const Arguments& arguments) const override {
@@ -70,15 +67,16 @@ class CudaBackend final : public Backend {
 
   std::unique_ptr<Kernel> prepare(const Operation& operation) override {
     const Context::Scope scope(context_);
-    const auto load = [&](bool has_bias_epilogue) {
-      Plan plan = make_plan(operation, {context_.properties().processors, has_bias_epilogue});
-      return std::make_unique<LoadedPlan>(context_, modules_, blas_, std::move(plan),
-                                          operation.outputs[0].dtype);
+    const auto load = [&](bool is_hopeful) {
+      const Target target{context_.properties().processors, is_hopeful, is_hopeful};
+      return std::make_unique<LoadedPlan>(context_, make_plan(operation, target),
+                                          operation.outputs[0].dtype,
+                                          std::bind_front(&CudaBackend::load_step, this));
     };
     try {
       return load(true);
     } catch (const UnsupportedError&) {
-      // Only cuBLASLt knows for which products it has the epilogue.
+      // Only the libraries know what they can do for these shapes.
       return load(false);
     }
   }
@@ -100,6 +98,11 @@ class CudaBackend final : public Backend {
     context_.raise_pending_fault();
   }
 
+  bool can_record() const override { return true; }
+  std::unique_ptr<Recording> record(const std::function<void()>& launches) override {
+    return recorder_.record(launches);
+  }
+
   void copy(void* destination, void* source, std::size_t bytes) override {
     const Context::Scope scope(context_);
     check(driver().copy_on_device(device_pointer(destination), device_pointer(source), bytes,
@@ -116,9 +119,21 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  std::unique_ptr<Command> load_step(Step& step, std::vector<std::size_t>& scratch_bytes) {
+    if (auto* call = std::get_if<KernelCall>(&step.action)) {
+      return load_kernel_call(context_, modules_, std::move(*call));
+    }
+    if (auto* product = std::get_if<LibraryProduct>(&step.action)) {
+      return blas_.load(std::move(*product), scratch_bytes);
+    }
+    return convolutions_.load(std::get<LibraryConvolution>(step.action), scratch_bytes);
+  }
+
   Context context_;
   ModuleCache modules_{context_};
   Blas blas_{context_};
+  Convolutions convolutions_{context_};
+  Recorder recorder_{context_};
   Transfers transfers_{context_};
 };
 

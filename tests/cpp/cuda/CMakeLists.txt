@@ -14,13 +14,15 @@ numkern_add_cuda_test(disk_cache)
 numkern_add_cuda_test(kernels_compile ${site_packages})
 
 set(headers ${nvidia_wheels}/cu13/include)
+set(cudnn_headers ${nvidia_wheels}/cudnn/include)
 if(EXISTS ${headers}/cuda.h AND EXISTS ${headers}/nvrtc.h AND EXISTS ${headers}/cublasLt.h
-   AND EXISTS ${headers}/crt/host_defines.h)
+   AND EXISTS ${headers}/crt/host_defines.h AND EXISTS ${cudnn_headers}/cudnn_graph.h)
   numkern_add_cuda_test(declarations)
-  target_include_directories(test_cuda_declarations SYSTEM PRIVATE ${headers})
+  target_include_directories(test_cuda_declarations SYSTEM PRIVATE ${headers} ${cudnn_headers})
 else()
   add_test(NAME cuda_declarations
            COMMAND ${CMAKE_COMMAND} -E echo "skipped: NVIDIA's headers are absent; pip install"
-                   "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-nvrtc nvidia-cublas")
+                   "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-nvrtc nvidia-cublas"
+                   "nvidia-cudnn-cu13")
   set_tests_properties(cuda_declarations PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: ")
 endif()

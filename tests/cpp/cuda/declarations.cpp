@@ -10,6 +10,7 @@ struct __nv_bfloat16;
 
 #include <cublasLt.h>
 #include <cuda.h>
+#include <cudnn_graph.h>
 #include <nvrtc.h>
 
 #include <cstddef>
@@ -17,6 +18,7 @@ struct __nv_bfloat16;
 #include <type_traits>
 
 #include "backends/cuda/api/cublaslt.h"
+#include "backends/cuda/api/cudnn.h"
 #include "backends/cuda/api/driver.h"
 #include "backends/cuda/api/nvrtc.h"
 
@@ -46,6 +48,9 @@ SPELL(CUstream, StreamHandle);
 SPELL(CUevent, EventHandle);
 SPELL(CUmodule, ModuleHandle);
 SPELL(CUfunction, FunctionHandle);
+SPELL(CUgraph, GraphHandle);
+SPELL(CUgraphExec, ExecutableHandle);
+SPELL(cudnnHandle_t, dnn::Handle);
 SPELL(nvrtcProgram, NvrtcProgram);
 SPELL(cublasLtHandle_t, lt::Handle);
 SPELL(cublasLtMatmulDesc_t, lt::Product);
@@ -69,6 +74,8 @@ int count_mismatches() {
   NK_NVRTC_FUNCTIONS(CHECK_FUNCTION)
   NK_CUBLASLT_CONSTANTS(CHECK_CONSTANT)
   NK_CUBLASLT_FUNCTIONS(CHECK_FUNCTION)
+  NK_CUDNN_CONSTANTS(CHECK_CONSTANT)
+  NK_CUDNN_FUNCTIONS(CHECK_FUNCTION)
 
   using Result = cublasLtMatmulHeuristicResult_t;
   expect(sizeof(lt::Algorithm) == sizeof(cublasLtMatmulAlgo_t), "cublasLtMatmulAlgo_t");

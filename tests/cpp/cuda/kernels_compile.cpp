@@ -151,10 +151,83 @@ void add_products(Operations& operations) {
   add({.activation = Activation::sigmoid, .accumulate = true}, float16, 8, true);
 }
 
+Operand images(DType dtype, const Dims& shape, bool is_channels_last) {
+  return strided(dtype, shape,
+                 dense_strides(shape, is_channels_last ? Dims{0, 2, 3, 1} : Dims{0, 1, 2, 3}));
+}
+
+void add_convolutions(Operations& operations) {
+  using Pass = Convolution::Pass;
+  const auto add = [&](DType dtype, std::int64_t batch) {
+    const Operand x = images(dtype, {batch, 4, 8, 8}, true);
+    const Operand w = images(dtype, {4, 4, 3, 3}, false);
+    const Operand y = images(dtype, {batch, 4, 6, 6}, true);
+    operations.push_back({Convolution{.pass = Pass::forward, .activation = Activation::relu},
+                          {y},
+                          {x, w, dense(dtype, {4})}});
+    operations.push_back({Convolution{Pass::backward_filter}, {w}, {y, x}});
+  };
+  add(float16, 2);
+  add(float32, 1 << 24);
+}
+
+void add_poolings(Operations& operations) {
+  using Mode = Pooling::Mode;
+  const auto add = [&](Mode mode, DType dtype, std::int64_t batch, std::int64_t size,
+                       bool is_channels_last) {
+    const Window window{.stride = {2, 2}, .padding = {size / 2, size / 2}};
+    const Operand x = images(dtype, {batch, 16, 20, 20}, is_channels_last);
+    const Operand y = images(dtype, {batch, 16, 10, 10}, is_channels_last);
+    operations.push_back({Pooling{mode, false, {size, size}, window}, {y}, {x}});
+    operations.push_back({Pooling{mode, true, {size, size}, window}, {x}, {y}});
+    if (mode == Mode::max) operations.back().inputs.push_back(x);
+  };
+  add(Mode::max, float32, 2, 3, true);
+  add(Mode::max, float64, 1 << 20, 17, false);
+  add(Mode::average, float16, 2, 3, false);
+  add(Mode::average_with_padding, float32, 2, 7, true);
+}
+
+void add_draws(Operations& operations) {
+  const auto add = [&](DType dtype, std::uint8_t words, const Dims& shape, const Dims& positions) {
+    Program program;
+    const ValueId drawn = program.cast(program.input(words, uint32), dtype);
+    program.outputs.push_back(program.apply(ScalarOp::add, program.input(0, dtype), drawn));
+    operations.push_back(
+        {Random{program, words, positions}, {dense(dtype, shape)}, {dense(dtype, shape)}});
+  };
+  add(float64, 1, {1001}, {1});
+  add(int8, 2, {kHuge}, {1});
+  add(float16, 1, {8, 16}, {1, 8});
+  add(float32, 4, {7, 9}, {1, 7});
+  add(float32, 1, {7, 9}, {1, 7});
+}
+
+// As large as fusion makes one, in both of a map's forms.
+void add_widest_maps(Operations& operations) {
+  constexpr std::size_t kOutputs = 4;
+  constexpr std::size_t kInputs = 20;
+  const Dims shape{64, 64};
+  Program program;
+  ValueId sum = program.input(0, float32);
+  for (std::size_t i = 0; i < 48; ++i) {
+    const ValueId term = program.apply(ScalarOp::multiply, program.input(i % kInputs, float32),
+                                       program.scalar(i, float32));
+    sum = program.apply(ScalarOp::add, sum, term);
+    if (i >= 48 - kOutputs) program.outputs.push_back(sum);
+  }
+  for (const Dims& strides : {Dims{64, 1}, Dims{1, 64}}) {
+    operations.push_back({Map{program},
+                          {kOutputs, dense(float32, shape)},
+                          {kInputs, strided(float32, shape, strides)}});
+  }
+}
+
 void compile_all(const Compiler& compiler) {
   Operations operations;
-  for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans,
-                         add_gathers, add_products}) {
+  for (const auto add :
+       {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans, add_gathers,
+        add_products, add_convolutions, add_poolings, add_draws, add_widest_maps}) {
     add(operations);
   }
   std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};

@@ -15,9 +15,13 @@ using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
+using GraphHandle = struct OpaqueGraph*;
+using ExecutableHandle = struct OpaqueExecutable*;
 
 #define NK_CUDA_DRIVER_CONSTANTS(X)                                     \
   X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                          \
+  X(kCaptureSpoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)        \
+  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                 \
   X(kProcessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)      \
   X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
@@ -57,6 +61,13 @@ using FunctionHandle = struct OpaqueFunction*;
   X(load_module, cuModuleLoadData, int(ModuleHandle*, const void*))                               \
   X(unload_module, cuModuleUnload, int(ModuleHandle))                                             \
   X(get_function, cuModuleGetFunction, int(FunctionHandle*, ModuleHandle, const char*))           \
+  X(begin_capture, cuStreamBeginCapture_v2, int(StreamHandle, int))                               \
+  X(end_capture, cuStreamEndCapture, int(StreamHandle, GraphHandle*))                             \
+  X(destroy_graph, cuGraphDestroy, int(GraphHandle))                                              \
+  X(instantiate_graph, cuGraphInstantiateWithFlags,                                               \
+    int(ExecutableHandle*, GraphHandle, std::uint64_t))                                           \
+  X(destroy_executable, cuGraphExecDestroy, int(ExecutableHandle))                                \
+  X(launch_graph, cuGraphLaunch, int(ExecutableHandle, StreamHandle))                             \
   X(launch, cuLaunchKernel,                                                                       \
     int(FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
         StreamHandle, void**, void**))

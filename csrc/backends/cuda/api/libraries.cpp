@@ -10,14 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> wheel_folders(const ToolkitLibrary& library, int major) {
-  const std::string folder = major == 12 ? text(library.wheel_folder) : text("cu", major);
-  std::vector<fs::path> folders{library_directory().parent_path()};
-  for (const auto& root : package_roots()) folders.emplace_back(root);
-  for (fs::path& root : folders) root = root / "nvidia" / folder / "lib";
-  return folders;
-}
-
 // The loader does not search `folder`, but it knows a library by name once that is loaded.
 void open_companions(const ToolkitLibrary& library, const fs::path& folder) {
   if (library.companions.empty()) return;
@@ -30,6 +22,13 @@ void open_companions(const ToolkitLibrary& library, const fs::path& folder) {
 }
 
 }  // namespace
+
+std::vector<fs::path> wheel_folders(std::string_view name) {
+  std::vector<fs::path> folders{library_directory().parent_path()};
+  for (const auto& root : package_roots()) folders.emplace_back(root);
+  for (fs::path& root : folders) root = root / "nvidia" / name / "lib";
+  return folders;
+}
 
 SharedLibrary open_toolkit_library(const ToolkitLibrary& library, int newest_major) {
   newest_major = std::min(newest_major, kNewestMajorVersion);
@@ -47,7 +46,8 @@ SharedLibrary open_toolkit_library(const ToolkitLibrary& library, int newest_maj
     if (auto loaded = SharedLibrary::find_loaded(file_name(major))) return *loaded;
   }
   for (int major = newest_major; major >= kOldestMajorVersion; --major) {
-    for (const fs::path& folder : wheel_folders(library, major)) {
+    const std::string name = major == 12 ? text(library.wheel_folder) : text("cu", major);
+    for (const fs::path& folder : wheel_folders(name)) {
       if (auto opened = open_in(folder, major)) return *opened;
     }
   }

@@ -19,6 +19,9 @@ struct ToolkitLibrary {
   std::string_view companions;
 };
 
+// Each place where a wheel of NVIDIA's may have put nvidia/<name>/lib.
+std::vector<std::filesystem::path> wheel_folders(std::string_view name);
+
 // A copy that the process has loaded, else one from NVIDIA's wheels, else the system's; of CUDA
 // `newest_major` or older. Throws DeviceError with the remedy.
 SharedLibrary open_toolkit_library(const ToolkitLibrary& library, int newest_major);

@@ -55,27 +55,6 @@ void add_summed_product(Plan& plan, const View& product, View a, View b) {
   plan.add(sum, {product}, shape[rows] == 1 ? Views{b, a} : Views{a, b});
 }
 
-// output = alpha * activation(product + bias) + beta * output.
-void add_epilogue(Plan& plan, const Gemm& gemm, const Views& operands, const View& product) {
-  const DType real = product.dtype;
-  Views inputs{product};
-  Program program;
-  ValueId result = program.input(0, real);
-  if (operands.size() > 3) {
-    inputs.push_back(operands[3]);
-    const ValueId bias = program.cast(program.input(1, operands[3].dtype), real);
-    result = program.apply(ScalarOp::add, result, bias);
-  }
-  if (gemm.activation == Activation::sigmoid) {
-    result = program.apply(ScalarOp::sigmoid, result);
-  } else if (gemm.activation == Activation::relu) {
-    // Programs have no constants, and x < x is always false.
-    const ValueId zero = program.cast(program.apply(ScalarOp::less, result, result), real);
-    result = program.apply(ScalarOp::maximum, result, zero);
-  }
-  add_blend(plan, program, result, operands[0], inputs, gemm.accumulate);
-}
-
 }  // namespace
 
 void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
@@ -116,7 +95,8 @@ void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   } else {
     add_library_product(plan, {product, a, b, std::nullopt, gemm.precision, Blend::none});
   }
-  add_epilogue(plan, gemm, operands, product);
+  add_epilogue(plan, output, product, has_bias ? std::optional(operands[3]) : std::nullopt,
+               gemm.activation, gemm.accumulate);
 }
 
 }  // namespace nk::cuda

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/backend.h"
-#include "core/error.h"
 #include "core/operation.h"
 
 // A plan says which kernels and library calls make up an operation. Making one needs no GPU.
@@ -72,11 +71,32 @@ struct LibraryProduct {
   std::vector<std::array<std::int64_t, 3>> repeats;
 };
 
+// A float32 sum of this many terms, taken one by one, is still accurate to 1e-5.
+inline constexpr std::int64_t kLongestFloat32Sum = 1 << 16;
+
+// One pass of a bare convolution, as cuDNN takes it.
+struct ConvolutionProblem {
+  Convolution::Pass pass;
+  Window window;
+  Precision precision;
+  // x, w and y, or their gradients: gapless in one memory order, and with no stride of 0.
+  std::array<Operand, 3> tensors;
+
+  DType dtype() const { return tensors[0].dtype; }
+  auto fields() const { return std::tie(pass, window, precision, tensors); }
+  bool operator==(const ConvolutionProblem&) const = default;
+};
+
+struct LibraryConvolution {
+  ConvolutionProblem problem;
+  std::array<Slot, 3> slots;
+};
+
 struct Step {
   // Alpha, the first scalar, is known only at the launch.
   enum class When : std::uint8_t { always, alpha_is_one, alpha_is_not_one };
 
-  std::variant<KernelCall, LibraryProduct> action;
+  std::variant<KernelCall, LibraryProduct, LibraryConvolution> action;
   When when = When::always;
 };
 
@@ -84,6 +104,8 @@ struct Step {
 struct Target {
   std::int64_t processors;
   bool has_bias_epilogue = true;
+  // Whether cuDNN can take a filter's gradient accurately in float32.
+  bool splits_long_sums = true;
 };
 
 struct Plan {
@@ -109,12 +131,9 @@ void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands);
 void plan_steps(Plan& plan, const Scan& scan, const Views& operands);
 void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands);
 void plan_steps(Plan& plan, const Gather& gather, const Views& operands);
-
-// A kind that has no planner above.
-template <class Kind>
-void plan_steps(Plan&, const Kind&, const Views&) {
-  fail<UnsupportedError>("this operation has no cuda kernel; use another device");
-}
+void plan_steps(Plan& plan, const Convolution& convolution, const Views& operands);
+void plan_steps(Plan& plan, const Pooling& pooling, const Views& operands);
+void plan_steps(Plan& plan, const Random& random, const Views& operands);
 
 // The work of Backend::run_multiply_adds. The kernel takes one positive float32 scalar.
 struct MultiplyAdds {

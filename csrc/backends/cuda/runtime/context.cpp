@@ -41,6 +41,7 @@ Context::Context(int index) : properties_(device_properties(index)) {
   check(api.retain_primary_context(&handle_, properties_.device), kAction);
   const Scope scope(*this);
   check(api.create_stream(&stream_, kNonBlockingStream), kAction);
+  check(api.create_stream(&capture_stream_, kNonBlockingStream), kAction);
 
   void* pinned = nullptr;
   check(api.allocate_pinned(&pinned, sizeof(Fault), kMappedHostMemory), kAction);

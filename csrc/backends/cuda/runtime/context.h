@@ -33,10 +33,23 @@ class Context {
     bool has_pushed_ = false;
   };
 
+  // Sends this thread's launches to the capture stream.
+  class Capture {
+   public:
+    explicit Capture(const Context& context) { capturing_ = &context; }
+    ~Capture() { capturing_ = nullptr; }
+    Capture(const Capture&) = delete;
+    Capture& operator=(const Capture&) = delete;
+  };
+
   explicit Context(int index);
 
   const DeviceProperties& properties() const { return properties_; }
-  StreamHandle stream() const { return stream_; }
+  // Where this thread's work goes.
+  StreamHandle stream() const { return is_capturing() ? capture_stream_ : stream_; }
+  // It only ever records: nothing runs on it.
+  StreamHandle capture_stream() const { return capture_stream_; }
+  bool is_capturing() const { return capturing_ == this; }
   // Of the DeviceState that every kernel is given.
   DevicePointer state() const { return state_; }
 
@@ -58,9 +71,12 @@ class Context {
   }
 
  private:
+  static inline thread_local const Context* capturing_ = nullptr;
+
   DeviceProperties properties_;
   ContextHandle handle_ = nullptr;
   StreamHandle stream_ = nullptr;
+  StreamHandle capture_stream_ = nullptr;
   DevicePointer state_ = 0;
   // Pinned, and written by kernels.
   Fault* fault_ = nullptr;

@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include "backends/cuda/plan/kernel_builder.h"
+
+namespace nk::cuda {
+namespace {
+
+// Each lane is another copy of the program to compile.
+constexpr std::int64_t kMostLanes = 8;
+
+// The axis along which each `count` neighbours draw from one Philox block, if there is one.
+std::optional<std::size_t> sharing_axis(const Dims& shape, const Dims& positions,
+                                        std::int64_t count) {
+  const auto axis = static_cast<std::size_t>(std::ranges::find(positions, 1) - positions.begin());
+  if (axis == shape.size() || (shape.size() > 1 && shape[axis] % count != 0)) return std::nullopt;
+  for (std::size_t other = 0; other < shape.size(); ++other) {
+    if (other != axis && positions[other] % count != 0) return std::nullopt;
+  }
+  return axis;
+}
+
+}  // namespace
+
+void plan_steps(Plan& plan, const Random& random, const Views& operands) {
+  Dims shape = operands[0].shape;
+  const std::size_t last = shape.size() - 1;
+  const std::int64_t per_block = 4 / random.words;
+  const std::optional<std::size_t> axis = sharing_axis(shape, random.positions, per_block);
+  const bool lanes_share = axis == last;
+  const bool packs_share = axis && !lanes_share;
+
+  const auto suits = [&](std::int64_t lanes) {
+    return (last == 0 || shape[last] % lanes == 0) &&
+           access_along(operands[0], last, lanes) == Access::packed;
+  };
+  std::int64_t lanes = std::min(widest_lanes(operands, last), kMostLanes);
+  while (lanes > 1 && !suits(lanes)) lanes /= 2;
+  if (lanes_share) lanes = std::max(lanes, per_block);
+
+  std::vector<Access> accesses;
+  std::vector<Dims> strides;
+  for (const View& operand : operands) {
+    accesses.push_back(access_along(operand, last, lanes));
+    strides.push_back(operand.strides);
+  }
+  strides.push_back(random.positions);
+  std::string words;
+  for (std::size_t word = 0; word < random.words; ++word) {
+    words += text("X(x", operands.size() - 1 + word, ", ", word, ") ");
+  }
+
+  KernelBuilder kernel("random", operands, reach(shape, random.positions).highest);
+  kernel.define("rank", shape.size());
+  kernel.define("lanes", lanes);
+  kernel.define("per_block", per_block);
+  kernel.define("sharing", lanes_share ? "lanes" : packs_share ? "packs" : "none");
+  kernel.define("words", words);
+  kernel.define_operands(1, accesses);
+  kernel.define_program("program", random.program);
+  kernel.use_scalars(Random::kStateScalars);
+  for (const Dims& each : strides) kernel.push(packs_share ? each[*axis] : 0);
+  if (packs_share) {
+    shape[*axis] /= per_block;
+    for (Dims& each : strides) each[*axis] *= per_block;
+  }
+  kernel.push(element_count(shape));
+  kernel.push_axes(shape, strides);
+  plan.steps.push_back(
+      {kernel.finish({ceil_div(element_count(shape), kBlockThreads * lanes)}, {kBlockThreads})});
+}
+
+}  // namespace nk::cuda

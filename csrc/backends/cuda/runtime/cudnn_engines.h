@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "backends/cuda/plan/plan.h"
+#include "backends/cuda/runtime/cudnn_descriptor.h"
+
+namespace nk::cuda::dnn {
+
+// Of x, w and y.
+using Addresses = std::array<void*, 3>;
+
+// One of cuDNN's ways to compute a problem, ready to run.
+struct Engine {
+  Descriptor plan;
+  std::size_t workspace_bytes;
+  bool is_deterministic;
+
+  void enqueue(Handle handle, const Addresses& addresses, void* workspace) const;
+};
+
+// The few engines that cuDNN expects to be fastest, among those whose arithmetic keeps our promises
+// and whose workspace fits. Throws UnsupportedError if there are none.
+std::vector<Engine> find_engines(Handle handle, const ConvolutionProblem& problem,
+                                 std::size_t most_workspace_bytes);
+
+[[noreturn]] void fail_for_lack_of_engines(const ConvolutionProblem& problem,
+                                           std::string_view last_failure);
+
+}  // namespace nk::cuda::dnn

@@ -1,0 +1,58 @@
+#include "backends/cuda/runtime/recorder.h"
+
+#include <exception>
+
+namespace nk::cuda {
+namespace {
+
+constexpr std::string_view kAction = "record a graph";
+
+class GraphRecording final : public Recording {
+ public:
+  GraphRecording(const Context& context, GraphHandle graph) : context_(context) {
+    check(driver().instantiate_graph(&executable_, graph, 0), kAction);
+  }
+  ~GraphRecording() override {
+    context_.release_when_idle([&] { driver().destroy_executable(executable_); });
+  }
+  GraphRecording(const GraphRecording&) = delete;
+  GraphRecording& operator=(const GraphRecording&) = delete;
+
+  void launch() const override {
+    const Context::Scope scope(context_);
+    // The driver does not lock a graph.
+    const std::scoped_lock lock(mutex_);
+    check(driver().launch_graph(executable_, context_.stream()), "launch a graph");
+  }
+
+ private:
+  const Context& context_;
+  ExecutableHandle executable_ = nullptr;
+  mutable std::mutex mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recording> Recorder::record(const std::function<void()>& launches) {
+  const Context::Scope scope(context_);
+  const Driver& api = driver();
+  const std::scoped_lock lock(mutex_);
+  // The stricter modes would forbid allocations, which libraries and other threads make.
+  check(api.begin_capture(context_.capture_stream(), kRelaxedCapture), kAction);
+  std::exception_ptr failure;
+  try {
+    const Context::Capture capture(context_);
+    launches();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  GraphHandle graph = nullptr;
+  const int status = api.end_capture(context_.capture_stream(), &graph);
+  const std::unique_ptr<OpaqueGraph, decltype(api.destroy_graph)> owner(graph, api.destroy_graph);
+  if (status == kCaptureSpoiled) return nullptr;
+  if (failure) std::rethrow_exception(failure);
+  check(status, kAction);
+  return std::make_unique<GraphRecording>(context_, graph);
+}
+
+}  // namespace nk::cuda

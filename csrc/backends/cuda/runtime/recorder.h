@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "backends/cuda/runtime/context.h"
+#include "core/backend.h"
+
+namespace nk::cuda {
+
+// Captures one thread's launches into a CUDA graph, while other threads' go to the device.
+class Recorder {
+ public:
+  explicit Recorder(const Context& context) : context_(context) {}
+
+  // Null if the capture was spoiled, as it is when another library waits for the whole device.
+  std::unique_ptr<Recording> record(const std::function<void()>& launches);
+
+ private:
+  const Context& context_;
+  // Guards the capture stream.
+  std::mutex mutex_;
+};
+
+}  // namespace nk::cuda
