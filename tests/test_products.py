@@ -127,3 +127,12 @@ def test_tf32_narrows_operands_on_cuda_alone(device):
     expected = a.astype(np.float64) @ b
     bound = (2e-3 if device == "cuda" else 1e-5) * np.abs(expected).max()
     assert_close(nk.matmul(put(a, device), put(b, device), precision="tf32"), expected, atol=bound)
+
+
+@pytest.mark.parametrize("value", [0.1, 1.3])
+@pytest.mark.parametrize(("side", "k"), [(1, 2**17), (96, 2**14)])
+def test_equal_terms_do_not_drift(device, side, k, value):
+    # Equal terms round alike, so their errors add up where random ones would cancel.
+    a = nk.full((side, k), value, dtype="float32", device=device)
+    b = nk.ones((k, side), dtype="float32", device=device)
+    assert np.abs((a @ b).numpy() / (k * float(np.float32(value))) - 1).max() <= 1e-5

@@ -141,3 +141,11 @@ def test_out_may_be_the_input(device, mode):
     x = put(values, device)
     getattr(nk.nn, name)(x, 3, **options, out=x)
     assert_near(x, *reference(name, values, 3, **options))
+
+
+@each_mode
+@each_order
+def test_window_of_a_whole_large_image(device, mode, order):
+    # More steps than a software adapter lets one thread's loop take.
+    x = uniform(1, 2, (1, 2, 300, 310))
+    check_pooling(mode, device, x, (300, 310), {}, layout=order)
