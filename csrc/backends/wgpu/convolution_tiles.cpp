@@ -5,12 +5,16 @@
 #include <numeric>
 #include <utility>
 
+#include "backends/wgpu/kernels.h"
 #include "core/text.h"
 
 namespace nk::wgpu {
 namespace {
 
 using Pass = Convolution::Pass;
+
+// Each weight must serve this many pixels to pay for its copy.
+constexpr std::int64_t kFewestPixelsToRepack = 256;
 
 // An operand as one group's matrix.
 struct Matrix {
@@ -195,6 +199,25 @@ void add_step(Plan& plan, const Convolution& convolution, const Destination& sum
   shader.dispatch(tile.count(shape) * ceil_div(shape.k, chunk));
 }
 
+// Replaces weights whose quads would be gathered with a copy that has the channels fastest.
+void repack_weights(Plan& plan, const Convolution& convolution) {
+  const Layout layout(plan, convolution, plan.outputs[0]);
+  if (layout.weights.packs(layout.weights.fast_axis) || layout.channels() % 4 != 0 ||
+      layout.pixel_count() < kFewestPixelsToRepack) {
+    return;
+  }
+  const Dims order = layout.backward_data ? Dims{0, 2, 3, 1} : Dims{1, 2, 3, 0};
+  const View source = permuted(plan.inputs[1], order);
+  const View copy = plan.add_scratch(source.dtype, source.shape);
+  // A map takes its operands from the plan.
+  auto outputs = std::exchange(plan.outputs, {copy});
+  auto inputs = std::exchange(plan.inputs, {source});
+  add_steps(plan, Map{cast_program(source.dtype, source.dtype)});
+  plan.outputs = std::move(outputs);
+  plan.inputs = std::move(inputs);
+  plan.inputs[1] = permuted(copy, inverse_order(order));
+}
+
 }  // namespace
 
 ProductShape tiled_product(const Plan& plan, const Convolution& convolution) {
@@ -214,6 +237,7 @@ void add_tiles(Plan& plan, const Convolution& convolution, const Destination& de
   ProductShape shape = tiled_product(plan, convolution);
   if (transposed) std::swap(shape.m, shape.n);
   check_term_count(shape.k);
+  if (!backward_filter) repack_weights(plan, convolution);
 
   const Context& context = plan.runtime.context;
   const Tile tile = choose_tile(context, compute_dtype(output.dtype), shape);

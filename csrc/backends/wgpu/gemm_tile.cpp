@@ -18,14 +18,14 @@ struct Candidate {
 
 // The last fits every adapter. Past 8 by 8 sums, a thread has too few registers for its loads.
 constexpr std::array kCandidates{
-    Candidate{{128, 128, 2, 2}, 42}, Candidate{{64, 64}, 30},  Candidate{{32, 32}, 20},
-    Candidate{{16, 128}, 20},        Candidate{{128, 16}, 20}, Candidate{{16, 16}, 8},
+    Candidate{{128, 128, 2, 2}, 42}, Candidate{{64, 64, 1, 2}, 38}, Candidate{{32, 32}, 20},
+    Candidate{{16, 128}, 20},        Candidate{{128, 16}, 20},      Candidate{{16, 16}, 8},
 };
 
 // Fewer terms than this do not pay for storing and adding their partial sums.
 constexpr std::int64_t kShortestChunk = 256;
 // Equal terms round alike, and this many in sequence stay within 1e-5 in float32.
-constexpr std::int64_t kBlockTerms = 256;
+constexpr std::int64_t kBlockTerms = 512;
 // Rounding error grows with the chunk.
 constexpr std::int64_t kLongChunk = 8192;
 // Where memory is too short for more chunks. lavapipe ends a thread's loops after 65,535 rounds.
@@ -69,7 +69,7 @@ std::int64_t choose_chunk(const Context& context, const Tile& tile, DType comput
   const std::int64_t longest =
       std::clamp(32 * std::min(shape.m, shape.n), 2 * kShortestChunk, kLongChunk);
   // Narrow tiles wait on memory, so the device needs more of them at once.
-  const std::int64_t wanted = busy_workgroups(context) * (tile.threads() < 256 ? 4 : 1);
+  const std::int64_t wanted = busy_workgroups(context) * (tile.threads() < 256 ? 4 : 2);
   const std::int64_t to_fill = std::min(wanted / tile.count(shape), shape.k / kShortestChunk);
   const std::int64_t with_room = static_cast<std::int64_t>(context.largest_block()) /
                                  (shape.batch * shape.m * shape.n * itemsize(compute));

@@ -8,15 +8,17 @@ namespace nk::wgpu {
 namespace {
 
 void permute(Destination& destination, const Dims& axes) {
-  const auto permute_view = [&](View& view) {
-    view.shape = select(view.shape, axes);
-    view.strides = select(view.strides, axes);
-  };
-  permute_view(destination.output);
-  if (destination.bias) permute_view(*destination.bias);
+  destination.output = permuted(destination.output, axes);
+  if (destination.bias) destination.bias = permuted(*destination.bias, axes);
 }
 
 }  // namespace
+
+View permuted(View view, const Dims& axes) {
+  view.shape = select(view.shape, axes);
+  view.strides = select(view.strides, axes);
+  return view;
+}
 
 std::size_t fastest_axis(const View& view) {
   std::size_t fastest = 3;

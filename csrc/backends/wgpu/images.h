@@ -12,6 +12,8 @@ namespace nk::wgpu {
 // The height and the width.
 inline Pair plane(const View& view) { return {view.shape[2], view.shape[3]}; }
 
+View permuted(View view, const Dims& axes);
+
 // The axis along which elements lie closest without being the same.
 std::size_t fastest_axis(const View& view);
 inline bool is_channels_last(const View& view) { return fastest_axis(view) == 1; }
