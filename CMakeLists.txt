@@ -42,6 +42,10 @@ include_directories(csrc)
 
 add_library(numkern SHARED)
 target_link_libraries(numkern PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+if(NOT APPLE)
+  # Calls within the library skip the procedure linkage table, which shows in a small call.
+  target_link_options(numkern PRIVATE LINKER:-Bsymbolic-functions)
+endif()
 install(TARGETS numkern LIBRARY DESTINATION numkern)
 
 # Adds sources to the library as an object library of their own, whose symbols stay inside it.

@@ -25,15 +25,19 @@ void Call::use_device(Device device) {
   gives_nk_array_ = true;
 }
 
-Array Call::counted(Array array) {
+Array&& Call::counted(Array&& array) {
   elements_ *= static_cast<double>(std::max<std::int64_t>(array.size(), 1));
   // An empty operand can still have a large result, as in (n, 0) @ (0, n).
   if (array.size() == 0 || !array.device().is_cpu()) expect_long_work();
-  return array;
+  return std::move(array);
 }
 
 Array Call::array(py::handle object, std::optional<DType> dtype) {
   if (const Array* array = as_array(object)) return counted(admit(op(), *array));
+  // The common case needs no conversion, and the caller keeps the array alive.
+  if (is_plain_ndarray(object) && !is_tracing()) {
+    if (std::optional<Array> view = borrow(op(), object)) return counted(*std::move(view));
+  }
   const bool is_homeless = !is_ndarray(object) && (is_list(object) || to_scalar(op(), object));
   const py::handle ndarray = keep(to_ndarray(op(), object, is_homeless ? dtype : std::nullopt));
   std::optional<Array> view = borrow(op(), ndarray);
@@ -75,6 +79,7 @@ Array Call::owned_array(std::string_view name) {
   const std::size_t kept_before = kept_.size();
   Array view = array(object);
   if (view.owner() != nullptr) return view;
+  if (kept_.size() == kept_before) return with_owner(view, object);
   view = with_owner(view, kept_.back());
   // Writes to a view of a mended copy would never reach the caller's array.
   return kept_.size() > kept_before + 1 ? view.read_only() : view;

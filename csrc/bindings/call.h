@@ -79,7 +79,7 @@ class Call {
   };
 
   py::handle keep(py::object object) { return kept_.emplace_back(std::move(object)); }
-  Array counted(Array array);
+  Array&& counted(Array&& array);
 
   const Signature& signature_;
   py::object collected_;

@@ -94,8 +94,12 @@ py::handle numpy() {
 
 bool is_ndarray(py::handle object) { return Api::get().PyArray_Check_(object.ptr()); }
 
+bool is_plain_ndarray(py::handle object) {
+  return Py_TYPE(object.ptr()) == Api::get().PyArray_Type_;
+}
+
 py::object to_ndarray(std::string_view op, py::handle object, std::optional<DType> dtype) {
-  if (Py_TYPE(object.ptr()) == Api::get().PyArray_Type_ && !dtype) {
+  if (is_plain_ndarray(object) && !dtype) {
     return py::reinterpret_borrow<py::object>(object);
   }
   if (is_masked(object)) {

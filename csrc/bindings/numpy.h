@@ -13,6 +13,8 @@ namespace nk::python {
 
 py::handle numpy();
 bool is_ndarray(py::handle object);
+// Not of a subclass.
+bool is_plain_ndarray(py::handle object);
 
 // np.asarray(object), refusing masked arrays. `dtype` is what the caller will cast it to.
 py::object to_ndarray(std::string_view op, py::handle object, std::optional<DType> dtype = {});

@@ -16,6 +16,7 @@ class Hash {
   std::size_t operator()(const T& value) const {
     std::uint64_t state = 0;
     mix(state, value);
+    state = (state ^ (state >> 32)) * 0x9e3779b97f4a7c15ULL;
     return state ^ (state >> 32);
   }
 
@@ -23,7 +24,8 @@ class Hash {
   template <class T>
   static void mix(std::uint64_t& state, const T& value) {
     if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-      state = (std::rotl(state, 5) ^ static_cast<std::uint64_t>(value)) * 0x9e3779b97f4a7c15ULL;
+      // No multiplication here: its latency, once for each field, shows in a small call.
+      state = std::rotl(state, 11) + static_cast<std::uint64_t>(value);
     } else if constexpr (std::is_pointer_v<T>) {
       mix(state, reinterpret_cast<std::uintptr_t>(value));
     } else if constexpr (std::ranges::range<T>) {
