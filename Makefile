@@ -9,6 +9,7 @@ EXTRAS ?= $(if $(shell command -v nvidia-smi),[cuda])
 demo: install
 	$(BIN)/pip install -q --group examples
 	$(BIN)/python examples/digits.py
+	$(BIN)/python examples/black_scholes.py
 
 test: install
 	$(BIN)/pip install -q --group test
