@@ -102,7 +102,8 @@ class MapFuser {
  private:
   // Gives the merged node's position.
   std::optional<std::size_t> merge_with_earlier(std::size_t later) {
-    for (std::size_t earlier = later; earlier-- > 0 && later - earlier <= kLookBack;) {
+    for (std::size_t distance = 1; distance <= std::min(later, kLookBack); ++distance) {
+      const std::size_t earlier = later - distance;
       if (!is_map(done_[earlier])) continue;
       const std::optional<std::pair<Node, Node>> pair = align(done_[earlier], done_[later]);
       if (!pair) continue;

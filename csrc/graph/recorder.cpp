@@ -154,6 +154,7 @@ void Recorder::record(const Operation& operation, std::span<const Buffer> output
                       std::span<const Buffer> inputs, std::span<const ScalarSource> scalars) {
   const auto views = [this](const auto& operands, std::span<const Buffer> buffers) {
     std::vector<View> result;
+    result.reserve(buffers.size());
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       result.push_back(
           view_at(buffers[i], operands[i].dtype, operands[i].shape, operands[i].strides));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <utility>
 
 #include "core/array.h"
@@ -13,7 +14,7 @@ namespace nk {
 // trace being recorded. It checks nothing, and the memory of its arrays must outlive it.
 class Launch {
  public:
-  template <class Kind>
+  template <std::convertible_to<Operation::Kind> Kind>
   explicit Launch(Kind&& kind) : operation_{std::forward<Kind>(kind)} {}
 
   Launch& output(const Array& array);

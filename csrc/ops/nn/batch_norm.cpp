@@ -19,11 +19,15 @@ class Channels {
  public:
   Channels(std::string_view op, const Array& x, double eps)
       : op_(op),
-        x_(checked(op, x, eps)),
+        x_(x),
         eps_(eps),
         wide_(compute_dtype(x.dtype())),
-        options_{other_axes({1}, x.ndim())},
-        reducer_(op, x, options_) {}
+        options_{batch_axes(op, x)},
+        reducer_(op, x, options_) {
+    if (!(eps >= 0) || std::isinf(eps)) {
+      fail<ValueError>(op, ": eps=", eps, " must be finite and not negative");
+    }
+  }
 
   DType wide() const { return wide_; }
   double count() const { return static_cast<double>(reducer_.count()); }
@@ -88,12 +92,10 @@ class Channels {
   }
 
  private:
-  static const Array& checked(std::string_view op, const Array& x, double eps) {
+  static Dims batch_axes(std::string_view op, const Array& x) {
     common_float_dtype(op, {&x});
     if (x.ndim() < 2) fail<ValueError>(op, ": x ", x.shape(), " must be (N, C, ...)");
-    if (!(eps >= 0) || std::isinf(eps))
-      fail<ValueError>(op, ": eps=", eps, " must be finite and not negative");
-    return x;
+    return other_axes({1}, x.ndim());
   }
 
   std::string_view op_;
