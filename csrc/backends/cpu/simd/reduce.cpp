@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -9,10 +10,6 @@
 
 namespace nk::cpu::NK_ISA {
 namespace {
-
-constexpr std::size_t kLineBytes = 64;
-// The processor's own prefetching starts afresh at each page.
-constexpr std::size_t kPrefetchBytes = 2048;
 
 // Each rule's functions take scalars or vectors.
 template <class T>
@@ -74,6 +71,10 @@ struct Folds {
       std::is_floating_point_v<T> && std::is_same_v<Rule, Sum<T>>;
   static constexpr std::int64_t kRunOfColumns = 128 * kLanes;
   static constexpr std::int64_t kRunOfRows = 8;
+  // Memory delivers more when it is read at several places at once.
+  static constexpr int kStreams = 4;
+  static constexpr bool kReadsStreams = std::is_floating_point_v<T> && !kGivesPosition;
+  static constexpr std::int64_t kLongRow = 1 << 13;
   using Extra = std::conditional_t<kGivesPosition, std::int64_t, T>;
 
   static T* values(Partials partials) { return reinterpret_cast<T*>(partials.values); }
@@ -97,34 +98,48 @@ struct Folds {
     }
   }
 
-  static T fold_run(const T* data, std::int64_t count) {
-    T total = Rule::kIdentity;
+  // Folds kRuns runs, `stride` apart. Each gives what it would alone.
+  template <int kRuns>
+  [[gnu::always_inline]] static std::array<T, kRuns> fold_runs(const T* data, std::int64_t stride,
+                                                               std::int64_t count) {
+    const auto at = [&](int run, std::int64_t i) { return load_as<V>(data + run * stride + i); };
+    std::array<T, kRuns> totals;
+    totals.fill(Rule::kIdentity);
     std::int64_t i = 0;
     if (count >= kLanes) {
-      const auto next = [&] { return load_as<V>(data + std::exchange(i, i + kLanes)); };
-      V a = next();
-      if (count >= 4 * kLanes) {
-        V b = next();
-        V c = next();
-        V d = next();
-        while (i + 4 * kLanes <= count) {
-          for (std::size_t line = 0; line < 4 * sizeof(V); line += kLineBytes) {
-            __builtin_prefetch(reinterpret_cast<const char*>(data + i) + kPrefetchBytes + line);
-          }
-          a = Rule::combine(next(), a);
-          b = Rule::combine(next(), b);
-          c = Rule::combine(next(), c);
-          d = Rule::combine(next(), d);
+      V folded[kRuns];
+      for (V& vector : folded) vector = V{} + Rule::kIdentity;
+      for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+#pragma GCC unroll 4
+        for (int run = 0; run < kRuns; ++run) {
+          const V front = Rule::combine(at(run, i), at(run, i + kLanes));
+          const V back = Rule::combine(at(run, i + 2 * kLanes), at(run, i + 3 * kLanes));
+          folded[run] = Rule::combine(Rule::combine(front, back), folded[run]);
         }
-        a = Rule::combine(Rule::combine(a, b), Rule::combine(c, d));
       }
-      while (i + kLanes <= count) a = Rule::combine(next(), a);
-      total = fold_lanes<Rule, T, sizeof(V)>(a);
+      for (; i + kLanes <= count; i += kLanes) {
+        for (int run = 0; run < kRuns; ++run) folded[run] = Rule::combine(at(run, i), folded[run]);
+      }
+      for (int run = 0; run < kRuns; ++run)
+        totals[run] = fold_lanes<Rule, T, sizeof(V)>(folded[run]);
     }
     for (std::int64_t rest = count % kLanes; rest > 0; --rest) {
-      total = static_cast<T>(Rule::combine(total, data[count - rest]));
+      for (int run = 0; run < kRuns; ++run) {
+        totals[run] = static_cast<T>(Rule::combine(totals[run], data[run * stride + count - rest]));
+      }
     }
-    return total;
+    return totals;
+  }
+
+  // Folds kStreams stretches, `stride` apart, into the partials from `first` on, `step` apart.
+  [[gnu::noinline]] static void fold_streams(Partials partials, std::int64_t first,
+                                             std::int64_t step, const T* data, std::int64_t stride,
+                                             std::int64_t count) {
+    for (std::int64_t run = 0; run < count; run += kRunOfColumns) {
+      const auto totals =
+          fold_runs<kStreams>(data + run, stride, std::min(kRunOfColumns, count - run));
+      for (int i = 0; i < kStreams; ++i) absorb(partials, first + i * step, totals[i]);
+    }
   }
 
   static auto matches(auto value, T wanted) { return (value == wanted) | (value != value); }
@@ -139,11 +154,31 @@ struct Folds {
 
   static void fold_rows(Partials partials, Tile tile, std::int64_t rows, std::int64_t columns,
                         std::int64_t first) {
-    for (std::int64_t row = 0; row < rows; ++row) {
-      const T* data = reinterpret_cast<const T*>(tile.data) + row * tile.row_stride;
+    const auto start_of = [&](std::int64_t row) {
+      return reinterpret_cast<const T*>(tile.data) + row * tile.row_stride;
+    };
+    // The streams are parts of a long row, or else rows.
+    std::int64_t first_row = 0;
+    std::int64_t first_column = 0;
+    if constexpr (kReadsStreams) {
+      if (columns > kLongRow) {
+        const std::int64_t part = columns / (kStreams * kRunOfColumns) * kRunOfColumns;
+        for (std::int64_t row = 0; row < rows; ++row)
+          fold_streams(partials, row, 0, start_of(row), part, part);
+        first_column = kStreams * part;
+      } else {
+        const std::int64_t gap = rows / kStreams;
+        for (std::int64_t row = 0; row < gap; ++row) {
+          fold_streams(partials, row, gap, start_of(row), gap * tile.row_stride, columns);
+        }
+        first_row = kStreams * gap;
+      }
+    }
+    for (std::int64_t row = first_row; row < rows; ++row) {
+      const T* data = start_of(row);
       std::int64_t best_run = -1;
-      for (std::int64_t run = 0; run < columns; run += kRunOfColumns) {
-        const T value = fold_run(data + run, std::min(kRunOfColumns, columns - run));
+      for (std::int64_t run = first_column; run < columns; run += kRunOfColumns) {
+        const T value = fold_runs<1>(data + run, 0, std::min(kRunOfColumns, columns - run))[0];
         if constexpr (!kGivesPosition) {
           absorb(partials, row, value);
         } else if (Rule::beats(value, values(partials)[row])) {
