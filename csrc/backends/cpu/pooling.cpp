@@ -15,6 +15,7 @@ namespace {
 constexpr std::int64_t kBandBytes = 64 << 10;
 // Of one pixel, where the channels are adjacent.
 constexpr std::int64_t kMostChannelBytes = 1 << 10;
+constexpr std::int64_t kSmallPlane = 256;
 
 struct Rows {
   std::int64_t first;
@@ -109,8 +110,11 @@ class PoolingKernel final : public Kernel {
     function_ = kernel_set().find_pooling(pooling, wide);
     const bool is_adjacent = std::ranges::all_of(operation.inputs, has_adjacent_channels) &&
                              has_adjacent_channels(output);
-    channels_ = std::min(image_[1],
-                         (is_adjacent ? kMostChannelBytes : kWidestVectorBytes) / itemsize(wide));
+    // Small planes are staged several cache lines of channels at a time.
+    const std::int64_t lines =
+        std::clamp<std::int64_t>(kSmallPlane / (image_[2] * image_[3]), 1, 4);
+    const std::int64_t bytes = is_adjacent ? kMostChannelBytes : lines * kWidestVectorBytes;
+    channels_ = std::min(image_[1], bytes / itemsize(wide));
     groups_ = ceil_div(image_[1], channels_);
 
     // Neighbouring bands both read the rows where windows overlap, which must be a small share.
@@ -209,9 +213,46 @@ class PoolingKernel final : public Kernel {
   std::int64_t items_per_task_;
 };
 
+// An average over each whole image, which is a reduction.
+class GlobalAverageKernel final : public Kernel {
+ public:
+  explicit GlobalAverageKernel(Operation operation) {
+    const Operand& x = operation.inputs[0];
+    const DType wide = compute_dtype(x.dtype);
+    const std::int64_t count = x.shape[2] * x.shape[3];
+    divisor_ = wide == DType::float32 ? ScalarBits::of(static_cast<float>(count))
+                                      : ScalarBits::of(static_cast<double>(count));
+    Program finish;
+    const ValueId sum = finish.input(0, wide);
+    const ValueId mean = finish.apply(ScalarOp::divide, sum, finish.scalar(0, wide));
+    finish.outputs.push_back(finish.cast(mean, x.dtype));
+    operation.kind = Reduce{Reduction::sum, cast_program(x.dtype, wide), finish};
+    Operand& y = operation.outputs[0];
+    y.shape = select(y.shape, {0, 1});
+    y.strides = select(y.strides, {0, 1});
+    operation = normalize(std::move(operation));
+    reduce_ = prepare_kernel(std::get<Reduce>(operation.kind), operation);
+    scratch_bytes = reduce_->scratch_bytes;
+  }
+
+  void launch(const Arguments& arguments) const override {
+    reduce_->launch({arguments.outputs, arguments.inputs, {&divisor_, 1}, arguments.scratch});
+  }
+
+ private:
+  ScalarBits divisor_;
+  std::unique_ptr<Kernel> reduce_;
+};
+
 }  // namespace
 
 std::unique_ptr<Kernel> prepare_kernel(const Pooling& pooling, const Operation& operation) {
+  const Dims& image = operation.inputs[0].shape;
+  const Dims& pooled = operation.outputs[0].shape;
+  if (pooling.mode != Pooling::Mode::max && !pooling.backward && pooled[2] * pooled[3] == 1 &&
+      pooling.size == Pair{image[2], image[3]} && pooling.window.padding == Pair{}) {
+    return std::make_unique<GlobalAverageKernel>(operation);
+  }
   return std::make_unique<PoolingKernel>(pooling, with_batch_as_channels(operation));
 }
 
