@@ -11,6 +11,11 @@ file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cpp)
 numkern_add_cpu_set_sources(${simd_sources})
 # Lets the compiler vectorise the comparisons in a saturating cast. No result changes.
 set_source_files_properties(simd/cast.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+# Processors predict a few comparisons much better than one jump with many targets, and loads that
+# GCC hoists above them would take the accumulator's registers.
+set_source_files_properties(
+  simd/fused.cpp PROPERTIES COMPILE_OPTIONS
+                            "-fno-jump-tables;$<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>")
 
 add_subdirectory(gemm)
 add_subdirectory(conv)

@@ -23,6 +23,11 @@ inline constexpr std::int64_t kUniformCopies = kWidestVectorBytes;
 using BlockFunction = void (*)(void* result, const void* a, const void* b, const void* c,
                                std::int64_t count, unsigned uniform);
 
+struct FusedInstruction;
+// Runs `code` over a tile, whose values start at `values`.
+using FusedFunction = void (*)(const FusedInstruction* code, std::byte* const* values,
+                               std::int64_t rows, std::int64_t columns, bool streaming);
+
 // A matrix in memory. Strides are in elements.
 struct Tile {
   std::byte* data;
@@ -104,12 +109,13 @@ struct PoolingBands {
 using PoolingFunction = void (*)(const Pooling& pooling, const PoolingBands& bands);
 
 // The most blocks that any set's Philox makes at once.
-inline constexpr std::int64_t kPhiloxBatch = 32;
+inline constexpr std::int64_t kPhiloxBatch = 16;
 
 struct ConvolutionRoutines;
 
 struct KernelSet {
   BlockFunction (*find_apply)(ScalarOp op, DType dtype);
+  FusedFunction (*find_fused)(DType dtype);
   BlockFunction (*find_select)(DType dtype);
   // From bool to bool, it turns each non-zero byte into 1.
   BlockFunction (*find_cast)(DType from, DType to);

@@ -5,11 +5,12 @@ namespace nk::cpu {
 namespace {
 
 constexpr std::int64_t kTileElements = 1 << 13;
+constexpr std::int64_t kTransposedRows = 64;
 
 class MapKernel final : public Kernel {
  public:
   MapKernel(const Map& map, const Operation& operation)
-      : plan_(operation, kTileElements),
+      : plan_(operation, kTileElements, kTransposedRows),
         program_(map.program, plan_.layouts(operation), plan_.row.size, plan_.column.size),
         tiles_per_task_(items_per_task(
             plan_.grid.count(), element_count(operation.outputs[0].shape) * program_.cost())) {}

@@ -5,8 +5,6 @@
 namespace nk::cpu {
 namespace {
 
-// The rows of a transposing tile.
-constexpr std::int64_t kTransposedRows = 64;
 // An output of this size would leave the caches before anybody read it.
 constexpr std::int64_t kStreamingBytes = 24 << 20;
 
@@ -27,15 +25,16 @@ int transposed_axis(const Operation& operation) {
 
 }  // namespace
 
-MapPlan::MapPlan(const Operation& operation, std::int64_t tile_elements) {
+MapPlan::MapPlan(const Operation& operation, std::int64_t tile_elements,
+                 std::int64_t transposed_rows) {
   const Dims& shape = operation.outputs[0].shape;
   const int rank = static_cast<int>(shape.size());
   column = {rank - 1, std::min(shape.back(), tile_elements)};
   row = {transposed_axis(operation)};
   if (row.axis != kNoAxis) {
-    column.size = std::min(column.size, tile_elements / std::min(shape[row.axis], kTransposedRows));
-    column.size =
-        column.size < shape.back() ? round_up<std::int64_t>(column.size, 64) : column.size;
+    const std::int64_t rows = std::min(shape[row.axis], transposed_rows);
+    column.size = std::min(shape.back(), round_up<std::int64_t>(tile_elements / rows, 64));
+    tile_elements = std::max(tile_elements, rows * column.size);
   } else {
     row.axis = rank - 2;
   }

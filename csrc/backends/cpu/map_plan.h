@@ -9,7 +9,8 @@ namespace nk::cpu {
 
 // How an operation whose operands share one shape is cut into tiles.
 struct MapPlan {
-  MapPlan(const Operation& operation, std::int64_t tile_elements);
+  // A tile that transposes has at most `transposed_rows` where its rows are long.
+  MapPlan(const Operation& operation, std::int64_t tile_elements, std::int64_t transposed_rows);
 
   // Of the outputs, then the inputs.
   std::vector<TileLayout> layouts(const Operation& operation) const;

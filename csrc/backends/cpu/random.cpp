@@ -4,16 +4,20 @@
 namespace nk::cpu {
 namespace {
 
-// A tile's words stay in the L1 cache.
+// A tile's words stay in the L1 cache, or in the L2 if the stream runs across the output's memory
+// order. Both the runs and the output's rows can then be long.
 constexpr std::int64_t kTileWords = 1 << 12;
+constexpr std::int64_t kTransposedTileWords = 1 << 15;
+constexpr std::int64_t kTransposedRows = 128;
 constexpr std::int64_t kBlockWords = 4;
 // Roughly the time that a word takes, in additions.
 constexpr std::int64_t kWordCost = 6;
 
 // Tiles are cut as if the stream were one more input.
-Operation with_stream(Operation operation, const Random& random) {
+MapPlan plan_tiles(const Random& random, Operation operation) {
   operation.inputs.push_back({DType::uint32, operation.outputs[0].shape, random.positions});
-  return operation;
+  const std::int64_t words = random.positions.back() == 1 ? kTileWords : kTransposedTileWords;
+  return {operation, words / random.words, kTransposedRows};
 }
 
 // A tile's words are made in runs that are consecutive in the stream, and the program reads them
@@ -21,7 +25,7 @@ Operation with_stream(Operation operation, const Random& random) {
 class RandomKernel final : public Kernel {
  public:
   RandomKernel(const Random& random, const Operation& operation)
-      : plan_(with_stream(operation, random), kTileWords / random.words),
+      : plan_(plan_tiles(random, operation)),
         shape_(operation.outputs[0].shape),
         positions_(random.positions),
         words_(random.words) {
@@ -41,8 +45,8 @@ class RandomKernel final : public Kernel {
 
     std::vector<TileLayout> layouts = plan_.layouts(operation);
     layouts.insert(layouts.end(), words_,
-                   runs_down_ ? TileLayout{DType::uint32, element_pitch_, line_pitch_}
-                              : TileLayout{DType::uint32, line_pitch_, element_pitch_});
+                   runs_down_ ? TileLayout{DType::uint32, element_pitch_, line_pitch_, true}
+                              : TileLayout{DType::uint32, line_pitch_, element_pitch_, true});
     program_ = TileProgram(random.program, layouts, plan_.row.size, plan_.column.size);
     tiles_per_task_ = items_per_task(
         plan_.grid.count(), element_count(shape_) * (program_.cost() + kWordCost * words_));

@@ -15,6 +15,9 @@ constexpr std::int64_t kBlockBytes = 2 << 10;
 constexpr std::int64_t kSmallestBlock = 128;
 // Shorter rows are packed, several to a block.
 constexpr std::int64_t kLongRow = 128;
+// A pass runs well along rows of this size, which would be too short for a block of their own.
+constexpr std::int64_t kFusedRowBytes = 160;
+constexpr std::int64_t kLeastTransposedRows = 4;
 
 int argument_count(const Instruction& instruction) {
   switch (instruction.kind) {
@@ -49,22 +52,40 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   for (const TileLayout& layout : operands) {
     operands_.push_back({layout, itemsize(layout.dtype), kernel_set().find_copy(layout.dtype)});
   }
-  const bool packs_rows =
-      rows > 1 && (columns < kLongRow || std::ranges::any_of(operands, &TileLayout::is_transposed));
+  const bool is_transposed = std::ranges::any_of(operands, &TileLayout::is_transposed);
+  bool packs_rows = rows > 1 && (columns * operands_[0].itemsize < kFusedRowBytes || is_transposed);
   translate(program, packs_rows);
-  choose_direct_outputs();
+  const auto is_fusable = [](const Step& step) { return step.op.has_value(); };
+  // A lone step has a loop of its own, which a pass beats only by taking many rows at once.
+  const bool gains = std::ranges::count_if(steps_, is_fusable) > 1 ||
+                     (rows > 1 && columns * operands_[0].itemsize <= kBlockBytes);
+  is_whole_ = gains && !packs_rows && can_fuse_whole();
+  if (!is_whole_ && !packs_rows && rows > 1 && columns < kLongRow) {
+    packs_rows = true;
+    translate(program, packs_rows);
+  }
+  group_passes();
+  write_passes();
   allocate_registers(rows, columns, packs_rows);
+  for (int i = 0; i < std::ssize(steps_); ++i) {
+    const Step& step = steps_[i];
+    const bool is_idle = step.pass_end != kNone && step.pass_end != i && step.output == kNone;
+    if (!step.is_invariant && !is_idle) active_steps_.push_back(i);
+  }
 }
 
 void TileProgram::translate(const Program& program, bool packs_rows) {
-  first_step_ += static_cast<int>(std::ranges::count(program.instructions, Kind::scalar,  //
-                                                     &Instruction::kind));
+  steps_.clear();
+  scalars_.clear();
+  stored_values_.clear();
+  first_step_ = 1 + static_cast<int>(std::ranges::count(program.instructions, Kind::scalar,  //
+                                                        &Instruction::kind));
   const auto append = [&](const Step& step) {
     steps_.push_back(step);
     return first_step_ + static_cast<int>(steps_.size()) - 1;
   };
-  const auto is_uniform = [&](int value) {
-    return value < first_step_ || steps_[value - first_step_].is_uniform;
+  const auto is_invariant = [&](int value) {
+    return value < first_step_ || step_of(value).is_invariant;
   };
 
   std::vector<int> value_of;
@@ -81,9 +102,11 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
       step.operand = static_cast<int>(program.outputs.size() + instruction.args[0]);
       const TileLayout& layout = operands_[step.operand].layout;
       step.is_uniform = layout.column_stride == 0 && (!packs_rows || layout.row_stride == 0);
+      step.is_kept = packs_rows && !step.is_uniform && layout.row_stride == 0;
       if (instruction.dtype == DType::bool_) {
         step.args[0] = append(step);
         step.operand = kNone;
+        step.is_kept = false;
         step.function = kernel_set().find_cast(DType::bool_, DType::bool_);
       }
     } else {
@@ -94,11 +117,15 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
         if (is_uniform(step.args[i])) step.uniform_args |= 1U << i;
       }
       step.is_uniform = count > 0 && std::popcount(step.uniform_args) == count;
+      step.is_invariant =
+          step.is_uniform && std::all_of(&step.args[0], &step.args[0] + count, is_invariant);
+      if (!step.is_uniform) step.op = fused_op(instruction);
     }
     value_of.push_back(append(step));
   }
   for (const ValueId output : program.outputs) stored_values_.push_back(value_of[output]);
   cost_ = std::max<std::int64_t>(cost, 1);
+  choose_direct_outputs();
 }
 
 // An output may be an input as well, so it is written only once no input will be read again.
@@ -125,7 +152,8 @@ void TileProgram::choose_direct_outputs() {
   }
   for (int output = 0; output < std::ssize(stored_values_); ++output) {
     const int step = stored_values_[output] - first_step_;
-    if (step >= last_read && !steps_[step].is_uniform) steps_[step].output = output;
+    if (step < last_read || steps_[step].is_uniform || steps_[step].is_kept) continue;
+    steps_[step].output = output;
   }
 }
 
@@ -133,8 +161,9 @@ void TileProgram::allocate_registers(std::int64_t rows, std::int64_t columns, bo
   const int step_count = static_cast<int>(steps_.size());
   std::vector<int> last_use(first_step_ + step_count, 0);
   for (int i = 0; i < step_count; ++i) {
-    last_use[first_step_ + i] = i;
-    for (const int value : steps_[i].args) last_use[value] = i;
+    const int when = std::max(i, steps_[i].pass_end);
+    last_use[first_step_ + i] = when;
+    for (const int value : steps_[i].args) last_use[value] = when;
   }
   for (const int value : stored_values_) last_use[value] = step_count;
 
@@ -145,11 +174,12 @@ void TileProgram::allocate_registers(std::int64_t rows, std::int64_t columns, bo
   for (int i = 0; i < step_count; ++i) {
     Step& step = steps_[i];
     if (step.is_uniform) continue;
+    widest = std::max(widest, itemsize(step.dtype));
+    if (step.is_kept || !step.is_stored) continue;
     auto free = std::ranges::find_if(busy_until, [i](int until) { return until < i; });
     if (free == busy_until.end()) free = busy_until.emplace(free);
     *free = last_use[first_step_ + i];
     step.offset = free - busy_until.begin();
-    widest = std::max(widest, itemsize(step.dtype));
     const int operand = step.function == nullptr ? step.operand : step.output;
     needs_no_register_ &= operand != kNone && operands_[operand].layout.column_stride == 1;
   }
@@ -165,7 +195,12 @@ void TileProgram::allocate_registers(std::int64_t rows, std::int64_t columns, bo
   const auto block =
       std::max<std::int64_t>(std::bit_floor<std::uint64_t>(bytes / widest), kSmallestBlock);
   block_columns_ = std::min(columns, block);
-  if (transposes) {
+  const auto is_cached = [](const Access& access) {
+    return access.layout.is_cached && access.layout.is_transposed();
+  };
+  if (transposes && std::ranges::any_of(operands_, is_cached)) {
+    block_columns_ = std::min(columns, block / kLeastTransposedRows);
+  } else if (transposes) {
     const std::int64_t side = std::int64_t{1} << (std::bit_width<std::uint64_t>(block) / 2);
     block_columns_ = std::min(columns, std::max(side, block / rows / side * side));
   }
@@ -179,7 +214,9 @@ void TileProgram::allocate_registers(std::int64_t rows, std::int64_t columns, bo
   const std::int64_t size = round_up(block_rows_ * block_columns_ * widest, kWidestVectorBytes);
   const std::int64_t file = reserve(registers * size);
   for (Step& step : steps_) {
+    if (step.is_kept) reserve(sizeof(Kept));
     step.offset = step.is_uniform ? reserve(kUniformCopies * itemsize(step.dtype))
+                  : step.is_kept  ? reserve(size)
                                   : file + step.offset * size;
   }
 }

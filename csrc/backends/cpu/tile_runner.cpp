@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <cstdint>
 
 #include "backends/cpu/tile_program.h"
 
 namespace nk::cpu {
 namespace {
+
+constexpr std::int64_t kLineBytes = 64;
 
 template <class T>
 void fill_uniform(std::byte* to, ScalarBits value) {
@@ -28,6 +31,11 @@ TileRunner::TileRunner(const TileProgram& program, std::span<const ScalarBits> s
       default: fill_uniform<std::uint64_t>(copies, scalars[scalar.slot]);
     }
   }
+  for (const TileProgram::Step& step : program.steps_) {
+    std::byte* result = *value++ = workspace_.data() + step.offset;
+    if (step.is_kept) reinterpret_cast<TileProgram::Kept*>(result)[-1] = {};
+    if (step.is_invariant) compute(step, result, kUniformCopies);
+  }
 }
 
 TileRunner::~TileRunner() {
@@ -36,6 +44,7 @@ TileRunner::~TileRunner() {
 
 void TileRunner::run(std::byte* const* addresses, std::int64_t rows, std::int64_t columns,
                      std::int64_t position) {
+  if (program_.is_whole_) return run_whole(addresses, rows, columns);
   const std::int64_t height = program_.block_rows_;
   const std::int64_t width =
       program_.needs_no_register_ && !streaming_ ? columns : program_.block_columns_;
@@ -48,6 +57,37 @@ void TileRunner::run(std::byte* const* addresses, std::int64_t rows, std::int64_
   }
 }
 
+void TileRunner::run_whole(std::byte* const* addresses, std::int64_t rows, std::int64_t columns) {
+  const TileProgram::Step* last = nullptr;
+  for (const int index : program_.active_steps_) {
+    const TileProgram::Step& step = program_.steps_[index];
+    const int operand = step.function == nullptr ? step.operand : step.output;
+    if (operand != TileProgram::kNone) values_[program_.first_step_ + index] = addresses[operand];
+    if (step.pass != nullptr) last = &step;
+  }
+  last->pass(program_.code_.data(), values_, rows, columns, streaming_);
+}
+
+// Returns where the value is, which is `result` if it had to be copied.
+inline std::byte* TileRunner::load(const TileProgram::Step& step, Tile input, std::byte* result,
+                                   const Block& block) const {
+  const TileProgram::Access& access = program_.operands_[step.operand];
+  if (step.is_read_in_place) return input.data;
+  if (step.is_uniform) {
+    access.copy({result, 0}, input, 1, kUniformCopies);
+  } else if (block.is_dense(input)) {
+    return input.data;
+  } else if (step.is_kept) {
+    TileProgram::Kept& kept = reinterpret_cast<TileProgram::Kept*>(result)[-1];
+    if (kept.source == input.data && kept.columns == block.columns) return result;
+    kept = {input.data, block.columns};
+    access.copy({result, block.columns}, input, program_.block_rows_, block.columns);
+  } else {
+    access.copy({result, block.columns}, input, block.rows, block.columns);
+  }
+  return result;
+}
+
 inline void TileRunner::run_block(std::byte* const* addresses, const Block& block) {
   const TileProgram::Access* operands = program_.operands_.data();
   const auto tile_of = [&](int operand) {
@@ -56,28 +96,30 @@ inline void TileRunner::run_block(std::byte* const* addresses, const Block& bloc
     return Tile{addresses[operand] + offset * operands[operand].itemsize, layout.row_stride,
                 layout.column_stride};
   };
-  const auto is_dense = [&](const Tile& tile) {
-    return tile.column_stride == 1 && (block.rows == 1 || tile.row_stride == block.columns);
-  };
   const std::int64_t count = block.rows * block.columns;
 
-  std::byte** value = values_ + program_.first_step_;
-  for (const TileProgram::Step& step : program_.steps_) {
+  // A pass streams its outputs itself, if they are on whole lines.
+  bool passes_stream = streaming_;
+  for (const int index : program_.active_steps_) {
+    const TileProgram::Step& step = program_.steps_[index];
+    const bool is_fused = step.pass_end != TileProgram::kNone;
     std::byte* result = workspace_.data() + step.offset;
-    if (step.output != TileProgram::kNone && !streaming_) {
-      if (const Tile output = tile_of(step.output); is_dense(output)) result = output.data;
+    if (step.output != TileProgram::kNone && (!streaming_ || is_fused)) {
+      const Tile output = tile_of(step.output);
+      const bool is_aligned = reinterpret_cast<std::uintptr_t>(output.data) % kLineBytes == 0;
+      if (block.is_dense(output) && (!streaming_ || is_aligned)) {
+        result = output.data;
+      } else {
+        passes_stream = false;
+      }
     }
-    if (step.function != nullptr) {
-      step.function(result, values_[step.args[0]], values_[step.args[1]], values_[step.args[2]],
-                    step.is_uniform ? kUniformCopies : count, step.uniform_args);
-    } else if (const Tile input = tile_of(step.operand); step.is_uniform) {
-      operands[step.operand].copy({result, 0}, input, 1, kUniformCopies);
-    } else if (is_dense(input)) {
-      result = input.data;
-    } else {
-      operands[step.operand].copy({result, block.columns}, input, block.rows, block.columns);
+    if (step.function == nullptr) result = load(step, tile_of(step.operand), result, block);
+    values_[program_.first_step_ + index] = result;
+    if (step.pass != nullptr) {
+      step.pass(&program_.code_[step.code], values_, 1, count, passes_stream);
+    } else if (step.function != nullptr && !is_fused) {
+      compute(step, result, step.is_uniform ? kUniformCopies : count);
     }
-    *value++ = result;
   }
 
   for (int output = 0; output < std::ssize(program_.stored_values_); ++output) {

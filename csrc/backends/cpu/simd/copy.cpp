@@ -2,12 +2,8 @@
 #include <array>
 #include <utility>
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 #include "backends/cpu/simd/exports.h"
-#include "backends/cpu/simd/native.h"
+#include "backends/cpu/simd/streaming.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {
@@ -97,19 +93,6 @@ void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
   }
 }
 
-void stream_vector(std::byte* to, const std::byte* from) {
-#if defined(__AVX512F__)
-  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), load_as<__m512i>(from));
-#elif defined(__AVX2__)
-  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), load_as<__m256i>(from));
-#elif defined(__x86_64__)
-  _mm_stream_si128(reinterpret_cast<__m128i*>(to), load_as<__m128i>(from));
-#else
-  // These cores notice whole lines being written, and skip the caches unasked.
-  std::memcpy(to, from, kNativeBytes);
-#endif
-}
-
 }  // namespace
 
 CopyFunction find_copy(DType dtype) {
@@ -122,11 +105,12 @@ CopyFunction find_copy(DType dtype) {
 }
 
 void stream(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  constexpr std::int64_t kLine = 64;
-  std::int64_t done = std::min<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kLine, bytes);
+  std::int64_t done =
+      std::min<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kLineBytes, bytes);
   if (done > 0) std::memcpy(to, from, done);
-  for (; done + kLine <= bytes; done += kLine) {
-    for (int i = 0; i < kLine; i += kNativeBytes) stream_vector(to + done + i, from + done + i);
+  for (; done + kLineBytes <= bytes; done += kLineBytes) {
+    for (int i = 0; i < kLineBytes; i += kNativeBytes)
+      stream_vector(to + done + i, from + done + i);
   }
   if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
 }

@@ -6,6 +6,7 @@
 namespace nk::cpu::NK_ISA {
 
 BlockFunction find_apply(ScalarOp op, DType dtype);
+FusedFunction find_fused(DType dtype);
 BlockFunction find_select(DType dtype);
 BlockFunction find_cast(DType from, DType to);
 BlockFunction find_index(DType dtype);

@@ -35,6 +35,7 @@ double run_multiply_adds() {
 
 extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .find_apply = find_apply,
+    .find_fused = find_fused,
     .find_select = find_select,
     .find_cast = find_cast,
     .find_index = find_index,

@@ -12,7 +12,7 @@ constexpr std::uint32_t kKeySteps[]{0x9E3779B9, 0xBB67AE85};
 
 constexpr int kBlocks = sizeof(Wide) / sizeof(std::uint64_t);
 // Independent vectors of blocks, which hide the latency of a round.
-constexpr int kChains = 3;
+constexpr int kChains = 2;
 static_assert(kChains * kBlocks <= kPhiloxBatch);
 
 }  // namespace

@@ -1,0 +1,133 @@
+#include "backends/cpu/fused.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "backends/cpu/simd/exports.h"
+#include "backends/cpu/simd/math.h"
+#include "backends/cpu/simd/streaming.h"
+
+namespace nk::cpu::NK_ISA {
+namespace {
+
+using Kind = FusedPlace::Kind;
+
+// Enough to hide an instruction's latency and its dispatch.
+constexpr int kVectors = 8;
+
+// The part of a row that the accumulator holds: all it can; at least a vector, in which case the
+// last vectors overlap; or less than one.
+enum class Chunk : std::uint8_t { full, ragged, partial };
+
+template <class T, Chunk kChunk>
+struct Accumulator {
+  using V = Vec<T>;
+  static constexpr int kCount = kChunk == Chunk::partial ? 1 : kVectors;
+
+  std::byte* const* values;
+  std::int64_t row;
+  std::int64_t column;
+  std::int64_t count;
+  V held[kCount]{};
+
+  static void each_vector(auto body) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount; ++i) body(i);
+  }
+  T* address(const FusedPlace& place) const {
+    return reinterpret_cast<T*>(values[place.value] + row * place.row_bytes) +
+           (column & place.column_mask);
+  }
+  std::int64_t offset(int i) const {
+    return kChunk == Chunk::ragged ? std::min(i * kLanes<T>, count - kLanes<T>) : i * kLanes<T>;
+  }
+
+  // Calls body(operand), where operand(i) gives a vector of `place`.
+  void read(const FusedPlace& place, auto body) const {
+    const T* data = address(place);
+    if (place.kind == Kind::uniform) return body([value = V(*data)](int) { return value; });
+    body([&](int i) {
+      return kChunk == Chunk::partial ? load_first(data, count)
+                                      : V::load_unaligned(data + offset(i));
+    });
+  }
+
+  void apply(FusedOp op, auto operand) {
+    const auto with = [&](auto function) {
+      each_vector([&](int i) { held[i] = function(held[i], operand(i)); });
+    };
+    // The commonest come first.
+    if (op == FusedOp::multiply) [[likely]]
+      return with(std::multiplies{});
+    if (op == FusedOp::add) return with(std::plus{});
+    if (op == FusedOp::subtract) return with(std::minus{});
+    switch (op) {
+      case FusedOp::subtract_from: return with([](V x, V y) { return y - x; });
+      case FusedOp::divide: return with(std::divides{});
+      case FusedOp::divide_into: return with([](V x, V y) { return y / x; });
+      case FusedOp::maximum: return with([](V x, V y) { return math::maximum(x, y); });
+      default: return with([](V x, V y) { return math::minimum(x, y); });
+    }
+  }
+
+  void apply(FusedOp op) {
+    switch (op) {
+      case FusedOp::square: return each_vector([&](int i) { held[i] = math::square(held[i]); });
+      case FusedOp::negative: return each_vector([&](int i) { held[i] = math::negative(held[i]); });
+      case FusedOp::abs: return each_vector([&](int i) { held[i] = math::abs(held[i]); });
+      default: return each_vector([&](int i) { held[i] = math::sqrt(held[i]); });
+    }
+  }
+
+  void store(const FusedPlace& place, bool streaming) const {
+    T* data = address(place);
+    if (kChunk == Chunk::partial) return store_first(data, held[0], count);
+    if (kChunk == Chunk::full && streaming && place.kind == Kind::output &&
+        reinterpret_cast<std::uintptr_t>(data) % kLineBytes == 0) {
+      return each_vector([&](int i) {
+        const V value = held[i];
+        stream_vector(data + offset(i), &value);
+      });
+    }
+    each_vector([&](int i) { held[i].store_unaligned(data + offset(i)); });
+  }
+
+  void run(const FusedInstruction* code, bool streaming) {
+    do {
+      if (code->source.kind != Kind::none) {
+        read(code->source, [&](auto source) { each_vector([&](int i) { held[i] = source(i); }); });
+      }
+      if (code->operand.kind != Kind::none) [[likely]] {
+        read(code->operand, [&](auto operand) { apply(code->op, operand); });
+      } else {
+        apply(code->op);
+      }
+      if (code->target.kind != Kind::none) store(code->target, streaming);
+    } while (!code++->is_last);
+  }
+};
+
+template <class T>
+[[gnu::flatten]] void run_fused(const FusedInstruction* code, std::byte* const* values,
+                                std::int64_t rows, std::int64_t columns, bool streaming) {
+  constexpr std::int64_t kFull = kVectors * kLanes<T>;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    std::int64_t column = 0;
+    for (; column + kFull <= columns; column += kFull) {
+      Accumulator<T, Chunk::full>{values, row, column, kFull}.run(code, streaming);
+    }
+    if (const std::int64_t rest = columns - column; rest >= kLanes<T>) {
+      Accumulator<T, Chunk::ragged>{values, row, column, rest}.run(code, false);
+    } else if (rest > 0) {
+      Accumulator<T, Chunk::partial>{values, row, column, rest}.run(code, false);
+    }
+  }
+}
+
+}  // namespace
+
+FusedFunction find_fused(DType dtype) {
+  return dtype == DType::float32 ? run_fused<float> : run_fused<double>;
+}
+
+}  // namespace nk::cpu::NK_ISA
