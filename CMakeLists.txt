@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(numkern VERSION 0.1.0 LANGUAGES CXX)
 
-option(NUMKERN_PYTHON "Build the Python extension" ${SKBUILD})
+option(NUMKERN_PYTHON "Build the Python extension" OFF)
 option(NUMKERN_TESTS "Build the C++ tests" OFF)
 option(NUMKERN_WERROR "Treat warnings as errors" OFF)
 
