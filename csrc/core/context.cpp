@@ -2,13 +2,22 @@
 
 #include <mutex>
 
+#include "core/error.h"
+
 namespace nk {
 
 std::shared_ptr<const Kernel> Context::kernel_for(const Operation& operation) {
   std::unique_lock lock(mutex_);
   if (const auto* cached = kernels_.find(operation)) return *cached;
   lock.unlock();
-  std::shared_ptr<const Kernel> kernel = backend_->prepare(normalize(operation));
+  std::shared_ptr<const Kernel> kernel;
+  try {
+    kernel = backend_->prepare(normalize(operation));
+  } catch (const MemoryError&) {
+    // A back end may try candidate kernels on memory from outside the pool.
+    pool_.empty_cache();
+    kernel = backend_->prepare(normalize(operation));
+  }
   lock.lock();
   // Held past the unlock, since a kernel's destructor may take locks of its own.
   const auto evicted = kernels_.insert(operation, kernel);
