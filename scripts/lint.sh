@@ -31,6 +31,7 @@ python - "$build" <<'PYTHON' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$
 import json, pathlib, sys
 build = pathlib.Path(sys.argv[1])
 commands = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
-(build / "tidy/compile_commands.json").write_text(json.dumps(list(commands.values())))
+for_clang = json.dumps(list(commands.values())).replace(" -fno-gnu-unique", "")
+(build / "tidy/compile_commands.json").write_text(for_clang)
 print(*commands, sep="\n")
 PYTHON

@@ -124,7 +124,9 @@ py::object run(Call& call) {
   if (is_tracing())
     fail<TypeError>(
         "a Graph cannot be called while tracing; call the function that it was traced from");
-  const auto& graph = call["self"].object.cast<const PythonGraph&>();
+  const auto* self = call["self"].object.cast<const PythonGraph*>();
+  if (self == nullptr) call["self"].refuse("a graph");
+  const PythonGraph& graph = *self;
   const CallArrays given(call["arrays"].object);
   SmallVector<Scalar, 4> scalars;
   for (const py::handle scalar : call["scalars"].object)

@@ -139,7 +139,7 @@ void bind_dropout(const py::module_& scope) {
   define(scope, "dropout_backward(dy, /, state, *, out=None)", "The gradient at dropout's x.",
          [](Call& call) {
            const Array dy = call.array("dy");
-           const auto& state =
+           const nn::DropoutState state =
                instance_of<nn::DropoutState>(call["state"], "the state from dropout()");
            const Out out = call.out();
            return call.compute_array([&] { return nn::dropout_backward(dy, state, out); });

@@ -67,8 +67,9 @@ std::string_view environment(const char* name) {
 // 0 unless all of `digits` is a positive number.
 int parse_count(std::string_view digits) {
   int count = 0;
-  const char* end = digits.data() + digits.size();
-  return std::from_chars(digits.data(), end, count).ptr == end ? std::max(count, 0) : 0;
+  const char* begin = digits.data();
+  const char* end = begin + digits.size();
+  return std::from_chars(begin, end, count).ptr == end ? std::max(count, 0) : 0;
 }
 
 }  // namespace

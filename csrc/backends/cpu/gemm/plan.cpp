@@ -82,9 +82,10 @@ void Plan::cut_depth(const TileShape& tile) {
   const Limits limits = limits_of(method, shape, tile);
   const std::int64_t tasks =
       shape.batch * ceil_div(shape.m, limits.rows) * ceil_div(shape.n, limits.columns);
-  const double affordable = std::min({static_cast<double>(kTasksWanted / tasks),
-                                      static_cast<double>(shape.k / limits.segment_depth),
-                                      estimated_cycles(shape, tile) / kCyclesPerThread});
+  const std::int64_t useful =
+      std::min<std::int64_t>(kTasksWanted / tasks, shape.k / limits.segment_depth);
+  const double affordable =
+      std::min(static_cast<double>(useful), estimated_cycles(shape, tile) / kCyclesPerThread);
   // A power of two, which the usual thread counts divide.
   segments = 1;
   while (static_cast<double>(2 * segments) <= affordable) segments *= 2;

@@ -22,7 +22,7 @@ To saturate(From value) {
   using Limits = std::numeric_limits<To>;
   constexpr auto kLowest = static_cast<From>(Limits::min());
   // Unlike the largest integer, the power of two above it is a float.
-  constexpr From kBeyond = 2 * static_cast<From>(Limits::max() / 2 + 1);
+  constexpr From kBeyond = 2 * static_cast<From>((Limits::max() >> 1) + 1);
   const From above = value > kLowest ? value : kLowest;
   const auto inside = static_cast<To>(value < kBeyond ? above : From{0});
   return value >= kBeyond ? Limits::max() : inside;

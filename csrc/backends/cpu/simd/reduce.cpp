@@ -215,7 +215,7 @@ struct Folds {
       X place{};
       for (std::int64_t row = rows - 1; row >= 0; --row) {
         const X seen = load_as<X>(data + row * stride);
-        place = (seen == value) | (seen != seen) ? X{} + static_cast<T>(row) : place;
+        place = ((seen == value) | (seen != seen)) ? X{} + static_cast<T>(row) : place;
       }
       Extra* positions = extras(partials) + column;
       if constexpr (std::is_same_v<X, V>) {
