@@ -36,7 +36,7 @@ class Follower {
   Follower(const Node& map, const View& y) : map_(map), y_(y), program_(*element_program(map)) {}
 
   std::optional<Activation> activation() const {
-    if (!reads_y(root().args[0])) return std::nullopt;
+    if (root().kind != Kind::apply || !reads_y(root().args[0])) return std::nullopt;
     if (applies(ScalarOp::sigmoid)) return Activation::sigmoid;
     if (applies(ScalarOp::maximum) && constant_value(map_, root().args[1]) == 0)
       return Activation::relu;
