@@ -22,6 +22,13 @@ def quantized(x, **options):
     return q.values, q.scale, q.zero_point, nk.dequantize(q)
 
 
+def through_masks(x):
+    signs = np.empty_like(x)
+    signs[x > 0] = 1
+    signs[x <= 0] = -1
+    return signs
+
+
 # Those that the table of operations lacks.
 OTHERS = {
     "linear": (lambda x, w: nn.linear(x, w, w[:, 0], activation="sigmoid"), MATRIX, WEIGHT),
@@ -68,6 +75,7 @@ OTHERS = {
     "split": (lambda x: nk.split(x, 2, axis=1), MATRIX),
     "cumulative_sum": (lambda x: nk.cumulative_sum(x), sample(5000)),
     "arange": (lambda x: x + nk.arange(8, dtype=nk.float32, device=x.device), MATRIX),
+    "empty_like": (through_masks, MATRIX),
     "full": (lambda x: nk.full((2, 3), 7, dtype=nk.int8, device=x.device), MATRIX),
 }
 

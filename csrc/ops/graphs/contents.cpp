@@ -7,6 +7,7 @@
 #include "core/hash.h"
 #include "ops/copies.h"
 #include "ops/creation.h"
+#include "ops/graphs/verify.h"
 #include "ops/launch.h"
 
 namespace nk {
@@ -28,6 +29,19 @@ graph::View without_repeats(graph::View view) {
   return view;
 }
 
+// Code may read what `empty` gave it, as assignment through a mask does. With that memory cleared,
+// a file that reads an unwritten block can only be damaged.
+void clear_unwritten_blocks(graph::Graph& graph) {
+  Program zero;
+  zero.outputs.push_back(zero.cast(zero.scalar(0, DType::uint32), DType::uint8));
+  std::vector<graph::Node> fills;
+  for (const graph::BlockId block : blocks_read_unwritten(graph)) {
+    const graph::View bytes{block, 0, DType::uint8, {graph.blocks[block].bytes}, {1}};
+    fills.push_back({Map{zero}, {bytes}, {}, {graph::ScalarSource{}}});
+  }
+  graph.nodes.insert(graph.nodes.begin(), fills.begin(), fills.end());
+}
+
 }  // namespace
 
 graph::Graph finish_trace(graph::Recorder& recorder, std::span<const Array> results, bool freeze) {
@@ -39,6 +53,7 @@ graph::Graph finish_trace(graph::Recorder& recorder, std::span<const Array> resu
     fresh.push_back(is_fresh ? result : copy(result));
   }
   graph::Graph graph = recorder.finish(fresh);
+  clear_unwritten_blocks(graph);
   if (!freeze) return graph;
   if (writes_captures(graph)) {
     fail<ValueError>(

@@ -140,6 +140,26 @@ void verify_results(const Graph& graph) {
 
 }  // namespace
 
+std::vector<graph::BlockId> blocks_read_unwritten(const Graph& graph) {
+  std::vector<graph::BlockId> found;
+  std::vector<bool> is_seen(graph.blocks.size());
+  const auto read = [&](const View& view) {
+    if (!is_seen[view.block] && graph.blocks[view.block].role == Block::Role::temporary &&
+        view.size() > 0) {
+      found.push_back(view.block);
+    }
+    is_seen[view.block] = true;
+  };
+  for (const graph::Node& node : graph.nodes) {
+    std::ranges::for_each(node.inputs, read);
+    if (accumulates(node)) read(node.outputs[0]);
+    for (const View& output : node.outputs) is_seen[output.block] = true;
+  }
+  std::ranges::for_each(graph.results, read);
+  for (const graph::Check& check : graph.checks) read(check.verdict);
+  return found;
+}
+
 void verify(const Graph& graph) {
   verify_blocks(graph);
   verify_symbols(graph);
@@ -152,6 +172,8 @@ void verify(const Graph& graph) {
       fail<ValueError>("operation ", i, ": ", error.what());
     }
   }
+  if (const std::vector<graph::BlockId> blocks = blocks_read_unwritten(graph); !blocks.empty())
+    fail<ValueError>("block ", blocks[0], " is read before anything writes to it");
 }
 
 }  // namespace nk

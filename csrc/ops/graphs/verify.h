@@ -9,6 +9,9 @@ namespace nk {
 // reaches outside its block. Throws an Error that names the first fault.
 void verify(const graph::Graph& graph);
 
+// The temporary blocks that are read, or handed over, before any node writes to them.
+std::vector<graph::BlockId> blocks_read_unwritten(const graph::Graph& graph);
+
 // One node whose views are known to lie within their blocks: what its kind promises a back end.
 void verify_node(const graph::Node& node);
 
