@@ -142,7 +142,8 @@ void define_operator(py::handle array, std::string_view name, std::optional<Scal
            const Value other = op ? call.value("other") : call.array("other");
            const Value& left = form == Form::reflected ? other : self;
            const Value& right = form == Form::reflected ? self : other;
-           const Out out = form == Form::in_place ? call.out("self") : Out();
+           const bool updates = form == Form::in_place && !stands_for_numpy_scalar(*self.array());
+           const Out out = updates ? call.out("self") : Out();
            return call.compute([&] {
              return op ? apply(*op, left, right, out)
                        : matmul(*left.array(), *right.array(), Precision::full, out);

@@ -120,6 +120,7 @@ Out Call::out(std::string_view name) {
 py::object Call::to_result(Array result, bool scalar_if_0d) const {
   for (const StagedTarget& target : staged_) numpy().attr("copyto")(target.original, target.native);
   if (out_) return py::reinterpret_borrow<py::object>(out_);
+  if (scalar_if_0d) note_numpy_scalar(result);
   if (gives_nk_array_ || result.is_traced()) return to_python(std::move(result));
   py::object ndarray = to_numpy(result);
   return scalar_if_0d && result.ndim() == 0 ? py::object(ndarray[py::tuple()]) : ndarray;

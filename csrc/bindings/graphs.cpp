@@ -70,6 +70,7 @@ py::object trace(Call& call) {
   graph::Graph graph;
   Device device;
   CaptureLog log;
+  log.has_nk_arguments = given.has_nk_array;
   {
     graph::Recorder recorder(requested, requested.has_value());
     py::list stand_ins;

@@ -4,6 +4,7 @@
 
 #include "bindings/call.h"
 #include "bindings/numpy.h"
+#include "bindings/tracing.h"
 #include "core/error.h"
 #include "ops/copies.h"
 #include "ops/views.h"
@@ -117,7 +118,9 @@ class Subscript {
 
 py::object get_item(Call& call) {
   const Subscript subscript(call, call.array("self"));
-  return call.compute_array([&] { return subscript.read(); });
+  const Array result = call.run([&] { return subscript.read(); });
+  if (result.buffer().handle != subscript.view.buffer().handle) note_numpy_scalar(result);
+  return call.to_result(result, false);
 }
 
 py::object set_item(Call& call) {

@@ -56,6 +56,16 @@ std::optional<Scalar> as_traced_scalar(py::handle object) {
   return object.cast<const Symbol&>().scalar;
 }
 
+void note_numpy_scalar(const Array& result) {
+  if (result.is_traced() && result.ndim() == 0 && is_tracing())
+    innermost_log->scalars.insert(result.buffer().handle);
+}
+
+bool stands_for_numpy_scalar(const Array& array) {
+  return array.ndim() == 0 && is_tracing() && !innermost_log->has_nk_arguments &&
+         innermost_log->scalars.contains(array.buffer().handle);
+}
+
 CaptureLog::CaptureLog() : outer_(innermost_log) { innermost_log = this; }
 
 CaptureLog::~CaptureLog() { innermost_log = outer_; }

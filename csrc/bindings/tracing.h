@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <unordered_set>
 
 #include "bindings/python.h"
 #include "graph/recorder.h"
@@ -24,6 +25,11 @@ Array admit_numpy(const Array& view, py::handle ndarray, bool upload);
 
 std::optional<Scalar> as_traced_scalar(py::handle object);
 
+// Notes a 0-d result where NumPy gives a scalar, if it is traced.
+void note_numpy_scalar(const Array& result);
+// Whether the plain function would hold a NumPy scalar here, which `+=` replaces and never changes.
+bool stands_for_numpy_scalar(const Array& array);
+
 // The NumPy arrays that this thread's trace has captured, for as long as it lives.
 class CaptureLog {
  public:
@@ -36,7 +42,11 @@ class CaptureLog {
   // Refuses a trace during which Python changed one, since a run would see only the last values.
   void check_unchanged() const;
 
+  // Whether the function closes over an nk.Array, and whether it was given one.
   bool has_nk_arrays = false;
+  bool has_nk_arguments = false;
+  // The handles of the traced arrays that stand for NumPy scalars.
+  std::unordered_set<void*> scalars;
 
  private:
   CaptureLog* outer_;

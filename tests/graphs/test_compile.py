@@ -23,6 +23,22 @@ def test_numpy_in_numpy_out(cpu):
     assert isinstance(nk.compile(lambda x, y: x + y)(X, nk.asarray(X)), nk.Array)
 
 
+def test_augmented_assignment_replaces_a_numpy_scalar(device):
+    def function(x):
+        total, corner, share, array = x.sum(), x[0, 0], (x > 0).sum(dtype="int8"), x[1, 1, ...]
+        before = total, corner
+        total += 1
+        corner *= 2
+        share *= np.float32(0.5)
+        array += 1
+        x[2, 2] += 1
+        return before, total, corner, share
+
+    ours, theirs = X.copy(), X.copy()
+    assert_all_match(nk.compile(function, device=device)(ours), function(theirs), "result")
+    assert_same(ours, theirs)
+
+
 def test_nested_arguments_results_and_keywords(device):
     Pair = collections.namedtuple("Pair", "first second")
 
