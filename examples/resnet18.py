@@ -1,9 +1,11 @@
 """Classify a photograph with a pretrained ResNet-18."""
 
 import argparse
+import functools
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +85,7 @@ def main() -> None:
     parser.add_argument("image", nargs="?", type=Path, help="by default, scikit-learn's pagoda")
     parser.add_argument("--device", default="cpu", help="cpu, cuda, wgpu, gpu, cuda:1, ...")
     parser.add_argument("--weights", type=Path, help=f"a safetensors file, in place of {MODEL}")
+    parser.add_argument("--compile", action="store_true", help="run the network as one graph")
     arguments = parser.parse_args()
     try:
         device = nk.Device(arguments.device)
@@ -97,14 +100,18 @@ def main() -> None:
     except (OSError, SafetensorError) as error:
         source = arguments.weights or f"{MODEL} (--weights takes a local copy)"
         sys.exit(f"cannot read the weights {source}: {error}")
+    network: Callable[[Array], Array] = functools.partial(resnet18, weights)
+    if arguments.compile:
+        # With the weights frozen, each batch norm folds into the filters before it.
+        network = nk.compile(network, freeze=True)
     try:
         # This first pass compiles a GPU's kernels, and the second is timed.
-        resnet18(weights, images).numpy()
+        network(images).numpy()
     except KeyError as name:
         sys.exit(f"{arguments.weights} is not a ResNet-18: it lacks {name}")
 
     start = time.perf_counter()
-    probabilities = nk.softmax(resnet18(weights, images)).numpy()[0]
+    probabilities = nk.softmax(network(images)).numpy()[0]
     print(f"{1000 * (time.perf_counter() - start):.1f} ms on {device} ({device.name})")
     names = class_names(download=arguments.weights is None)
     for number in np.argsort(-probabilities)[:5]:

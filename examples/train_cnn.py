@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,13 @@ def step(network: Network, x: Array, labels: Array, rate: float, rng: nk.random.
     return nn.cross_entropy(logits, labels)
 
 
-def train(network: Network, images: Array, labels: Array, rng: nk.random.Generator) -> list[float]:
+def train(
+    step: Callable[..., Array],
+    network: Network,
+    images: Array,
+    labels: Array,
+    rng: nk.random.Generator,
+) -> list[float]:
     """Returns each step's loss."""
     losses: list[float] = []
     progress = trange(EPOCHS, unit="epoch")
@@ -107,6 +114,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", help="cpu, cuda, wgpu, gpu, cuda:1, ...")
     parser.add_argument("--plot", type=Path, default="loss.png", help="by default, loss.png")
+    parser.add_argument("--compile", action="store_true", help="run each step as one graph")
     arguments = parser.parse_args()
     try:
         device = nk.Device(arguments.device)
@@ -120,7 +128,8 @@ def main() -> None:
 
     rng = nk.random.default_rng(0, device=device)
     network = initial_network(rng, device)
-    losses = train(network, images, labels, rng)
+    # One trace serves every step: the rate is an input, and dropout's generator advances.
+    losses = train(nk.compile(step) if arguments.compile else step, network, images, labels, rng)
     accuracy = (predict(network, held_out_images) == held_out_labels).numpy().mean()
     print(f"{accuracy:.1%} of {len(held_out_images)} held-out images, on {device} ({device.name})")
     try:

@@ -25,6 +25,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 WEIGHTS_VARIABLE = "RESNET18_WEIGHTS"
 # ImageNet has no class for the pagoda in the default photograph, and this is the nearest.
 BELL_COTE = 442
+EAGER_AND_COMPILED = pytest.mark.parametrize(
+    "flags", [[], ["--compile"]], ids=["eager", "compiled"]
+)
 
 
 def load_example(name):
@@ -106,11 +109,14 @@ def test_resnet_logits(device, resnet, weights_file, photographs):
     assert_close(resnet.resnet18(weights, images), expected, atol=1e-3)
     channels_last = nk.asarray(resnet.load_image(None), device=device)
     assert_close(resnet.resnet18(weights, channels_last), expected[:1], atol=1e-3)
+    frozen = nk.compile(lambda images: resnet.resnet18(weights, images), freeze=True)
+    assert_close(frozen(channels_last), expected[:1], atol=1e-3, what="compiled")
 
 
-def test_resnet_classifies_the_default_photograph(device, resnet, run):
+@EAGER_AND_COMPILED
+def test_resnet_classifies_the_default_photograph(device, resnet, run, flags):
     local = os.environ.get(WEIGHTS_VARIABLE)
-    printed = run(resnet, "--device", device, *(["--weights", local] if local else []))
+    printed = run(resnet, "--device", device, *flags, *(["--weights", local] if local else []))
     timing, best, *others = printed.out.splitlines()
     assert f"ms on {device}" in timing
     assert f"class {BELL_COTE}" in best
@@ -166,8 +172,9 @@ def test_training_step_follows_autograd(device, cnn):
         assert_near(got, expected.detach().numpy(), f"array {index}")
 
 
-def test_training_reaches_98_percent(device, cnn, run, tmp_path):
-    printed = run(cnn, "--device", device, "--plot", tmp_path / "loss.png")
+@EAGER_AND_COMPILED
+def test_training_reaches_98_percent(device, cnn, run, tmp_path, flags):
+    printed = run(cnn, "--device", device, "--plot", tmp_path / "loss.png", *flags)
     assert float(re.match(rf"([\d.]+)% of 450 held-out images, on {device}", printed.out)[1]) >= 98
     assert "100%" in printed.err
     with Image.open(tmp_path / "loss.png") as plot:
