@@ -94,7 +94,8 @@ def train(
     progress = trange(EPOCHS, unit="epoch")
     for epoch in progress:
         rate = LEARNING_RATE * (1 - epoch / EPOCHS)
-        order = np.random.default_rng(epoch).permutation(len(images))
+        shuffled = np.random.default_rng(epoch).permutation(len(images))
+        order = nk.asarray(shuffled, device=images.device)
         batches = order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
         queued = [step(network, images[batch], labels[batch], rate, rng) for batch in batches]
         # Read once an epoch, because reading makes the CPU wait for a GPU.
