@@ -47,6 +47,8 @@ LARGE = {
     "3x3_wide": Conv((1, 64, 56, 56), 64, 3, padding=1),
     "3x3_odd": Conv((3, 67, 15, 29), 83, 3, padding=(0, 2)),
     "3x3_deep": Conv((2, 512, 7, 7), 272, 3, padding=1),
+    "one_deep_image": Conv((1, 131, 9, 12), 37, 3, stride=(1, 2), padding=(2, 0), dilation=(2, 1)),
+    "one_unpadded_image": Conv((1, 96, 8, 7), 40, (2, 3)),
     "3x3_stride_2": Conv((2, 64, 28, 28), 128, 3, stride=2, padding=1),
     "3x3_groups": Conv((2, 128, 14, 14), 96, 3, padding=1, groups=2),
     "1x1_stride_2": Conv((3, 128, 28, 28), 256, 1, stride=2),

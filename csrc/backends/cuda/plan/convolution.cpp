@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "backends/cuda/plan/blend.h"
+#include "backends/cuda/plan/unfolded.h"
 #include "core/error.h"
 
 // Fits convolutions to what cuDNN takes: three gapless, aligned tensors of one dtype and one memory
@@ -172,6 +173,7 @@ void add_filter_gradient(Plan& plan, const Convolution& convolution, const Tenso
 }  // namespace
 
 void plan_steps(Plan& plan, const Convolution& convolution, const Views& operands) {
+  if (add_unfolded_convolution(plan, convolution, operands)) return;
   const Tensors tensors = by_role(convolution.pass, operands);
   if (convolution.pass == Pass::backward_filter) {
     add_filter_gradient(plan, convolution, tensors);
