@@ -48,6 +48,14 @@ Family& usable_family(DeviceKind kind) {
   return family;
 }
 
+std::vector<DeviceInfo> list_devices(const Family& family, DeviceKind kind) {
+  try {
+    return family.enumerate();
+  } catch (const DeviceError& error) {
+    fail<DeviceError>(kind, " is unavailable: ", error.what());
+  }
+}
+
 }  // namespace
 
 const std::vector<DeviceInfo>& devices_of(DeviceKind kind) {
@@ -55,7 +63,7 @@ const std::vector<DeviceInfo>& devices_of(DeviceKind kind) {
   if (family.devices == nullptr) {
     const std::scoped_lock lock(family.mutex);
     if (family.devices == nullptr) {
-      std::vector<DeviceInfo> found = family.enumerate();
+      std::vector<DeviceInfo> found = list_devices(family, kind);
       found.resize(std::min(found.size(), kMostDevices));
       family.devices = new std::vector(std::move(found));
     }

@@ -21,7 +21,7 @@ Device best_gpu() {
       reasons += text("\n  ", kind, ": only ", best.name, ", which runs on the CPU; name \"", kind,
                       "\" to use it");
     } catch (const DeviceError& error) {
-      reasons += text("\n  ", kind, ": ", error.what());
+      reasons += text("\n  ", error.what());
     }
   }
   fail<DeviceError>("no GPU is available", reasons);

@@ -7,7 +7,7 @@ def _describe(kind: str) -> list[str]:
     try:
         _core.Device(kind)
     except _core.DeviceError as error:
-        return [f"{kind:<8}unavailable: {error}"]
+        return [f"{kind:<8}{str(error).removeprefix(f'{kind} is ')}"]
     return [
         f"{device!s:<8}{device.name}: {_core.device_details(device)}"
         for device in _core.devices()
