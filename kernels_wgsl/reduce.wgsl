@@ -63,30 +63,42 @@ fn main(invocation: Invocation) {
   let kept = (place.group % params.groups_per_part * params.teams + place.team) * ${output_lanes};
   let has_output = kept < params.kept_count;
 
-  let stride = params.team_size * lanes_along;
-  let first = part * params.steps * stride + place.member * lanes_along;
-  let end = select(0, min(first + params.steps * stride, params.reduced_count), has_output);
+  // The parts interleave, so that all workgroups sweep through memory together.
+  let width = params.team_size * lanes_along;
+  let stride = width * params.parts;
+  let first = part * width + place.member * lanes_along;
+  let end = select(0, params.reduced_count, has_output);
   // If no value beats the identity, the lane's first position is the answer. Those of idle lanes
   // lie past the end and lose every tie.
   $for lane in ${lanes} {
     var partial$lane = start_at($if ${has_origins} { ~0u } $else { first + $lane % lanes_along });
   }
-  for (var position = first; position < end; position += stride) {
-    $for i in ${inputs} {
-      let x$i = $if ${lanes_are_outputs} {
-        read_lanes_in$i(params.in$i_start + reduced_in$i(position), kept);
-      } $else {
-        read_lanes_in$i(params.in$i_start + kept_in$i(kept), position);
+  // Counted in turns, since a position one stride past the last could overflow.
+  for (var turn = 0u; turn < params.steps; turn += ${unroll}) {
+    let start = first + turn * stride;
+    if start >= end { break; }
+    // Several loads are in flight before the first is used. One past the end repeats the first.
+    $for u in ${unroll} {
+      let place$u = select(start, start + $u * stride, start + $u * stride < end);
+      $for i in ${inputs} {
+        let x$i_$u = $if ${lanes_are_outputs} {
+          read_lanes_in$i(params.in$i_start + reduced_in$i(place$u), kept);
+        } $else {
+          read_lanes_in$i(params.in$i_start + kept_in$i(kept), place$u);
+        }
       }
     }
-    $for lane in ${lanes} {
-      if $lane % lanes_along == 0 || position + $lane < params.reduced_count {
-        let value = decode_${dtype}(element(0 $for i in ${inputs} { , x$i[$lane] }).y0);
-        $if ${has_origins} {
-          let origin = read_lanes_origins(kept_origins(kept), position)[$lane];
-          partial$lane = merge(partial$lane, Partial(value, origin));
-        } $else {
-          partial$lane = advance(partial$lane, value, position + $lane % lanes_along);
+    $for u in ${unroll} {
+      $for lane in ${lanes} {
+        if start + $u * stride < end &&
+           ($lane % lanes_along == 0 || place$u + $lane < params.reduced_count) {
+          let value = decode_${dtype}(element(0 $for i in ${inputs} { , x$i_$u[$lane] }).y0);
+          $if ${has_origins} {
+            let origin = read_lanes_origins(kept_origins(kept), place$u)[$lane];
+            partial$lane = merge(partial$lane, Partial(value, origin));
+          } $else {
+            partial$lane = advance(partial$lane, value, place$u + $lane % lanes_along);
+          }
         }
       }
     }

@@ -15,7 +15,9 @@ namespace nk::wgpu {
 namespace {
 
 // Enough that the team's fold costs little beside them.
-constexpr std::int64_t kMostSteps = 32;
+constexpr std::int64_t kMostSteps = 64;
+// Loads in flight for each thread, where the kernel stays small enough to compile quickly.
+constexpr std::int64_t kUnroll = 4;
 // Enough threads side by side to read whole cache lines.
 constexpr std::int64_t kNeighbours = 8;
 // Longer runs stream better, where there is work enough to allow them.
@@ -163,12 +165,14 @@ std::optional<Pass> add_pass(Plan& plan, const Reduce& reduce, const Pass& pass)
     if (!positional) declare_program(shader, "finish", reduce.finish, {&total, 1});
   }
 
+  const bool unrolls = !is_small && layout.lanes * std::ssize(pass.inputs) <= 8;
   const bool subgroups = shader.features().subgroups && !is_small;
   layout.team.declare(shader, subgroups);
   Team::declare_fold(shader, "merge", "Partial", subgroups);
   shader.constant("identity", identity_of(reduce.reduction,
                                           accumulator == DType::bool_ ? DType::bool_ : computed));
   shader.parameter("steps", layout.steps);
+  shader.parameter("parts", layout.parts);
   const std::int64_t groups_per_part =
       ceil_div(outputs / layout.output_lanes(), layout.team.per_workgroup());
   shader.parameter("groups_per_part", groups_per_part);
@@ -181,6 +185,7 @@ std::optional<Pass> add_pass(Plan& plan, const Reduce& reduce, const Pass& pass)
                   {"positional", digits(positional)},
                   {"has_origins", digits(pass.positions.has_value())},
                   {"is_last", digits(!next)},
+                  {"unroll", digits(unrolls ? kUnroll : 1)},
                   {"inputs", text(pass.inputs.size())},
                   {"lanes", digits(layout.lanes)},
                   {"lanes_are_outputs", digits(layout.lanes_are_outputs)},
