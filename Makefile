@@ -14,7 +14,7 @@ demo: install
 test: install
 	$(BIN)/pip install -q --group test
 	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j 2
-	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_FLAGS)
 
 lint: install
 	$(BIN)/pip install -q --group lint

@@ -13,7 +13,7 @@ build() {
 
 test() {
   python -m numkern
-  python -m pytest -q -n auto --tb=short --require-devices=cpu,cuda,wgpu | tee "$logs/tests.txt"
+  python -m pytest -q -n auto --dist worksteal --tb=short --require-devices=cpu,cuda,wgpu | tee "$logs/tests.txt"
   for device in cuda wgpu; do numkern-bench --check --device $device | tail -n 1; done
 }
 

@@ -1,5 +1,6 @@
 """The `device` fixture, and the rules for what a device may leave undone."""
 
+import collections
 import functools
 
 import pytest
@@ -53,8 +54,14 @@ def present_device(request):
         return request.param
     if request.param in required_devices(request.config):
         pytest.fail(f"{request.param} is required: {reason}", pytrace=False)
-    # Reported at this line, so that the summary gives each reason once.
-    raise pytest.skip.Exception(reason)
+    pytest.skip(reason)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Gives each reason for skipping once, where `-rs` would repeat it for every test."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    for reason, count in collections.Counter(report.longrepr[2] for report in skipped).items():
+        terminalreporter.write_line(f"{count} tests {reason[0].lower()}{reason[1:]}")
 
 
 @pytest.fixture(scope="session", params=DEVICES)

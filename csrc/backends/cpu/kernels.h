@@ -21,10 +21,4 @@ inline std::unique_ptr<Kernel> prepare_kernel(const Gemm&, const Operation& oper
   return kernel_set().prepare_gemm(operation);
 }
 
-// A kind that has no kernel above.
-template <class Kind>
-std::unique_ptr<Kernel> prepare_kernel(const Kind&, const Operation&) {
-  fail<UnsupportedError>("this operation has no cpu kernel");
-}
-
 }  // namespace nk::cpu

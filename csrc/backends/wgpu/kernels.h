@@ -16,10 +16,4 @@ void add_steps(Plan& plan, const Convolution& convolution);
 void add_steps(Plan& plan, const Pooling& pooling);
 void add_steps(Plan& plan, const Random& random);
 
-// A kind that has no kernel above.
-template <class Kind>
-void add_steps(Plan&, const Kind&) {
-  fail<UnsupportedError>("this operation has no wgpu kernel; use another device");
-}
-
 }  // namespace nk::wgpu
