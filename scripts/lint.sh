@@ -28,10 +28,10 @@ forbid bindings 'backends/'
 # The CPU kernels are compiled once for each instruction set; reading one of those builds is enough.
 mkdir -p "$build/tidy"
 python - "$build" <<'PYTHON' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$build/tidy"
-import json, pathlib, sys
+import json, pathlib, re, sys
 build = pathlib.Path(sys.argv[1])
 commands = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
-for_clang = json.dumps(list(commands.values())).replace(" -fno-gnu-unique", "")
+for_clang = re.sub(" -fno-(gnu-unique|code-hoisting)", "", json.dumps(list(commands.values())))
 (build / "tidy/compile_commands.json").write_text(for_clang)
 print(*commands, sep="\n")
 PYTHON

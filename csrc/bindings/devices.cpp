@@ -17,7 +17,7 @@ Pool& pool_of(const Call& call) {
   return *without_gil([&] { return &memory_pool(device); });
 }
 
-void bind_memory(py::module_ memory) {
+void bind_memory(const py::module_& memory) {
   define(memory, "stats(device)", "(in_use, cached, peak, system_allocations)", [](Call& call) {
     const MemoryStats stats = pool_of(call).stats();
     return py::make_tuple(stats.in_use, stats.cached, stats.peak, stats.system_allocations);

@@ -32,14 +32,14 @@ py::object write(const T& value) {
   } else if constexpr (std::is_integral_v<T> || std::is_same_v<T, std::string>) {
     return py::cast(value);
   } else if constexpr (Record<T>) {
-    const py::dict fields;
+    py::dict fields;
     for_each_field(value, [&](std::string_view name, const auto& field) {
       fields[py::str(name)] = write(field);
     });
     return fields;
   } else if constexpr (Variant<T>) {
     static_assert(std::variant_size_v<T> == kNames<T>.size());
-    const py::dict tagged;
+    py::dict tagged;
     tagged[py::str(kNames<T>[value.index()])] =
         std::visit([](const auto& held) { return write(held); }, value);
     return tagged;
@@ -68,9 +68,7 @@ struct Path {
 
 std::size_t read_name(py::handle data, const Path& path, Names names) {
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (PyUnicode_Check(data.ptr()) &&
-        PyUnicode_CompareWithASCIIString(data.ptr(), names[i].data()) == 0)
-      return i;
+    if (PyUnicode_Check(data.ptr()) && data.equal(py::str(names[i]))) return i;
   }
   fail<ValueError>(path.spelling(), " is ", std::string(py::repr(data)).substr(0, 60),
                    ", which this release does not know");

@@ -159,7 +159,7 @@ py::object to_numpy(const Array& array) {
       array.writable() ? Api::NPY_ARRAY_WRITEABLE_ : 0, nullptr));
   auto owner = std::make_unique<std::shared_ptr<void>>(array.owner());
   py::object base = checked(PyCapsule_New(owner.get(), nullptr, drop_owner));
-  static_cast<void>(owner.release());
+  owner.release();  // NOLINT(bugprone-unused-return-value): the capsule has it now
   if (api.PyArray_SetBaseObject_(ndarray.ptr(), base.release().ptr()) != 0) {
     throw py::error_already_set();
   }

@@ -43,7 +43,7 @@ bool is_list(py::handle object) {
 }
 
 py::object to_python(const Dims& dims) {
-  const py::tuple tuple(dims.size());
+  py::tuple tuple(dims.size());
   for (std::size_t i = 0; i < dims.size(); ++i) tuple[i] = py::int_(dims[i]);
   return tuple;
 }

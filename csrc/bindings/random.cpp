@@ -32,7 +32,7 @@ PythonGenerator& generator_of(const Argument& argument) {
 template <class T>
 py::object define_opaque_class(py::handle scope, const char* name, const char* module,
                                const char* doc) {
-  const py::class_<T> type(scope, name, py::is_final(), doc);
+  py::class_<T> type(scope, name, py::is_final(), doc);
   type.attr("__module__") = module;
   // pybind11's __new__ would make an instance with no value in it.
   reinterpret_cast<PyTypeObject*>(type.ptr())->tp_new = nullptr;

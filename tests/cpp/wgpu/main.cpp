@@ -37,7 +37,7 @@ int main(int argc, char** argv) try {
   tests.at(argc == 2 ? argv[1] : "")();
   return 0;
 } catch (const nk::wgpu::Skip& skip) {
-  std::printf("skipped: %s\n", skip.reason.c_str());
+  std::printf("skipped: %s\n", skip.what());
   return 77;
 } catch (const std::exception& error) {
   std::printf("%s\n", error.what());

@@ -56,7 +56,9 @@ void recycled_blocks() {
 void threads() {
   Runtime& runtime = open_runtime();
   std::vector<std::future<void>> workers;
-  for (int worker = 0; worker < 4; ++worker) {
+  constexpr int kWorkers = 4;
+  workers.reserve(kWorkers);
+  for (int worker = 0; worker < kWorkers; ++worker) {
     workers.push_back(std::async(std::launch::async, [&runtime, worker] {
       for (int i = 0; i < 50; ++i) expect_working(runtime, 1000 * worker + i);
     }));

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <source_location>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,8 @@ Tests feature_tests();
 Tests runtime_tests();
 
 // Thrown where the machine cannot run a test.
-struct Skip {
-  std::string reason;
+struct Skip : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 inline void expect(bool holds, std::source_location where = std::source_location::current()) {

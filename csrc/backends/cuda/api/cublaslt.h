@@ -11,7 +11,7 @@
 
 namespace nk::cuda::lt {
 
-using Handle = struct OpaqueHandle*;
+using Handle = struct OpaqueCublasLt*;
 using Product = struct OpaqueProduct*;
 using Layout = struct OpaqueLayout*;
 using Preference = struct OpaquePreference*;

@@ -10,7 +10,7 @@
 
 namespace nk::cuda::dnn {
 
-using Handle = struct OpaqueHandle*;
+using Handle = struct OpaqueCudnn*;
 
 #define NK_CUDNN_CONSTANTS(X)                                                            \
   X(kNotSupported, CUDNN_STATUS_NOT_SUPPORTED, 3000)                                     \
