@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from comparison import resnet
+from comparison import resnet, training
 from comparison.case import Case, Input
 
 
@@ -104,4 +104,5 @@ def cases(power: int, *, rivals: bool) -> Iterator[Case]:
     yield row(black_scholes, size, *prices, Input(shape, low=0.25, high=5, seed=2), rivals=rivals)
     yield row(squared_distance, size, x, Input(shape, seed=1), outputs=0, rivals=rivals)
     yield row(gelu, "16, cached call", Input((16,), low=-4, high=4))
-    yield resnet.case()
+    yield from (resnet.case(batch, rivals=rivals) for batch in (1, 8))
+    yield training.case(64)

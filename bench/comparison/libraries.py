@@ -58,7 +58,7 @@ def cpu_peers(threads: int) -> list[Library]:
 
 @cache
 def compiler(name: str) -> Library | None:
-    """numexpr, jax.jit or torch.compile on the CPU, if it is installed."""
+    """numexpr, jax.jit, torch.compile or onnxruntime on the CPU, if it is installed."""
     package = name.partition(".")[0]
     if not find_spec(package):
         return None
@@ -68,7 +68,8 @@ def compiler(name: str) -> Library | None:
     if package == "jax":
         module.config.update("jax_platforms", "cpu")
         return Library(name, "numpy", module, module.numpy.asarray, np.asarray)
-    module.set_num_threads(import_module("numkern").get_num_threads())
+    if package == "numexpr":
+        module.set_num_threads(import_module("numkern").get_num_threads())
     return Library(name, "numpy", module, _unchanged, _unchanged)
 
 

@@ -1,4 +1,4 @@
-"""ResNet-18 with random weights at batch 1: compiled and frozen, beside eager PyTorch."""
+"""ResNet-18 with random weights: compiled and frozen, beside eager PyTorch and ONNX Runtime."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from comparison.case import Case, Input
+from comparison.onnx_model import Model
 
 
 def network(layers: Any, weight: Callable[..., Any], x: Any) -> Any:
@@ -55,12 +56,18 @@ def in_torch(torch: Any, x: Any) -> Callable[[], Any]:
     return partial(torch.inference_mode()(network), torch.nn.functional, weight, x)
 
 
-def case() -> Case:
+def in_onnxruntime(runtime: Any, x: Any) -> Callable[[], Any]:
+    model = Model()
+    return model.bind(runtime, partial(network, model, weights(model.weight)), x)
+
+
+def case(batch: int, *, rivals: bool) -> Case:
     return Case(
-        "compile ResNet-18 batch 1",
-        (Input((1, 3, 224, 224)),),
+        f"compile ResNet-18 batch {batch}",
+        (Input((batch, 3, 224, 224)),),
         in_numkern,
         torch=in_torch,
         needs_torch=True,
         staged=True,
+        compilers={"onnxruntime": in_onnxruntime} if rivals else {},
     )
