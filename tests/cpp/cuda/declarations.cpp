@@ -21,6 +21,7 @@ struct __nv_bfloat16;
 #include "backends/cuda/api/cudnn.h"
 #include "backends/cuda/api/driver.h"
 #include "backends/cuda/api/nvrtc.h"
+#include "backends/cuda/api/sharing.h"
 
 namespace nk::cuda {
 namespace {
@@ -71,6 +72,8 @@ int count_mismatches() {
   expect(std::is_same_v<OursOf<decltype(::symbol)>, __VA_ARGS__>, #symbol);
   NK_CUDA_DRIVER_CONSTANTS(CHECK_CONSTANT)
   NK_CUDA_DRIVER_FUNCTIONS(CHECK_FUNCTION)
+  NK_CUDA_SHARING_CONSTANTS(CHECK_CONSTANT)
+  NK_CUDA_SHARING_FUNCTIONS(CHECK_FUNCTION)
   NK_NVRTC_FUNCTIONS(CHECK_FUNCTION)
   NK_CUBLASLT_CONSTANTS(CHECK_CONSTANT)
   NK_CUBLASLT_FUNCTIONS(CHECK_FUNCTION)
