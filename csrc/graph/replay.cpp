@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/profile.h"
+
 namespace nk::graph {
 namespace {
 
@@ -80,7 +82,8 @@ Replay::Replay(Context& context, const std::vector<Block>& blocks, const std::ve
       starts[view.block].handle = reinterpret_cast<void*>((slot + 1) * kVectorBytes);
     });
 
-    Step step{context.kernel_for(describe(node, context.device().kind, starts))};
+    operations_.push_back(describe(node, context.device().kind, starts));
+    Step step{context.kernel_for(operations_.back())};
     for (const View& view : node.outputs) step.outputs.push_back({view.block, view.offset});
     for (const View& view : node.inputs) step.inputs.push_back({view.block, view.offset});
     for (const ScalarSource& scalar : node.scalars) {
@@ -111,7 +114,7 @@ void Replay::place_in_workspace(const Workspace& workspace, Bindings& bindings) 
 }
 
 void Replay::launch(std::size_t begin, std::size_t end, const Bindings& bindings,
-                    const Workspace& workspace) const {
+                    const Workspace& workspace, bool is_profiled) const {
   const auto buffers_at = [&](const auto& places) {
     SmallVector<Buffer, 8> buffers;
     for (const auto& [block, offset] : places) {
@@ -125,17 +128,27 @@ void Replay::launch(std::size_t begin, std::size_t end, const Bindings& bindings
       scalars[position] = bindings.scalars[source];
     SmallVector<Buffer, 4> scratch;
     for (const std::size_t slot : step.scratch_slots) scratch.push_back({workspace[slot].get()});
-    step.kernel->launch({buffers_at(step.outputs), buffers_at(step.inputs), scalars, scratch});
+    const auto outputs = buffers_at(step.outputs);
+    const auto inputs = buffers_at(step.inputs);
+    const Arguments arguments{outputs, inputs, scalars, scratch};
+    if (is_profiled) {
+      Profile::launch(context_, operations_[&step - steps_.data()], *step.kernel, arguments);
+    } else {
+      step.kernel->launch(arguments);
+    }
   }
 }
 
 void Replay::run(Bindings& bindings) {
-  if (steps_.size() >= kFewestRecorded && context_.backend().can_record()) {
+  // A profile waits for each step, so they cannot be recorded or submitted together.
+  const bool is_profiled = Profile::any_is_open();
+  if (!is_profiled && steps_.size() >= kFewestRecorded && context_.backend().can_record()) {
     run_recorded(bindings);
     return;
   }
   const Workspace workspace = allocate_workspace();
   place_in_workspace(workspace, bindings);
+  if (is_profiled) return launch(0, steps_.size(), bindings, workspace, true);
   const auto launch_all = [&] { launch(0, steps_.size(), bindings, workspace); };
   context_.backend().submit_together(std::cref(launch_all));
 }

@@ -54,13 +54,15 @@ class Replay {
   Workspace allocate_workspace() const;
   void place_in_workspace(const Workspace& workspace, Bindings& bindings) const;
   void launch(std::size_t begin, std::size_t end, const Bindings& bindings,
-              const Workspace& workspace) const;
+              const Workspace& workspace, bool is_profiled = false) const;
   void run_recorded(Bindings& bindings);
   bool mark_changed_steps(const Bindings& bindings);
   void record_segments(const Bindings& bindings);
 
   Context& context_;
   std::vector<Step> steps_;
+  // Of each step, for profiles.
+  std::vector<Operation> operations_;
   std::vector<std::size_t> slot_bytes_;
   // Pairs of a block and its slot.
   std::vector<std::pair<BlockId, std::size_t>> placed_;

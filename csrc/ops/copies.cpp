@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/overlap.h"
+#include "core/profile.h"
 #include "ops/context.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
@@ -92,11 +93,15 @@ Array to_device(const Array& x, Device device) {
   Array moved = empty_like(x, x.dtype(), device);
   if (x.size() == 0) return moved;
   const Array source = x.is_dense() ? x : copy(x);
-  if (device.is_cpu()) {
-    context(x.device()).backend().download(moved.data<void>(), source.buffer(), x.nbytes());
-  } else {
-    context(device).backend().upload(moved.buffer().handle, source.data<void>(), x.nbytes());
-  }
+  Context& gpu = context(device.is_cpu() ? x.device() : device);
+  const auto transfer = [&] {
+    if (device.is_cpu()) {
+      gpu.backend().download(moved.data<void>(), source.buffer(), x.nbytes());
+    } else {
+      gpu.backend().upload(moved.buffer().handle, source.data<void>(), x.nbytes());
+    }
+  };
+  Profile::any_is_open() ? Profile::transfer(gpu, source, transfer) : transfer();
   return moved;
 }
 

@@ -1,5 +1,6 @@
 #include "ops/launch.h"
 
+#include "core/profile.h"
 #include "graph/recorder.h"
 #include "ops/context.h"
 #include "ops/shapes.h"
@@ -62,7 +63,9 @@ void Launch::run() {
   }
   SmallVector<ScalarBits, 8> values;
   for (const graph::ScalarSource& scalar : scalars_) values.push_back({scalar.bits});
-  kernel->launch({outputs_, inputs_, values, scratch});
+  const Arguments arguments{outputs_, inputs_, values, scratch};
+  if (Profile::any_is_open()) return Profile::launch(device, operation_, *kernel, arguments);
+  kernel->launch(arguments);
 }
 
 }  // namespace nk
