@@ -148,14 +148,11 @@ def test_no_floating_point_warnings(device):
 
 def test_misuse_of_the_classes_raises():
     code = """
-        import pickle
-
         for misuse in (
             lambda: nk.Array(),
             lambda: nk.Array.__new__(nk.Array).shape,
             lambda: nk.Device.__new__(nk.Device).name,
             lambda: nk.Array.transpose([1.0, 2.0]),
-            lambda: pickle.dumps(nk.ones(2), 0),
         ):
             try:
                 misuse()
@@ -163,4 +160,4 @@ def test_misuse_of_the_classes_raises():
             except TypeError:
                 print("refused")
     """
-    assert run_python(code).split() == ["refused"] * 5
+    assert run_python(code).split() == ["refused"] * 4

@@ -1,6 +1,5 @@
 """The mapping from seed and position to numbers, which never changes."""
 
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -177,8 +176,5 @@ def test_misused_generator_or_state_is_refused():
         kind = type(instance)
         with pytest.raises(TypeError, match=kind.__name__):
             kind.__new__(kind)
-        for protocol in (0, pickle.HIGHEST_PROTOCOL):
-            with pytest.raises(TypeError, match="pickled"):
-                pickle.dumps(instance, protocol)
     with pytest.raises(TypeError, match="Generator"):
         nk.random.Generator.random(state)

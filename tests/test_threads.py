@@ -125,7 +125,7 @@ def test_child_is_refused_its_parents_gpu(gpu):
                 (x + 1).numpy()
             except nk.DeviceError as error:
                 del x
-                print("fork" in str(error), nk.sum([1, 2]), flush=True)
+                print("spawn" in str(error), nk.sum([1, 2]), flush=True)
             os._exit(0)
         print(os.waitpid(child, 0)[1], nk.sum(x).item())
     """

@@ -47,16 +47,57 @@ Argument unpacked(const Call& call, std::string_view name) {
   return argument;
 }
 
-py::object represent(Call& call) {
+// NumPy prints only the edges of a large array, so only they are downloaded. Each long axis keeps
+// one more element at both ends than is shown, which leaves NumPy something to elide.
+py::object download_edges(Call& call, std::int64_t shown) {
+  const Array self = readable_self(call);
+  const std::int64_t kept = shown + 1;
+  Dims shape;
+  Dims strides;
+  Dims joined_shape = self.shape();
+  for (std::size_t axis = 0; axis < self.ndim(); ++axis) {
+    const std::int64_t extent = self.shape()[axis];
+    const bool splits =
+        shown >= 0 && extent / 2 > kept && shape.size() + self.ndim() - axis < kMaxRank;
+    if (splits) {
+      shape.push_back(2);
+      strides.push_back((extent - kept) * self.strides()[axis]);
+      joined_shape[axis] = 2 * kept;
+    }
+    shape.push_back(splits ? kept : extent);
+    strides.push_back(self.strides()[axis]);
+  }
+  try {
+    return to_numpy(call.run(
+        [&] { return reshape(to_device(self.view(shape, strides), kCpu), joined_shape); }));
+  } catch (const UnsupportedError&) {
+    // An adapter may hold a dtype that it has no kernels for.
+    return download(call);
+  }
+}
+
+bool is_summarized(const Array& x) {
+  return py::int_(x.size()) > py::object(numpy().attr("get_printoptions")()["threshold"]);
+}
+
+std::string values_text(Call& call, const char* separator, const char* prefix) {
   using namespace py::literals;
+  const py::object format = numpy().attr("array2string");
+  if (!is_summarized(readable_self(call))) {
+    return py::str(format(download(call), "separator"_a = separator, "prefix"_a = prefix));
+  }
+  const py::object shown = numpy().attr("get_printoptions")()["edgeitems"];
+  return py::str(format(download_edges(call, Argument{call.op(), "edgeitems", shown}.integer()),
+                        "separator"_a = separator, "prefix"_a = prefix, "threshold"_a = 0));
+}
+
+py::object represent(Call& call) {
   const Array* given = as_array(call["self"].object);
   const Array self = given != nullptr && given->is_traced() ? *given : call.array("self");
   if (self.is_traced())
     return py::str(text("Array(traced, shape=", self.shape(), ", dtype=", self.dtype(), ")"));
-  const py::object values =
-      numpy().attr("array2string")(download(call), "separator"_a = ", ", "prefix"_a = "Array(");
-  return py::str(text("Array(", std::string(py::str(values)),
-                      self.size() == 0 ? text(", shape=", self.shape()) : "",
+  return py::str(text("Array(", values_text(call, ", ", "Array("),
+                      self.size() == 0 || is_summarized(self) ? text(", shape=", self.shape()) : "",
                       ", dtype=", self.dtype(), ", device='", self.device(), "')"));
 }
 
@@ -92,13 +133,15 @@ void bind_conversions(py::handle array) {
     });
   }
   define(array, "__repr__(self, /)", "", represent);
-  define(array, "__str__(self, /)", "",
-         [](Call& call) { return is_tracing() ? represent(call) : py::str(download(call)); });
-  define(array, "__format__(self, spec, /)", "",
-         [](Call& call) { return download(call).attr("__format__")(call["spec"].object); });
-  // Python's default would abort in pybind11 under the oldest protocols.
-  define(array, "__reduce__(self, /)", "", [](Call&) -> py::object {
-    fail<TypeError>("an nk.Array cannot be pickled; pickle the result of its numpy() method");
+  define(array, "__str__(self, /)", "", [](Call& call) -> py::object {
+    if (is_tracing()) return represent(call);
+    const bool is_scalar = readable_self(call).ndim() == 0;
+    return is_scalar ? py::str(download(call)) : py::str(values_text(call, " ", ""));
+  });
+  define(array, "__format__(self, spec, /)", "", [](Call& call) -> py::object {
+    const py::handle spec = call["spec"].object;
+    const bool is_plain = readable_self(call).ndim() > 0 && spec.equal(py::str(""));
+    return is_plain ? py::str(call["self"].object) : download(call).attr("__format__")(spec);
   });
   for (const char* signature : {"__copy__(self, /)", "__deepcopy__(self, memo, /)"}) {
     define(array, signature, "", [](Call& call) { return call["self"].object.attr("copy")(); });

@@ -1,6 +1,7 @@
 // nk.Array and nk.Device, with their attributes. Array's methods join it from the other files.
 
 #include "bindings/argument.h"
+#include "bindings/exchange.h"
 #include "bindings/numpy.h"
 #include "core/text.h"
 #include "ops/devices.h"
@@ -19,7 +20,7 @@ py::object byte_strides(const Array& x) {
 
 void bind_device_class(py::module_& module) {
   py::class_<Device> device(module, "Device", py::is_final(),
-                            "A place where arrays live and kernels run.");
+                            "Device(name, /)\n--\n\nA place where arrays live and kernels run.");
   // Made in __new__, so that no instance is ever without its value.
   device.attr("__init__") =
       py::handle(reinterpret_cast<PyObject*>(&PyBaseObject_Type)).attr("__init__");
@@ -46,20 +47,28 @@ void bind_device_class(py::module_& module) {
 }
 
 void bind_array_class(py::module_& module) {
-  py::class_<Array> array(module, "Array", py::is_final(),
+  const py::custom_type_setup buffer_protocol([](PyHeapTypeObject* type) {
+    type->as_buffer.bf_getbuffer = get_buffer;
+    type->ht_type.tp_as_buffer = &type->as_buffer;
+  });
+  py::class_<Array> array(module, "Array", py::is_final(), buffer_protocol,
                           "A strided array on one device. asarray() makes one.");
   array_type = reinterpret_cast<PyTypeObject*>(array.ptr());
   // pybind11's __new__ would make an instance with no array in it.
   array_type->tp_new = nullptr;
   array.attr("__module__") = "numkern";
   array.attr("__hash__") = py::none();
-  array.def_property_readonly("shape", [](const Array& x) { return to_python(x.shape()); })
-      .def_property_readonly("strides", byte_strides, "In bytes.")
-      .def_property_readonly("dtype", [](const Array& x) { return to_python(x.dtype()); })
-      .def_property_readonly("ndim", &Array::ndim)
-      .def_property_readonly("size", &Array::size)
-      .def_property_readonly("nbytes", &Array::nbytes)
-      .def_property_readonly("device", &Array::device)
+  array
+      .def_property_readonly(
+          "shape", [](const Array& x) { return to_python(x.shape()); }, "The extent of each axis.")
+      .def_property_readonly("strides", byte_strides, "The step along each axis, in bytes.")
+      .def_property_readonly(
+          "dtype", [](const Array& x) { return to_python(x.dtype()); },
+          "The elements' type, as a NumPy dtype.")
+      .def_property_readonly("ndim", &Array::ndim, "The number of axes.")
+      .def_property_readonly("size", &Array::size, "The number of elements.")
+      .def_property_readonly("nbytes", &Array::nbytes, "The size times the item size.")
+      .def_property_readonly("device", &Array::device, "Where the elements are.")
       .def_property_readonly(
           "T", [](const Array& x) { return permute_dims(x); }, "A view with the axes reversed.")
       .def_property_readonly("mT", matrix_transpose, "A view with the last two axes swapped.");

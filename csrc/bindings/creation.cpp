@@ -64,6 +64,23 @@ py::object asarray(Call& call) {
   });
 }
 
+// What NumPy refuses may be a CUDA array of another library.
+py::object asarray_or_cuda_array(Call& call) {
+  const py::handle x = call["x"].object;
+  const auto is_cuda_array = [&] {
+    return as_array(x) == nullptr && py::hasattr(x, "__cuda_array_interface__");
+  };
+  try {
+    return asarray(call);
+  } catch (const TypeError&) {
+    if (!is_cuda_array()) throw;
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_TypeError) || !is_cuda_array()) throw;
+  }
+  return py::module_::import("numkern._cuda_interface")
+      .attr("asarray")(x, call["dtype"].object, call["device"].object, call["copy"].object);
+}
+
 // Where the elements of a new array come from: nowhere, one number, or the argument fill_value.
 using Fill = std::function<std::optional<Value>(Call&, std::optional<DType>)>;
 
@@ -107,7 +124,7 @@ Fill constant(std::optional<Value> value) {
 void bind_creation(py::module_& module) {
   define(module, "asarray(x, /, *, dtype=None, device=None, copy=None)",
          "x as an nk.Array, sharing its memory unless a cast, a move or copy=True needs a copy.",
-         asarray);
+         asarray_or_cuda_array);
   define_filled(module, "empty", "", "left uninitialised", constant(std::nullopt));
   define_filled(module, "zeros", "", "filled with 0", constant(0.0));
   define_filled(module, "ones", "", "filled with 1", constant(1.0));

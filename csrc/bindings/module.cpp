@@ -29,4 +29,6 @@ PYBIND11_MODULE(_core, module) {
   bind_graphs(module);
   bind_array_methods(module);
   bind_indexing(module);
+  bind_exchange(module);
+  bind_profile(module);
 }

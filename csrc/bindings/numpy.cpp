@@ -1,6 +1,7 @@
 #include "bindings/numpy.h"
 
 #include <pybind11/numpy.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -76,9 +77,14 @@ bool needs_exact_integers(py::handle object, py::handle found, DType dtype) {
 
 void drop_reference(void* object) {
   if (Py_IsInitialized() == 0) return;
-  const PyGILState_STATE state = PyGILState_Ensure();
-  Py_DECREF(static_cast<PyObject*>(object));
-  PyGILState_Release(state);
+  try {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF(static_cast<PyObject*>(object));
+    PyGILState_Release(state);
+  } catch (...) {
+    // Python began to shut down while this thread waited for the GIL: see ~GilRelease.
+    while (true) pause();
+  }
 }
 
 void drop_owner(PyObject* capsule) {
@@ -139,12 +145,9 @@ py::object native_copy(py::handle ndarray) {
 }
 
 Array with_owner(const Array& borrowed, py::handle owner) {
-  return {kCpu,
-          borrowed.dtype(),
-          borrowed.shape(),
-          borrowed.strides(),
-          borrowed.buffer(),
-          std::shared_ptr<void>(owner.inc_ref().ptr(), drop_reference),
+  return {borrowed.device(),  borrowed.dtype(),
+          borrowed.shape(),   borrowed.strides(),
+          borrowed.buffer(),  std::shared_ptr<void>(owner.inc_ref().ptr(), drop_reference),
           borrowed.writable()};
 }
 

@@ -58,5 +58,7 @@ void bind_tracing(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_array_methods(py::module_& module);
 void bind_indexing(py::module_& module);
+void bind_exchange(py::module_& module);
+void bind_profile(py::module_& module);
 
 }  // namespace nk::python

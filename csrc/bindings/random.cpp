@@ -6,6 +6,7 @@
 
 #include "bindings/call.h"
 #include "core/error.h"
+#include "graph/recorder.h"
 #include "ops/nn/dropout.h"
 
 namespace nk::python {
@@ -36,10 +37,6 @@ py::object define_opaque_class(py::handle scope, const char* name, const char* m
   type.attr("__module__") = module;
   // pybind11's __new__ would make an instance with no value in it.
   reinterpret_cast<PyTypeObject*>(type.ptr())->tp_new = nullptr;
-  // Python's default would abort in pybind11 under the oldest protocols.
-  define(type, "__reduce__(self, /)", "", [name](Call&) -> py::object {
-    fail<TypeError>("a ", name, " cannot be copied or pickled");
-  });
   return type;
 }
 
@@ -146,6 +143,52 @@ void bind_dropout(const py::module_& scope) {
          });
 }
 
+// What numkern/_pickles.py stores and restores.
+void bind_states(const py::module_& scope) {
+  define(scope, "generator_fields(rng, /)", "(seed, position, device)", [](Call& call) {
+    const PythonGenerator& generator = generator_of(call["rng"]);
+    const RandomStream& stream = generator.stream();
+    if (const auto trace = graph::Recorder::active_serial();
+        trace != 0 && trace != stream.made_in_trace) {
+      fail<TypeError>(
+          "a compiled function cannot copy or pickle a generator that it closes over, "
+          "whose position differs from call to call; do that outside it");
+    }
+    return py::make_tuple(
+        (py::int_(stream.seed_high) << py::int_(64)) | py::int_(stream.seed_low),
+        stream.blocks_used.load(),
+        generator.gives_nk_arrays ? py::str(to_text(generator.device())) : py::object(py::none()));
+  });
+  define(scope, "generator_from(seed, position, device, /)", "", [](Call& call) {
+    py::object generator = default_rng(call);
+    generator.cast<PythonGenerator&>().stream().blocks_used =
+        call["position"].object.cast<std::uint64_t>();
+    return generator;
+  });
+  define(scope, "dropout_fields(state, /)", "(key and counter words, p, shape)", [](Call& call) {
+    const auto& state = instance_of<nn::DropoutState>(call["state"], "the state from dropout()");
+    Dims words;
+    for (const graph::ScalarSource& word : state.stream) {
+      if (!word.is_constant()) {
+        fail<TypeError>(
+            "a DropoutState from inside a compiled function cannot be copied or pickled");
+      }
+      words.push_back(static_cast<std::int64_t>(word.bits));
+    }
+    return py::make_tuple(to_python(words), state.probability, to_python(state.shape));
+  });
+  define(scope, "dropout_from(words, p, shape, /)", "", [](Call& call) {
+    nn::DropoutState state{{}, call["p"].real(), call["shape"].dims()};
+    check_probability("dropout", state.probability);
+    const Dims words = call["words"].dims();
+    if (words.size() != state.stream.size()) call["words"].refuse("six integers");
+    std::ranges::transform(words, state.stream.begin(), [](std::int64_t word) {
+      return graph::ScalarSource::of(ScalarBits::of(static_cast<std::uint32_t>(word)));
+    });
+    return py::cast(std::move(state));
+  });
+}
+
 }  // namespace
 
 void bind_random(py::module_& module) {
@@ -156,6 +199,7 @@ void bind_random(py::module_& module) {
          "A generator whose seed gives the same numbers on every device. Without a device, its "
          "results are NumPy arrays.",
          default_rng);
+  bind_states(scope);
   bind_dropout(module.def_submodule("nn"));
 }
 

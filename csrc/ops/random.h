@@ -25,6 +25,8 @@ class Generator {
   explicit Generator(std::uint64_t seed_low, std::uint64_t seed_high = 0, Device device = kCpu);
 
   Device device() const { return device_; }
+  // Its seed and position.
+  RandomStream& stream() const { return *stream_; }
 
   // In [0, 1).
   Array random(const Draw& draw);

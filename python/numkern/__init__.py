@@ -15,7 +15,9 @@ from numpy import (
     uint64,
 )
 
+from . import _cuda_interface as _cuda_interface
 from . import _dispatch as _dispatch
+from . import _threadpoolctl as _threadpoolctl
 from . import blas, memory, nn, random
 from ._core import (
     Array,
@@ -132,8 +134,11 @@ from ._core import (
     zeros,
     zeros_like,
 )
+from ._dlpack import from_dlpack
 from ._graphs.compiled import compile
 from ._graphs.graph import Graph, trace
+from ._pickles import _restore as _restore
+from ._profile import profile
 from ._quantized import Quantized, dequantize, quantize
 
 __all__ = [
@@ -189,6 +194,7 @@ __all__ = [
     "float64",
     "floor",
     "floor_divide",
+    "from_dlpack",
     "full",
     "full_like",
     "gelu",
@@ -232,6 +238,7 @@ __all__ = [
     "permute_dims",
     "pow",
     "prod",
+    "profile",
     "quantize",
     "random",
     "reciprocal",

@@ -37,6 +37,7 @@ def clip(
 
 @implements(np.round, np.around)
 def round(a: Any, decimals: int = 0, out: Any = None) -> Any:
+    """The elements rounded to `decimals` places, halves to even."""
     decimals = operator.index(decimals)
     if decimals == 0 or (decimals > 0 and a.dtype.kind in "iu"):
         return nk.round(a, out=out)

@@ -69,12 +69,14 @@ def append(arr: Any, values: Any, axis: Any = None) -> Any:
 
 @implements(np.take)
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "raise") -> Any:
+    """The elements at `indices` along `axis`, or of the flattened array."""
     require("take", "mode", mode, "raise")
     return nk.take(a, indices, axis, out=out)
 
 
 @implements(np.repeat)
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+    """Each element `repeats` times along `axis`, or in the flattened array."""
     if not operands.is_scalar(repeats):
         refuse("numpy.repeat with an array of repeats")
     if axis is None:

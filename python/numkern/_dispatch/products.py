@@ -80,6 +80,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 @implements(np.dot)
 def dot(a: Any, b: Any, out: Any = None) -> Any:
+    """The product of vectors or matrices, as `np.dot`."""
     a, b = arrays(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return nk.multiply(a, b, out=out)

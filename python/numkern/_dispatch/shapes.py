@@ -62,6 +62,7 @@ def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
 
 @implements(np.ravel)
 def ravel(a: Any, order: Any = "C") -> Any:
+    """The elements as one dimension: a view where one exists, else a copy."""
     require("ravel", "order", order, "C", "F")
     flat = reshape(a, -1, order)
     # NumPy's result is always contiguous, so writes to it do not reach a strided operand.
@@ -80,6 +81,7 @@ def matrix_transpose(x: Any, /) -> Any:
 
 @implements(np.swapaxes)
 def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+    """A view with two axes swapped."""
     order = list(range(a.ndim))
     first, second = (normalize_axis_index(axis, a.ndim) for axis in (axis1, axis2))
     order[first], order[second] = second, first
@@ -104,6 +106,7 @@ def expand_dims(a: Any, axis: Any) -> Any:
 
 @implements(np.squeeze)
 def squeeze(a: Any, axis: Any = None) -> Any:
+    """A view without axes of extent 1: those named, or all."""
     return nk.squeeze(a, axis)
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import sys
 import threading
 import types
 import warnings
@@ -81,13 +80,26 @@ class CompiledFunction(Generic[_P, _R]):
     def __get__(self, instance: object, owner: type | None = None) -> Self | Callable[..., _R]:
         return self if instance is None else types.MethodType(self, instance)
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        """Without its traces: by name if it is a decorator's result, as a function is pickled."""
-        name: str = getattr(self, "__qualname__", "")
-        if getattr(sys.modules.get(self.__module__), name, None) is self:
-            return name
-        options = {"device": self._device, "freeze": self._freeze}
-        return functools.partial(compile, **options), (self._function,)
+    @functools.cached_property
+    def _source(self) -> Callable[_P, _R]:
+        """A twin of the decorated function, for pickles: its own name now leads to this object."""
+        function: Any = self._function
+        twin = types.FunctionType(
+            function.__code__,
+            function.__globals__,
+            None,
+            function.__defaults__,
+            function.__closure__,
+        )
+        twin.__kwdefaults__ = function.__kwdefaults__
+        twin.__dict__.update(function.__dict__)
+        twin.__module__, twin.__name__, twin.__doc__ = (
+            self.__module__,
+            function.__name__,
+            self.__doc__,
+        )
+        twin.__qualname__ = f"{function.__qualname__}._source"
+        return twin
 
     def __repr__(self) -> str:
         return f"nk.compile({self._function!r})"
