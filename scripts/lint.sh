@@ -7,6 +7,8 @@ cd "$(dirname "$0")/.."
 ruff check .
 ruff format --check .
 mypy
+python -m mypy.stubtest numkern._core --mypy-config-file pyproject.toml \
+  --allowlist scripts/stubtest_allowlist.txt --ignore-unused-allowlist
 git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 
 # Includes point down only: bindings, then ops, then graph, then each back end, then core.
