@@ -170,5 +170,31 @@ def test_variance_beside_a_large_mean(device, axis):
     assert_close(nk.var(put(x, device), axis), x.var(axis, np.float64), rtol=1e-3)
 
 
+@pytest.mark.parametrize("name", POSITIONS)
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((9, 8192), 1),
+        ((2, 8193), 1),
+        ((2, 70001), 1),
+        ((7, 67), 0),
+        ((131, 67), 0),
+        ((1100, 67), 0),
+    ],
+)
+def test_first_of_ties_that_are_read_side_by_side(cpu, name, shape, axis):
+    rng = np.random.default_rng(0)
+    for special in (1, -1, np.nan) * 4:
+        x = np.where(rng.random(shape) < 3 / shape[axis], special, 0).astype(np.float32)
+        assert_same(getattr(nk, name)(x, axis), getattr(np, name)(x, axis))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_sum_of_magnitudes(cpu, form):
+    shape, axis = FORMS[form]
+    x = whole_numbers(shape)
+    assert_same(nk.compile(lambda x: abs(x).sum(axis))(x), abs(x).sum(axis))
+
+
 def test_logsumexp_of_large_values(device):
     check("logsumexp", device, sample((3, 37)) + np.float32([[1000], [-1000], [3e38]]), axis=1)

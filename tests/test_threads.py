@@ -35,6 +35,7 @@ def test_thread_count():
     [
         *("nk.tanh(x)", "nk.sin(x[:, ::3])", "nk.sum(x)", "nk.sum(x, 0)", "nk.sum(x, 1)"),
         *("nk.sum(x.reshape(-1, 3), 0)", "nk.var(x.reshape(3, -1), 1)", "nk.logsumexp(x)"),
+        *("nk.var(x)", "nk.var(x, 0)", "nk.var(x.reshape(-1, 3), 0)"),
         *("nk.cumulative_sum(x, 0)", "nk.cumulative_sum(x, 1)", "nk.cumulative_sum(x.ravel())"),
         *("nk.softmax(x)", "nk.softmax(x, 0)", "nk.softmax(x.ravel())"),
         *("nk.matmul(x[:200], x.T)", "nk.matmul(x, x[0])", "nk.matmul(x[:, 0], x)"),

@@ -107,8 +107,8 @@ void normalize_axes(const Reduce& reduce, Operation& operation) {
   const Operands operands = all_operands(operation);
   const Operand& leader = operation.inputs[0];
   const std::size_t kept = operation.outputs[0].shape.size();
-  merge_axes({operands.begin() + 1, operands.end()}, kept, leader.shape.size(),
-             gives_position(reduce.reduction) ? nullptr : &leader);
+  merge_axes({operands.begin() + std::ssize(operation.outputs), operands.end()}, kept,
+             leader.shape.size(), gives_position(reduce.reduction) ? nullptr : &leader);
   merge_axes(operands, 0, kept, &leader);
 }
 

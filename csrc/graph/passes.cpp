@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/hash.h"
+#include "core/sum_pairs.h"
 
 namespace nk::graph {
 namespace {
@@ -92,7 +93,7 @@ void hoist_constants(Plan& plan) {
   graph.nodes = std::move(remaining);
 }
 
-Plan optimize(Graph graph, std::size_t most_operands) {
+Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device) {
   Plan plan{std::move(graph)};
   const char* setting = std::getenv("NUMKERN_GRAPH_PASSES");
   if (setting != nullptr && std::string_view(setting) == "0") return plan;
@@ -102,6 +103,7 @@ Plan optimize(Graph graph, std::size_t most_operands) {
   fuse_epilogues(plan);
   fuse_maps(plan.graph, most_operands);
   drop_dead_nodes(plan.graph);
+  if (takes_sum_pairs(device)) pair_sums(plan.graph);
   return plan;
 }
 

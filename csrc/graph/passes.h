@@ -16,7 +16,7 @@ struct Plan {
 
 // Runs the passes below, unless NUMKERN_GRAPH_PASSES is 0. No fused node gets more than
 // `most_operands` operands.
-Plan optimize(Graph graph, std::size_t most_operands);
+Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device);
 
 void drop_dead_nodes(Graph& graph);
 // Reuses the result of an equal node whose inputs have not changed since.
@@ -28,5 +28,7 @@ void hoist_constants(Plan& plan);
 void fuse_epilogues(Plan& plan);
 // Merges maps with each other, and into the reductions that consume them.
 void fuse_maps(Graph& graph, std::size_t most_operands);
+// Makes pairs (see core/sum_pairs.h) of sums that can share a pass. No other pass knows them.
+void pair_sums(Graph& graph);
 
 }  // namespace nk::graph

@@ -126,11 +126,12 @@ void Expression::run_map(ValueId value, const Array& target) {
 }
 
 void Expression::reduce(ValueId value, Reduction reduction, const Dims& axes, const Finish& finish,
-                        const Array& target) {
+                        const Array& target, const Array* companion) {
   outputs.push_back(value);
   Program last;
+  if (companion != nullptr) last.outputs.push_back(last.input(0, dtype_of(value)));
   if (!gives_position(reduction)) {
-    ValueId total = last.input(0, dtype_of(value));
+    ValueId total = last.input(last.outputs.size(), dtype_of(value));
     if (finish.divisor) {
       // A mean that was asked for in an integer dtype wraps its sum, then truncates the quotient.
       if (!is_float(finish.dtype))
@@ -146,6 +147,7 @@ void Expression::reduce(ValueId value, Reduction reduction, const Dims& axes, co
   const Dims shape = describe(finish.dtype, target).shape;
   const Dims order = joined(other_axes(axes, shape.size()), axes);
   Launch launch(Reduce{reduction, std::move(static_cast<Program&>(*this)), std::move(last)});
+  if (companion != nullptr) launch.output(*companion);
   launch.output(target);
   for (const Array* x : arrays_) {
     launch.input(

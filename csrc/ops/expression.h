@@ -83,9 +83,10 @@ class Expression : public Program {
   // The same, broadcast into a writable `target` of the value's dtype.
   void store(ValueId value, const Array& target);
   // Reduces over `axes` (resolved, ascending, none empty) into a target that has the other axes and
-  // overlaps no array read.
+  // overlaps no array read. With a `companion`, it is a pair of sums (see core/sum_pairs.h), whose
+  // first result goes there unfinished; a first value must already be among the outputs.
   void reduce(ValueId value, Reduction reduction, const Dims& axes, const Finish& finish,
-              const Array& target);
+              const Array& target, const Array* companion = nullptr);
 
  private:
   Result describe(DType dtype, const Out& out) const;

@@ -1,8 +1,11 @@
 #include "ops/reducer.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/error.h"
+#include "core/sum_pairs.h"
+#include "graph/recorder.h"
 #include "ops/copies.h"
 #include "ops/views.h"
 
@@ -31,12 +34,44 @@ Array Reducer::as_result(const Array& step) const {
   return options_.keepdims ? step : select_axes(step, kept_);
 }
 
-Array Reducer::compute(Expression& e, ValueId value, Reduction reduction, const Finish& finish,
-                       const std::optional<Scalar>& if_empty, bool keepdims, const Out& out) const {
-  if (count() == 0 && !if_empty) {
-    fail<ValueError>(op_, ": axes ", axes_, " of shape ", x_.shape(), " hold no elements");
+std::pair<Array, Array> Reducer::sums(DType wide, const Summand& first,
+                                      const Summand& second) const {
+  Expression e(op_);
+  const ValueId value = first(e);
+  if (!can_pair()) {
+    Array total = step(e, value, Reduction::sum, {wide}, 0);
+    Expression other(op_);
+    return {std::move(total), step(other, second(other), Reduction::sum, {wide}, 0)};
   }
-  Result result{op_, x_.device(), finish.dtype};
+  e.outputs.push_back(value);
+  const Array total = describe(wide, true).allocate();
+  return {total, compute(e, second(e), Reduction::sum, {wide}, {}, true, {}, &total)};
+}
+
+// Never a sum of squares less a squared sum, which would cancel.
+std::pair<Array, Array> Reducer::moments(const Finish& finish, bool as_step) const {
+  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  const DType wide = compute_dtype(finish.dtype);
+  const bool is_paired = can_pair();
+  const Array mean = [&] {
+    if (is_paired) return describe(wide, true).allocate();
+    Expression values(op_);
+    return step(values, values.load(x_, wide), Reduction::sum, {wide, count()}, kNan);
+  }();
+  Expression e(op_);
+  Term term = e.load(x_, wide);
+  if (!is_paired) term = apply(ScalarOp::square, term - e.load(mean));
+  return {mean, compute(e, term, Reduction::sum, finish, kNan, as_step || options_.keepdims,
+                        as_step ? Out() : options_.out, is_paired ? &mean : nullptr)};
+}
+
+// A trace may run on any device, so its sums are paired only when it is made ready for one.
+bool Reducer::can_pair() const {
+  return takes_sum_pairs(x_.device().kind) && count() > 0 && graph::Recorder::active() == nullptr;
+}
+
+Result Reducer::describe(DType dtype, bool keepdims) const {
+  Result result{op_, x_.device(), dtype};
   if (keepdims) {
     result.shape = x_.shape();
     for (const std::int64_t axis : axes_) result.shape[axis] = 1;
@@ -45,12 +80,23 @@ Array Reducer::compute(Expression& e, ValueId value, Reduction reduction, const 
     result.shape = select(x_.shape(), kept_);
     result.order = memory_order(result.shape, select(x_.strides(), kept_));
   }
-  return deliver(result, {e.arrays()}, out, [&](const Array& target) {
+  return result;
+}
+
+Array Reducer::compute(Expression& e, ValueId value, Reduction reduction, const Finish& finish,
+                       const std::optional<Scalar>& if_empty, bool keepdims, const Out& out,
+                       const Array* companion) const {
+  if (count() == 0 && !if_empty) {
+    fail<ValueError>(op_, ": axes ", axes_, " of shape ", x_.shape(), " hold no elements");
+  }
+  return deliver(describe(finish.dtype, keepdims), {e.arrays()}, out, [&](const Array& target) {
     if (count() == 0) {
       assign(target, *if_empty, op_);
-    } else {
-      e.reduce(value, reduction, axes_, finish, keepdims ? select_axes(target, kept_) : target);
+      return;
     }
+    const Out first = companion != nullptr ? Out(select_axes(*companion, kept_)) : Out();
+    e.reduce(value, reduction, axes_, finish, keepdims ? select_axes(target, kept_) : target,
+             first ? &*first : nullptr);
   });
 }
 

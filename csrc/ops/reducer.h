@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "ops/expression.h"
 #include "ops/reductions.h"
@@ -25,9 +27,20 @@ class Reducer {
   // Gives a step the shape of the result.
   Array as_result(const Array& step) const;
 
+  // These two read memory once where the device can.
+  using Summand = std::function<ValueId(Expression&)>;
+  // Two steps, which sum values of the dtype `wide`.
+  std::pair<Array, Array> sums(DType wide, const Summand& first, const Summand& second) const;
+  // The mean of `x` as a step, and the finished sum of the squared deviations from it: a step too,
+  // or else the result. With no elements, both are NaN.
+  std::pair<Array, Array> moments(const Finish& finish, bool as_step) const;
+
  private:
+  bool can_pair() const;
+  Result describe(DType dtype, bool keepdims) const;
   Array compute(Expression& e, ValueId value, Reduction reduction, const Finish& finish,
-                const std::optional<Scalar>& if_empty, bool keepdims, const Out& out) const;
+                const std::optional<Scalar>& if_empty, bool keepdims, const Out& out,
+                const Array* companion = nullptr) const;
 
   std::string_view op_;
   const Array& x_;

@@ -26,22 +26,11 @@ Array reduce(std::string_view op, Reduction reduction, const Array& x, const Red
   return Reducer(op, x, options).run(e, value, reduction, finish, if_empty);
 }
 
-// Two passes: a sum of squares less a squared sum would cancel.
 Array spread(std::string_view op, const Array& x, const ReduceOptions& options, double correction,
              std::optional<ScalarOp> function) {
   const Reducer reducer(op, x, options);
-  const auto count = static_cast<double>(reducer.count());
-  const DType dtype = mean_dtype(x.dtype());
-  const DType wide = compute_dtype(dtype);
-
-  Expression values(op);
-  const Array centre =
-      reducer.step(values, values.load(x, wide), Reduction::sum, {wide, count}, kNan);
-  Expression e(op);
-  const ValueId value = e.load(x, wide);
-  const ValueId deviation = e.apply(ScalarOp::subtract, value, e.load(centre));
-  return reducer.run(e, e.apply(ScalarOp::square, deviation), Reduction::sum,
-                     {dtype, std::max(count - correction, 0.0), function}, kNan);
+  const double divisor = std::max(static_cast<double>(reducer.count()) - correction, 0.0);
+  return reducer.moments({mean_dtype(x.dtype()), divisor, function}, false).second;
 }
 
 }  // namespace

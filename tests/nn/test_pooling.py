@@ -1,5 +1,7 @@
 """Max and average pooling, and their gradients."""
 
+import itertools
+
 import numpy as np
 import pytest
 from support.compare import assert_same
@@ -107,6 +109,19 @@ def test_nan_infinities_and_ties(device, mode, dtype, order):
     x = np.random.default_rng(0).choice(values, (2, 19, 9, 37), p=odds)
     x[1, 3] = -np.inf
     check_pooling(mode, device, x, 3, OVERLAPPING, layout=order)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [7, 8, 9, 15, 16, 17, 18, 31, 32, 33, 2100])
+def test_max_gradient_along_the_rows_of_a_plane(cpu, dtype, width):
+    values = np.array([np.nan, np.inf, -np.inf, -1, 0, 1], dtype)
+    odds = [0.04, 0.04, 0.62, 0.1, 0.1, 0.1]
+    x = np.random.default_rng(width).choice(values, (1, 2, 23, width), p=odds)
+    for across, padding, ceil_mode in itertools.product((2, 3), (0, 1), (False, True)):
+        for down, step in [(3, 2), (2, 2), (3, 1), (1, 3)]:
+            paddings = (min(padding, down // 2), padding)
+            options = {"stride": (step, 2), "padding": paddings, "ceil_mode": ceil_mode}
+            check_pooling("max", cpu, x, (down, across), options)
 
 
 @each_order

@@ -37,27 +37,6 @@ struct Tile {
 
 using CopyFunction = void (*)(Tile to, Tile from, std::int64_t rows, std::int64_t columns);
 
-// Reductions in progress. A float sum's extra is its rounding error, and argmax's is a position.
-struct Partials {
-  std::byte* values;
-  std::byte* extras;
-};
-
-// The tiles have adjacent columns.
-struct Reducer {
-  void (*start)(Partials partials, std::int64_t count);
-  // Folds row i into partial i. Column j has position `first + j`.
-  void (*fold_rows)(Partials partials, Tile tile, std::int64_t rows, std::int64_t columns,
-                    std::int64_t first);
-  // Folds column j into partial j. Row i has position `first + i * step`.
-  void (*fold_columns)(Partials partials, Tile tile, std::int64_t rows, std::int64_t columns,
-                       std::int64_t first, std::int64_t step);
-  // Folds in other partials, whose positions count from `shift`.
-  void (*merge)(Partials partials, Partials others, std::int64_t count, std::int64_t shift);
-  // Returns the array of results, which is one of the two.
-  std::byte* (*finish)(Partials partials, std::int64_t count);
-};
-
 // For each line of a softmax, its largest value and the sum of exp(value - largest).
 struct LineStatistics {
   std::byte* maxima;
@@ -112,6 +91,8 @@ using PoolingFunction = void (*)(const Pooling& pooling, const PoolingBands& ban
 inline constexpr std::int64_t kPhiloxBatch = 16;
 
 struct ConvolutionRoutines;
+struct Reducer;
+enum class Summand : std::uint8_t;
 
 struct KernelSet {
   BlockFunction (*find_apply)(ScalarOp op, DType dtype);
@@ -126,9 +107,13 @@ struct KernelSet {
   void (*stream)(std::byte* to, const std::byte* from, std::int64_t bytes);
   void (*end_streaming)();
   Reducer (*find_reducer)(Reduction reduction, DType dtype);
+  // For float32 and float64.
+  Reducer (*find_sum)(Summand summand, DType dtype);
   const ConvolutionRoutines& (*find_convolution)(DType dtype);
   SoftmaxFunctions (*find_softmax)(DType dtype, bool lines_are_columns);
   PoolingFunction (*find_pooling)(const Pooling& pooling, DType dtype);
+  // For bands of one channel, whose pixels are adjacent. Null if there is none for this pooling.
+  PoolingFunction (*find_plane_pooling)(const Pooling& pooling, DType dtype);
   // Writes the blocks from `first` on of the stream that `state` (Random's scalars) starts. It
   // needs room for kPhiloxBatch more than `count`.
   void (*philox)(std::uint32_t* words, const ScalarBits* state, std::uint64_t first,

@@ -7,12 +7,15 @@
 #include "backends/cpu/tile_program.h"
 
 // Vectors run across channels. An operand whose channels are not adjacent, or which is float16,
-// goes through a buffer, a band of rows at a time. No result depends on how the work is cut.
+// goes through a buffer, a band of rows at a time. The commonest gradient of a max pool has loops
+// that run along the rows of one plane instead. No result depends on how the work is cut.
 namespace nk::cpu {
 namespace {
 
 // The bands of one item stay in the L2 cache.
 constexpr std::int64_t kBandBytes = 64 << 10;
+// A plane's stay in the L1 cache.
+constexpr std::int64_t kPlaneBandBytes = 16 << 10;
 // Of one pixel, where the channels are adjacent.
 constexpr std::int64_t kMostChannelBytes = 1 << 10;
 constexpr std::int64_t kSmallPlane = 256;
@@ -39,13 +42,21 @@ Operation with_batch_as_channels(Operation operation) {
 
 bool has_adjacent_channels(const Operand& x) { return x.strides[1] == 1 || x.shape[1] == 1; }
 
+bool has_long_adjacent_rows(const Operation& operation) {
+  const Operand& output = operation.outputs[0];
+  const auto is_adjacent = [](const Operand& x) { return x.strides[3] == 1; };
+  return output.dtype == compute_dtype(output.dtype) &&
+         output.shape[3] * itemsize(output.dtype) >= kWidestVectorBytes && is_adjacent(output) &&
+         std::ranges::all_of(operation.inputs, is_adjacent);
+}
+
 // Gives the loops bands of an operand.
 class Stage {
  public:
   Stage(const Operand& operand, bool is_output, std::int64_t channels, std::int64_t rows)
       : operand_(operand), is_output_(is_output), channels_(channels) {
     const DType wide = compute_dtype(operand.dtype);
-    if (operand.dtype == wide && has_adjacent_channels(operand)) return;
+    if (operand.dtype == wide && (channels == 1 || has_adjacent_channels(operand))) return;
     const std::int64_t width = operand.shape[3];
     const Dims& strides = operand.strides;
     rows = std::min(rows, operand.shape[2]);
@@ -107,21 +118,25 @@ class PoolingKernel final : public Kernel {
         pooled_((pooling.backward ? operation.inputs[0] : operation.outputs[0]).shape) {
     const Operand& output = operation.outputs[0];
     const DType wide = compute_dtype(output.dtype);
-    function_ = kernel_set().find_pooling(pooling, wide);
+    const PoolingFunction by_plane = has_long_adjacent_rows(operation)
+                                         ? kernel_set().find_plane_pooling(pooling, wide)
+                                         : nullptr;
+    function_ = by_plane != nullptr ? by_plane : kernel_set().find_pooling(pooling, wide);
     const bool is_adjacent = std::ranges::all_of(operation.inputs, has_adjacent_channels) &&
                              has_adjacent_channels(output);
     // Small planes are staged several cache lines of channels at a time.
     const std::int64_t lines =
         std::clamp<std::int64_t>(kSmallPlane / (image_[2] * image_[3]), 1, 4);
     const std::int64_t bytes = is_adjacent ? kMostChannelBytes : lines * kWidestVectorBytes;
-    channels_ = std::min(image_[1], bytes / itemsize(wide));
+    channels_ = by_plane != nullptr ? 1 : std::min(image_[1], bytes / itemsize(wide));
     groups_ = ceil_div(image_[1], channels_);
 
     // Neighbouring bands both read the rows where windows overlap, which must be a small share.
     const std::int64_t size = pooling.size[0];
     const std::int64_t stride = pooling.window.stride[0];
+    const std::int64_t band_bytes = by_plane != nullptr ? kPlaneBandBytes : kBandBytes;
     const std::int64_t image_rows =
-        std::max(kBandBytes / (image_[3] * channels_ * itemsize(wide)), 8 * (size - stride));
+        std::max(band_bytes / (image_[3] * channels_ * itemsize(wide)), 8 * (size - stride));
     const std::int64_t steps = std::clamp<std::int64_t>(image_rows / stride, 1, pooled_[2]);
     output_rows_ = output.shape[2];
     band_rows_ = pooling.backward ? steps * stride : steps;

@@ -19,56 +19,41 @@ constexpr std::int64_t kEnoughTasks = 64;
 class ReduceKernel final : public Kernel {
  public:
   ReduceKernel(const Reduce& reduce, const Operation& operation)
-      : plan_(plan_reduce(reduce, operation)) {
-    const Operand& output = operation.outputs[0];
+      : plan_(plan_reduce(reduce, operation)),
+        outputs_(static_cast<int>(operation.outputs.size())) {
     const Dims& shape = operation.inputs[0].shape;
-    const int kept_rank = static_cast<int>(output.shape.size());
+    const int kept_rank = static_cast<int>(operation.outputs[0].shape.size());
     groups_ = TileGrid(operation, shape, 0, kept_rank, plan_.row, plan_.column);
     reduced_ = TileGrid(operation, shape, kept_rank, static_cast<int>(shape.size()), plan_.row,
                         plan_.column);
 
     const DType dtype = reduce.element.dtype_of(reduce.element.outputs[0]);
     const bool is_position = gives_position(reduce.reduction);
-    reducer_ = kernel_set().find_reducer(reduce.reduction, dtype);
-    value_size_ = itemsize(dtype);
-    extra_size_ = is_position ? itemsize(DType::int64) : value_size_;
-
-    std::int64_t cost = 1;
-    if (plan_.is_direct) {
-      row_stride_ = stride_along(operation.inputs[0], plan_.row.axis);
-    } else {
-      row_stride_ = plan_.column.size;
-      buffer_bytes_ = plan_.row.size * plan_.column.size * value_size_;
-      std::vector<TileLayout> layouts{{dtype, row_stride_, 1}};
-      for (const Operand& input : operation.inputs) {
-        layouts.push_back({input.dtype, stride_along(input, plan_.row.axis),
-                           stride_along(input, plan_.column.axis)});
-      }
-      element_ = TileProgram(reduce.element, layouts, plan_.row.size, plan_.column.size);
-      cost += element_.cost();
-    }
-
+    const DType result = is_position ? DType::int64 : dtype;
     const TileAxis kept = plan_.kept();
-    const std::array layouts{TileLayout{output.dtype, 0, stride_along(output, kept.axis)},
-                             TileLayout{is_position ? DType::int64 : dtype, 0, 1}};
-    finish_ = TileProgram(is_position ? cast_program(DType::int64, DType::int64) : reduce.finish,
-                          layouts, 1, kept.size);
+    value_size_ = itemsize(dtype);
+    copy_ = kernel_set().find_copy(dtype);
+    for (const int input : plan_.tile_inputs) {
+      tiles_.push_back({outputs_ + input, stride_along(operation.inputs[input], plan_.row.axis)});
+    }
+    for (const int input : plan_.field_inputs) {
+      fields_.push_back({outputs_ + input, stride_along(operation.inputs[input], kept.axis)});
+    }
+    if (!plan_.is_direct) prepare_element(reduce.element, operation);
 
-    // Reading alone is about twice as fast as a map.
-    const std::int64_t work = element_count(shape) * cost / 2;
-    const std::int64_t tasks = std::clamp<std::int64_t>(work / kTaskElements, 1, kEnoughTasks);
-    // Each part must dwarf the merging of its partials.
-    constexpr std::int64_t kLeastPart = 64;
-    const std::int64_t depth = element_count(shape) / element_count(output.shape);
-    const std::int64_t parts =
-        std::min(ceil_div(tasks, groups_.count()), ceil_div(depth, kLeastPart));
-    tiles_per_part_ = ceil_div(reduced_.count(), parts);
-    parts_ = ceil_div(reduced_.count(), tiles_per_part_);
-    items_per_task_ = items_per_task(groups_.count() * parts_, work);
-    const std::int64_t partials = kept.size * plan_.joined_rows;
-    values_bytes_ = round_up(partials * value_size_, kWidestVectorBytes);
-    partials_bytes_ = values_bytes_ + round_up(partials * extra_size_, kWidestVectorBytes);
-    if (parts_ > 1) scratch_bytes.push_back(groups_.count() * parts_ * partials_bytes_);
+    std::vector<TileLayout> layouts;
+    for (const Operand& output : operation.outputs) {
+      layouts.push_back({output.dtype, 0, stride_along(output, kept.axis)});
+    }
+    layouts.insert(layouts.end(), outputs_, {result, 0, 1});
+    finish_ = TileProgram(is_position ? cast_program(result, result) : reduce.finish, layouts, 1,
+                          kept.size);
+
+    // The extra line keeps long fields out of each other's cache sets.
+    field_bytes_ = round_up(kept.size * plan_.joined_rows * itemsize(result), kWidestVectorBytes) +
+                   (kept.size > kWidestVectorBytes ? kWidestVectorBytes : 0);
+    partials_bytes_ = plan_.reducer.fields * field_bytes_;
+    share_out(element_count(shape), element_count(operation.outputs[0].shape));
   }
 
   void launch(const Arguments& arguments) const override {
@@ -79,14 +64,61 @@ class ReduceKernel final : public Kernel {
   }
 
  private:
-  Partials partials_at(std::byte* memory) const { return {memory, memory + values_bytes_}; }
+  // Where something that the reducer reads lies, as an index into Addresses.
+  struct Source {
+    int operand;
+    std::int64_t stride;
+  };
+
+  // The element program's buffers take the places of the last outputs.
+  void prepare_element(const Program& element, const Operation& operation) {
+    const int values = static_cast<int>(element.outputs.size());
+    std::vector<TileLayout> layouts;
+    for (int i = 0; i < values; ++i) {
+      tiles_.push_back({outputs_ - values + i, plan_.column.size});
+      layouts.push_back({element.dtype_of(element.outputs[i]), plan_.column.size, 1});
+    }
+    for (const Operand& input : operation.inputs) {
+      layouts.push_back({input.dtype, stride_along(input, plan_.row.axis),
+                         stride_along(input, plan_.column.axis)});
+    }
+    element_ = TileProgram(element, layouts, plan_.row.size, plan_.column.size);
+    buffer_bytes_ = round_up(plan_.row.size * plan_.column.size * value_size_, kWidestVectorBytes);
+  }
+
+  void share_out(std::int64_t elements, std::int64_t results) {
+    // Reading alone is about twice as fast as a map.
+    const std::int64_t work = elements * (outputs_ + (plan_.is_direct ? 0 : element_.cost())) / 2;
+    const std::int64_t tasks = std::clamp<std::int64_t>(work / kTaskElements, 1, kEnoughTasks);
+    // Each part must dwarf the merging of its partials, all the more once there are many tasks.
+    constexpr std::int64_t kLeastPart = 64;
+    constexpr std::int64_t kGoodPart = 256;
+    const std::int64_t depth = elements / results;
+    const std::int64_t few =
+        std::min(ceil_div(kEnoughTasks / 4, groups_.count()), ceil_div(depth, kLeastPart));
+    const std::int64_t parts =
+        std::min(ceil_div(tasks, groups_.count()), std::max(few, depth / kGoodPart));
+    tiles_per_part_ = ceil_div(reduced_.count(), parts);
+    parts_ = ceil_div(reduced_.count(), tiles_per_part_);
+    items_per_task_ = items_per_task(groups_.count() * parts_, work);
+    if (parts_ > 1) scratch_bytes.push_back(groups_.count() * parts_ * partials_bytes_);
+  }
 
   Partials stored_partials(const Arguments& arguments, std::int64_t item) const {
-    return partials_at(arguments.scratch[0].address() + item * partials_bytes_);
+    return {arguments.scratch[0].address() + item * partials_bytes_, field_bytes_};
+  }
+
+  void start(Partials partials, const Addresses& origin, std::int64_t count) const {
+    plan_.reducer.start(partials, count * plan_.joined_rows);
+    int field = plan_.reducer.fields - static_cast<int>(fields_.size());
+    for (const auto& [operand, stride] : fields_) {
+      copy_({partials.field(field++), count}, {origin[operand], 0, stride}, plan_.joined_rows,
+            count);
+    }
   }
 
   void fold_parts(const Arguments& arguments, std::int64_t first, std::int64_t last) const {
-    const Workspace workspace(partials_bytes_ + buffer_bytes_);
+    const Workspace workspace(partials_bytes_ + std::ssize(tiles_) * buffer_bytes_);
     std::optional<TileRunner> element;
     if (!plan_.is_direct) element.emplace(element_, arguments.scalars);
     TileRunner finish(finish_, arguments.scalars);
@@ -95,50 +127,50 @@ class ReduceKernel final : public Kernel {
       const std::int64_t group = parts_ == 1 ? item : item / parts_;
       Addresses origin = addresses_of(arguments);
       const TilePlace kept = groups_.locate(group, origin);
-      const std::int64_t outputs = kept.rows * kept.columns;
+      const std::int64_t count = kept.rows * kept.columns;
       const Partials partials =
-          parts_ == 1 ? partials_at(workspace.data()) : stored_partials(arguments, item);
-      reducer_.start(partials, outputs * plan_.joined_rows);
+          parts_ == 1 ? Partials{workspace.data(), field_bytes_} : stored_partials(arguments, item);
+      start(partials, origin, count);
 
-      const std::int64_t start = (item - group * parts_) * tiles_per_part_;
-      const std::int64_t end = std::min(start + tiles_per_part_, reduced_.count());
-      for (std::int64_t tile = start; tile < end; ++tile) {
+      const std::int64_t begin = (item - group * parts_) * tiles_per_part_;
+      const std::int64_t end = std::min(begin + tiles_per_part_, reduced_.count());
+      for (std::int64_t tile = begin; tile < end; ++tile) {
         Addresses addresses = origin;
         TilePlace place = reduced_.locate(tile, addresses);
         place.rows *= kept.rows;
         place.columns *= kept.columns;
-        if (element) {
-          addresses[0] = workspace.data() + partials_bytes_;
-          element->run(addresses.data(), place.rows, place.columns);
+        ReducedTiles tiles{};
+        for (int i = 0; i < std::ssize(tiles_); ++i) {
+          std::byte*& data = addresses[tiles_[i].operand];
+          if (element) data = workspace.data() + partials_bytes_ + i * buffer_bytes_;
+          tiles[i] = {data, tiles_[i].stride};
         }
-        fold_tile(partials, addresses[element ? 0 : 1], place);
+        if (element) element->run(&addresses[tiles_[0].operand], place.rows, place.columns);
+        fold_tiles(partials, tiles, place);
       }
       for (std::int64_t half = plan_.joined_rows / 2; half > 0; half /= 2) {
-        const std::int64_t count = half * outputs;
-        const Partials upper{partials.values + count * value_size_,
-                             partials.extras + count * extra_size_};
-        reducer_.merge(partials, upper, count, half);
+        plan_.reducer.merge(partials, partials, half * count, half * count, half);
       }
-      if (parts_ == 1) store(finish, origin[0], partials, outputs);
+      if (parts_ == 1) store(finish, origin, partials, count);
     }
   }
 
-  void fold_tile(Partials partials, std::byte* data, const TilePlace& place) const {
+  void fold_tiles(Partials partials, ReducedTiles tiles, const TilePlace& place) const {
+    const Reducer& reducer = plan_.reducer;
     const auto [rows, columns, position] = place;
-    if (plan_.fold == Fold::rows) {
-      return reducer_.fold_rows(partials, {data, row_stride_}, rows, columns, position);
-    }
+    if (plan_.fold == Fold::rows)
+      return reducer.fold_rows(partials, tiles, rows, columns, position);
     if (plan_.fold == Fold::whole) {
-      return reducer_.fold_rows(partials, {data, 0}, 1, rows * columns, position);
+      return plan_.is_direct ? reducer.fold_whole(partials, tiles, rows, columns)
+                             : reducer.fold_rows(partials, tiles, 1, rows * columns, position);
     }
     const std::int64_t joined = plan_.joined_rows;
-    const std::int64_t rest = rows & (joined - 1);
-    const std::int64_t done = rows - rest;
-    reducer_.fold_columns(partials, {data, row_stride_ * joined}, done / joined, columns * joined,
-                          position, joined);
-    if (rest > 0) {
-      reducer_.fold_columns(partials, {data + done * row_stride_ * value_size_, 0}, 1,
-                            columns * rest, position + done, joined);
+    const std::int64_t long_rows = rows / joined;
+    for (Tile& tile : tiles) tile.row_stride *= joined;
+    reducer.fold_columns(partials, tiles, long_rows, columns * joined, position, joined);
+    if (const std::int64_t rest = rows - long_rows * joined; rest > 0) {
+      for (Tile& tile : tiles) tile.data += long_rows * tile.row_stride * value_size_;
+      reducer.fold_columns(partials, tiles, 1, columns * rest, position + rows - rest, joined);
     }
   }
 
@@ -147,36 +179,46 @@ class ReduceKernel final : public Kernel {
     for (std::int64_t group = 0; group < groups_.count(); ++group) {
       Addresses origin = addresses_of(arguments);
       const TilePlace kept = groups_.locate(group, origin);
-      const std::int64_t outputs = kept.rows * kept.columns;
+      const std::int64_t count = kept.rows * kept.columns;
       const Partials partials = stored_partials(arguments, group * parts_);
       for (std::int64_t part = 1; part < parts_; ++part) {
-        reducer_.merge(partials, stored_partials(arguments, group * parts_ + part), outputs, 0);
+        plan_.reducer.merge(partials, stored_partials(arguments, group * parts_ + part), 0, count,
+                            0);
       }
-      store(finish, origin[0], partials, outputs);
+      store(finish, origin, partials, count);
     }
   }
 
-  void store(TileRunner& finish, std::byte* output, Partials partials, std::int64_t count) const {
-    const std::array addresses{output, reducer_.finish(partials, count)};
+  void store(TileRunner& finish, const Addresses& origin, Partials partials,
+             std::int64_t count) const {
+    if (plan_.reducer.finish != nullptr) plan_.reducer.finish(partials, count);
+    std::array<std::byte*, 4> addresses{};
+    for (int i = 0; i < outputs_; ++i) {
+      addresses[i] = origin[i];
+      addresses[outputs_ + i] = partials.field(i);
+    }
     finish.run(addresses.data(), 1, count);
   }
 
   ReducePlan plan_;
+  int outputs_;
   TileGrid groups_;
   TileGrid reduced_;
-  Reducer reducer_;
   TileProgram element_;
   TileProgram finish_;
-  // Of the tile that is folded.
-  std::int64_t row_stride_;
+  // With the strides between rows.
+  SmallVector<Source, 2> tiles_;
+  // With the strides between outputs.
+  SmallVector<Source, 2> fields_;
+  CopyFunction copy_;
+  // For each computed tile.
   std::int64_t buffer_bytes_ = 0;
   std::int64_t value_size_;
-  std::int64_t extra_size_;
-  std::int64_t values_bytes_;
+  std::int64_t field_bytes_;
   std::int64_t partials_bytes_;
-  std::int64_t parts_;
-  std::int64_t tiles_per_part_;
-  std::int64_t items_per_task_;
+  std::int64_t parts_ = 1;
+  std::int64_t tiles_per_part_ = 1;
+  std::int64_t items_per_task_ = 1;
 };
 
 }  // namespace

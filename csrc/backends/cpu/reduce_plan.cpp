@@ -3,18 +3,24 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <optional>
+
+#include "core/sum_pairs.h"
 
 namespace nk::cpu {
 namespace {
 
 using Fold = ReducePlan::Fold;
 
-// A computed tile stays in the L1 cache. A direct one need not.
+// A computed tile stays in the L1 cache. A direct one is large, so that its streams are long.
 constexpr std::int64_t kBufferBytes = 16 << 10;
-constexpr std::int64_t kDirectTileElements = 1 << 15;
+constexpr std::int64_t kLeastDirectTile = 1 << 15;
+constexpr std::int64_t kMostDirectTile = 1 << 20;
+constexpr std::int64_t kEnoughDirectTiles = 32;
 constexpr std::int64_t kMostRowOutputs = 512;
 // Below these, a row is not worth folding by itself, or a tile worth finding.
 constexpr std::int64_t kShortRow = 8;
+constexpr std::int64_t kVectorRow = 16;
 constexpr std::int64_t kLongRow = 128;
 constexpr std::int64_t kTinyTile = 64;
 
@@ -23,65 +29,143 @@ std::int64_t distance(std::int64_t stride) {
   return stride == 0 ? std::numeric_limits<std::int64_t>::max() : std::abs(stride);
 }
 
-ReducePlan plan_rows(const Operand& input, int kept_rank, bool is_plain, std::int64_t buffer) {
-  const Dims& shape = input.shape;
-  const int last = static_cast<int>(shape.size()) - 1;
-  if (last > kept_rank && shape[last] < kLongRow) {
-    return {Fold::whole,
-            {last - 1, std::min(shape[last - 1], buffer / shape[last])},
-            {last, shape[last]}};
+// An element program that a reducer can do by itself, straight from the inputs.
+struct DirectForm {
+  Summand summand;
+  SmallVector<int, 2> tile_inputs;
+  SmallVector<int, 2> field_inputs;
+};
+
+std::optional<DirectForm> direct_form(const Reduce& reduce, const Operation& operation) {
+  const Program& program = reduce.element;
+  // These two pass on a failure to match.
+  using Value = std::optional<ValueId>;
+  const auto argument = [&](Value value, ScalarOp op, int index) -> Value {
+    if (!value) return {};
+    const Instruction& instruction = program.instructions[*value];
+    if (instruction.kind != Instruction::Kind::apply || instruction.op != op) return {};
+    return instruction.args[index];
+  };
+  const auto input = [&](Value value) -> std::optional<int> {
+    if (!value) return {};
+    const Instruction& instruction = program.instructions[*value];
+    if (instruction.kind != Instruction::Kind::input || instruction.dtype == DType::bool_)
+      return {};
+    return instruction.args[0];
+  };
+
+  const ValueId last = program.outputs.back();
+  const std::optional<int> first = input(program.outputs[0]);
+  if (program.outputs.size() == 1) {
+    if (first) return {{gives_moments(reduce) ? Summand::moments : Summand::value, {*first}}};
+    const std::optional<int> x = input(argument(last, ScalarOp::abs, 0));
+    const bool is_sum = reduce.reduction == Reduction::sum && is_float(program.dtype_of(last));
+    if (x && is_sum && !gives_moments(reduce)) return {{Summand::magnitude, {*x}}};
+    return {};
   }
-  const bool is_direct = is_plain && input.strides[last] == 1;
-  const std::int64_t elements = is_direct ? kDirectTileElements : buffer;
-  const std::int64_t columns = std::min(shape[last], elements);
-  const std::int64_t rows = std::min({shape[kept_rank - 1], elements / columns, kMostRowOutputs});
-  return {Fold::rows, {kept_rank - 1, rows}, {last, columns}, is_direct};
+  const Value product = argument(last, ScalarOp::multiply, 0);
+  const Value deviation = argument(product, ScalarOp::multiply, 1);
+  const std::optional<int> x = input(argument(deviation, ScalarOp::subtract, 0));
+  const std::optional<int> centre = input(argument(deviation, ScalarOp::subtract, 1));
+  const std::optional<int> scale = input(argument(last, ScalarOp::multiply, 1));
+  const auto is_per_output = [&](int index) {
+    const Dims& strides = operation.inputs[index].strides;
+    return std::all_of(strides.begin() + operation.outputs[0].shape.size(), strides.end(),
+                       [](std::int64_t stride) { return stride == 0; });
+  };
+  if (first && first == input(argument(product, ScalarOp::multiply, 0)) && x && centre && scale &&
+      is_per_output(*centre) && is_per_output(*scale)) {
+    return {{Summand::weighted_deviation, {*first, *x}, {*centre, *scale}}};
+  }
+  return {};
 }
 
-ReducePlan plan_columns(const Operand& input, int kept_rank, bool is_plain, std::int64_t buffer) {
-  const Dims& shape = input.shape;
-  const int last = static_cast<int>(shape.size()) - 1;
-  int axis = kept_rank - 1;
-  if (shape[axis] * shape[last] < kTinyTile) {
-    axis = static_cast<int>(std::max_element(shape.begin(), shape.begin() + kept_rank) -
-                            shape.begin());
+struct Planner {
+  const Operation& operation;
+  const std::optional<DirectForm>& form;
+  bool folds_whole_tiles;
+  // Elements in a computed tile.
+  std::int64_t buffer;
+  const Dims& shape = operation.inputs[0].shape;
+  int kept_rank = static_cast<int>(operation.outputs[0].shape.size());
+  int last = static_cast<int>(shape.size()) - 1;
+
+  bool can_read(int axis, std::int64_t stride) const {
+    return form && std::ranges::all_of(form->tile_inputs, [&](int input) {
+             return operation.inputs[input].strides[axis] == stride;
+           });
   }
-  std::int64_t joined = 1;
-  if (shape[axis] < kTinyTile) {
-    const std::int64_t most = std::min(2 * kLongRow / shape[axis], shape[last] / kShortRow);
-    joined =
-        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(most, 1)));
+
+  std::int64_t tile_elements(bool is_direct) const {
+    const std::int64_t share = element_count(shape) / kEnoughDirectTiles;
+    return is_direct ? std::clamp(share, kLeastDirectTile, kMostDirectTile) : buffer;
   }
-  const bool is_direct =
-      is_plain && input.strides[axis] == 1 && (joined == 1 || input.strides[last] == shape[axis]);
-  const std::int64_t columns = std::min(shape[axis], is_direct ? buffer : buffer / 4);
-  const std::int64_t rows = (is_direct ? kDirectTileElements : buffer) / columns / joined * joined;
-  return {Fold::columns, {last, std::min(shape[last], rows)}, {axis, columns}, is_direct, joined};
-}
+
+  ReducePlan rows() const {
+    if (last > kept_rank && shape[last] < kLongRow) {
+      const bool is_direct = folds_whole_tiles && shape[last] >= kVectorRow && can_read(last, 1);
+      const std::int64_t rows = std::min(shape[last - 1], tile_elements(is_direct) / shape[last]);
+      return {Fold::whole, {last - 1, rows}, {last, shape[last]}, is_direct};
+    }
+    const bool is_direct = can_read(last, 1);
+    const std::int64_t elements = tile_elements(is_direct);
+    const std::int64_t columns = std::min(shape[last], elements);
+    const std::int64_t rows = std::min({shape[kept_rank - 1], elements / columns, kMostRowOutputs});
+    return {Fold::rows, {kept_rank - 1, rows}, {last, columns}, is_direct};
+  }
+
+  ReducePlan columns() const {
+    int axis = kept_rank - 1;
+    if (shape[axis] * shape[last] < kTinyTile) {
+      axis = static_cast<int>(std::max_element(shape.begin(), shape.begin() + kept_rank) -
+                              shape.begin());
+    }
+    std::int64_t joined = 1;
+    if (shape[axis] < kTinyTile) {
+      const std::int64_t most = std::min(2 * kLongRow / shape[axis], shape[last] / kShortRow);
+      joined =
+          static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(most, 1)));
+    }
+    const bool is_direct = can_read(axis, 1) && (joined == 1 || can_read(last, shape[axis]));
+    const std::int64_t columns = std::min(shape[axis], is_direct ? buffer : buffer / 4);
+    const std::int64_t rows = tile_elements(is_direct) / columns / joined * joined;
+    return {Fold::columns, {last, std::min(shape[last], rows)}, {axis, columns}, is_direct, joined};
+  }
+
+  ReducePlan plan() const {
+    const Dims& strides = operation.inputs[0].strides;
+    const std::int64_t outputs = element_count(operation.outputs[0].shape);
+    const bool is_reduced_innermost = distance(strides[last]) <= distance(strides[kept_rank - 1]);
+    const bool is_short = last > kept_rank
+                              ? shape[last] * shape[last - 1] < kTinyTile && shape[last] < kLongRow
+                              : shape[last] < kShortRow;
+    const bool by_rows =
+        outputs == 1 || (is_reduced_innermost && !(is_short && outputs >= kTinyTile));
+    return by_rows ? rows() : columns();
+  }
+};
 
 }  // namespace
 
 ReducePlan plan_reduce(const Reduce& reduce, const Operation& operation) {
-  const Operand& input = operation.inputs[0];
-  const Dims& shape = input.shape;
-  const int kept_rank = static_cast<int>(operation.outputs[0].shape.size());
-  const int last = static_cast<int>(shape.size()) - 1;
-
-  const Instruction& element = reduce.element.instructions[reduce.element.outputs[0]];
-  const bool is_plain = element.kind == Instruction::Kind::input && element.args[0] == 0 &&
-                        element.dtype != DType::bool_;
-  const std::int64_t buffer = kBufferBytes / std::max<std::int64_t>(itemsize(element.dtype), 4);
-
-  const std::int64_t outputs = element_count(operation.outputs[0].shape);
-  const bool is_reduced_innermost =
-      distance(input.strides[last]) <= distance(input.strides[kept_rank - 1]);
-  const bool is_short = last > kept_rank
-                            ? shape[last] * shape[last - 1] < kTinyTile && shape[last] < kLongRow
-                            : shape[last] < kShortRow;
-  if (outputs == 1 || (is_reduced_innermost && !(is_short && outputs >= kTinyTile))) {
-    return plan_rows(input, kept_rank, is_plain, buffer);
+  const DType dtype = reduce.element.dtype_of(reduce.element.outputs[0]);
+  const auto reducer_for = [&](Summand summand) {
+    return summand == Summand::value ? kernel_set().find_reducer(reduce.reduction, dtype)
+                                     : kernel_set().find_sum(summand, dtype);
+  };
+  const Reducer general = reducer_for(operation.outputs.size() == 1 ? Summand::value
+                                      : gives_moments(reduce)       ? Summand::moments
+                                                                    : Summand::pair);
+  const std::optional<DirectForm> form = direct_form(reduce, operation);
+  const std::int64_t buffer = kBufferBytes / std::max<std::int64_t>(itemsize(dtype), 4);
+  ReducePlan plan = Planner{operation, form, general.fold_whole != nullptr, buffer}.plan();
+  plan.reducer = general;
+  if (form && plan.is_direct) {
+    plan.reducer = reducer_for(form->summand);
+    plan.tile_inputs = form->tile_inputs;
+    plan.field_inputs = form->field_inputs;
   }
-  return plan_columns(input, kept_rank, is_plain, buffer);
+  return plan;
 }
 
 }  // namespace nk::cpu

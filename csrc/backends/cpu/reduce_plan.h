@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/reducer.h"
 #include "backends/cpu/tile_grid.h"
 
 namespace nk::cpu {
@@ -19,10 +20,14 @@ struct ReducePlan {
   Fold fold;
   TileAxis row;
   TileAxis column;
-  // Whether tiles are read from the input itself, and not computed into a buffer first.
+  // Whether tiles are read from the inputs themselves, and not computed into a buffer first.
   bool is_direct = false;
   // For Fold::columns, how many short rows are folded as one long one: a power of two.
   std::int64_t joined_rows = 1;
+  Reducer reducer{};
+  // If it is direct, the input that each tile lies in, and those that fill the last fields.
+  SmallVector<int, 2> tile_inputs;
+  SmallVector<int, 2> field_inputs;
 
   // The kept axis that a tile spans.
   TileAxis kept() const {

@@ -36,7 +36,7 @@ Array new_block(const graph::Graph& graph, graph::BlockId block, Device device) 
 Executable::Executable(graph::Graph graph, Device device)
     : device_(device), recorded_(std::move(graph)) {
   const graph::Recorder::Pause pause;
-  graph::Plan plan = optimize(recorded_, context(device).backend().most_operands());
+  graph::Plan plan = optimize(recorded_, context(device).backend().most_operands(), device.kind);
   optimized_ = std::move(plan.graph);
   compute_constants(plan.setup);
 

@@ -1,7 +1,6 @@
 #include "ops/nn/batch_norm.h"
 
 #include <cmath>
-#include <limits>
 
 #include "core/error.h"
 #include "core/overlap.h"
@@ -42,24 +41,16 @@ class Channels {
   }
   Array as_vector(const Array& per_channel) const { return reducer_.as_result(per_channel); }
 
-  Array sum(Expression& e, Term term) const {
-    return reducer_.step(e, term, Reduction::sum, {wide_}, 0);
+  std::pair<Array, Array> sums(const Reducer::Summand& a, const Reducer::Summand& b) const {
+    return reducer_.sums(wide_, a, b);
   }
 
-  // Two passes: a sum of squares less a squared sum would cancel.
   std::pair<Array, Array> mean_and_variance() const {
     if (count() == 1) {
       fail<ValueError>(op_, ": training needs more than one value per channel, but x has shape ",
                        x_.shape());
     }
-    constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-    Expression values(op_);
-    Array mean =
-        reducer_.step(values, values.load(x_, wide_), Reduction::sum, {wide_, count()}, kNan);
-    Expression e(op_);
-    const Term data = e.load(x_, wide_);
-    const Term square = apply(ScalarOp::square, data - e.load(mean));
-    return {mean, reducer_.step(e, square, Reduction::sum, {wide_, count()}, kNan)};
+    return reducer_.moments({wide_, count()}, true);
   }
 
   Term inv_std(Expression& e, const Array& variance) const {
@@ -174,12 +165,13 @@ BatchNormGradients batch_norm_backward(const Array& dy, const Array& x, const Ar
     return data - e.load(statistics.mean, wide);
   };
 
-  Expression plain(kOp);
-  const Array dbias = channels.sum(plain, plain.load(dy, wide));
-  Expression weighted(kOp);
-  const Term gradient = weighted.load(dy, wide);
-  const Term moment = gradient * centred(weighted);
-  const Array dscale = channels.sum(weighted, moment * weighted.load(statistics.inv_std, wide));
+  const auto plain = [&](Expression& e) { return e.load(dy, wide); };
+  const auto weighted = [&](Expression& e) {
+    const Term gradient = plain(e);
+    const Term moment = gradient * centred(e);
+    return moment * e.load(statistics.inv_std, wide);
+  };
+  const auto [dbias, dscale] = channels.sums(plain, weighted);
 
   // dx = (dy - mean(dy) - (x - mean) * inv_std * dscale / count) * inv_std * scale
   const double share = 1 / std::max(channels.count(), 1.0);

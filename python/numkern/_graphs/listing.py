@@ -80,11 +80,16 @@ class _Speller:
         if program := fields.get("program", fields.get("element")):
             words = [f"word{i}" for i in range(fields.get("words", 0))]
             targets = [self.operand(view) for view in node["outputs"]]
-            targets = ["term"] if kind == "reduce" else targets
+            if kind == "reduce":
+                targets = ["term", "term2"][: len(program["outputs"])]
             lines += self.statements(program, operands + words, targets, node)
         if len(fields.get("finish", {}).get("instructions", ())) > 1:
-            result = [self.operand(node["outputs"][0])]
-            lines += self.statements(fields["finish"], [fields["reduction"]], result, node)
+            results = [self.operand(view) for view in node["outputs"]]
+            has_moments = len(results) > len(fields["element"]["outputs"])
+            totals = (
+                ["mean", "squared_deviations"] if has_moments else [fields["reduction"], "sum2"]
+            )
+            lines += self.statements(fields["finish"], totals, results, node)
         return lines
 
     def statements(

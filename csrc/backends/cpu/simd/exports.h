@@ -14,9 +14,11 @@ CopyFunction find_copy(DType dtype);
 void stream(std::byte* to, const std::byte* from, std::int64_t bytes);
 void end_streaming();
 Reducer find_reducer(Reduction reduction, DType dtype);
+Reducer find_sum(Summand summand, DType dtype);
 const ConvolutionRoutines& find_convolution(DType dtype);
 SoftmaxFunctions find_softmax(DType dtype, bool lines_are_columns);
 PoolingFunction find_pooling(const Pooling& pooling, DType dtype);
+PoolingFunction find_plane_pooling(const Pooling& pooling, DType dtype);
 void philox(std::uint32_t* words, const ScalarBits* state, std::uint64_t first, std::int64_t count);
 
 }  // namespace nk::cpu::NK_ISA

@@ -1,13 +1,15 @@
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <limits>
 #include <type_traits>
-#include <utility>
 
 #include "backends/cpu/simd/exports.h"
-#include "backends/cpu/simd/native.h"
+#include "backends/cpu/simd/folding.h"
+#include "backends/cpu/workspace.h"
 #include "core/error.h"
 
+// Every reduction but the float sums.
 namespace nk::cpu::NK_ISA {
 namespace {
 
@@ -40,255 +42,252 @@ struct Extreme {
   static auto beats(auto a, auto b) { return (kIsMax ? !(a <= b) : !(a >= b)) & (b == b); }
 };
 
-template <class Rule, class T, int kBytes>
-T fold_lanes(Native<T, kBytes> vector) {
-  if constexpr (kBytes == 2 * sizeof(T)) {
-    return static_cast<T>(Rule::combine(vector[0], vector[1]));
-  } else {
-    using Half = Native<T, kBytes / 2>;
-    const auto* bytes = reinterpret_cast<const std::byte*>(&vector);
-    return fold_lanes<Rule, T, kBytes / 2>(
-        Rule::combine(load_as<Half>(bytes), load_as<Half>(bytes + kBytes / 2)));
-  }
-}
-
-struct Either {
-  static auto combine(auto a, auto b) { return a | b; }
-};
-
 bool any(auto mask) {
-  return fold_lanes<Either, std::uint64_t, kNativeBytes>(load_as<Native<std::uint64_t>>(&mask)) !=
-         0;
+  return fold_lanes<std::uint64_t>(load_as<Native<std::uint64_t>>(&mask), std::bit_or{}) != 0;
 }
 
-// Runs of values are folded in registers, a few to each lane, and only then into a partial. A float
-// sum's partial carries its rounding error, so that the error does not grow with the length.
-template <class T, class Rule, bool kGivesPosition = false>
-struct Folds {
+template <class T>
+const T* element_at(Tile tile, std::int64_t row, std::int64_t column) {
+  return reinterpret_cast<const T*>(tile.data) + row * tile.row_stride + column;
+}
+
+// Folds kRuns runs, `stride` apart. Each gives what it would alone.
+template <class Rule, int kRuns, class T>
+[[gnu::always_inline]] inline std::array<T, kRuns> fold_runs(const T* data, std::int64_t stride,
+                                                             std::int64_t count) {
   using V = Native<T>;
-  static constexpr std::int64_t kLanes = sizeof(V) / sizeof(T);
-  static constexpr bool kIsCompensated =
-      std::is_floating_point_v<T> && std::is_same_v<Rule, Sum<T>>;
-  static constexpr std::int64_t kRunOfColumns = 128 * kLanes;
-  static constexpr std::int64_t kRunOfRows = 8;
-  // Memory delivers more when it is read at several places at once.
-  static constexpr int kStreams = 4;
-  static constexpr bool kReadsStreams = std::is_floating_point_v<T> && !kGivesPosition;
-  static constexpr std::int64_t kLongRow = 1 << 13;
-  using Extra = std::conditional_t<kGivesPosition, std::int64_t, T>;
+  constexpr std::int64_t kLanes = kNativeLanes<T>;
+  const auto at = [&](int run, std::int64_t i) { return load_as<V>(data + run * stride + i); };
+  std::array<T, kRuns> totals;
+  totals.fill(Rule::kIdentity);
+  std::int64_t i = 0;
+  if (count >= kLanes) {
+    V folded[kRuns];
+    for (V& vector : folded) vector = V{} + Rule::kIdentity;
+    for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+#pragma GCC unroll 4
+      for (int run = 0; run < kRuns; ++run) {
+        const V front = Rule::combine(at(run, i), at(run, i + kLanes));
+        const V back = Rule::combine(at(run, i + 2 * kLanes), at(run, i + 3 * kLanes));
+        folded[run] = Rule::combine(Rule::combine(front, back), folded[run]);
+      }
+    }
+    for (; i + kLanes <= count; i += kLanes) {
+      for (int run = 0; run < kRuns; ++run) folded[run] = Rule::combine(at(run, i), folded[run]);
+    }
+    for (int run = 0; run < kRuns; ++run) {
+      totals[run] = fold_lanes<T>(folded[run], [](auto a, auto b) { return Rule::combine(a, b); });
+    }
+  }
+  for (std::int64_t rest = count % kLanes; rest > 0; --rest) {
+    for (int run = 0; run < kRuns; ++run) {
+      totals[run] = static_cast<T>(Rule::combine(totals[run], data[run * stride + count - rest]));
+    }
+  }
+  return totals;
+}
 
-  static T* values(Partials partials) { return reinterpret_cast<T*>(partials.values); }
-  static Extra* extras(Partials partials) { return reinterpret_cast<Extra*>(partials.extras); }
+template <class Folds, class T>
+void fold_rows(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
+               std::int64_t columns, std::int64_t first) {
+  // For integers, the extra code is not worth its size.
+  constexpr int kStreams = std::is_floating_point_v<T> ? 4 : 1;
+  const Tile tile = tiles[0];
+  each_stream<T, kStreams>(
+      rows, columns,
+      [&](const Streams& many) { Folds::template fold<kStreams>(partials, tile, many, first); },
+      [&](const Streams& one) { Folds::template fold<1>(partials, tile, one, first); });
+}
 
+template <class T, class Rule>
+struct Values {
   static void start(Partials partials, std::int64_t count) {
-    std::fill_n(values(partials), count, Rule::kIdentity);
-    if (kIsCompensated || kGivesPosition) std::fill_n(extras(partials), count, 0);
+    std::fill_n(partials.field<T>(0), count, Rule::kIdentity);
   }
 
-  // X is T or V.
+  // X is T or a vector of it.
   template <class X>
   static void absorb(Partials partials, std::int64_t i, X value) {
-    const X old = load_as<X>(values(partials) + i);
-    const auto total = static_cast<X>(Rule::combine(old, value));
-    store_to(values(partials) + i, total);
-    if constexpr (kIsCompensated) {
-      const X added = total - old;
-      const X error = (old - (total - added)) + (value - added);
-      store_to(extras(partials) + i, load_as<X>(extras(partials) + i) + error);
+    T* total = partials.field<T>(0) + i;
+    store_to(total, static_cast<X>(Rule::combine(load_as<X>(total), value)));
+  }
+
+  template <int kStreams>
+  static void fold(Partials partials, Tile tile, const Streams& streams, std::int64_t) {
+    const T* data = element_at<T>(tile, streams.row, streams.column);
+    const std::int64_t stride = streams.row_gap * tile.row_stride + streams.column_gap;
+    for (std::int64_t run = 0; run < streams.length; run += kRunOfColumns<T>) {
+      const auto totals = fold_runs<Rule, kStreams>(
+          data + run, stride, std::min(kRunOfColumns<T>, streams.length - run));
+      for (int i = 0; i < kStreams; ++i) {
+        absorb(partials, streams.row + i * streams.row_gap, totals[i]);
+      }
     }
   }
 
-  // Folds kRuns runs, `stride` apart. Each gives what it would alone.
-  template <int kRuns>
-  [[gnu::always_inline]] static std::array<T, kRuns> fold_runs(const T* data, std::int64_t stride,
-                                                               std::int64_t count) {
-    const auto at = [&](int run, std::int64_t i) { return load_as<V>(data + run * stride + i); };
-    std::array<T, kRuns> totals;
-    totals.fill(Rule::kIdentity);
-    std::int64_t i = 0;
-    if (count >= kLanes) {
-      V folded[kRuns];
-      for (V& vector : folded) vector = V{} + Rule::kIdentity;
-      for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
-#pragma GCC unroll 4
-        for (int run = 0; run < kRuns; ++run) {
-          const V front = Rule::combine(at(run, i), at(run, i + kLanes));
-          const V back = Rule::combine(at(run, i + 2 * kLanes), at(run, i + 3 * kLanes));
-          folded[run] = Rule::combine(Rule::combine(front, back), folded[run]);
-        }
-      }
-      for (; i + kLanes <= count; i += kLanes) {
-        for (int run = 0; run < kRuns; ++run) folded[run] = Rule::combine(at(run, i), folded[run]);
-      }
-      for (int run = 0; run < kRuns; ++run)
-        totals[run] = fold_lanes<Rule, T, sizeof(V)>(folded[run]);
-    }
-    for (std::int64_t rest = count % kLanes; rest > 0; --rest) {
-      for (int run = 0; run < kRuns; ++run) {
-        totals[run] = static_cast<T>(Rule::combine(totals[run], data[run * stride + count - rest]));
-      }
-    }
-    return totals;
-  }
-
-  // Folds kStreams stretches, `stride` apart, into the partials from `first` on, `step` apart.
-  [[gnu::noinline]] static void fold_streams(Partials partials, std::int64_t first,
-                                             std::int64_t step, const T* data, std::int64_t stride,
-                                             std::int64_t count) {
-    for (std::int64_t run = 0; run < count; run += kRunOfColumns) {
-      const auto totals =
-          fold_runs<kStreams>(data + run, stride, std::min(kRunOfColumns, count - run));
-      for (int i = 0; i < kStreams; ++i) absorb(partials, first + i * step, totals[i]);
+  static void fold_columns(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
+                           std::int64_t columns, std::int64_t, std::int64_t) {
+    for (std::int64_t index = 0; index < ceil_div(rows, kRunOfRows); ++index) {
+      const RunOfRows run(index, rows);
+      const T* data = element_at<T>(tiles[0], run.first, 0);
+      const std::int64_t stride = run.gap * tiles[0].row_stride;
+      each_column<T>(columns, [&]<class X>(X, std::int64_t i) {
+        X value = load_as<X>(data + i);
+        const auto fold_down = [&](std::int64_t count) {
+          for (std::int64_t row = 1; row < count; ++row) {
+            value = static_cast<X>(Rule::combine(load_as<X>(data + row * stride + i), value));
+          }
+        };
+        // A count that the compiler knows is unrolled.
+        run.count == kRunOfRows && !std::is_same_v<X, T> ? fold_down(kRunOfRows)
+                                                         : fold_down(run.count);
+        absorb(partials, i, value);
+      });
     }
   }
 
-  static auto matches(auto value, T wanted) { return (value == wanted) | (value != value); }
+  static void merge(Partials partials, Partials others, std::int64_t first, std::int64_t count,
+                    std::int64_t) {
+    each_column<T>(count, [&]<class X>(X, std::int64_t i) {
+      absorb(partials, i, load_as<X>(others.field<T>(0) + first + i));
+    });
+  }
+
+  static Reducer reducer() { return {1, start, fold_rows<Values, T>, fold_columns, merge}; }
+};
+
+template <class T, class Rule>
+struct Positions {
+  static std::int64_t* positions(Partials partials) { return partials.field<std::int64_t>(0); }
+  static T* values(Partials partials) { return partials.field<T>(1); }
+
+  static void start(Partials partials, std::int64_t count) {
+    std::fill_n(positions(partials), count, 0);
+    std::fill_n(values(partials), count, Rule::kIdentity);
+  }
 
   // The first place of a run's extreme, which is a NaN if the run has one.
   static std::int64_t find(const T* data, std::int64_t count, T wanted) {
+    constexpr std::int64_t kLanes = kNativeLanes<T>;
+    const auto matches = [&](auto value) { return (value == wanted) | (value != value); };
+    const auto at = [&](std::int64_t i) { return matches(load_as<Native<T>>(data + i)); };
     std::int64_t i = 0;
-    while (i + kLanes <= count && !any(matches(load_as<V>(data + i), wanted))) i += kLanes;
-    while (i + 1 < count && !matches(data[i], wanted)) ++i;
+    while (i + 4 * kLanes <= count &&
+           !any(at(i) | at(i + kLanes) | at(i + 2 * kLanes) | at(i + 3 * kLanes))) {
+      i += 4 * kLanes;
+    }
+    while (i + kLanes <= count && !any(at(i))) i += kLanes;
+    while (i + 1 < count && !matches(data[i])) ++i;
     return i;
   }
 
-  static void fold_rows(Partials partials, Tile tile, std::int64_t rows, std::int64_t columns,
-                        std::int64_t first) {
-    const auto start_of = [&](std::int64_t row) {
-      return reinterpret_cast<const T*>(tile.data) + row * tile.row_stride;
-    };
-    // The streams are parts of a long row, or else rows.
-    std::int64_t first_row = 0;
-    std::int64_t first_column = 0;
-    if constexpr (kReadsStreams) {
-      if (columns > kLongRow) {
-        const std::int64_t part = columns / (kStreams * kRunOfColumns) * kRunOfColumns;
-        for (std::int64_t row = 0; row < rows; ++row)
-          fold_streams(partials, row, 0, start_of(row), part, part);
-        first_column = kStreams * part;
-      } else {
-        const std::int64_t gap = rows / kStreams;
-        for (std::int64_t row = 0; row < gap; ++row) {
-          fold_streams(partials, row, gap, start_of(row), gap * tile.row_stride, columns);
-        }
-        first_row = kStreams * gap;
+  // Finds each stream's best run first, and then the place in that run alone.
+  template <int kStreams>
+  static void fold(Partials partials, Tile tile, const Streams& streams, std::int64_t first) {
+    // Shorter than a sum's, since one is searched again.
+    constexpr std::int64_t kRun = kRunOfColumns<T> / 2;
+    const T* data = element_at<T>(tile, streams.row, streams.column);
+    const std::int64_t stride = streams.row_gap * tile.row_stride + streams.column_gap;
+    std::array<T, kStreams> best;
+    best.fill(Rule::kIdentity);
+    std::array<std::int64_t, kStreams> best_run{};
+    for (std::int64_t run = 0; run < streams.length; run += kRun) {
+      const auto extremes =
+          fold_runs<Rule, kStreams>(data + run, stride, std::min(kRun, streams.length - run));
+      for (int i = 0; i < kStreams; ++i) {
+        const std::int64_t wins = Rule::beats(extremes[i], best[i]);
+        best_run[i] += wins * (run - best_run[i]);
+        best[i] = Rule::combine(extremes[i], best[i]);
       }
     }
-    for (std::int64_t row = first_row; row < rows; ++row) {
-      const T* data = start_of(row);
-      std::int64_t best_run = -1;
-      for (std::int64_t run = first_column; run < columns; run += kRunOfColumns) {
-        const T value = fold_runs<1>(data + run, 0, std::min(kRunOfColumns, columns - run))[0];
-        if constexpr (!kGivesPosition) {
-          absorb(partials, row, value);
-        } else if (Rule::beats(value, values(partials)[row])) {
-          values(partials)[row] = value;
-          best_run = run;
-        }
-      }
-      if (kGivesPosition && best_run >= 0) {
-        const std::int64_t place = find(data + best_run, columns - best_run, values(partials)[row]);
-        extras(partials)[row] = static_cast<Extra>(first + best_run + place);
-      }
+    for (int i = 0; i < kStreams; ++i) {
+      const std::int64_t row = streams.row + i * streams.row_gap;
+      if (!Rule::beats(best[i], values(partials)[row])) continue;
+      values(partials)[row] = best[i];
+      positions(partials)[row] =
+          first + streams.column + i * streams.column_gap + best_run[i] +
+          find(data + i * stride + best_run[i], streams.length - best_run[i], best[i]);
     }
   }
 
-  // Folds a run of rows into the partials of one column, or of a vector of them.
-  template <class X>
-  [[gnu::always_inline]] static void fold_down(Partials partials, std::int64_t column,
-                                               const T* data, std::int64_t stride,
-                                               std::int64_t rows, std::int64_t first,
-                                               std::int64_t step) {
-    X value = load_as<X>(data);
-    for (std::int64_t row = 1; row < rows; ++row) {
-      value = static_cast<X>(Rule::combine(load_as<X>(data + row * stride), value));
+  // Within a tile, rows are numbered in T, which lets them share the values' masks. A tile has too
+  // few rows for that to round.
+  static void fold_columns(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
+                           std::int64_t columns, std::int64_t first, std::int64_t step) {
+    const Workspace workspace(partials.field_bytes);
+    T* best_rows = reinterpret_cast<T*>(workspace.data());
+    // Row r is r + 1, so that 0 is an earlier tile, which wins its ties.
+    std::fill_n(best_rows, columns, 0);
+    for (std::int64_t index = 0; index < ceil_div(rows, kRunOfRows); ++index) {
+      const RunOfRows run(index, rows);
+      const T* data = element_at<T>(tiles[0], run.first, 0);
+      const std::int64_t stride = run.gap * tiles[0].row_stride;
+      std::array<T, kRunOfRows> numbers;
+      for (int i = 0; i < kRunOfRows; ++i) numbers[i] = static_cast<T>(run.first + i * run.gap + 1);
+      each_column<T>(columns, [&]<class X>(X, std::int64_t i) {
+        X value = load_as<X>(data + i);
+        X number = numbers[0] - X{};
+        const auto fold_down = [&](std::int64_t count) {
+          for (std::int64_t row = 1; row < count; ++row) {
+            const X seen = load_as<X>(data + row * stride + i);
+            const auto wins = Rule::beats(seen, value);
+            value = wins ? seen : value;
+            number = wins ? numbers[row] - X{} : number;
+          }
+        };
+        run.count == kRunOfRows && !std::is_same_v<X, T> ? fold_down(kRunOfRows)
+                                                         : fold_down(run.count);
+        const X old = load_as<X>(values(partials) + i);
+        const X old_number = load_as<X>(best_rows + i);
+        const auto wins =
+            Rule::beats(value, old) | ((Rule::beats(old, value) == 0) & (number < old_number));
+        store_to<X>(values(partials) + i, wins ? value : old);
+        store_to<X>(best_rows + i, wins ? number : old_number);
+      });
     }
-    if constexpr (!kGivesPosition) {
-      absorb(partials, column, value);
-    } else {
-      const X old = load_as<X>(values(partials) + column);
-      const auto wins = Rule::beats(value, old);
-      if constexpr (std::is_same_v<X, V>) {
-        if (!any(wins)) return;
-      }
-      store_to<X>(values(partials) + column, wins ? value : old);
-      X place{};
-      for (std::int64_t row = rows - 1; row >= 0; --row) {
-        const X seen = load_as<X>(data + row * stride);
-        place = ((seen == value) | (seen != seen)) ? X{} + static_cast<T>(row) : place;
-      }
-      Extra* positions = extras(partials) + column;
-      if constexpr (std::is_same_v<X, V>) {
-        for (int i = 0; i < kLanes; ++i) {
-          const Extra position = first + static_cast<int>(place[i]) * step;
-          positions[i] ^= (positions[i] ^ position) & wins[i];
-        }
-      } else if (wins) {
-        *positions = first + static_cast<int>(place) * step;
-      }
-    }
-  }
-
-  static void fold_columns(Partials partials, Tile tile, std::int64_t rows, std::int64_t columns,
-                           std::int64_t first, std::int64_t step) {
-    const std::int64_t stride = tile.row_stride;
-    for (std::int64_t row = 0; row < rows; row += kRunOfRows, first += kRunOfRows * step) {
-      const T* data = reinterpret_cast<const T*>(tile.data) + row * stride;
-      const std::int64_t run = std::min(kRunOfRows, rows - row);
-      std::int64_t i = 0;
-      for (; run == kRunOfRows && i + kLanes <= columns; i += kLanes) {
-        fold_down<V>(partials, i, data + i, stride, kRunOfRows, first, step);
-      }
-      for (; i + kLanes <= columns; i += kLanes) {
-        fold_down<V>(partials, i, data + i, stride, run, first, step);
-      }
-      for (; i < columns; ++i) fold_down<T>(partials, i, data + i, stride, run, first, step);
+    for (std::int64_t i = 0; i < columns; ++i) {
+      const auto number = static_cast<std::int32_t>(best_rows[i]);
+      std::int64_t& position = positions(partials)[i];
+      position ^= (position ^ (first + (number - 1) * step)) & -std::int64_t{number != 0};
     }
   }
 
-  static void merge(Partials partials, Partials others, std::int64_t count, std::int64_t shift) {
+  static void merge(Partials partials, Partials others, std::int64_t first, std::int64_t count,
+                    std::int64_t shift) {
 #pragma GCC ivdep
     for (std::int64_t i = 0; i < count; ++i) {
-      const T value = values(others)[i];
-      if constexpr (kGivesPosition) {
-        const T old = values(partials)[i];
-        const Extra position = extras(others)[i] + shift;
-        if (Rule::beats(value, old) ||
-            (!Rule::beats(old, value) && position < extras(partials)[i])) {
-          values(partials)[i] = value;
-          extras(partials)[i] = position;
-        }
-      } else {
-        absorb(partials, i, value);
-        if (kIsCompensated) extras(partials)[i] += extras(others)[i];
-      }
+      const T value = values(others)[first + i];
+      const T old = values(partials)[i];
+      const std::int64_t theirs = positions(others)[first + i] + shift;
+      std::int64_t& position = positions(partials)[i];
+      // No branch, since the winner is as good as random.
+      const std::int64_t wins =
+          Rule::beats(value, old) | ((Rule::beats(old, value) == 0) & (theirs < position));
+      position ^= (position ^ theirs) & -wins;
+      values(partials)[i] = Rule::combine(value, old);
     }
   }
 
-  static std::byte* finish(Partials partials, std::int64_t count) {
-    for (std::int64_t i = 0; kIsCompensated && i < count; ++i) {
-      // An infinite sum has a NaN for its error.
-      const Extra error = extras(partials)[i];
-      values(partials)[i] += static_cast<T>(error == error ? error : 0);
-    }
-    return kGivesPosition ? partials.extras : partials.values;
-  }
-
-  static Reducer reducer() { return {start, fold_rows, fold_columns, merge, finish}; }
+  static Reducer reducer() { return {2, start, fold_rows<Positions, T>, fold_columns, merge}; }
 };
 
 // Sums and products are done in Wrapping, so that signed integers cannot overflow.
 template <class T, class Wrapping = T>
 Reducer reducer_of(Reduction reduction) {
   switch (reduction) {
-    case Reduction::sum: return Folds<Wrapping, Sum<Wrapping>>::reducer();
-    case Reduction::prod: return Folds<Wrapping, Product<Wrapping>>::reducer();
-    case Reduction::max: return Folds<T, Extreme<T, true>>::reducer();
-    case Reduction::min: return Folds<T, Extreme<T, false>>::reducer();
-    case Reduction::argmax: return Folds<T, Extreme<T, true>, true>::reducer();
+    case Reduction::sum:
+      if constexpr (std::is_floating_point_v<T>) {
+        return find_sum(Summand::value, kDTypeOf<T>);
+      } else {
+        return Values<Wrapping, Sum<Wrapping>>::reducer();
+      }
+    case Reduction::prod: return Values<Wrapping, Product<Wrapping>>::reducer();
+    case Reduction::max: return Values<T, Extreme<T, true>>::reducer();
+    case Reduction::min: return Values<T, Extreme<T, false>>::reducer();
+    case Reduction::argmax: return Positions<T, Extreme<T, true>>::reducer();
     case Reduction::argmin: break;
   }
-  return Folds<T, Extreme<T, false>, true>::reducer();
+  return Positions<T, Extreme<T, false>>::reducer();
 }
 
 }  // namespace
@@ -303,8 +302,8 @@ Reducer find_reducer(Reduction reduction, DType dtype) {
     case DType::float32: return reducer_of<float>(reduction);
     case DType::float64: return reducer_of<double>(reduction);
     case DType::bool_:
-      if (reduction == Reduction::max) return Folds<Byte, Extreme<Byte, true>>::reducer();
-      if (reduction == Reduction::min) return Folds<Byte, Extreme<Byte, false>>::reducer();
+      if (reduction == Reduction::max) return Values<Byte, Extreme<Byte, true>>::reducer();
+      if (reduction == Reduction::min) return Values<Byte, Extreme<Byte, false>>::reducer();
       [[fallthrough]];
     default: fail<UnsupportedError>("this reduction cannot accumulate in ", dtype);
   }

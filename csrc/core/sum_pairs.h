@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/operation.h"
+
+// Two sums in one pass over memory: a Reduce with a second output, of the first one's shape. Its
+// reduction is `sum`, in a float dtype, and `finish` takes two inputs and gives both outputs.
+//  - If `element` gives two values, those inputs are the sum of each.
+//  - If it gives one, they are its mean and the sum of its squared deviations from that.
+// A pair always stands for two plain reductions, which are what a trace records and a file holds.
+
+namespace nk {
+
+// Whether the back end takes pairs. The others are given the two reductions.
+constexpr bool takes_sum_pairs(DeviceKind kind) { return kind == DeviceKind::cpu; }
+
+inline bool gives_moments(const Reduce& reduce) {
+  return reduce.finish.outputs.size() > reduce.element.outputs.size();
+}
+
+}  // namespace nk
