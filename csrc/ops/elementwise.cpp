@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "ops/brief.h"
 #include "ops/expression.h"
 
 namespace nk {
@@ -93,6 +94,7 @@ const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
 template <std::same_as<Out> Target>
 Array apply(ScalarOp op, const Value& x, const Target& out) {
   if (info(op).arity != 1) fail<TypeError>(op, ": takes two operands");
+  if (!out && is_brief(op, x, x)) return apply_briefly(op, x, x);
   const DType dtype = operand_dtype(op, x.dtype());
   Expression e(info(op).name);
   ValueId value = e.load(x, dtype);
@@ -109,6 +111,7 @@ Array apply(ScalarOp op, const Value& x) { return apply(op, x, Out()); }
 
 Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   if (info(op).arity != 2) fail<TypeError>(op, ": takes one operand");
+  if (!out && is_brief(op, x1, x2)) return apply_briefly(op, x1, x2);
   Expression e(info(op).name);
   if (info(op).rule == TypeRule::comparison) return e.evaluate(compare(e, op, x1, x2), out);
 

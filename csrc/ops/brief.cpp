@@ -1,0 +1,55 @@
+#include "ops/brief.h"
+
+#include "backends/cpu/brief.h"
+#include "core/profile.h"
+#include "graph/recorder.h"
+#include "ops/context.h"
+
+namespace nk {
+namespace {
+
+// Too few for even the slowest function to gain from a second thread.
+constexpr std::int64_t kMostElements = 1 << 12;
+
+bool is_small_and_row_major(const Array& x) {
+  std::int64_t count = 1;
+  for (std::size_t axis = x.ndim(); axis-- > 0;) {
+    if (x.strides()[axis] != count || x.shape()[axis] == 0) return false;
+    count *= x.shape()[axis];
+  }
+  return count <= kMostElements && x.device().is_cpu();
+}
+
+}  // namespace
+
+bool is_brief(ScalarOp op, const Value& x1, const Value& x2) {
+  const Array* x = x1.array() != nullptr ? x1.array() : x2.array();
+  // Bools need mending first, and a power has special cases and faults.
+  if (x == nullptr || x->dtype() == DType::bool_ || op == ScalarOp::pow ||
+      !computes_in(op, x->dtype()) || !is_small_and_row_major(*x)) {
+    return false;
+  }
+  const auto goes_with_x = [&](const Value& value) {
+    const Array* y = value.array();
+    if (y == nullptr) return value.is_weak() && is_float(x->dtype());
+    return y == x || (y->dtype() == x->dtype() && y->device() == x->device() &&
+                      y->shape() == x->shape() && y->strides() == x->strides());
+  };
+  return goes_with_x(x1) && goes_with_x(x2) && graph::Recorder::active() == nullptr &&
+         !Profile::any_is_open();
+}
+
+Array apply_briefly(ScalarOp op, const Value& x1, const Value& x2) {
+  const Array& x = x1.array() != nullptr ? *x1.array() : *x2.array();
+  const auto operand = [&](const Value& value) -> cpu::BriefOperand {
+    if (value.array() != nullptr) return {value.array()->data<void>()};
+    return {nullptr, {value.scalar()->source(x.dtype()).bits}};
+  };
+  const DType dtype = gives_bool(op) ? DType::bool_ : x.dtype();
+  std::shared_ptr<void> block = context(kCpu).pool().allocate(x.size() * itemsize(dtype));
+  const Buffer buffer{block.get()};
+  cpu::apply_briefly(op, x.dtype(), buffer.address(), operand(x1), operand(x2), x.size());
+  return {kCpu, dtype, x.shape(), x.strides(), buffer, std::move(block)};
+}
+
+}  // namespace nk

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/scalar_op.h"
+#include "ops/value.h"
+
+// On a few values, describing an operation and finding its kernel take longer than the work. So one
+// scalar operation on small row-major CPU arrays of one shape and dtype goes straight to its loop.
+
+namespace nk {
+
+// A unary operation passes its operand twice. One of two may be a Python number beside floats.
+bool is_brief(ScalarOp op, const Value& x1, const Value& x2);
+Array apply_briefly(ScalarOp op, const Value& x1, const Value& x2);
+
+}  // namespace nk
