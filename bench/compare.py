@@ -8,8 +8,11 @@ import argparse
 import json
 import re
 import sys
+from pathlib import Path
+from typing import Any
 
-from comparison import cases, first_call, libraries, report
+from comparison import cases, families, first_call, libraries, report
+from comparison.case import Case
 from comparison.runner import run_case
 
 import numkern as nk
@@ -20,11 +23,47 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", default="cpu", help="cpu, cuda, wgpu, cuda:1, ...")
     parser.add_argument("--filter", default="", help="run the rows that this pattern is found in")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    return parser.parse_args()
+    parser.add_argument("--save", type=Path, metavar="FILE", help="write the JSON to a file too")
+    parser.add_argument(
+        "--load",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="summarise saved runs, and time nothing",
+    )
+    parser.add_argument("--summary", action="store_true", help="print a Markdown table by family")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios: .svg or .png")
+    arguments = parser.parse_args()
+    if arguments.json and (arguments.summary or arguments.load):
+        parser.error("--json goes with neither --summary nor --load")
+    if arguments.load and arguments.save:
+        parser.error("--load leaves nothing to --save")
+    if arguments.chart and arguments.chart.suffix not in (".svg", ".png"):
+        parser.error("--chart needs a name that ends in .svg or .png")
+    for path in filter(None, [arguments.save, arguments.chart]):
+        if not path.parent.is_dir():
+            parser.error(f"there is no folder {path.parent}")
+    return arguments
 
 
-def main() -> int:
-    arguments = parse_arguments()
+def load(paths: list[Path], pattern: str) -> dict[str, Any]:
+    """Several runs on one device, as one."""
+    try:
+        runs = [json.loads(path.read_text()) for path in paths]
+        if len({(run["device"], run["name"], run["threads"]) for run in runs}) > 1:
+            sys.exit("compare.py: the runs differ in their device or their number of threads")
+        rows = [row for run in runs for row in run["cases"] if re.search(pattern, row["name"])]
+        return {**runs[0], "cases": rows}
+    except (OSError, ValueError, LookupError, TypeError, re.error) as error:
+        sys.exit(f"compare.py: cannot load the runs: {error!r}")
+
+
+def heading(run: dict[str, Any]) -> str:
+    threads = f", {run['threads']} threads" if run["device"] == "cpu" else ""
+    return f"{run['device']}: {run['name']}{threads}"
+
+
+def measure(arguments: argparse.Namespace) -> dict[str, Any]:
     try:
         device = nk.empty(0, device=arguments.device).device
         pattern = re.compile(arguments.filter)
@@ -48,18 +87,33 @@ def main() -> int:
         print(f"compare.py: leaving out {unchecked} rows that need PyTorch", file=sys.stderr)
     names = [library.name for library in everyone]
     versions = {library.name: str(library.module.__version__) for library in everyone}
+    run = {"device": str(device), "name": device.name, "threads": threads, "versions": versions}
 
-    copy = run_case(cases.copy(4096 if on_cpu else 8192), everyone, oracles)
-    copy_rate = copy.case.bytes_moved / min(copy.seconds.values()) if copy.seconds else None
+    def best_rate(*probes: Case) -> float | None:
+        rates = []
+        for case in probes:
+            outcome = run_case(case, everyone, oracles)
+            if why := outcome.wrong.get("numkern"):
+                sys.exit(f"compare.py: numkern is WRONG in {case.name}: {why}")
+            rates += [case.bytes_moved / seconds for seconds in outcome.seconds.values()]
+        return max(rates, default=None)
+
+    side = 4096 if on_cpu else 8192
+    has_reads = any(case.only_reads for case in checkable)
+    ceilings = report.Ceilings(
+        best_rate(cases.copy(side)), best_rate(*cases.reads(side)) if has_reads else None
+    )
 
     def show(text: str) -> None:
         if not arguments.json:
             print(text, flush=True)
 
-    show(f"{device}: {device.name}" + (f", {threads} threads" if on_cpu else ""))
+    show(heading(run))
     show(", ".join(f"{name} {version}" for name, version in versions.items()))
-    if copy_rate:
-        show(f"The fastest copy moves {copy_rate / 1e9:.0f} GB/s, counting reads and writes.")
+    if ceilings.copy:
+        show(f"The fastest copy moves {ceilings.copy / 1e9:.0f} GB/s, counting reads and writes.")
+    if ceilings.read:
+        show(f"The fastest read, a sum or a maximum, takes in {ceilings.read / 1e9:.0f} GB/s.")
     show("\n" + report.header(names))
     outcomes = []
     for case in checkable:
@@ -67,20 +121,37 @@ def main() -> int:
         outcomes.append(
             first_call.run(str(device)) if is_cold else run_case(case, everyone, oracles)
         )
-        show(report.line(outcomes[-1], names, copy_rate))
+        show(report.line(outcomes[-1], names, ceilings))
     show("\n" + report.summary(outcomes))
+    return {
+        **run,
+        "copy_bytes_per_second": ceilings.copy,
+        "read_bytes_per_second": ceilings.read,
+        "cases": [report.record(outcome) for outcome in outcomes],
+    }
 
+
+def main() -> int:
+    arguments = parse_arguments()
+    run = load(arguments.load, arguments.filter) if arguments.load else measure(arguments)
     if arguments.json:
-        document = {
-            "device": str(device),
-            "name": device.name,
-            "threads": threads,
-            "versions": versions,
-            "copy_bytes_per_second": copy_rate,
-            "cases": [report.record(outcome) for outcome in outcomes],
-        }
-        print(json.dumps(document, indent=2))
-    return int(any("numkern" in outcome.wrong for outcome in [copy, *outcomes]))
+        print(json.dumps(run, indent=2))
+    if arguments.save:
+        arguments.save.write_text(json.dumps(run, indent=2) + "\n")
+    groups = families.group(run["cases"])
+    if arguments.summary or arguments.load:
+        print(families.table(groups))
+    if arguments.chart:
+        if not groups:
+            sys.exit("compare.py: no row has a ratio to draw")
+        # Nothing else needs matplotlib.
+        from comparison import chart
+
+        chart.draw(groups, heading(run), arguments.chart)
+    wrong = [row["name"] for row in run["cases"] if "numkern" in row["wrong"]]
+    for name in wrong:
+        print(f"compare.py: numkern is WRONG in {name}", file=sys.stderr)
+    return int(bool(wrong))
 
 
 if __name__ == "__main__":

@@ -55,6 +55,8 @@ class Case:
     # The work that cannot be avoided: one of these, or neither for a row about latency.
     bytes_moved: int = 0
     flops: int = 0
+    # Its rate is then set beside the fastest read, not the fastest copy.
+    only_reads: bool = False
     # Relative error by norm, against the same call in float64.
     tolerance: float = 1e-5
     # NumPy and CuPy have no such kernel, so PyTorch is the only peer and checks the result.

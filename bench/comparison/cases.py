@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from comparison import compiled, layers, sampling
@@ -74,6 +75,14 @@ def elementwise(side: int) -> Iterator[Case]:
         lambda _, x: (x > 0).astype(x.dtype),
         lambda _, x: (x > 0).to(x.dtype),
     )
+    yield row(
+        "clip_mask",
+        (x,),
+        2,
+        lambda nk, x: nk.clip_mask(x, -0.5, 0.5),
+        lambda _, x: ((x >= -0.5) & (x <= 0.5)).astype(x.dtype),
+        lambda _, x: ((x >= -0.5) & (x <= 0.5)).to(x.dtype),
+    )
     yield row("greater", (x, y), 2.25, call("greater"))
     yield row("where", (Input(x.shape, "bool"), x, y), 3.25, call("where"))
     half = row(
@@ -123,15 +132,42 @@ def reductions(side: int) -> Iterator[Case]:
                 call(name, axis=axis),
                 torch=call(in_torch, **options, **({} if axis is None else {"dim": axis})),
                 bytes_moved=x.nbytes,
+                only_reads=True,
             )
     yield Case(
-        f"asum {side}x{side}",
+        f"asum all {side}x{side}",
         (Input(x.shape, view=lambda a: a.reshape(-1)),),
         lambda nk, x: nk.blas.asum(x),
         lambda xp, x: xp.abs(x).sum(),
         lambda torch, x: torch.linalg.vector_norm(x, 1),
         bytes_moved=x.nbytes,
+        only_reads=True,
     )
+    yield from (asum_along(side, axis) for axis in (0, 1))
+
+
+def asum_along(side: int, axis: int) -> Case:
+    """BLAS takes no axis, so numkern compiles NumPy's spelling."""
+    x = Input((side, side))
+
+    def formula(x: Any) -> Any:
+        return abs(x).sum(axis)
+
+    return Case(
+        f"asum axis {axis} {side}x{side}",
+        (x,),
+        lambda nk, x: partial(nk.compile(formula), x),
+        lambda _, x: partial(formula, x),
+        lambda torch, x: partial(torch.linalg.vector_norm, x, 1, axis),
+        bytes_moved=x.nbytes,
+        only_reads=True,
+        staged=True,
+    )
+
+
+def reads(side: int) -> list[Case]:
+    """The least that can be done with each value."""
+    return [case for case in reductions(side) if case.name.startswith(("sum all", "max all"))]
 
 
 def softmax(rows: int, columns: int, axis: int) -> Case:

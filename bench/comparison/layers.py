@@ -287,7 +287,8 @@ def cases(conv_batches: tuple[int, ...]) -> Iterator[Case]:
                 yield from convolutions(conv, conv_batch, order)
         yield from poolings(shape, order, 3)
         yield from poolings(shape, order, 2)
-        yield from batch_norms(shape, order)
+        for batch_shape in (shape, (8 * batch, 64, 16, 16), (4 * batch, 512, 7, 7)):
+            yield from batch_norms(batch_shape, order)
         yield from biases(shape, order)
         yield from dropouts(shape, order)
     yield from linears(64 * batch, 1024, 1024)

@@ -1,0 +1,72 @@
+"""Groups a run's rows, for the manual's table and its chart."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from statistics import geometric_mean
+from typing import Any
+
+# A row belongs to the first family whose pattern matches the start of its name.
+PATTERNS = {
+    "Unary functions, 2^16": r"\w+ float\d+ 2\^16",
+    "Unary functions, large": r"\w+ float\d+ 2\^",
+    "Arithmetic, masks, casts": r"add|clip|relu|greater|where|astype",
+    "Transposing copies": r"transposing|NCHW to",
+    "Reductions": r"(a?sum|max|argmax|var) (all|axis)",
+    "Softmax, cumulative sums": r"softmax|cumulative",
+    "Products, float": r"gemm float",
+    "Products, integer": r"gemm",
+    "Convolution, forward": r"conv forward",
+    "Convolution, backward": r"conv",
+    "Depthwise convolution": r"depthwise",
+    "Pooling": r"(max|avg) pool",
+    "Batch norm": r"batch norm",
+    "Dropout": r"dropout",
+    "Linear, bias, loss": r"linear|bias|cross entropy",
+    "Random numbers": r"random",
+    "Quantization": r"(de)?quantize",
+    "Compiled networks": r"compile (?i:resnet|cnn)",
+    "Compiled formulas": r"compile",
+    "Calls on 16 values": r"small",
+    "Other": r"",
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    # By the row's name.
+    ratios: dict[str, float]
+
+    @property
+    def mean(self) -> float:
+        return geometric_mean(self.ratios.values())
+
+    @property
+    def lowest(self) -> str:
+        return min(self.ratios, key=self.ratios.__getitem__)
+
+
+def group(records: Iterable[Mapping[str, Any]]) -> list[Family]:
+    """Leaves out the rows with no ratio. Of two with one name, the later counts."""
+    families = {name: Family(name, {}) for name in PATTERNS}
+    for row, ratio in {record["name"]: record["ratio"] for record in records}.items():
+        if ratio is not None:
+            name = next(name for name, pattern in PATTERNS.items() if re.match(pattern, row))
+            families[name].ratios[row] = ratio
+    return [family for family in families.values() if family.ratios]
+
+
+def table(families: list[Family]) -> str:
+    """In Markdown, with losses in bold."""
+
+    def cell(ratio: float) -> str:
+        return f"**{ratio:.2f}**" if round(ratio, 2) < 1 else f"{ratio:.2f}"
+
+    lines = ["| Family | Rows | Geometric mean | Lowest | Lowest row |", "|---|---|---|---|---|"]
+    lines += [
+        f"| {family.name} | {len(family.ratios)} | {cell(family.mean)} "
+        f"| {cell(family.ratios[family.lowest])} | {family.lowest} |"
+        for family in families
+    ]
+    return "\n".join(lines)
