@@ -112,7 +112,7 @@ def test_nan_infinities_and_ties(device, mode, dtype, order):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("width", [7, 8, 9, 15, 16, 17, 18, 31, 32, 33, 2100])
+@pytest.mark.parametrize("width", [27, 28, 29, 30, 31, 32, 33, 34, 2100])
 def test_max_gradient_along_the_rows_of_a_plane(cpu, dtype, width):
     values = np.array([np.nan, np.inf, -np.inf, -1, 0, 1], dtype)
     odds = [0.04, 0.04, 0.62, 0.1, 0.1, 0.1]

@@ -19,6 +19,8 @@ constexpr std::int64_t kPlaneBandBytes = 16 << 10;
 // Of one pixel, where the channels are adjacent.
 constexpr std::int64_t kMostChannelBytes = 1 << 10;
 constexpr std::int64_t kSmallPlane = 256;
+// Along shorter rows, vectors do worse than across the channels.
+constexpr std::int64_t kLongRow = 28;
 
 struct Rows {
   std::int64_t first;
@@ -45,9 +47,8 @@ bool has_adjacent_channels(const Operand& x) { return x.strides[1] == 1 || x.sha
 bool has_long_adjacent_rows(const Operation& operation) {
   const Operand& output = operation.outputs[0];
   const auto is_adjacent = [](const Operand& x) { return x.strides[3] == 1; };
-  return output.dtype == compute_dtype(output.dtype) &&
-         output.shape[3] * itemsize(output.dtype) >= kWidestVectorBytes && is_adjacent(output) &&
-         std::ranges::all_of(operation.inputs, is_adjacent);
+  return output.dtype == compute_dtype(output.dtype) && output.shape[3] >= kLongRow &&
+         is_adjacent(output) && std::ranges::all_of(operation.inputs, is_adjacent);
 }
 
 // Gives the loops bands of an operand.

@@ -25,8 +25,7 @@ class MaxGradient {
  public:
   static void run(const Pooling& pooling, const PoolingBands& bands) {
     const MaxGradient gradient(pooling, bands);
-    gradient.split_image();
-    gradient.find_winners();
+    gradient.split_image() ? gradient.find_winners<true>() : gradient.find_winners<false>();
     gradient.collect();
   }
 
@@ -60,12 +59,29 @@ class MaxGradient {
     return lines(rows_in(bands_.image) + row - bands_.pooled.first_row);
   }
 
+  // Keeps memory busy during the arithmetic. Rows past a band are as a rule those of the next one.
+  void fetch_rows(const ImageBand& band, std::int64_t first, std::int64_t count) const {
+    const std::int64_t row_bytes = band.row_stride * sizeof(T);
+    const auto start =
+        reinterpret_cast<std::uintptr_t>(band.data) + (first - band.first_row) * row_bytes;
+    const std::int64_t bytes =
+        count * std::min<std::int64_t>(row_bytes, bands_.image_size[1] * sizeof(T));
+    for (std::int64_t i = 0; i < bytes; i += kWidestVectorBytes) {
+      __builtin_prefetch(reinterpret_cast<const void*>(start + i), 0, 2);
+    }
+  }
+
   static void each_tap(auto body) {
 #pragma GCC unroll 3
     for (int tap = 0; tap < kWidth; ++tap) body(tap, (tap - kPadding) & 1, (tap - kPadding) >> 1);
   }
 
-  void split_image() const {
+  // Returns whether it holds a NaN.
+  bool split_image() const {
+    // Wider shuffles would cross lanes.
+    using Narrow = Native<T, 16>;
+    constexpr std::int64_t kNarrowLanes = sizeof(Narrow) / sizeof(T);
+    auto numbers = Narrow{} == 0;
     const std::int64_t pitch = pitch_;
     const std::int64_t width = bands_.image_size[1];
     const std::int64_t pairs = width / 2;
@@ -73,21 +89,28 @@ class MaxGradient {
       const T* pixels = row_of(bands_.image, row);
       T* even = image_lines(row);
       T* odd = even + pitch;
-      for (std::int64_t next = 0; next < pairs; next += kLanes) {
-        const std::int64_t i = std::min(next, pairs - kLanes);
-        const V front = load_as<V>(pixels + 2 * i);
-        const V back = load_as<V>(pixels + 2 * i + kLanes);
-        store_to(even + i, every_other<0>(front, back, kEachLane));
-        store_to(odd + i, every_other<1>(front, back, kEachLane));
-      }
+      const auto split = [&](std::int64_t i) {
+        const auto front = load_as<Narrow>(pixels + 2 * i);
+        const auto back = load_as<Narrow>(pixels + 2 * i + kNarrowLanes);
+        store_to(even + i, every_other<0>(front, back, std::make_index_sequence<kNarrowLanes>()));
+        store_to(odd + i, every_other<1>(front, back, std::make_index_sequence<kNarrowLanes>()));
+        numbers &= (front == front) & (back == back);
+      };
+      for (std::int64_t i = 0; i + kNarrowLanes < pairs; i += kNarrowLanes) split(i);
+      split(pairs - kNarrowLanes);
       store_to(even + pairs, kLowest - V{});
       store_to(odd + pairs, kLowest - V{});
       odd[-1] = kLowest;
-      if (width % 2 != 0) even[pairs] = pixels[width - 1];
+      if (width % 2 == 0) continue;
+      const T last = even[pairs] = pixels[width - 1];
+      numbers &= last - Narrow{} == last;
     }
+    const auto words = load_as<std::array<std::uint64_t, 2>>(&numbers);
+    return ~(words[0] & words[1]) != 0;
   }
 
   // A window's places are numbered row by row. The padding never wins.
+  template <bool kHasNan>
   void find_winners() const {
     const std::int64_t pitch = pitch_;
     const std::int64_t windows = bands_.pooled_width;
@@ -99,6 +122,8 @@ class MaxGradient {
       const T* image = image_lines(first);
       const T* gradients = row_of(bands_.pooled, row);
       T* winners = pooled_lines(row);
+      fetch_rows(bands_.gradient, first, std::min(stride_, height_));
+      fetch_rows(bands_.pooled, row + rows_in(bands_.pooled), 1);
       const std::int64_t last = std::max<std::int64_t>(windows - kLanes, 0);
       for (std::int64_t next = 0; next < windows; next += kLanes) {
         const std::int64_t i = std::min(next, last);
@@ -108,12 +133,9 @@ class MaxGradient {
         for (std::int64_t line = 0; line < count; ++line) {
           each_tap([&](int tap, int phase, int shift) {
             const V value = load_as<V>(image + (2 * line + phase) * pitch + i + shift);
-            // Later places have higher numbers, and nothing but NaN exceeds an infinity.
-            const auto is_nan = value != value;
-            const V claim = (value > best) | is_nan ? place + static_cast<T>(tap) : V{};
-            winner = claim > winner ? claim : winner;
-            best = value > best ? value : best;
-            best = is_nan ? -kLowest - V{} : best;
+            const auto wins = kHasNan ? (value > best) | (value != value) : value > best;
+            winner = wins ? place + static_cast<T>(tap) : winner;
+            best = kHasNan ? (wins ? value : best) : (best > value ? best : value);
           });
           place += kWidth;
         }
@@ -151,6 +173,7 @@ class MaxGradient {
         }
         return sums;
       };
+      fetch_rows(bands_.image, row + rows_in(bands_.gradient), 1);
       T* pixels = row_of(bands_.gradient, row);
       for (std::int64_t next = 0; next < pairs; next += kLanes) {
         const std::int64_t i = std::min(next, pairs - kLanes);
