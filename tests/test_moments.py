@@ -11,13 +11,15 @@ import numkern as nk
 
 # On both sides of a vector, a run of rows or columns, a long row, a tile and a part.
 FORMS = [
-    *(((5, columns), 1) for columns in (7, 8, 9, 17, 511, 1023, 1025, 2049, 8192, 8193, 40001)),
-    *(((rows, 67), 0) for rows in (2, 7, 8, 9, 31, 33, 130, 700)),
-    *(((rows, 3), 0) for rows in (15, 17, 1031, 70001)),
+    *(((5, columns), 1) for columns in (32, 33, 47, 511, 1023, 1025, 2049, 8192, 8193, 40001)),
+    *(((rows, 67), 0) for rows in (32, 33, 39, 130, 700)),
+    *(((rows, 3), 0) for rows in (33, 65, 1031, 70001)),
     *(((23, 3, columns), (0, 2)) for columns in (15, 16, 17, 49, 127, 128)),
-    ((5, 300, 4, 3), (0, 2)),
+    ((9, 300, 4, 3), (0, 2)),
     ((7, 2, 70, 3), (0, 2)),
-    ((3, 4100), 0),
+    ((33, 4100), 0),
+    ((2, 1025), 1),
+    ((5, 3, 131), (0, 2)),
 ]
 each_form = pytest.mark.parametrize(("shape", "axis"), FORMS, ids=str)
 
@@ -74,7 +76,16 @@ def test_count_past_the_integers_of_float32(cpu):
 
 @pytest.mark.parametrize(
     "shape",
-    [(23, 5, 15), (23, 5, 16), (23, 70, 49), (3, 5, 128), (2, 3, 8200), (9, 70, 1), (1031, 3, 1)],
+    [
+        (23, 5, 15),
+        (23, 5, 16),
+        (23, 70, 49),
+        (3, 5, 128),
+        (2, 3, 8200),
+        (31, 70, 1),
+        (33, 70, 1),
+        (1031, 3, 1),
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("layout", ["planes", "channels_last", "mixed", "strided"])
@@ -116,17 +127,18 @@ def sums_around_an_update(a, b):
         pytest.param(lambda a, b: deviations(a, b.mean(1, keepdims=True)), 2, 2, id="other_mean"),
         pytest.param(lambda a, b: deviations(a, a.sum(1, keepdims=True)), 2, 2, id="not_a_mean"),
         pytest.param(lambda a, b: (a.sum(0), (a * b).sum(1)), 2, 2, id="other_axis"),
+        pytest.param(lambda a, b: a[1:].var(0), 2, 2, id="few_terms"),
         pytest.param(sums_around_an_update, 3, 3, id="updated"),
     ],
 )
 def test_compiled_sums_are_paired_on_the_cpu_alone(device, function, apart, paired):
-    a, b = whole_numbers((20, 20)), whole_numbers((20, 20), seed=1)
+    a, b = whole_numbers((32, 32)), whole_numbers((32, 32), seed=1)
     kernels = paired if device == "cpu" else apart
     check_compiled(function, device, a, b, kernels=kernels, tolerance=1e-6)
 
 
 def test_a_pair_is_printed_but_saved_as_two_sums(device):
-    x = sample((9, 20))
+    x = sample((40, 9))
     graph = nk.trace(lambda x: x.var(0), x)
     assert "squared_deviations" in str(graph)
     loaded = nk.Graph.from_json(graph.to_json(), device=device)

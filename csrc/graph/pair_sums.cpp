@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/sum_pairs.h"
 #include "graph/passes.h"
 #include "graph/splicer.h"
 
@@ -19,14 +20,17 @@ DType accumulator_of(const Node& node) {
   return element.dtype_of(element.outputs[0]);
 }
 
-bool is_lone_sum(const Node& node) {
+std::int64_t term_count(const Node& node) { return node.inputs[0].size() / node.outputs[0].size(); }
+
+bool can_be_paired(const Node& node) {
   const auto* reduce = std::get_if<Reduce>(&node.kind);
   return reduce != nullptr && reduce->reduction == Reduction::sum && node.outputs.size() == 1 &&
-         is_float(accumulator_of(node)) && !reduce->element.may_fault();
+         is_float(accumulator_of(node)) && !reduce->element.may_fault() &&
+         term_count(node) >= kLeastPairedTerms;
 }
 
 bool are_alike(const Node& a, const Node& b) {
-  return is_lone_sum(a) && is_lone_sum(b) && accumulator_of(a) == accumulator_of(b) &&
+  return can_be_paired(a) && can_be_paired(b) && accumulator_of(a) == accumulator_of(b) &&
          a.inputs[0].shape == b.inputs[0].shape && a.outputs[0].shape == b.outputs[0].shape;
 }
 
@@ -66,7 +70,7 @@ bool is_mean(const Node& node) {
   const Instruction& last = finish.instructions[finish.outputs[0]];
   if (last.kind != Kind::apply || last.op != ScalarOp::divide) return false;
   const Instruction& divisor = finish.instructions[last.args[1]];
-  const std::int64_t count = node.inputs[0].size() / node.outputs[0].size();
+  const std::int64_t count = term_count(node);
   const ScalarBits wanted = dtype == DType::float32 ? ScalarBits::of(static_cast<float>(count))
                                                     : ScalarBits::of(static_cast<double>(count));
   return finish.instructions[last.args[0]].kind == Kind::input && divisor.kind == Kind::scalar &&
@@ -132,7 +136,8 @@ void pair_sums(Graph& graph) {
   for (const auto pair_up : {as_moments, as_siblings}) {
     std::vector<Node> done;
     for (Node& node : graph.nodes) {
-      if (!is_lone_sum(node) || !join_earlier(done, node, pair_up)) done.push_back(std::move(node));
+      if (!can_be_paired(node) || !join_earlier(done, node, pair_up))
+        done.push_back(std::move(node));
     }
     graph.nodes = std::move(done);
   }

@@ -67,7 +67,8 @@ std::pair<Array, Array> Reducer::moments(const Finish& finish, bool as_step) con
 
 // A trace may run on any device, so its sums are paired only when it is made ready for one.
 bool Reducer::can_pair() const {
-  return takes_sum_pairs(x_.device().kind) && count() > 0 && graph::Recorder::active() == nullptr;
+  return takes_sum_pairs(x_.device().kind) && count() >= kLeastPairedTerms &&
+         graph::Recorder::active() == nullptr;
 }
 
 Result Reducer::describe(DType dtype, bool keepdims) const {

@@ -23,7 +23,7 @@ class ReduceKernel final : public Kernel {
         outputs_(static_cast<int>(operation.outputs.size())) {
     const Dims& shape = operation.inputs[0].shape;
     const int kept_rank = static_cast<int>(operation.outputs[0].shape.size());
-    groups_ = TileGrid(operation, shape, 0, kept_rank, plan_.row, plan_.column);
+    groups_ = TileGrid(operation, shape, 0, kept_rank, plan_.kept(), {});
     reduced_ = TileGrid(operation, shape, kept_rank, static_cast<int>(shape.size()), plan_.row,
                         plan_.column);
 
@@ -33,11 +33,16 @@ class ReduceKernel final : public Kernel {
     const TileAxis kept = plan_.kept();
     value_size_ = itemsize(dtype);
     copy_ = kernel_set().find_copy(dtype);
+    const auto source = [&](int input) {
+      const Operand& operand = operation.inputs[input];
+      return Source{outputs_ + input, stride_along(operand, plan_.row.axis),
+                    stride_along(operand, kept.axis)};
+    };
     for (const int input : plan_.tile_inputs) {
-      tiles_.push_back({outputs_ + input, stride_along(operation.inputs[input], plan_.row.axis)});
+      tiles_.push_back(source(input));
     }
     for (const int input : plan_.field_inputs) {
-      fields_.push_back({outputs_ + input, stride_along(operation.inputs[input], kept.axis)});
+      fields_.push_back(source(input));
     }
     if (!plan_.is_direct) prepare_element(reduce.element, operation);
 
@@ -67,7 +72,8 @@ class ReduceKernel final : public Kernel {
   // Where something that the reducer reads lies, as an index into Addresses.
   struct Source {
     int operand;
-    std::int64_t stride;
+    std::int64_t row_stride;
+    std::int64_t output_stride = 0;
   };
 
   // The element program's buffers take the places of the last outputs.
@@ -111,9 +117,9 @@ class ReduceKernel final : public Kernel {
   void start(Partials partials, const Addresses& origin, std::int64_t count) const {
     plan_.reducer.start(partials, count * plan_.joined_rows);
     int field = plan_.reducer.fields - static_cast<int>(fields_.size());
-    for (const auto& [operand, stride] : fields_) {
-      copy_({partials.field(field++), count}, {origin[operand], 0, stride}, plan_.joined_rows,
-            count);
+    for (const Source& source : fields_) {
+      copy_({partials.field(field++), count}, {origin[source.operand], 0, source.output_stride},
+            plan_.joined_rows, count);
     }
   }
 
@@ -126,8 +132,7 @@ class ReduceKernel final : public Kernel {
     for (std::int64_t item = first; item < last; ++item) {
       const std::int64_t group = parts_ == 1 ? item : item / parts_;
       Addresses origin = addresses_of(arguments);
-      const TilePlace kept = groups_.locate(group, origin);
-      const std::int64_t count = kept.rows * kept.columns;
+      const std::int64_t count = groups_.locate(group, origin).rows;
       const Partials partials =
           parts_ == 1 ? Partials{workspace.data(), field_bytes_} : stored_partials(arguments, item);
       start(partials, origin, count);
@@ -137,16 +142,16 @@ class ReduceKernel final : public Kernel {
       for (std::int64_t tile = begin; tile < end; ++tile) {
         Addresses addresses = origin;
         TilePlace place = reduced_.locate(tile, addresses);
-        place.rows *= kept.rows;
-        place.columns *= kept.columns;
+        if (plan_.fold != Fold::whole)
+          (plan_.fold == Fold::rows ? place.rows : place.columns) = count;
         ReducedTiles tiles{};
         for (int i = 0; i < std::ssize(tiles_); ++i) {
           std::byte*& data = addresses[tiles_[i].operand];
           if (element) data = workspace.data() + partials_bytes_ + i * buffer_bytes_;
-          tiles[i] = {data, tiles_[i].stride};
+          tiles[i] = {data, tiles_[i].row_stride};
         }
         if (element) element->run(&addresses[tiles_[0].operand], place.rows, place.columns);
-        fold_tiles(partials, tiles, place);
+        fold_tiles(partials, count, tiles, place);
       }
       for (std::int64_t half = plan_.joined_rows / 2; half > 0; half /= 2) {
         plan_.reducer.merge(partials, partials, half * count, half * count, half);
@@ -155,14 +160,21 @@ class ReduceKernel final : public Kernel {
     }
   }
 
-  void fold_tiles(Partials partials, ReducedTiles tiles, const TilePlace& place) const {
+  void fold_tiles(Partials partials, std::int64_t count, ReducedTiles tiles,
+                  const TilePlace& place) const {
     const Reducer& reducer = plan_.reducer;
     const auto [rows, columns, position] = place;
     if (plan_.fold == Fold::rows)
       return reducer.fold_rows(partials, tiles, rows, columns, position);
     if (plan_.fold == Fold::whole) {
-      return plan_.is_direct ? reducer.fold_whole(partials, tiles, rows, columns)
-                             : reducer.fold_rows(partials, tiles, 1, rows * columns, position);
+      if (!plan_.is_direct) return reducer.fold_rows(partials, tiles, 1, rows * columns, position);
+      for (; count > 0; --count, partials.data += value_size_) {
+        reducer.fold_whole(partials, tiles, rows, columns);
+        for (std::size_t i = 0; i < tiles_.size(); ++i) {
+          tiles[i].data += tiles_[i].output_stride * value_size_;
+        }
+      }
+      return;
     }
     const std::int64_t joined = plan_.joined_rows;
     const std::int64_t long_rows = rows / joined;
@@ -178,8 +190,7 @@ class ReduceKernel final : public Kernel {
     TileRunner finish(finish_, arguments.scalars);
     for (std::int64_t group = 0; group < groups_.count(); ++group) {
       Addresses origin = addresses_of(arguments);
-      const TilePlace kept = groups_.locate(group, origin);
-      const std::int64_t count = kept.rows * kept.columns;
+      const std::int64_t count = groups_.locate(group, origin).rows;
       const Partials partials = stored_partials(arguments, group * parts_);
       for (std::int64_t part = 1; part < parts_; ++part) {
         plan_.reducer.merge(partials, stored_partials(arguments, group * parts_ + part), 0, count,
@@ -206,9 +217,7 @@ class ReduceKernel final : public Kernel {
   TileGrid reduced_;
   TileProgram element_;
   TileProgram finish_;
-  // With the strides between rows.
   SmallVector<Source, 2> tiles_;
-  // With the strides between outputs.
   SmallVector<Source, 2> fields_;
   CopyFunction copy_;
   // For each computed tile.

@@ -105,7 +105,13 @@ struct Planner {
     if (last > kept_rank && shape[last] < kLongRow) {
       const bool is_direct = folds_whole_tiles && shape[last] >= kVectorRow && can_read(last, 1);
       const std::int64_t rows = std::min(shape[last - 1], tile_elements(is_direct) / shape[last]);
-      return {Fold::whole, {last - 1, rows}, {last, shape[last]}, is_direct};
+      ReducePlan plan{Fold::whole, {last - 1, rows}, {last, shape[last]}, is_direct};
+      if (is_direct) {
+        const std::int64_t outputs =
+            std::max<std::int64_t>(kLeastDirectTile / (rows * shape[last]), 1);
+        plan.stack = {kept_rank - 1, std::min({shape[kept_rank - 1], outputs, kMostRowOutputs})};
+      }
+      return plan;
     }
     const bool is_direct = can_read(last, 1);
     const std::int64_t elements = tile_elements(is_direct);
@@ -128,7 +134,9 @@ struct Planner {
     }
     const bool is_direct = can_read(axis, 1) && (joined == 1 || can_read(last, shape[axis]));
     const std::int64_t columns = std::min(shape[axis], is_direct ? buffer : buffer / 4);
-    const std::int64_t rows = tile_elements(is_direct) / columns / joined * joined;
+    // A pair's partials take long to update, so they are given more rows at a time.
+    const std::int64_t tiles = !is_direct && operation.outputs.size() > 1 ? 4 : 1;
+    const std::int64_t rows = tiles * tile_elements(is_direct) / columns / joined * joined;
     return {Fold::columns, {last, std::min(shape[last], rows)}, {axis, columns}, is_direct, joined};
   }
 

@@ -24,14 +24,16 @@ struct ReducePlan {
   bool is_direct = false;
   // For Fold::columns, how many short rows are folded as one long one: a power of two.
   std::int64_t joined_rows = 1;
+  // For Fold::whole, the outputs whose tiles are folded one after another.
+  TileAxis stack;
   Reducer reducer{};
   // If it is direct, the input that each tile lies in, and those that fill the last fields.
   SmallVector<int, 2> tile_inputs;
   SmallVector<int, 2> field_inputs;
 
-  // The kept axis that a tile spans.
+  // The kept axis that a group of outputs spans.
   TileAxis kept() const {
-    return fold == Fold::rows ? row : fold == Fold::columns ? column : TileAxis{};
+    return fold == Fold::rows ? row : fold == Fold::columns ? column : stack;
   }
 };
 
