@@ -20,7 +20,7 @@ inline constexpr std::int64_t kRunOfRows = 8;
 template <class T, int kBytes = kNativeBytes>
 T fold_lanes(Native<T, kBytes> vector, auto combine) {
   if constexpr (kBytes == 2 * sizeof(T)) {
-    return static_cast<T>(combine(vector[0], vector[1]));
+    return static_cast<T>(combine(T{vector[0]}, T{vector[1]}));
   } else {
     using Half = Native<T, kBytes / 2>;
     const auto* bytes = reinterpret_cast<const std::byte*>(&vector);
