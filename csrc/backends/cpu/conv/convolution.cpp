@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backends/cpu/conv/loops.h"
+#include "backends/cpu/conv/stencil.h"
 #include "backends/cpu/kernels.h"
 
 namespace nk::cpu {
@@ -23,6 +25,10 @@ class ConvolutionKernel final : public Kernel {
         routines_(kernel_set().find_convolution(operation.outputs[0].dtype)) {
     const Decomposition decomposition = decompose(operation, routines_.tile);
     if (decomposition.leaves_gaps) fill_ = prepare_fill(operation.outputs[0]);
+    if (!decomposition.parts.empty() && decomposition.parts[0].is(Technique::stencil)) {
+      scratch_bytes = {stencils_.emplace(decomposition.parts, routines_.tile).scratch_bytes()};
+      return;
+    }
     std::size_t bytes = 1;
     for (const Correlation& part : decomposition.parts) {
       bytes = std::max(bytes, schedules_.emplace_back(part, routines_.tile).scratch_bytes());
@@ -37,9 +43,9 @@ class ConvolutionKernel final : public Kernel {
       fill_->launch({arguments.outputs, {&source, 1}, {}, {}});
     }
     const Operands operands = operands_of(arguments);
-    for (const Schedule& schedule : schedules_) {
-      correlate(schedule, routines_, operands, arguments.scratch[0].address());
-    }
+    std::byte* scratch = arguments.scratch[0].address();
+    if (stencils_) stencils_->run(routines_, operands, scratch);
+    for (const Schedule& schedule : schedules_) correlate(schedule, routines_, operands, scratch);
   }
 
  private:
@@ -65,6 +71,8 @@ class ConvolutionKernel final : public Kernel {
   Convolution convolution_;
   const ConvolutionRoutines& routines_;
   std::unique_ptr<Kernel> fill_;
+  // One or the other.
+  std::optional<Stencils> stencils_;
   std::vector<Schedule> schedules_;
 };
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "backends/cpu/conv/box.h"
 #include "backends/cpu/conv/winograd.h"
 
 namespace nk::cpu {
@@ -111,6 +112,22 @@ bool suits_winograd(const Correlation& part, const TileShape& tile) {
   return 3 * kPlanes * (cells + kTapCells) < 2 * kCellTaps * kCellTaps * images * rows * columns;
 }
 
+bool suits_stencil(const Correlation& part, const TileShape& tile) {
+  // All of a pixel's products are added in a row.
+  constexpr std::int64_t kMostTaps = 512;
+  return !part.sums_over_pixels && part.columns == 1 && part.taps[0] == 1 &&
+         product_of(part.taps) <= kMostTaps &&
+         part.groups >= tile.lanes && part.image.group == 1 && part.output.group == 1;
+}
+
+void span_groups(Correlation& part, Technique technique) {
+  part.technique = technique;
+  std::swap(part.groups, part.columns);
+  for (Layout* layout : {&part.image, &part.bias, &part.right, &part.output}) {
+    std::swap(layout->group, layout->column);
+  }
+}
+
 void choose_technique(Correlation& part, const TileShape& tile) {
   if (part.columns > 1 && 2 * part.columns >= tile.lanes) {
     if (suits_winograd(part, tile)) part.technique = Technique::winograd;
@@ -119,15 +136,13 @@ void choose_technique(Correlation& part, const TileShape& tile) {
   const bool has_groups = part.groups > part.columns;
   const bool groups_adjoin = std::abs(part.image.group) < std::abs(part.slides[1].step);
   // Between planes, vectors that span groups cost two transpositions, which long rows avoid.
-  const bool prefers_rows = !has_groups || (!groups_adjoin && part.pixels[2] >= 3 * tile.lanes);
+  const bool has_long_rows = part.pixels[2] >= 3 * tile.lanes && part.slides[1].stride == 1 &&
+                             std::abs(part.output.axes[2]) == 1;
+  const bool prefers_rows = !has_groups || (!groups_adjoin && has_long_rows);
   if (!part.sums_over_pixels && part.pixels[2] > part.columns && prefers_rows) {
     part.technique = Technique::narrow;
   } else if (has_groups) {
-    part.technique = Technique::depthwise;
-    std::swap(part.groups, part.columns);
-    for (Layout* layout : {&part.image, &part.bias, &part.right, &part.output}) {
-      std::swap(layout->group, layout->column);
-    }
+    span_groups(part, Technique::depthwise);
   }
 }
 
@@ -151,7 +166,16 @@ Decomposition decompose(const Operation& operation, const TileShape& tile) {
     const std::int64_t step = inputs.size() > 2 ? inputs[2].strides[0] : 0;
     part.bias = {.group = part.columns * step, .column = step};
   }
-  for (Correlation& part : result.parts) choose_technique(part, tile);
+  const bool is_stencil =
+      itemsize(output.dtype) == tile.itemsize && convolution.activation != Activation::sigmoid &&
+      std::ranges::all_of(result.parts, [&](const auto& p) { return suits_stencil(p, tile); });
+  for (Correlation& part : result.parts) {
+    if (is_stencil) {
+      span_groups(part, Technique::stencil);
+    } else {
+      choose_technique(part, tile);
+    }
+  }
   return result;
 }
 

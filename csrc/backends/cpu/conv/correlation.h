@@ -39,6 +39,8 @@ enum class Technique : std::uint8_t {
   winograd,
   // Groups and columns have changed places: a vector spans groups, each with an image of its own.
   depthwise,
+  // The same for adjacent groups of one channel, which are read and written where they lie.
+  stencil,
   // A vector spans pixels along a row, for too few columns to fill one.
   narrow,
 };

@@ -11,6 +11,8 @@
 namespace nk::cpu::NK_ISA {
 
 extern const WinogradRoutines kWinograd;
+template <class T>
+void apply_stencil(const StencilRun& run);
 
 namespace {
 
@@ -177,6 +179,7 @@ constexpr ConvolutionRoutines kRoutines{
     .multiply = multiply<T, false>,
     .multiply_depthwise = multiply<T, true>,
     .multiply_narrow = multiply_narrow<T>,
+    .apply_stencil = apply_stencil<T>,
     .widen = widen<S>,
     .copy = widen<T>,
     .blend = blend<S>,

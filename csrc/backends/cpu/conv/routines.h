@@ -29,6 +29,23 @@ struct PatchProduct {
   bool adds;
 };
 
+// Along a row of pixels whose channels are adjacent and fill at least one vector:
+// output[pixel] = bias + the sum over the taps of image[pixel, tap] * weights[tap].
+struct StencilRun {
+  std::int64_t pixels;
+  std::int64_t channels;
+  Pair taps;
+  // Each row of these tiles is a pixel.
+  Tile image;
+  Pair tap_steps;
+  // The taps of a row adjoin.
+  const std::byte* weights;
+  std::int64_t weights_row_step;
+  const std::byte* bias;
+  bool rectifies;
+  Tile output;
+};
+
 // output = alpha * activation(sums + bias) + beta * output
 struct Blending {
   Activation activation;
@@ -46,6 +63,8 @@ struct ConvolutionRoutines {
   // Each row is a vector of adjacent pixels, `columns` is at most a tile's, and the sums are
   // transposed.
   void (*multiply_narrow)(const PatchProduct& product);
+  // Only where the storage dtype is that of the sums.
+  void (*apply_stencil)(const StencilRun& run);
   // From storage to sums, and from sums to sums. The destination has adjacent columns.
   CopyFunction widen;
   CopyFunction copy;
