@@ -39,6 +39,24 @@ template <class S, class T>
   }
 }
 
+// A layer's usual epilogue, on whole vectors of a row. The bias has a stride of 0 or 1.
+template <class S, class T>
+[[gnu::always_inline]] inline void apply_simply(S* output, const T* sums, const S* bias,
+                                                std::int64_t bias_stride, bool rectifies,
+                                                std::int64_t count) {
+  const auto add = [&](auto bias_at) {
+    for (std::int64_t j = 0; j < count; j += kLanes<T>) {
+      const Vec<T> value = Vec<T>::load_unaligned(sums + j) + bias_at(j);
+      store_narrowed(output + j, rectifies ? math::relu(value) : value);
+    }
+  };
+  if (bias != nullptr && bias_stride == 1)
+    return add([&](std::int64_t j) { return load_widened(bias + j); });
+  // Adding -0 changes nothing.
+  const Vec<T> uniform(bias != nullptr ? widened(*bias) : T(-0.0));
+  add([&](std::int64_t) { return uniform; });
+}
+
 }  // namespace
 
 template <class S>
@@ -47,8 +65,16 @@ void Epilogue<S>::apply(Matrix<S> output, Rows<SumOf<S>> sums, Matrix<const S> b
   using T = SumOf<S>;
   // A copy, which the stores cannot alias.
   const Epilogue self = *this;
+  const bool is_simple = std::is_floating_point_v<T> && output.column_stride == 1 && !accumulate &&
+                         alpha == 1 && activation != Activation::sigmoid &&
+                         (bias.data == nullptr || (bias.column_stride | 1) == 1);
+  const std::int64_t whole = is_simple ? columns & -kLanes<T> : 0;
   for (std::int64_t i = 0; i < rows; ++i) {
-    for (std::int64_t j = 0; j < columns; j += kLanes<T>) {
+    if constexpr (std::is_floating_point_v<T>) {
+      apply_simply(output.at(i, 0), sums[i], bias.data != nullptr ? bias.at(i, 0) : nullptr,
+                   bias.column_stride, self.activation == Activation::relu, whole);
+    }
+    for (std::int64_t j = whole; j < columns; j += kLanes<T>) {
       const std::int64_t count = std::min(kLanes<T>, columns - j);
       Vec<T> value = Vec<T>::load_unaligned(sums[i] + j);
       if constexpr (std::is_floating_point_v<T>) {
