@@ -38,6 +38,7 @@ void Block::sum_over(Range rows, Range depth, std::byte* sums) const {
 void Block::sum_run(Range rows, Range depth, std::byte* sums, bool delivers) const {
   if (schedule.correlation.is(Technique::winograd))
     return sum_in_planes(rows, depth, sums, delivers);
+  if (schedule.correlation.has_phases()) return sum_in_phases(rows, depth, sums, delivers);
   sum_directly(rows, depth, sums, delivers);
 }
 

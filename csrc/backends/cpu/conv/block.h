@@ -28,6 +28,7 @@ struct Block {
 
   void sum_run(Range rows, Range depth, std::byte* sums, bool delivers) const;
   void sum_directly(Range rows, Range depth, std::byte* sums, bool delivers) const;
+  void sum_in_phases(Range rows, Range depth, std::byte* sums, bool delivers) const;
   void sum_in_planes(Range rows, Range depth, std::byte* sums, bool delivers) const;
 
   Cells cells_of(const Boxes& boxes, const Box& box, std::byte* squares,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "backends/cpu/conv/correlation.h"
 
@@ -24,6 +25,10 @@ struct Box {
 
   std::int64_t size() const { return product_of(count); }
 };
+
+// With phases, the cells and the places that take the part of these pixels and taps in the slides.
+std::pair<Box, Box> seen_by_image(const Correlation& correlation, const Box& pixels,
+                                  const Box& taps);
 
 // Pixels or taps, cut into boxes.
 struct Boxes {

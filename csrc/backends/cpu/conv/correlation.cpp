@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "backends/cpu/conv/box.h"
@@ -49,11 +50,9 @@ Correlation forward(const Convolution& convolution, const Operand& x, const Oper
   return part;
 }
 
-// Along each axis, the places of dx that are equal modulo the stride are reached by the same taps.
-// Each such phase is a correlation of dy with those taps alone, at stride 1.
-Decomposition backward_data(const Convolution& convolution, const Operand& dy, const Operand& w,
-                            const Operand& dx) {
-  const Window& window = convolution.window;
+// Its slides are left to the two functions below.
+Correlation backward_data(const Convolution& convolution, const Operand& dy, const Operand& w,
+                          const Operand& dx) {
   Correlation whole{.groups = convolution.groups,
                     .columns = w.shape[1],
                     .pixels = {dx.shape[0], dx.shape[2], dx.shape[3]},
@@ -61,8 +60,13 @@ Decomposition backward_data(const Convolution& convolution, const Operand& dy, c
                     .right = by_taps(w, convolution.groups),
                     .output = by_pixels(dx, convolution.groups)};
   std::swap(whole.right.column, whole.right.axes[0]);
-  set_image(whole, dy, window);
+  set_image(whole, dy, convolution.window);
+  return whole;
+}
 
+// Along each axis, the places of dx that are equal modulo the stride are reached by the same taps.
+// Each such phase is a correlation of dy with those taps alone, at stride 1.
+Decomposition split_phases(const Correlation& whole, const Window& window) {
   Decomposition result{{whole}};
   for (int axis = 1; axis < 3; ++axis) {
     const std::int64_t stride = window.stride[axis - 1];
@@ -96,6 +100,22 @@ Decomposition backward_data(const Convolution& convolution, const Operand& dy, c
   return result;
 }
 
+// Gives nothing unless there are several phases, and taps for each.
+std::optional<Correlation> interleave_phases(Correlation whole, const Window& window) {
+  whole.phases = window.stride;
+  if (!whole.has_phases() || whole.taps[1] * whole.taps[2] > kMostPhasedTaps) return std::nullopt;
+  for (int axis = 0; axis < 2; ++axis) {
+    const std::int64_t stride = window.stride[axis];
+    if (window.dilation[axis] != 1 || whole.taps[axis + 1] < stride) return std::nullopt;
+    Slide& slide = whole.slides[axis];
+    slide.origin = ceil_div(window.padding[axis], stride);
+    slide.stride = 1;
+    slide.dilation = -1;
+    whole.lead[axis] = slide.origin * stride - window.padding[axis];
+  }
+  return whole;
+}
+
 bool suits_winograd(const Correlation& part, const TileShape& tile) {
   if (tile.itemsize != sizeof(float)) return false;
   for (int i = 0; i < 2; ++i) {
@@ -116,8 +136,8 @@ bool suits_stencil(const Correlation& part, const TileShape& tile) {
   // All of a pixel's products are added in a row.
   constexpr std::int64_t kMostTaps = 512;
   return !part.sums_over_pixels && part.columns == 1 && part.taps[0] == 1 &&
-         product_of(part.taps) <= kMostTaps &&
-         part.groups >= tile.lanes && part.image.group == 1 && part.output.group == 1;
+         product_of(part.taps) <= kMostTaps && part.groups >= tile.lanes && part.image.group == 1 &&
+         part.output.group == 1;
 }
 
 void span_groups(Correlation& part, Technique technique) {
@@ -146,16 +166,46 @@ void choose_technique(Correlation& part, const TileShape& tile) {
   }
 }
 
+void choose_techniques(std::vector<Correlation>& parts, const Operation& operation,
+                       const TileShape& tile) {
+  const bool is_stencil =
+      itemsize(operation.outputs[0].dtype) == tile.itemsize &&
+      std::get<Convolution>(operation.kind).activation != Activation::sigmoid &&
+      std::ranges::all_of(parts, [&](const auto& part) { return suits_stencil(part, tile); });
+  for (Correlation& part : parts) {
+    if (is_stencil) {
+      span_groups(part, Technique::stencil);
+    } else {
+      choose_technique(part, tile);
+    }
+  }
+}
+
+Decomposition decompose_backward_data(const Operation& operation, const TileShape& tile) {
+  const auto& convolution = std::get<Convolution>(operation.kind);
+  const Correlation whole =
+      backward_data(convolution, operation.inputs[0], operation.inputs[1], operation.outputs[0]);
+  Decomposition result = split_phases(whole, convolution.window);
+  choose_techniques(result.parts, operation, tile);
+  std::optional<Correlation> interleaved = interleave_phases(whole, convolution.window);
+  if (!interleaved) return result;
+  const auto all_are = [&](Technique technique) {
+    return std::ranges::all_of(result.parts, [&](const auto& part) { return part.is(technique); });
+  };
+  if (all_are(Technique::depthwise)) span_groups(*interleaved, Technique::depthwise);
+  return all_are(interleaved->technique) ? Decomposition{{*interleaved}} : result;
+}
+
 }  // namespace
 
 Decomposition decompose(const Operation& operation, const TileShape& tile) {
   const auto& convolution = std::get<Convolution>(operation.kind);
+  if (convolution.pass == Convolution::Pass::backward_data)
+    return decompose_backward_data(operation, tile);
   const auto& inputs = operation.inputs;
   const Operand& output = operation.outputs[0];
   Decomposition result;
-  if (convolution.pass == Convolution::Pass::backward_data) {
-    result = backward_data(convolution, inputs[0], inputs[1], output);
-  } else if (convolution.pass == Convolution::Pass::backward_filter) {
+  if (convolution.pass == Convolution::Pass::backward_filter) {
     Correlation& part =
         result.parts.emplace_back(forward(convolution, inputs[1], output, inputs[0]));
     part.sums_over_pixels = true;
@@ -166,16 +216,7 @@ Decomposition decompose(const Operation& operation, const TileShape& tile) {
     const std::int64_t step = inputs.size() > 2 ? inputs[2].strides[0] : 0;
     part.bias = {.group = part.columns * step, .column = step};
   }
-  const bool is_stencil =
-      itemsize(output.dtype) == tile.itemsize && convolution.activation != Activation::sigmoid &&
-      std::ranges::all_of(result.parts, [&](const auto& p) { return suits_stencil(p, tile); });
-  for (Correlation& part : result.parts) {
-    if (is_stencil) {
-      span_groups(part, Technique::stencil);
-    } else {
-      choose_technique(part, tile);
-    }
-  }
+  choose_techniques(result.parts, operation, tile);
   return result;
 }
 

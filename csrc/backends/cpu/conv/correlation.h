@@ -56,6 +56,7 @@ struct Correlation {
   const Triple& depth() const { return sums_over_pixels ? pixels : taps; }
 
   bool is(Technique other) const { return technique == other; }
+  bool has_phases() const { return phases != Pair{1, 1}; }
 
   bool sums_over_pixels = false;
 
@@ -72,7 +73,15 @@ struct Correlation {
   Layout bias;
   Layout right;
   Layout output;
+
+  // In a strided gradient, pixels form cells of this size. Along each axis, tap t reaches only
+  // pixel (lead + t) % phases of a cell, and the slide moves by cells and by (lead + t) / phases.
+  Pair phases{1, 1};
+  Pair lead{};
 };
+
+// Bounds the rows times the columns of the taps of a correlation with phases.
+inline constexpr std::int64_t kMostPhasedTaps = 64;
 
 struct Decomposition {
   std::vector<Correlation> parts;

@@ -30,53 +30,68 @@ Rows<T> rows_of(Tile tile) {
 }
 
 template <class T, bool kDepthwise, int kRows, int kVectors>
-void multiply_tile(const PatchProduct& product, std::int64_t row, std::int64_t column) {
+void multiply_strip(const PatchProduct& product, std::int64_t row, Range columns) {
   constexpr std::int64_t kLine = kCacheLine / sizeof(T);
-  const T* patch = reinterpret_cast<const T*>(product.patch) + (kDepthwise ? column : 0);
-  const T* right = reinterpret_cast<const T*>(product.panels) + column * product.depth;
-  const Rows<T> destination = rows_of<T>(product.sums).from(row, column);
+  constexpr std::int64_t kWidth = kTileVectors<T> * kLanes<T>;
+  const Range whole{0, product.depth};
+  const std::span<const Range> runs = product.runs.empty() ? std::span(&whole, 1) : product.runs;
   const T* left[kRows];
-  Vec<T> sums[kRows][kVectors];
+  T* destination[kRows];
   NK_UNROLL for (int i = 0; i < kRows; ++i) {
-    left[i] = patch + product.row_offsets[row + i];
+    left[i] = reinterpret_cast<const T*>(product.patch) + product.row_offsets[row + i] +
+              (kDepthwise ? columns.first : 0);
     // Hides the common base, or each step would add the two offsets anew.
     asm("" : "+r"(left[i]));
-    NK_UNROLL for (int j = 0; j < kVectors; ++j) {
-      sums[i][j] = Vec<T>(T(0));
-      if (!kDepthwise && j * kLanes<T> % kLine == 0) prefetch(destination[i], j * kLanes<T>);
-    }
+    destination[i] = reinterpret_cast<T*>(product.sums.data) +
+                     (product.sum_offsets != nullptr ? product.sum_offsets[row + i]
+                                                     : (row + i) * product.sums.row_stride);
   }
 
-  const std::int32_t* offset = product.depth_offsets;
-  const std::int32_t* const end = offset + product.depth;
-  NK_NO_UNROLL for (; offset != end; ++offset) {
-    Vec<T> values[kVectors];
-    NK_UNROLL for (int j = 0; j < kVectors; ++j) {
-      values[j] = Vec<T>::load_unaligned(right + j * kLanes<T>);
-      if constexpr (kLanes<T> == kLine) prefetch(right, (kPrefetchLines + j) * kLine);
-    }
+  for (std::int64_t column = columns.first; column < columns.end(); column += kWidth) {
+    Vec<T> sums[kRows][kVectors];
     NK_UNROLL for (int i = 0; i < kRows; ++i) {
-      const T* place = left[i] + *offset;
       NK_UNROLL for (int j = 0; j < kVectors; ++j) {
-        const Vec<T> factor =
-            kDepthwise ? Vec<T>::load_unaligned(place + j * kLanes<T>) : Vec<T>(*place);
-        sums[i][j] = multiply_add(factor, values[j], sums[i][j]);
+        sums[i][j] = Vec<T>(T(0));
+        if (!kDepthwise && j * kLanes<T> % kLine == 0)
+          prefetch(destination[i], column + j * kLanes<T>);
       }
     }
-    right += kTileVectors<T> * kLanes<T>;
-  }
+    const T* panel = reinterpret_cast<const T*>(product.panels) + column * product.depth;
+    for (const Range& run : runs) {
+      const T* right = panel + run.first * kWidth;
+      const std::int32_t* offset = product.depth_offsets + run.first;
+      const std::int32_t* const end = offset + run.count;
+      _Pragma("GCC unroll 2") for (; offset != end; ++offset) {
+        Vec<T> values[kVectors];
+        NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+          values[j] = Vec<T>::load_unaligned(right + j * kLanes<T>);
+          if constexpr (kLanes<T> == kLine) prefetch(right, (kPrefetchLines + j) * kLine);
+        }
+        NK_UNROLL for (int i = 0; i < kRows; ++i) {
+          const T* place = left[i] + *offset;
+          NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+            const Vec<T> factor =
+                kDepthwise ? Vec<T>::load_unaligned(place + j * kLanes<T>) : Vec<T>(*place);
+            sums[i][j] = multiply_add(factor, values[j], sums[i][j]);
+          }
+        }
+        right += kWidth;
+      }
+    }
 
-  // Added last, so that each block's rounding errors stay in proportion to its own sum.
-  if (product.adds) {
-    NK_UNROLL for (int i = 0; i < kRows; ++i) {
-      NK_UNROLL for (int j = 0; j < kVectors; ++j) {
-        sums[i][j] += Vec<T>::load_unaligned(destination[i] + j * kLanes<T>);
+    // Added last, so that each block's rounding errors stay in proportion to its own sum.
+    if (product.adds) {
+      NK_UNROLL for (int i = 0; i < kRows; ++i) {
+        NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+          sums[i][j] += Vec<T>::load_unaligned(destination[i] + column + j * kLanes<T>);
+        }
       }
     }
-  }
-  NK_UNROLL for (int i = 0; i < kRows; ++i) {
-    NK_UNROLL for (int j = 0; j < kVectors; ++j) {
-      sums[i][j].store_unaligned(destination[i] + j * kLanes<T>);
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      NK_UNROLL for (int j = 0; j < kVectors; ++j) {
+        sums[i][j].store_unaligned(destination[i] + column + j * kLanes<T>);
+      }
+      if constexpr (kDepthwise) left[i] += kWidth;
     }
   }
 }
@@ -87,14 +102,14 @@ void multiply(const PatchProduct& product) {
   constexpr int kHalf = kTileRows / 2;
   static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
     return std::array{
-        &multiply_tile<T, kDepthwise, (kShape / kVectors + 1) * kHalf, kShape % kVectors + 1>...};
+        &multiply_strip<T, kDepthwise, (kShape / kVectors + 1) * kHalf, kShape % kVectors + 1>...};
   }(std::make_integer_sequence<int, 2 * kVectors>());
+  const std::int64_t whole = product.columns & -(kVectors * kLanes<T>);
+  const std::int64_t rest = product.columns - whole;
   for (std::int64_t row = 0; row < product.rows; row += kTileRows) {
     const auto* by_width = &kByShape[product.rows - row > kHalf ? kVectors : 0];
-    for (std::int64_t column = 0; column < product.columns; column += kVectors * kLanes<T>) {
-      const auto vectors = std::min<std::int64_t>((product.columns - column) / kLanes<T>, kVectors);
-      by_width[vectors - 1](product, row, column);
-    }
+    if (whole > 0) by_width[kVectors - 1](product, row, {0, whole});
+    if (rest > 0) by_width[rest / kLanes<T> - 1](product, row, {whole, rest});
   }
 }
 

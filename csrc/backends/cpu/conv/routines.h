@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/gemm/group.h"
+#include "backends/cpu/gemm/loops.h"
 #include "backends/cpu/kernel_set.h"
 #include "core/operation.h"
 
@@ -27,6 +29,10 @@ struct PatchProduct {
   Tile sums;
   // Whether to add to the sums that are there.
   bool adds;
+  // Unless null, where each row of sums starts. Not for multiply_narrow, and nor is the next.
+  const std::int32_t* sum_offsets = nullptr;
+  // Unless empty, the only parts of the depth to sum over.
+  std::span<const Range> runs;
 };
 
 // Along a row of pixels whose channels are adjacent and fill at least one vector:

@@ -34,8 +34,18 @@ struct Limits {
 
 Limits limits_of(const Correlation& correlation) {
   // Shallow boxes leave room for all of a pixel's channels, which then stream from memory.
-  if (correlation.is(Technique::depthwise)) return {.depth = 128};
-  if (!correlation.is(Technique::winograd)) return {};
+  Limits limits{.depth = correlation.is(Technique::depthwise) ? 128 : 512};
+  if (correlation.has_phases()) {
+    // A lane adds the products of one phase alone.
+    const auto [down, across] = correlation.phases;
+    const std::int64_t taps = correlation.taps[1] * correlation.taps[2];
+    const std::int64_t most =
+        ceil_div(correlation.taps[1], down) * ceil_div(correlation.taps[2], across);
+    limits.depth = std::min(limits.depth / most * taps, 2 * limits.depth);
+    limits.rows = 2 * limits.rows / (down * across);
+    limits.task_rows /= down * across;
+  }
+  if (!correlation.is(Technique::winograd)) return limits;
   // Collecting the planes magnifies their rounding errors, so the sums are shorter.
   return {.depth = 64,
           .boxes_per_run = 32,
@@ -50,6 +60,8 @@ Limits limits_of(const Correlation& correlation) {
 
 Triple cell_of(const Correlation& correlation, bool of_pixels, std::int64_t lanes) {
   if (correlation.is(Technique::narrow)) return {1, 1, of_pixels ? lanes : 1};
+  if (correlation.has_phases() && of_pixels)
+    return {1, correlation.phases[0], correlation.phases[1]};
   const std::int64_t side = !correlation.is(Technique::winograd) ? 1
                             : of_pixels                          ? kCellPixels
                                                                  : kCellTaps;
@@ -92,7 +104,8 @@ Boxes cut_into_boxes(const Correlation& correlation, bool of_pixels, const Tripl
 
 double estimated_cycles(const Correlation& correlation, const TileShape& tile) {
   const auto rows = static_cast<double>(product_of(correlation.rows()));
-  const auto depth = static_cast<double>(product_of(correlation.depth()));
+  const auto depth = static_cast<double>(product_of(correlation.depth())) /
+                     static_cast<double>(correlation.phases[0] * correlation.phases[1]);
   const std::int64_t vectors = correlation.groups * ceil_div(correlation.columns, tile.lanes);
   // Two multiply-adds in a cycle, and four cycles to move a vector.
   return static_cast<double>(vectors) * (rows * depth / 2 + 4 * (rows + depth));
@@ -111,7 +124,9 @@ Schedule::Schedule(const Correlation& correlation, const TileShape& tile)
 Patch Schedule::patch_for(const Triple& row_box, std::int64_t columns,
                           const TileShape& tile) const {
   if (correlation.sums_over_pixels) return {correlation, depth.full, row_box, columns, tile};
-  return {correlation, row_box, depth.full, columns, tile};
+  if (!correlation.has_phases()) return {correlation, row_box, depth.full, columns, tile};
+  const auto [cells, places] = seen_by_image(correlation, {{}, row_box}, {{}, depth.full});
+  return {correlation, cells.count, places.count, columns, tile};
 }
 
 void Schedule::cut_depth(const TileShape& tile) {
@@ -119,6 +134,7 @@ void Schedule::cut_depth(const TileShape& tile) {
   const bool over_pixels = correlation.sums_over_pixels;
   depth =
       cut_into_boxes(correlation, over_pixels, correlation.right.axes, limits.depth, tile.lanes);
+  if (correlation.has_phases()) depth.order = {1, 2, 0};
   boxes_per_run = limits.boxes_per_run;
   const std::int64_t task_rows =
       limits.task_rows * product_of(cell_of(correlation, !over_pixels, tile.lanes));
@@ -162,8 +178,8 @@ void Schedule::cut_output(const TileShape& tile) {
       if (patch_size * tile.itemsize > limits.patch_bytes && limit > 1) continue;
       ++tried;
       const std::int64_t tallest = boxes.most_cells();
-      const std::int64_t box_bytes =
-          limits.planes * round_up(tallest, kTileRows) * columns * tile.itemsize;
+      const std::int64_t box_bytes = limits.planes * correlation.phases[0] * correlation.phases[1] *
+                                     round_up(tallest, kTileRows) * columns * tile.itemsize;
       const std::int64_t fewest_down =
           ceil_div(boxes.count(), std::max<std::int64_t>(limits.sums_bytes / box_bytes, 1));
       const double patch_columns =
