@@ -6,8 +6,8 @@
 #include "backends/cpu/thread_pool.h"
 #include "core/dims.h"
 
-// From the outside in: blocks of the output, which are the tasks; blocks of depth, for each of
-// which the right operand's block stays in the second-level cache; and groups of rows. The
+// From the outside in: blocks of the output, which are the tasks; blocks of depth; passes, for each
+// of which the right operand's block stays in the second-level cache; and groups of rows. The
 // microkernel goes on with strips, whose left rows stay in the first-level cache, and panels. Each
 // thread packs for itself, so that no task waits for another.
 
@@ -68,29 +68,37 @@ struct Block {
   }
 
   void sum_run(Range run, bool finishes) const {
-    T* const left_scratch = reinterpret_cast<T*>(scratch);
-    T* const right_scratch = reinterpret_cast<T*>(scratch + plan.right_offset);
-    const Rows<T> output = finishes ? product.plain_output(batch) : Rows<T>{};
     for (Range depth{run.first, 0}; depth.end() < run.end();) {
       depth = part_of(run, depth.end(), plan.block_depth, kernels.tile.lanes);
-      const bool is_first = depth.first == run.first;
-      const bool is_final = finishes && depth.end() == run.end();
-      const Panels<T> right = product.right(batch, depth, columns, right_scratch);
+      for (Range pass{columns.first, 0}; pass.end() < columns.end();) {
+        pass = part_of(columns, pass.end(), plan.pass_columns);
+        sum_pass(depth, pass, depth.first == run.first, finishes && depth.end() == run.end());
+      }
+    }
+  }
 
-      for (Range group{rows.first, 0}; group.end() < rows.end();) {
-        group = part_of(rows, group.end(), plan.group_rows);
-        const Rows<const T> left = product.left(batch, group, depth, left_scratch);
+  [[gnu::always_inline]] void sum_pass(Range depth, Range pass, bool is_first,
+                                       bool is_final) const {
+    const Rows<T> output = is_final ? product.plain_output(batch) : Rows<T>{};
+    const Panels<T> right =
+        product.right(batch, depth, pass, reinterpret_cast<T*>(scratch + plan.right_offset));
+    for (Range group{rows.first, 0}; group.end() < rows.end();) {
+      group = part_of(rows, group.end(), plan.group_rows);
+      const std::int64_t row = group.first - rows.first;
+      T* const packed =
+          reinterpret_cast<T*>(scratch) + (pass.count < columns.count ? row * plan.packed_step : 0);
+      const Rows<const T> left = pass.first == columns.first
+                                     ? product.left(batch, group, depth, packed)
+                                     : Rows<const T>{packed, plan.packed_step};
 
-        const Rows<T> own = is_first && is_final ? sums : sums.from(group.first - rows.first, 0);
-        const bool stores = is_final && output.data != nullptr;
-        const std::int64_t stored = multiply_group(
-            {group.count, columns.count, depth.count, left, right.first, right.panel_step,
-             is_first ? Rows<T>{} : own, own},
-            right.edge, stores ? output.from(group.first, columns.first) : Rows<T>{});
-        if (is_final && stored < columns.count) {
-          product.finish(batch, group, {columns.first + stored, columns.count - stored},
-                         own.from(0, stored));
-        }
+      const Rows<T> own = is_first && is_final ? sums : sums.from(row, pass.first - columns.first);
+      const std::int64_t stored = multiply_group(
+          {group.count, pass.count, depth.count, left, right.first, right.panel_step,
+           is_first ? Rows<T>{} : own, own},
+          right.edge, output.data != nullptr ? output.from(group.first, pass.first) : Rows<T>{});
+      if (is_final && stored < pass.count) {
+        product.finish(batch, group, {pass.first + stored, pass.count - stored},
+                       own.from(0, stored));
       }
     }
   }
@@ -99,17 +107,18 @@ struct Block {
   [[gnu::always_inline]] std::int64_t multiply_group(Group<T> group, Rows<const T> edge,
                                                      Rows<T> output) const {
     const Rows<T> own = group.sums;
+    const std::int64_t width = group.columns;
     const bool stores = output.data != nullptr;
     if (stores) group.sums = output;
     if (plan.method == Method::dots) {
       kernels.multiply_dots(group);
-      return stores ? columns.count : 0;
+      return stores ? width : 0;
     }
 
     // Both widths are powers of two.
-    const std::int64_t whole = columns.count & -kernels.tile.columns;
-    const std::int64_t padded = (columns.count + kernels.tile.lanes - 1) & -kernels.tile.lanes;
-    const std::int64_t stored = !stores ? 0 : padded == columns.count ? padded : whole;
+    const std::int64_t whole = width & -kernels.tile.columns;
+    const std::int64_t padded = (width + kernels.tile.lanes - 1) & -kernels.tile.lanes;
+    const std::int64_t stored = !stores ? 0 : padded == width ? padded : whole;
     if (whole > 0) {
       group.columns = whole;
       kernels.multiply_tiles(group);

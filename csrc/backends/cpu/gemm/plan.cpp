@@ -18,6 +18,8 @@ constexpr double kCyclesPerThread = 16000;
 constexpr std::int64_t kTasksWanted = 32;
 constexpr std::int64_t kMaxSumsBytes = 2 << 20;
 constexpr std::int64_t kMaxBlockColumns = 4096;
+// With fewer, packing the left operand is a noticeable part of the work.
+constexpr std::int64_t kColumnsPerPacking = 512;
 // Whole tiles, and whole cache lines of a transposed operand.
 constexpr std::int64_t kGroupRows = 48;
 constexpr std::int64_t kWideSumsBytes = 2 << 10;
@@ -74,7 +76,7 @@ Limits limits_of(Method method, const ProductShape& shape, const TileShape& tile
 Plan::Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile)
     : shape(shape), method(method) {
   cut_depth(tile);
-  cut_output(tile);
+  cut_output(packing, tile);
   lay_out_scratch(packing, tile);
 }
 
@@ -96,12 +98,16 @@ void Plan::cut_depth(const TileShape& tile) {
                           std::min(tile.lanes, limits.block_depth));
 }
 
-void Plan::cut_output(const TileShape& tile) {
+void Plan::cut_output(Packing packing, const TileShape& tile) {
   const double cycles = estimated_cycles(shape, tile);
   threads = static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, num_threads()));
 
   const std::int64_t panels = right_block_bytes() / (block_depth * tile.columns * tile.itemsize);
-  const std::int64_t widest = std::clamp(panels * tile.columns, tile.columns, kMaxBlockColumns);
+  const std::int64_t widest_pass =
+      std::clamp(panels * tile.columns, tile.columns, kMaxBlockColumns);
+  const std::int64_t widest = packing.left && method == Method::tiles
+                                  ? std::max(widest_pass, kColumnsPerPacking)
+                                  : widest_pass;
   // Dots are never cut into columns: a sum's rounding depends on its place in the strip.
   const std::int64_t fewest_across = method == Method::dots ? 1 : ceil_div(shape.n, widest);
   const std::int64_t most_across =
@@ -117,7 +123,10 @@ void Plan::cut_output(const TileShape& tile) {
   std::int64_t tasks = 1;
   for (std::int64_t across = fewest_across; across <= most_across; ++across) {
     const std::int64_t columns = std::min(shape.n, part_size(shape.n, across, tile.columns));
-    const std::int64_t tallest = kMaxSumsBytes / tile.itemsize / round_up(columns, tile.columns);
+    // With several passes, a block keeps its left operand as well as its sums.
+    const std::int64_t kept = method == Method::tiles && columns > widest_pass ? block_depth : 0;
+    const std::int64_t tallest =
+        kMaxSumsBytes / tile.itemsize / std::max(round_up(columns, tile.columns), kept);
     const std::int64_t strips = products * ceil_div(shape.n, columns);
     const std::int64_t fewest_down = ceil_div(shape.m, tallest);
     const std::int64_t fewest_waves = ceil_div<std::int64_t>(strips * fewest_down, threads);
@@ -135,6 +144,10 @@ void Plan::cut_output(const TileShape& tile) {
       tasks = count;
     }
   }
+  const bool has_passes = method != Method::dots && block_columns > widest_pass;
+  pass_columns = has_passes
+                     ? part_size(block_columns, ceil_div(block_columns, widest_pass), tile.columns)
+                     : block_columns;
   threads = static_cast<int>(std::min<std::int64_t>(threads, tasks));
   const auto tasks_in_a_share = static_cast<double>(tasks) * kCyclesPerThread / 2 / cycles;
   tasks_per_job = threads == 1 ? tasks : 1 + static_cast<std::int64_t>(tasks_in_a_share);
@@ -157,11 +170,12 @@ void Plan::lay_out_scratch(Packing packing, const TileShape& tile) {
 
   const std::int64_t right = method == Method::dots
                                  ? block_columns * packed_step
-                                 : round_up(block_columns, tile.columns) * deepest;
+                                 : round_up(pass_columns, tile.columns) * deepest;
   // With a single block of depth, each group is finished before the next begins.
   const std::int64_t sums = (shape.k > block_depth ? block_rows : group_rows) * sums_step;
   const bool has_runs = shape.k - (segments - 1) * segment_depth > kBlocksPerRun * block_depth;
-  right_offset = packing.left ? bytes(group_rows * packed_step) : 0;
+  const std::int64_t packed_rows = pass_columns < block_columns ? block_rows : group_rows;
+  right_offset = packing.left ? bytes(packed_rows * packed_step) : 0;
   sums_offset = right_offset + (packing.right ? bytes(right) : 0);
   totals_offset = sums_offset + (segments == 1 ? bytes(sums) : 0);
   thread_bytes = totals_offset + (has_runs ? 2 * bytes(block_rows * block_columns) : 0);

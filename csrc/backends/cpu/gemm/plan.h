@@ -53,6 +53,8 @@ struct Plan {
   // deeper than the others.
   std::int64_t group_rows;
   std::int64_t block_depth;
+  // A block that is wider than this takes several passes, which share the packed left operand.
+  std::int64_t pass_columns;
   // An output that is too small to share out is summed in segments of k, which are added up last.
   std::int64_t segments;
   std::int64_t segment_depth;
@@ -75,7 +77,7 @@ struct Plan {
 
  private:
   void cut_depth(const TileShape& tile);
-  void cut_output(const TileShape& tile);
+  void cut_output(Packing packing, const TileShape& tile);
   void lay_out_scratch(Packing packing, const TileShape& tile);
 };
 
