@@ -103,6 +103,7 @@ Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device) {
   fuse_epilogues(plan);
   fuse_maps(plan.graph, most_operands);
   drop_dead_nodes(plan.graph);
+  if (device == DeviceKind::cpu) put_channels_last(plan.graph);
   if (takes_sum_pairs(device)) pair_sums(plan.graph);
   return plan;
 }

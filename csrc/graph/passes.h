@@ -28,6 +28,8 @@ void hoist_constants(Plan& plan);
 void fuse_epilogues(Plan& plan);
 // Merges maps with each other, and into the reductions that consume them.
 void fuse_maps(Graph& graph, std::size_t most_operands);
+// Gives the temporary images around convolutions the order in which the CPU's vectors span them.
+void put_channels_last(Graph& graph);
 // Makes pairs (see core/sum_pairs.h) of sums that can share a pass. No other pass knows them.
 void pair_sums(Graph& graph);
 
