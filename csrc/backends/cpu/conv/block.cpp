@@ -1,6 +1,8 @@
 #include "backends/cpu/conv/block.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <limits>
 #include <utility>
 
 // From the outside in: boxes of depth, for each of which the panels stay in the cache; and boxes of
@@ -11,6 +13,19 @@ namespace nk::cpu {
 void Block::deliver(const Box& box, std::byte* sums) const {
   deliver_sums(routines, operands, schedule.correlation, schedule.rows, box, columns,
                {sums, schedule.sums_step}, scratch + schedule.spare_offset);
+}
+
+std::byte* Block::place_in_output(const Box& box) const {
+  const Layout& layout = schedule.correlation.output;
+  if (!operands.is_plain || layout.column != 1 || columns.count % routines.tile.lanes != 0 ||
+      schedule.correlation.is(Technique::narrow) || schedule.rows.padded(box).count != box.count) {
+    return nullptr;
+  }
+  std::int64_t span = 0;
+  for (int i = 0; i < 3; ++i) span += box.count[i] * std::abs(layout.axes[i]);
+  // Offsets have 32 bits, and list_offsets doubles its last step.
+  if (span > std::numeric_limits<std::int32_t>::max() / 2) return nullptr;
+  return operands.output + (dot(box.first, layout.axes) + columns.first) * routines.storage_size;
 }
 
 void Block::sum_over(Range rows, Range depth, std::byte* sums) const {
@@ -48,6 +63,7 @@ void Block::sum_directly(Range rows, Range depth, std::byte* sums, bool delivers
   const bool over_pixels = correlation.sums_over_pixels;
   std::int32_t* row_offsets = table(schedule.row_table_offset);
   std::int32_t* depth_offsets = table(schedule.depth_table_offset);
+  std::int32_t* sum_offsets = table(schedule.cell_table_offset);
   const bool is_narrow = correlation.is(Technique::narrow);
   const auto multiply = is_narrow                              ? routines.multiply_narrow
                         : correlation.is(Technique::depthwise) ? routines.multiply_depthwise
@@ -72,6 +88,8 @@ void Block::sum_directly(Range rows, Range depth, std::byte* sums, bool delivers
           routines, correlation, scratch + schedule.patch_offset, operands.image,
           over_pixels ? deep : schedule.rows.padded(box), over_pixels ? box : deep, columns);
       std::byte* own = delivers && depth.count == 1 ? sums : sums + i * box_bytes();
+      std::byte* output = delivers ? place_in_output(box) : nullptr;
+      if (output != nullptr) list_offsets(sum_offsets, schedule.rows, box, correlation.output.axes);
       multiply({cells.size(),
                 width,
                 deep.size(),
@@ -79,9 +97,10 @@ void Block::sum_directly(Range rows, Range depth, std::byte* sums, bool delivers
                 row_offsets,
                 depth_offsets,
                 scratch,
-                {own, schedule.sums_step},
-                k > depth.first});
-      if (delivers && k + 1 == depth.end()) deliver(box, own);
+                {output != nullptr ? output : own, schedule.sums_step},
+                k > depth.first,
+                output != nullptr ? sum_offsets : nullptr});
+      if (delivers && output == nullptr && k + 1 == depth.end()) deliver(box, own);
     }
   }
 }

@@ -26,6 +26,9 @@ struct Block {
     return reinterpret_cast<std::int32_t*>(scratch + offset);
   }
 
+  // Where the box starts in the output, if whole tiles of its sums can be made there; else null.
+  std::byte* place_in_output(const Box& box) const;
+
   void sum_run(Range rows, Range depth, std::byte* sums, bool delivers) const;
   void sum_directly(Range rows, Range depth, std::byte* sums, bool delivers) const;
   void sum_in_phases(Range rows, Range depth, std::byte* sums, bool delivers) const;

@@ -135,9 +135,8 @@ bool suits_winograd(const Correlation& part, const TileShape& tile) {
 bool suits_stencil(const Correlation& part, const TileShape& tile) {
   // All of a pixel's products are added in a row.
   constexpr std::int64_t kMostTaps = 512;
-  return !part.sums_over_pixels && part.columns == 1 && part.taps[0] == 1 &&
-         product_of(part.taps) <= kMostTaps && part.groups >= tile.lanes && part.image.group == 1 &&
-         part.output.group == 1;
+  return part.columns == 1 && part.taps[0] == 1 && product_of(part.taps) <= kMostTaps &&
+         part.groups >= tile.lanes && part.image.group == 1 && part.at_pixels().group == 1;
 }
 
 void span_groups(Correlation& part, Technique technique) {

@@ -54,6 +54,7 @@ enum class Technique : std::uint8_t {
 struct Correlation {
   const Triple& rows() const { return sums_over_pixels ? taps : pixels; }
   const Triple& depth() const { return sums_over_pixels ? pixels : taps; }
+  const Layout& at_pixels() const { return sums_over_pixels ? right : output; }
 
   bool is(Technique other) const { return technique == other; }
   bool has_phases() const { return phases != Pair{1, 1}; }

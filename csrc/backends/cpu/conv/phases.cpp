@@ -72,7 +72,11 @@ void Block::sum_in_phases(Range rows, Range depth, std::byte* sums, bool deliver
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const Box box = schedule.rows[rows.first + i];
       const auto [cells, places] = seen_by_image(correlation, box, deep);
-      const Triple strides = schedule.rows.dense_strides(box, schedule.sums_step);
+      std::byte* own = delivers && depth.count == 1 ? sums : sums + i * box_bytes();
+      std::byte* output = delivers ? place_in_output(box) : nullptr;
+      const Triple strides = output != nullptr
+                                 ? correlation.output.axes
+                                 : schedule.rows.dense_strides(box, schedule.sums_step);
       list_offsets(row_offsets, schedule.rows, cells, patch.pixel_strides);
       list_offsets(sum_offsets, schedule.rows, cells, times(strides, schedule.rows.cell));
       PatchProduct product{
@@ -86,16 +90,16 @@ void Block::sum_in_phases(Range rows, Range depth, std::byte* sums, bool deliver
           .panels = scratch,
           .adds = k > depth.first,
           .sum_offsets = sum_offsets};
-      std::byte* own = delivers && depth.count == 1 ? sums : sums + i * box_bytes();
       for (std::int64_t down = 0; down < correlation.phases[0]; ++down) {
         for (std::int64_t across = 0; across < correlation.phases[1]; ++across) {
           product.runs = {runs.data(),
                           list_runs(runs.data(), correlation, {down, across}, deep.count[0])};
-          product.sums.data = own + dot({0, down, across}, strides) * routines.tile.itemsize;
+          product.sums.data = (output != nullptr ? output : own) +
+                              dot({0, down, across}, strides) * routines.tile.itemsize;
           multiply(product);
         }
       }
-      if (delivers && k + 1 == depth.end()) deliver(box, own);
+      if (delivers && output == nullptr && k + 1 == depth.end()) deliver(box, own);
     }
   }
 }

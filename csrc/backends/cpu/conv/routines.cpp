@@ -13,6 +13,8 @@ namespace nk::cpu::NK_ISA {
 extern const WinogradRoutines kWinograd;
 template <class T>
 void apply_stencil(const StencilRun& run);
+template <class T>
+void sum_stencil(const StencilRun& run);
 
 namespace {
 
@@ -168,6 +170,11 @@ void widen(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
   pack_rows<S>(rows_of<SumOf<S>>(to), matrix_of<const S>(from), rows, columns);
 }
 
+template <class S>
+void deal(Tile to, std::int64_t panel_step, Tile from, std::int64_t rows, std::int64_t columns) {
+  deal_rows<S>(rows_of<SumOf<S>>(to), panel_step, rows_of<const S>(from), rows, columns);
+}
+
 template <class S, class T = SumOf<S>>
 void blend(const Blending& blending, Tile output, Tile sums, Tile bias, std::int64_t rows,
            std::int64_t columns) {
@@ -195,8 +202,10 @@ constexpr ConvolutionRoutines kRoutines{
     .multiply_depthwise = multiply<T, true>,
     .multiply_narrow = multiply_narrow<T>,
     .apply_stencil = apply_stencil<T>,
+    .sum_stencil = sum_stencil<T>,
     .widen = widen<S>,
     .copy = widen<T>,
+    .deal = deal<S>,
     .blend = blend<S>,
     .add_up = add_up<T>,
     .winograd = &kWinograd,

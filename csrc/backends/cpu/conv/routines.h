@@ -44,9 +44,8 @@ struct StencilRun {
   // Each row of these tiles is a pixel.
   Tile image;
   Pair tap_steps;
-  // The taps of a row adjoin.
-  const std::byte* weights;
-  std::int64_t weights_row_step;
+  // Its rows and columns are those of the taps.
+  Tile weights;
   const std::byte* bias;
   bool rectifies;
   Tile output;
@@ -71,9 +70,15 @@ struct ConvolutionRoutines {
   void (*multiply_narrow)(const PatchProduct& product);
   // Only where the storage dtype is that of the sums.
   void (*apply_stencil)(const StencilRun& run);
+  // The transpose: weights[tap] += the sum over the pixels of image[pixel, tap] * output[pixel].
+  // Where the channels end within a vector, the weights' last vector takes the last channels.
+  void (*sum_stencil)(const StencilRun& run);
   // From storage to sums, and from sums to sums. The destination has adjacent columns.
   CopyFunction widen;
   CopyFunction copy;
+  // Widens adjacent columns into whole panels, of which `to` is the first.
+  void (*deal)(Tile to, std::int64_t panel_step, Tile from, std::int64_t rows,
+               std::int64_t columns);
   // `bias.data` may be null. The sums have adjacent columns, readable in whole vectors.
   void (*blend)(const Blending& blending, Tile output, Tile sums, Tile bias, std::int64_t rows,
                 std::int64_t columns);

@@ -43,7 +43,7 @@ Limits limits_of(const Correlation& correlation) {
         ceil_div(correlation.taps[1], down) * ceil_div(correlation.taps[2], across);
     limits.depth = std::min(limits.depth / most * taps, 2 * limits.depth);
     limits.rows = 2 * limits.rows / (down * across);
-    limits.task_rows /= down * across;
+    limits.task_rows /= 2 * down * across;
   }
   if (!correlation.is(Technique::winograd)) return limits;
   // Collecting the planes magnifies their rounding errors, so the sums are shorter.
@@ -51,7 +51,8 @@ Limits limits_of(const Correlation& correlation) {
           .boxes_per_run = 32,
           .rows = 64,
           .columns = 128,
-          .task_rows = 64,
+          // Each segment collects its own planes, which costs more than a short task does.
+          .task_rows = correlation.sums_over_pixels ? 64 : 16,
           .planes = kPlanes,
           .panels_bytes = 4 << 20,
           .patch_bytes = 1 << 20,

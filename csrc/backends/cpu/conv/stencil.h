@@ -26,20 +26,30 @@ class Stencils {
   struct Part {
     Correlation correlation;
     std::vector<Stretch> stretches;
-    // Scratch holds the bias, and then each part's weights.
-    std::size_t weights_offset;
+    // In elements, among those of all parts.
+    std::int64_t first_weight;
   };
 
-  static void run_row(const Part& part, const ConvolutionRoutines& routines,
-                      const Operands& operands, const std::byte* scratch, std::int64_t image,
-                      std::int64_t row, Range pixels);
+  void apply(const ConvolutionRoutines& routines, const Operands& operands,
+             std::byte* scratch) const;
+  template <class T>
+  void sum_over_pixels(const ConvolutionRoutines& routines, const Operands& operands,
+                       std::byte* scratch) const;
+  Range pieces_of(std::int64_t task) const;
+  // `weights` are followed by the bias.
+  void run_piece(const Part& part, const ConvolutionRoutines& routines, const Operands& operands,
+                 std::byte* weights, std::int64_t piece) const;
 
   std::vector<Part> parts_;
   // The most of any part.
   Triple pixels_{};
-  // A task is a run of pieces of rows.
+  // The channels, in whole vectors, and that times the taps of all parts.
+  std::int64_t width_;
+  std::int64_t weight_count_ = 0;
+  // A task is a run of pieces of rows. None of these depends on the number of threads.
   std::int64_t piece_pixels_;
-  std::int64_t pieces_per_task_;
+  std::int64_t pieces_in_row_;
+  std::int64_t tasks_;
   std::size_t scratch_bytes_;
 };
 

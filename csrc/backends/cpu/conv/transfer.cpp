@@ -109,21 +109,30 @@ void pack_right(const ConvolutionRoutines& routines, std::byte* panels, std::byt
   const std::int64_t width = routines.tile.columns;
   const std::int64_t panel_size = width * depth.padded(box).size();
   const Triple strides = depth.dense_strides(box, width);
+  right += (dot(box.first, layout.axes) + columns.first * layout.column) * routines.storage_size;
+  CopyAxes axes;
+  for (int i = 0; i < 3; ++i) axes[i] = {box.count[i], strides[i], layout.axes[i]};
   const auto pack = [&](std::int64_t first, std::int64_t count, std::int64_t each) {
-    const std::int64_t offset =
-        dot(box.first, layout.axes) + (columns.first + first * width) * layout.column;
+    axes[3] = {count, panel_size, width * layout.column};
+    axes[4] = {each, 1, layout.column};
     gather_block(routines, panels + first * panel_size * routines.tile.itemsize,
-                 right + offset * routines.storage_size,
-                 {{{box.count[0], strides[0], layout.axes[0]},
-                   {box.count[1], strides[1], layout.axes[1]},
-                   {box.count[2], strides[2], layout.axes[2]},
-                   {count, panel_size, width * layout.column},
-                   {each, 1, layout.column}}});
+                 right + first * width * layout.column * routines.storage_size, axes);
   };
   const std::int64_t whole = columns.count / width;
   if (panel_size > width * box.size())
     std::memset(panels, 0, whole * panel_size * routines.tile.itemsize);
-  if (whole > 0) pack(0, whole, width);
+  if (whole > 0 && layout.column == 1) {
+    CopyAxes others = axes;
+    simplify(others);
+    const CopyAxis rows =
+        std::exchange(*std::ranges::max_element(others, {}, &CopyAxis::count), {});
+    for_each_place(others, [&](std::int64_t there, std::int64_t here) {
+      routines.deal({panels + there * routines.tile.itemsize, rows.to}, panel_size,
+                    {right + here * routines.storage_size, rows.from}, rows.count, whole * width);
+    });
+  } else if (whole > 0) {
+    pack(0, whole, width);
+  }
   if (const std::int64_t rest = columns.count % width; rest > 0) {
     // Idle lanes must not hold subnormals, which are slow.
     const std::int64_t bytes = panel_size * routines.tile.itemsize;

@@ -147,6 +147,25 @@ void pack_rows(Rows<SumOf<S>> destination, Matrix<const S> source, std::int64_t 
 }
 
 template <class S>
+void deal_rows(Rows<SumOf<S>> first_panel, std::int64_t panel_step, Rows<const S> source,
+               std::int64_t rows, std::int64_t columns) {
+  using T = SumOf<S>;
+  constexpr std::int64_t kWidth = kTileVectors<T> * kLanes<T>;
+  for (std::int64_t first = 0; first < rows; first += kStreams) {
+    const std::int64_t last = std::min(first + kStreams, rows);
+    Rows<T> panel = first_panel;
+    for (std::int64_t column = 0; column < columns; column += kWidth, panel.data += panel_step) {
+      for (std::int64_t k = first; k < last; ++k) {
+        const S* row = source[k] + column;
+        NK_UNROLL for (std::int64_t j = 0; j < kWidth; j += kLanes<T>) {
+          load_widened(row + j).store_unaligned(panel[k] + j);
+        }
+      }
+    }
+  }
+}
+
+template <class S>
 Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int64_t depth,
                              std::int64_t columns) {
   using T = SumOf<S>;
@@ -156,17 +175,7 @@ Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int
   };
   const std::int64_t whole = columns / kWidth * kWidth;
   if (source.column_stride == 1) {
-    for (std::int64_t first = 0; first < depth; first += kStreams) {
-      const std::int64_t last = std::min(first + kStreams, depth);
-      for (std::int64_t column = 0; column < whole; column += kWidth) {
-        for (std::int64_t k = first; k < last; ++k) {
-          const S* row = source.data + k * source.row_stride + column;
-          NK_UNROLL for (std::int64_t j = 0; j < kWidth; j += kLanes<T>) {
-            load_widened(row + j).store_unaligned(panel_at(column)[k] + j);
-          }
-        }
-      }
-    }
+    deal_rows<S>(panel_at(0), kWidth * depth, {source.data, source.row_stride}, depth, whole);
   } else {
     for (std::int64_t column = 0; column < whole; column += kWidth) {
       pack_rows(panel_at(column), source.from(0, column), depth, kWidth);
@@ -184,6 +193,8 @@ Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int
 
 #define NK_INSTANTIATE(S)                                                               \
   template void pack_rows(Rows<SumOf<S>>, Matrix<const S>, std::int64_t, std::int64_t); \
+  template void deal_rows(Rows<SumOf<S>>, std::int64_t, Rows<const S>, std::int64_t,    \
+                          std::int64_t);                                                \
   template Panels<SumOf<S>> pack_panels(SumOf<S>*, Matrix<const S>, std::int64_t, std::int64_t)
 NK_INSTANTIATE(Float16);
 NK_INSTANTIATE(float);

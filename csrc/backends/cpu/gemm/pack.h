@@ -10,6 +10,11 @@ template <class S>
 void pack_rows(Rows<SumOf<S>> destination, Matrix<const S> source, std::int64_t rows,
                std::int64_t columns);
 
+// Deals contiguous rows out to whole panels, each as wide as a tile.
+template <class S>
+void deal_rows(Rows<SumOf<S>> first_panel, std::int64_t panel_step, Rows<const S> source,
+               std::int64_t rows, std::int64_t columns);
+
 // Fills `scratch` with panels as wide as a tile, and pads the last vector of the edge with zeros.
 template <class S>
 Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int64_t depth,
