@@ -61,6 +61,16 @@ def test_every_edge_of_a_register_tile(cpu, dtype):
             assert_same(nk.matmul(x, y), whole[:m, : start_n + n], f"{x.shape} by {y.shape}")
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
+@pytest.mark.parametrize(("m", "k"), [(100, 512), (1100, 1030)])
+def test_a_packed_left_operand_serves_several_passes(cpu, dtype, m, k):
+    a, b = whole_numbers((k, m), dtype).T, whole_numbers((k, 531), dtype, seed=1)
+    whole = (a.astype(np.float64) @ b).astype(dtype)
+    for n in (64, 65, 128, 129, 531):
+        assert_same(nk.matmul(a, b[:, :n]), whole[:, :n], f"{n} columns")
+    assert_same(nk.blas.gemm(a, b, alpha=2), 2 * whole)
+
+
 @pytest.mark.parametrize("layout", [name for name in LAYOUTS[1:] if name != "transposed"])
 def test_each_layout(device, layout):
     check_product(device, (2, 68, 36), (2, 36, 72), layout=layout)

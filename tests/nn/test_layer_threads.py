@@ -14,8 +14,10 @@ CONVS = {
     "3x3": Conv((3, 64, 27, 28), 80, 3, padding=1),
     "one_small_image": Conv((1, 256, 7, 7), 128, 3, padding=1),
     "strided": Conv((5, 3, 64, 63), 24, 5, stride=2, padding=2),
+    "strided_and_deep": Conv((2, 48, 30, 27), 136, 3, stride=2, padding=1),
     "1x1": Conv((4, 96, 20, 20), 40, 1),
     "depthwise": Conv((5, 36, 40, 40), 36, 3, padding=1, groups=36),
+    "strided_depthwise": Conv((3, 36, 41, 40), 36, 3, stride=2, padding=1, groups=36),
 }
 
 
