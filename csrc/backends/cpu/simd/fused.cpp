@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "backends/cpu/simd/exports.h"
+#include "backends/cpu/simd/formulas.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/streaming.h"
 
@@ -110,6 +111,10 @@ struct Accumulator {
 template <class T>
 [[gnu::flatten]] void run_fused(const FusedInstruction* code, std::byte* const* values,
                                 std::int64_t rows, std::int64_t columns, bool streaming) {
+  if (try_formula<Normalization, T>(code, values, rows, columns, streaming) ||
+      try_formula<NormalizationGradient, T>(code, values, rows, columns, streaming)) {
+    return;
+  }
   constexpr std::int64_t kFull = kVectors * kLanes<T>;
   for (std::int64_t row = 0; row < rows; ++row) {
     std::int64_t column = 0;
