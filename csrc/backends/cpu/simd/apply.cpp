@@ -47,6 +47,13 @@ struct Cursor {
   auto load() { return Vec<T>::load_unaligned(next()); }
 };
 
+// Whether it takes so few instructions that a loop's own would count.
+constexpr bool is_light(ScalarOp op) {
+  const TypeRule rule = info(op).rule;
+  return rule == TypeRule::closed || rule == TypeRule::signed_arithmetic ||
+         rule == TypeRule::rounding || op == ScalarOp::square;
+}
+
 template <ScalarOp kOp, class T>
 [[gnu::flatten]] void apply_block(void* result, const void* a, const void* b, const void*,
                                   std::int64_t count, unsigned uniform) {
@@ -55,13 +62,21 @@ template <ScalarOp kOp, class T>
   auto* output = static_cast<Result*>(result);
   Cursor<T> x1(a, kIsBinary ? uniform & 1U : 0);
   Cursor<T> x2(b, uniform & 2U);
-  for (; count >= kLanes<T>; count -= kLanes<T>, output += kLanes<T>) {
+  const auto next = [&] {
     if constexpr (kIsBinary) {
       Function<kOp>::call(x1.load(), x2.load()).store_unaligned(output);
     } else {
       Function<kOp>::call(x1.load()).store_unaligned(output);
     }
+    output += kLanes<T>;
+  };
+  if constexpr (is_light(kOp) && std::is_floating_point_v<T>) {
+    for (; count >= 4 * kLanes<T>; count -= 4 * kLanes<T>) {
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) next();
+    }
   }
+  for (; count >= kLanes<T>; count -= kLanes<T>) next();
   if (count > 0) {
     finish_block(apply_block<kOp, T>, output, {x1.data, x2.data}, count, kLanes<T>,
                  {sizeof(Result), sizeof(T), kIsBinary ? sizeof(T) : 0});
