@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from comparison import cases, families, first_call, libraries, report
-from comparison.case import Case
 from comparison.runner import run_case
 
 import numkern as nk
@@ -89,20 +88,10 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
     versions = {library.name: str(library.module.__version__) for library in everyone}
     run = {"device": str(device), "name": device.name, "threads": threads, "versions": versions}
 
-    def best_rate(*probes: Case) -> float | None:
-        rates = []
-        for case in probes:
-            outcome = run_case(case, everyone, oracles)
-            if why := outcome.wrong.get("numkern"):
-                sys.exit(f"compare.py: numkern is WRONG in {case.name}: {why}")
-            rates += [case.bytes_moved / seconds for seconds in outcome.seconds.values()]
-        return max(rates, default=None)
-
-    side = 4096 if on_cpu else 8192
-    has_reads = any(case.only_reads for case in checkable)
-    ceilings = report.Ceilings(
-        best_rate(cases.copy(side)), best_rate(*cases.reads(side)) if has_reads else None
-    )
+    copy = run_case(cases.copy(4096 if on_cpu else 8192), everyone, oracles)
+    if why := copy.wrong.get("numkern"):
+        sys.exit(f"compare.py: numkern is WRONG in copy: {why}")
+    copy_rate = copy.case.bytes_moved / min(copy.seconds.values()) if copy.seconds else None
 
     def show(text: str) -> None:
         if not arguments.json:
@@ -110,10 +99,10 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
 
     show(heading(run))
     show(", ".join(f"{name} {version}" for name, version in versions.items()))
-    if ceilings.copy:
-        show(f"The fastest copy moves {ceilings.copy / 1e9:.0f} GB/s, counting reads and writes.")
-    if ceilings.read:
-        show(f"The fastest read, a sum or a maximum, takes in {ceilings.read / 1e9:.0f} GB/s.")
+    if copy_rate:
+        show(f"The fastest copy moves {copy_rate / 1e9:.0f} GB/s, counting reads and writes.")
+    if any(case.only_reads for case in checkable):
+        show("A read is numkern's sum of the whole input, timed in turn with the row.")
     show("\n" + report.header(names))
     outcomes = []
     for case in checkable:
@@ -121,12 +110,11 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
         outcomes.append(
             first_call.run(str(device)) if is_cold else run_case(case, everyone, oracles)
         )
-        show(report.line(outcomes[-1], names, ceilings))
+        show(report.line(outcomes[-1], names, copy_rate))
     show("\n" + report.summary(outcomes))
     return {
         **run,
-        "copy_bytes_per_second": ceilings.copy,
-        "read_bytes_per_second": ceilings.read,
+        "copy_bytes_per_second": copy_rate,
         "cases": [report.record(outcome) for outcome in outcomes],
     }
 

@@ -55,7 +55,7 @@ class Case:
     # The work that cannot be avoided: one of these, or neither for a row about latency.
     bytes_moved: int = 0
     flops: int = 0
-    # Its rate is then set beside the fastest read, not the fastest copy.
+    # Its rate is then set beside that of a plain read, not a copy.
     only_reads: bool = False
     # Relative error by norm, against the same call in float64.
     tolerance: float = 1e-5

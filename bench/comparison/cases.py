@@ -165,11 +165,6 @@ def asum_along(side: int, axis: int) -> Case:
     )
 
 
-def reads(side: int) -> list[Case]:
-    """The least that can be done with each value."""
-    return [case for case in reductions(side) if case.name.startswith(("sum all", "max all"))]
-
-
 def softmax(rows: int, columns: int, axis: int) -> Case:
     x = Input((rows * columns,), "float32", -4, 4, view=lambda a: a.reshape(rows, columns))
     return Case(

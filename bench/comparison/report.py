@@ -1,18 +1,10 @@
 """Outcomes as a table or as JSON records."""
 
 from statistics import geometric_mean
-from typing import NamedTuple
 
 from comparison.runner import Outcome
 
 NAME_WIDTH = 49
-
-
-class Ceilings(NamedTuple):
-    """The best that any of the libraries reached, in bytes per second."""
-
-    copy: float | None
-    read: float | None
 
 
 def _duration(seconds: float | None) -> str:
@@ -21,14 +13,14 @@ def _duration(seconds: float | None) -> str:
     return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} us"
 
 
-def _rate(outcome: Outcome, ceilings: Ceilings) -> str:
+def _rate(outcome: Outcome, copy_rate: float | None) -> str:
     case, seconds = outcome.case, outcome.seconds.get("numkern")
     if seconds and case.flops:
         rate = case.flops / seconds
         return f"{rate / 1e12:.2f} TFLOP/s" if rate >= 1e12 else f"{rate / 1e9:.1f} GFLOP/s"
     if seconds and case.bytes_moved:
         rate = case.bytes_moved / seconds
-        name, ceiling = ("read", ceilings.read) if case.only_reads else ("copy", ceilings.copy)
+        name, ceiling = ("read", outcome.read_rate) if case.only_reads else ("copy", copy_rate)
         return f"{rate / 1e9:.0f} GB/s" + (f", {rate / ceiling:.0%} of {name}" if ceiling else "")
     return ""
 
@@ -38,10 +30,10 @@ def header(libraries: list[str]) -> str:
     return f"{'case':<{NAME_WIDTH}}{times}{'ratio':>8}  numkern's rate"
 
 
-def line(outcome: Outcome, libraries: list[str], ceilings: Ceilings) -> str:
+def line(outcome: Outcome, libraries: list[str], copy_rate: float | None) -> str:
     times = "".join(f"{_duration(outcome.seconds.get(name)):>12}" for name in libraries)
     ratio = "-" if outcome.ratio is None else f"{outcome.ratio:.2f}x"
-    lines = [f"{outcome.case.name:<{NAME_WIDTH}}{times}{ratio:>8}  {_rate(outcome, ceilings)}"]
+    lines = [f"{outcome.case.name:<{NAME_WIDTH}}{times}{ratio:>8}  {_rate(outcome, copy_rate)}"]
     others = (name for name in outcome.seconds if name not in libraries)
     lines += [f"    {name} takes {_duration(outcome.seconds[name])}" for name in others]
     lines += [f"    {name} is WRONG: {why}" for name, why in outcome.wrong.items()]
@@ -65,6 +57,7 @@ def record(outcome: Outcome) -> dict[str, object]:
         "bytes": outcome.case.bytes_moved,
         "flops": outcome.case.flops,
         "seconds": outcome.seconds,
+        "read_bytes_per_second": outcome.read_rate,
         "ratio": outcome.ratio,
         "wrong": outcome.wrong,
         "unsupported": outcome.unsupported,

@@ -28,6 +28,8 @@ class Outcome:
     seconds: dict[str, float] = field(default_factory=dict)
     wrong: dict[str, str] = field(default_factory=dict)
     unsupported: dict[str, str] = field(default_factory=dict)
+    # In bytes per second, for a case that only reads.
+    read_rate: float | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -112,5 +114,12 @@ def run_case(case: Case, libraries: list[Library], oracles: list[Library]) -> Ou
             outcome.wrong[library.name] = mismatch
         else:
             functions[library] = function
+    if case.only_reads:
+        # Timed again for each row, since a shared host's bandwidth drifts within seconds.
+        ours = next(library for library in libraries if library.dialect == "numkern")
+        plain_sum = Case("read", case.inputs, lambda nk, x: nk.sum(x))
+        functions[replace(ours, name="read")] = _bind(plain_sum, ours)
     outcome.seconds = time_in_turn(functions)
+    if case.only_reads:
+        outcome.read_rate = case.bytes_moved / outcome.seconds.pop("read")
     return outcome
