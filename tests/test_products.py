@@ -71,6 +71,13 @@ def test_a_packed_left_operand_serves_several_passes(cpu, dtype, m, k):
     assert_same(nk.blas.gemm(a, b, alpha=2), 2 * whole)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_rows_that_lie_a_power_of_two_apart(cpu, dtype):
+    a, b = whole_numbers((55, 1024), dtype), whole_numbers((1024, 1030), dtype, seed=1)
+    for m, n in itertools.product((24, 25, 55), (1023, 1024, 1030)):
+        assert_same(nk.matmul(a[:m], b[:, :n]), a[:m] @ b[:, :n], f"{m} by {n}")
+
+
 @pytest.mark.parametrize("layout", [name for name in LAYOUTS[1:] if name != "transposed"])
 def test_each_layout(device, layout):
     check_product(device, (2, 68, 36), (2, 36, 72), layout=layout)

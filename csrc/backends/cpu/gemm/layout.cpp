@@ -11,6 +11,8 @@ namespace {
 constexpr std::int64_t kSkinny = 24;
 // An operand of this size stays in the first-level cache whatever its strides.
 constexpr std::int64_t kSmallBytes = 32 << 10;
+// Rows that lie a multiple of this apart compete for the same places in that cache.
+constexpr std::int64_t kCacheWayBytes = 4 << 10;
 
 MatrixStrides strides_of(const Operand& operand) {
   const std::size_t rows = operand.shape.size() - 2;
@@ -36,7 +38,8 @@ GemmLayout::GemmLayout(const Operation& operation, const TileShape& tile)
   method = choose_method(tile);
 
   const bool is_wide = result.dtype == compute_dtype(result.dtype);
-  left_in_place = is_wide && left.column == 1;
+  const bool rows_compete = left.row * tile.itemsize % kCacheWayBytes == 0 && shape.m > kSkinny;
+  left_in_place = is_wide && left.column == 1 && !(rows_compete && packing_is_shared(shape, tile));
   if (method == Method::dots) {
     right_in_place = is_wide && (right.row == 1 || shape.k < tile.lanes);
   } else {

@@ -73,6 +73,13 @@ Limits limits_of(Method method, const ProductShape& shape, const TileShape& tile
 
 }  // namespace
 
+bool packing_is_shared(const ProductShape& shape, const TileShape& tile) {
+  constexpr std::int64_t kPasses = 4;
+  const std::int64_t depth = std::min(shape.k, limits_of(Method::tiles, shape, tile).block_depth);
+  return shape.n >= 2 * kColumnsPerPacking &&
+         kPasses * right_block_bytes() <= depth * kColumnsPerPacking * tile.itemsize;
+}
+
 Plan::Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile)
     : shape(shape), method(method) {
   cut_depth(tile);

@@ -33,6 +33,10 @@ struct Packing {
   bool right;
 };
 
+// Whether the cache is so small that a wide product passes several times over each packed block of
+// its left operand, which then costs next to nothing to pack.
+bool packing_is_shared(const ProductShape& shape, const TileShape& tile);
+
 // After this many blocks of depth, sums move to a wider type, so that errors do not grow with k.
 inline constexpr std::int64_t kBlocksPerRun = 128;
 
