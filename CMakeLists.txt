@@ -26,6 +26,13 @@ else()
   set(CMAKE_INSTALL_RPATH $ORIGIN)
 endif()
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+if(SKBUILD)
+  set(NUMKERN_INSTALL_DIR numkern)
+else()
+  include(GNUInstallDirs)
+  # A folder of its own, since the system may hold another wgpu-native.
+  set(NUMKERN_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/numkern)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -46,7 +53,10 @@ if(NOT APPLE)
   # Calls within the library skip the procedure linkage table, which shows in a small call.
   target_link_options(numkern PRIVATE LINKER:-Bsymbolic-functions)
 endif()
-install(TARGETS numkern LIBRARY DESTINATION numkern)
+install(TARGETS numkern EXPORT numkern LIBRARY DESTINATION ${NUMKERN_INSTALL_DIR})
+if(NOT SKBUILD)
+  include(cmake/Package.cmake)
+endif()
 
 # Adds sources to the library as an object library of their own, whose symbols stay inside it.
 function(numkern_add_backend_objects name)

@@ -6,7 +6,9 @@ target_compile_options(numkern-bench PRIVATE -O1)
 set_target_properties(numkern-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${NUMKERN_OUTPUT_DIR})
 
 if(NOT SKBUILD)
-  install(TARGETS numkern-bench RUNTIME DESTINATION numkern)
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/numkern)
+  set_target_properties(numkern-bench PROPERTIES INSTALL_RPATH ${CMAKE_INSTALL_RPATH}/${libraries})
+  install(TARGETS numkern-bench RUNTIME)
   return()
 endif()
 

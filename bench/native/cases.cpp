@@ -5,6 +5,7 @@
 
 #include "case.h"
 #include "core/text.h"
+#include "ops/axis_views.h"
 #include "ops/copies.h"
 #include "ops/elementwise.h"
 #include "ops/products.h"

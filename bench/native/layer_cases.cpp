@@ -3,6 +3,7 @@
 #include "case.h"
 #include "core/text.h"
 #include "layer_reference.h"
+#include "ops/axis_views.h"
 #include "ops/nn/batch_norm.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/cross_entropy.h"

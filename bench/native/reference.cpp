@@ -1,5 +1,7 @@
 #include "reference.h"
 
+#include "ops/axis_views.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>

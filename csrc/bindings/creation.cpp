@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "graph/recorder.h"
 #include "ops/copies.h"
+#include "ops/shapes.h"
 
 namespace nk::python {
 namespace {

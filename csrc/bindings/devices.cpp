@@ -12,14 +12,10 @@ auto without_gil(Work&& work) {
   return work();
 }
 
-Pool& pool_of(const Call& call) {
-  const Device device = call["device"].device();
-  return *without_gil([&] { return &memory_pool(device); });
-}
-
 void bind_memory(const py::module_& memory) {
   define(memory, "stats(device)", "(in_use, cached, peak, system_allocations)", [](Call& call) {
-    const MemoryStats stats = pool_of(call).stats();
+    const Device device = call["device"].device();
+    const MemoryStats stats = without_gil([&] { return memory_stats(device); });
     return py::make_tuple(stats.in_use, stats.cached, stats.peak, stats.system_allocations);
   });
   define(memory, "empty_cache(device=None)",
@@ -34,8 +30,8 @@ void bind_memory(const py::module_& memory) {
          [](Call& call) {
            const std::optional<std::int64_t> bytes = call["nbytes"].optional(&Argument::integer);
            if (bytes && *bytes < 0) fail<ValueError>("set_limit: nbytes=", *bytes, " is negative");
-           Pool& pool = pool_of(call);
-           without_gil([&] { pool.set_limit(bytes); });
+           const Device device = call["device"].device();
+           without_gil([&] { set_memory_limit(bytes, device); });
            return py::none();
          });
 }

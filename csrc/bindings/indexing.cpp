@@ -6,7 +6,9 @@
 #include "bindings/numpy.h"
 #include "bindings/tracing.h"
 #include "core/error.h"
+#include "ops/axis_views.h"
 #include "ops/copies.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk::python {

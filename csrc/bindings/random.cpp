@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "graph/recorder.h"
 #include "ops/nn/dropout.h"
+#include "ops/probability.h"
 
 namespace nk::python {
 namespace {

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "ops/pad.h"
 #include "ops/scan.h"
+#include "ops/shapes.h"
 
 namespace nk::python {
 namespace {

@@ -36,8 +36,6 @@ class Array {
   Buffer buffer() const { return buffer_; }
   const std::shared_ptr<void>& owner() const { return owner_; }
   bool writable() const { return writable_; }
-  // Whether it belongs to a trace, and so has no memory. The owner then stands for the trace.
-  bool is_traced() const { return traced_; }
 
   // The first element. Not for wgpu, whose memory has no address.
   template <class T>
@@ -48,7 +46,6 @@ class Array {
   // Unchecked views of the same memory. `offset` is in elements.
   Array view(Dims shape, Dims strides, std::int64_t offset = 0) const;
   Array read_only() const;
-  Array traced(Device device, std::shared_ptr<void> trace) const;
   // `dtype` has this array's item size.
   Array reinterpreted(DType dtype) const;
 
@@ -56,6 +53,12 @@ class Array {
   Dims memory_order() const { return nk::memory_order(shape_, strides_); }
   // Whether the elements fill one run of memory, forward, in some order of the axes.
   bool is_dense() const;
+
+  // Internal from here on.
+
+  // Whether it belongs to a trace, and so has no memory. The owner then stands for the trace.
+  bool is_traced() const { return traced_; }
+  Array traced(Device device, std::shared_ptr<void> trace) const;
 
  private:
   Dims shape_;

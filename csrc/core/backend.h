@@ -62,7 +62,7 @@ class Backend : public Allocator {
   virtual void synchronize() = 0;
 
   // Captures, without running them, the launches that `launches` makes on this thread. Each kernel
-  // has run before, and outlives the recording.
+  // has run before, and outlives the recording. Null where the device refuses the capture.
   virtual bool can_record() const { return false; }
   virtual std::unique_ptr<Recording> record(const std::function<void()>& /*launches*/) {
     return nullptr;

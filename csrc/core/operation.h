@@ -11,6 +11,7 @@
 #include "core/dims.h"
 #include "core/dtype.h"
 #include "core/fault.h"
+#include "core/options.h"
 #include "core/program.h"
 
 // An operation is a value: which kernel, its parameters and each operand's layout, but no address
@@ -93,12 +94,6 @@ struct Scan {
   bool operator==(const Scan&) const = default;
 };
 
-// How far float32 operands may be narrowed on CUDA. Other devices and dtypes compute in full.
-enum class Precision : std::uint8_t { full, tf32 };
-
-// relu lets NaN through.
-enum class Activation : std::uint8_t { none, relu, sigmoid };
-
 // output = alpha * activation(a @ b + bias) + beta * output.
 // Output (batch..., m, n); inputs a (batch..., m, k), b (batch..., k, n) and, optionally, a bias of
 // the output's shape, as a rule with stride 0 along all axes but one. There is at least one batch
@@ -129,20 +124,6 @@ struct Gather {
   }
   auto fields() const { return std::tie(extent, stride, labels); }
   bool operator==(const Gather&) const = default;
-};
-
-// Height, then width.
-using Pair = std::array<std::int64_t, 2>;
-
-// How a window moves over an image. Output position o, tap t reads o * stride - padding + t *
-// dilation. The padded image's extents, and every value here, fit in 31 bits.
-struct Window {
-  Pair stride{1, 1};
-  Pair padding{0, 0};
-  Pair dilation{1, 1};
-
-  auto fields() const { return std::tie(stride, padding, dilation); }
-  bool operator==(const Window&) const = default;
 };
 
 // A 2-D cross-correlation with zero padding, or one of its gradients. With x (N, C, H, W), w (K,

@@ -10,6 +10,7 @@
 
 #include "core/device.h"
 #include "core/fork.h"
+#include "core/memory_stats.h"
 
 namespace nk {
 
@@ -26,14 +27,6 @@ class Allocator {
   // The device's memory in all, or an estimate. The pool's cache is bounded by a share of it.
   virtual std::size_t capacity() const = 0;
   virtual std::size_t largest_block() const { return std::numeric_limits<std::size_t>::max(); }
-};
-
-struct MemoryStats {
-  std::size_t in_use = 0;
-  std::size_t cached = 0;
-  // The most that was ever in use.
-  std::size_t peak = 0;
-  std::size_t system_allocations = 0;
 };
 
 // Keeps freed blocks by size class and hands them out again, so that a steady loop allocates

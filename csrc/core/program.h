@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/dtype.h"
+#include "core/scalar_bits.h"
 #include "core/scalar_op.h"
 #include "core/small_vector.h"
 
@@ -70,23 +71,5 @@ struct Program {
 
 // One input, cast and stored.
 Program cast_program(DType from, DType to);
-
-// A run-time scalar: its bytes in the dtype that the kernel expects, then zeros.
-struct ScalarBits {
-  std::uint64_t bits = 0;
-
-  template <class T>
-  static ScalarBits of(T value) {
-    ScalarBits scalar;
-    std::memcpy(&scalar.bits, &value, sizeof value);
-    return scalar;
-  }
-  template <class T>
-  T as() const {
-    T value;
-    std::memcpy(&value, &bits, sizeof value);
-    return value;
-  }
-};
 
 }  // namespace nk

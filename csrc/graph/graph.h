@@ -10,6 +10,7 @@
 #include "core/array.h"
 #include "core/operation.h"
 #include "core/random_stream.h"
+#include "graph/scalar_source.h"
 
 // A graph is a list of the same operation descriptions that eager calls launch, in order, over
 // numbered blocks of memory. Views and in-place updates need nothing of their own: they are offsets
@@ -72,28 +73,6 @@ struct Pin {
   std::uint64_t bits = 0;
 
   auto fields() const { return std::tie(symbol, bits); }
-};
-
-// A kernel's scalar.
-struct ScalarSource {
-  enum class Kind : std::uint8_t {
-    constant,
-    // Symbol `source`, cast to `dtype`.
-    symbol,
-    // The halves of a Philox counter: `bits` blocks past where stream `source` stands at the call.
-    counter_low,
-    counter_high,
-  };
-
-  Kind kind = Kind::constant;
-  DType dtype{};
-  std::uint32_t source = 0;
-  std::uint64_t bits = 0;
-
-  static ScalarSource of(ScalarBits value) { return {.bits = value.bits}; }
-  bool is_constant() const { return kind == Kind::constant; }
-  auto fields() const { return std::tie(kind, dtype, source, bits); }
-  bool operator==(const ScalarSource&) const = default;
 };
 
 // One launch. Operands have their caller's axes: `normalize` has not been applied.

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "ops/products.h"
 #include "ops/reducer.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk::blas {

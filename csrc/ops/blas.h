@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/array.h"
-#include "core/operation.h"
+#include "core/options.h"
 #include "ops/value.h"
 
 // BLAS on views of any stride. The vector operations take any shape, as if flattened in row-major

@@ -5,6 +5,7 @@
 #include "ops/copies.h"
 #include "ops/creation.h"
 #include "ops/reductions.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

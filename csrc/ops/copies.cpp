@@ -7,11 +7,13 @@
 #include "core/error.h"
 #include "core/overlap.h"
 #include "core/profile.h"
+#include "ops/axis_views.h"
 #include "ops/context.h"
 #include "ops/creation.h"
 #include "ops/elementwise.h"
 #include "ops/expression.h"
 #include "ops/launch.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

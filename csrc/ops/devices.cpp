@@ -88,7 +88,11 @@ void empty_cache(std::optional<Device> device) {
   for (Context* open : contexts_for(device)) open->pool().empty_cache();
 }
 
-Pool& memory_pool(Device device) { return context(device).pool(); }
+MemoryStats memory_stats(Device device) { return context(device).pool().stats(); }
+
+void set_memory_limit(std::optional<std::size_t> bytes, Device device) {
+  context(device).pool().set_limit(bytes);
+}
 
 void set_num_threads(std::int64_t count) {
   if (count < 1 || count > kMostThreads) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/device.h"
-#include "core/pool.h"
+#include "core/memory_stats.h"
 
 namespace nk {
 
@@ -15,15 +15,15 @@ Device find_device(std::string_view name);
 
 // Every usable device, the CPU first.
 std::vector<Device> devices();
-// The devices of one kind by index, or a DeviceError that says why there are none.
-const std::vector<DeviceInfo>& devices_of(DeviceKind kind);
 const DeviceInfo& device_info(Device device);
 
 // Without a device, these act on all that have been used.
 void synchronize(std::optional<Device> device = std::nullopt);
 void empty_cache(std::optional<Device> device = std::nullopt);
 
-Pool& memory_pool(Device device);
+MemoryStats memory_stats(Device device = kCpu);
+// Caps the pool's bytes, in use and cached together. Without a number, lifts the cap.
+void set_memory_limit(std::optional<std::size_t> bytes, Device device = kCpu);
 
 void set_num_threads(std::int64_t count);
 int num_threads();

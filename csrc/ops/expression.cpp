@@ -55,7 +55,8 @@ Term Expression::load(const Value& x, DType dtype) {
 
 Term Expression::factor(const Scalar& x, DType dtype) { return load(x, compute_dtype(dtype)); }
 
-SmallVector<Term, 4> Expression::random_words(const PhiloxState& state, std::uint8_t count) {
+SmallVector<Term, 4> Expression::random_words(std::span<const graph::ScalarSource> state,
+                                              std::uint8_t count) {
   scalars_.append(state.begin(), state.end());
   random_word_count_ = count;
   SmallVector<Term, 4> words;

@@ -17,9 +17,6 @@ struct Finish {
   std::optional<ScalarOp> function;
 };
 
-// Where a stream of random words starts, as the scalars of a Random operation.
-using PhiloxState = std::array<graph::ScalarSource, Random::kStateScalars>;
-
 class Expression;
 
 // A value in an expression. The operators below append to that expression, and take values of one
@@ -74,7 +71,7 @@ class Expression : public Program {
   Term position(DType dtype) { return {this, index(dtype)}; }
   // Makes the expression random, before anything is loaded: each element, in row-major order, owns
   // `count` words (1, 2 or 4) of the stream that starts at `state`.
-  SmallVector<Term, 4> random_words(const PhiloxState& state, std::uint8_t count);
+  SmallVector<Term, 4> random_words(std::span<const graph::ScalarSource> state, std::uint8_t count);
 
   const SmallVector<const Array*, 4>& arrays() const { return arrays_; }
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "ops/axis_views.h"
 #include "ops/copies.h"
 #include "ops/expression.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

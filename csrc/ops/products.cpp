@@ -5,6 +5,7 @@
 #include "ops/creation.h"
 #include "ops/launch.h"
 #include "ops/result.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

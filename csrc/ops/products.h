@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "core/array.h"
-#include "core/operation.h"
+#include "core/options.h"
 #include "ops/value.h"
 
 namespace nk {

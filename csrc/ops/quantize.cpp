@@ -3,10 +3,12 @@
 #include <limits>
 
 #include "core/error.h"
+#include "ops/axis_views.h"
 #include "ops/checks.h"
 #include "ops/copies.h"
 #include "ops/creation.h"
 #include "ops/reducer.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

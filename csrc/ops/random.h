@@ -1,13 +1,22 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
 #include "core/array.h"
-#include "ops/expression.h"
+#include "ops/value.h"
 
 namespace nk {
+
+class Expression;
+struct RandomStream;
+struct Term;
+
+// Internal: where a stream of random words starts, as the scalars of a Random operation.
+using PhiloxState = std::array<graph::ScalarSource, 6>;
 
 // What to draw into. Without a shape, that of `out`, else that of the parameters.
 struct Draw {
@@ -25,8 +34,6 @@ class Generator {
   explicit Generator(std::uint64_t seed_low, std::uint64_t seed_high = 0, Device device = kCpu);
 
   Device device() const { return device_; }
-  // Its seed and position.
-  RandomStream& stream() const { return *stream_; }
 
   // In [0, 1).
   Array random(const Draw& draw);
@@ -38,6 +45,10 @@ class Generator {
   // 1 with the given probability, else 0.
   Array bernoulli(const Value& probability, const Draw& draw);
 
+  // Internal from here on.
+
+  // Its seed and position.
+  RandomStream& stream() const { return *stream_; }
   // Takes the whole blocks that hold `words` words for each of `elements`, and says where they
   // start.
   PhiloxState advance(std::int64_t elements, int words);
@@ -53,9 +64,5 @@ class Generator {
   std::shared_ptr<RandomStream> stream_;
   Device device_;
 };
-
-void check_probability(std::string_view op, const Value& probability);
-// Whether a random word lies below probability * 2^32.
-Term is_success(Term word, const Value& probability);
 
 }  // namespace nk

@@ -4,9 +4,11 @@
 #include <limits>
 
 #include "core/error.h"
+#include "ops/axis_views.h"
 #include "ops/copies.h"
 #include "ops/creation.h"
 #include "ops/expression.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "core/array.h"
-#include "ops/shapes.h"
 #include "ops/value.h"
 
 namespace nk {

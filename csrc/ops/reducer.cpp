@@ -6,7 +6,9 @@
 #include "core/error.h"
 #include "core/sum_pairs.h"
 #include "graph/recorder.h"
+#include "ops/axis_views.h"
 #include "ops/copies.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

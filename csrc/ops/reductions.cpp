@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "ops/reducer.h"
+#include "ops/shapes.h"
 
 namespace nk {
 namespace {

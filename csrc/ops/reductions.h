@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "core/array.h"
-#include "ops/shapes.h"
 #include "ops/value.h"
 
 namespace nk {

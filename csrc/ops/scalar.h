@@ -5,8 +5,7 @@
 #include <string>
 
 #include "core/dtype.h"
-#include "core/program.h"
-#include "graph/graph.h"
+#include "graph/scalar_source.h"
 
 namespace nk {
 
@@ -33,6 +32,14 @@ class Scalar {
   DType dtype() const { return dtype_; }
   bool is_weak() const { return weak_; }
 
+  double real() const { return looked_at().real_; }
+  // For an integer or a bool.
+  Whole whole() const { return looked_at().whole_; }
+
+  friend std::string to_text(const Scalar& scalar);
+
+  // Internal from here on.
+
   // The same value, standing for a symbol of the trace being recorded. Kernels are then given the
   // symbol, while each method below that looks at the value ties the trace to it.
   Scalar with_symbol(std::uint32_t symbol) const;
@@ -41,18 +48,12 @@ class Scalar {
   // The value without the tie, for following what a symbol is worth during the trace.
   Scalar without_symbol() const;
 
-  double real() const { return looked_at().real_; }
-  // For an integer or a bool.
-  Whole whole() const { return looked_at().whole_; }
-
   // -1 below the range of the integer `dtype`, 1 above it, else 0. For an integer.
   int side_of_range(DType dtype) const;
   // The value cast to `dtype` as a kernel would, then widened to the compute dtype.
   ScalarBits bits(DType dtype) const;
   // The same for a launch, which takes a symbol without looking at it.
   graph::ScalarSource source(DType dtype) const;
-
-  friend std::string to_text(const Scalar& scalar);
 
  private:
   template <class T>

@@ -1,11 +1,13 @@
 #include "ops/scan.h"
 
 #include "core/error.h"
+#include "ops/axis_views.h"
 #include "ops/copies.h"
 #include "ops/creation.h"
 #include "ops/expression.h"
 #include "ops/launch.h"
 #include "ops/reducer.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

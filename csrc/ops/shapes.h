@@ -1,16 +1,13 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "core/array.h"
+#include "ops/value.h"
 
 // Checks on shapes and axes. `op` names the operation in an error.
 
 namespace nk {
-
-// A list of axes, which may count from the end. Without one, all axes.
-using Axes = std::optional<Dims>;
 
 // Refuses a negative extent, too many axes, and a size in bytes past 64 bits.
 void check_shape(std::string_view op, const Dims& shape, DType dtype);

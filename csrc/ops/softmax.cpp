@@ -1,8 +1,10 @@
 #include "ops/softmax.h"
 
+#include "ops/axis_views.h"
 #include "ops/copies.h"
 #include "ops/launch.h"
 #include "ops/reducer.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/array.h"
-#include "ops/shapes.h"
 #include "ops/value.h"
 
 namespace nk {

@@ -36,6 +36,9 @@ class Value {
 // The common dtype, as NumPy 2 finds it. Null entries are passed over.
 DType result_type(std::initializer_list<const Value*> values);
 
+// A list of axes, which may count from the end. Without one, all axes.
+using Axes = std::optional<Dims>;
+
 // Where a result goes, if not into a new array. It has the result's exact shape, takes same_kind
 // casts and may overlap the inputs. The operation returns it.
 using Out = std::optional<Array>;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "ops/axis_views.h"
 #include "ops/copies.h"
+#include "ops/shapes.h"
 
 namespace nk {
 namespace {

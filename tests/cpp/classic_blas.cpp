@@ -139,7 +139,7 @@ int main() try {
     test_vectors(device);
     for (const int transposes : {0, 1, 2, 3})
       test_matrices(device, (transposes & 1) != 0, (transposes & 2) != 0);
-    expect(nk::memory_pool(device).stats().in_use == 0);
+    expect(nk::memory_stats(device).in_use == 0);
   }
   return failures == 0 ? 0 : 1;
 } catch (const std::exception& error) {

@@ -178,7 +178,7 @@ std::optional<std::vector<Array>> Executable::run(std::span<const Array> arrays,
   }
   const auto make = [&](const graph::View& view) {
     std::shared_ptr<void> block =
-        memory_pool(device_).allocate(optimized_.blocks[view.block].bytes);
+        context(device_).pool().allocate(optimized_.blocks[view.block].bytes);
     const Buffer start = bindings.blocks[view.block] = {block.get()};
     return array_of(view, device_, start, std::move(block));
   };

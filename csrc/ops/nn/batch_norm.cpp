@@ -4,9 +4,11 @@
 
 #include "core/error.h"
 #include "core/overlap.h"
+#include "ops/axis_views.h"
 #include "ops/checks.h"
 #include "ops/copies.h"
 #include "ops/reducer.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk::nn {

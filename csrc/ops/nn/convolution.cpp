@@ -1,10 +1,12 @@
 #include "ops/nn/convolution.h"
 
 #include "core/error.h"
+#include "ops/axis_views.h"
 #include "ops/checks.h"
 #include "ops/copies.h"
 #include "ops/launch.h"
 #include "ops/nn/window.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk::nn {

@@ -7,6 +7,7 @@
 #include "ops/copies.h"
 #include "ops/creation.h"
 #include "ops/reducer.h"
+#include "ops/shapes.h"
 #include "ops/softmax.h"
 #include "ops/views.h"
 

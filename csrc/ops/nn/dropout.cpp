@@ -4,6 +4,7 @@
 #include "graph/recorder.h"
 #include "ops/checks.h"
 #include "ops/creation.h"
+#include "ops/probability.h"
 
 namespace nk::nn {
 namespace {

@@ -5,7 +5,7 @@
 
 namespace nk::nn {
 
-// Enough to draw the same mask again.
+// Enough to draw the same mask again. Internal: its fields.
 struct DropoutState {
   PhiloxState stream;
   double probability;

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "ops/checks.h"
 #include "ops/reducer.h"
+#include "ops/shapes.h"
 
 namespace nk::nn {
 namespace {

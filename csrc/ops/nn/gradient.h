@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "core/array.h"
-#include "core/operation.h"
+#include "core/options.h"
 #include "ops/value.h"
 
 namespace nk::nn {
@@ -15,6 +15,8 @@ struct Gradient {
   Activation activation = Activation::none;
   // The layer's output, which an activation needs.
   std::optional<Array> y;
+
+  // Internal from here on.
 
   // Refuses a missing or mismatched `y`.
   void check(std::string_view op) const;

@@ -1,8 +1,10 @@
 #include "ops/nn/linear.h"
 
 #include "core/error.h"
+#include "ops/axis_views.h"
 #include "ops/checks.h"
 #include "ops/products.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 
 namespace nk::nn {

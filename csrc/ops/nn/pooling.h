@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/array.h"
-#include "core/operation.h"
+#include "core/options.h"
 #include "ops/value.h"
 
 // Images are (N, C, H, W), in any memory order. A new result is channels-last if the first operand
