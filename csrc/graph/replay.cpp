@@ -139,15 +139,16 @@ void Replay::launch(std::size_t begin, std::size_t end, const Bindings& bindings
   }
 }
 
-void Replay::run(Bindings& bindings) {
+void Replay::run(Bindings& bindings, const std::function<void()>& bind_scalars) {
   // A profile waits for each step, so they cannot be recorded or submitted together.
   const bool is_profiled = Profile::any_is_open();
   if (!is_profiled && steps_.size() >= kFewestRecorded && context_.backend().can_record()) {
-    run_recorded(bindings);
+    run_recorded(bindings, bind_scalars);
     return;
   }
   const Workspace workspace = allocate_workspace();
   place_in_workspace(workspace, bindings);
+  bind_scalars();
   if (is_profiled) return launch(0, steps_.size(), bindings, workspace, true);
   const auto launch_all = [&] { launch(0, steps_.size(), bindings, workspace); };
   context_.backend().submit_together(std::cref(launch_all));
@@ -157,10 +158,11 @@ void Replay::run(Bindings& bindings) {
 // step whose addresses or scalars have ever differed from the first run's is launched by itself,
 // and the stretches between such steps are recorded. Steps only ever join that set, so recording
 // stops.
-void Replay::run_recorded(Bindings& bindings) {
+void Replay::run_recorded(Bindings& bindings, const std::function<void()>& bind_scalars) {
   const std::scoped_lock lock(mutex_);
   if (!first_bindings_) kept_workspace_ = allocate_workspace();
   place_in_workspace(kept_workspace_, bindings);
+  bind_scalars();
   if (!first_bindings_) {
     launch(0, steps_.size(), bindings, kept_workspace_);
     first_bindings_ = bindings;

@@ -27,7 +27,9 @@ class Replay {
   Replay(Context& context, const std::vector<Block>& blocks, const std::vector<Node>& nodes,
          const std::vector<Buffer>& example);
 
-  void run(Bindings& bindings);
+  // Calls `bind_scalars` once it has its memory, so that a run that fails for lack of that has
+  // drawn no random numbers.
+  void run(Bindings& bindings, const std::function<void()>& bind_scalars);
 
  private:
   struct Place {
@@ -55,7 +57,7 @@ class Replay {
   void place_in_workspace(const Workspace& workspace, Bindings& bindings) const;
   void launch(std::size_t begin, std::size_t end, const Bindings& bindings,
               const Workspace& workspace, bool is_profiled = false) const;
-  void run_recorded(Bindings& bindings);
+  void run_recorded(Bindings& bindings, const std::function<void()>& bind_scalars);
   bool mark_changed_steps(const Bindings& bindings);
   void record_segments(const Bindings& bindings);
 

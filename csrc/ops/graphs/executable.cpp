@@ -72,7 +72,7 @@ void Executable::compute_constants(const std::vector<graph::Node>& setup) {
     constants_.emplace(block, bytes);
   }
   if (!setup.empty())
-    graph::Replay(context(device_), optimized_.blocks, setup, bindings.blocks).run(bindings);
+    graph::Replay(context(device_), optimized_.blocks, setup, bindings.blocks).run(bindings, [] {});
 }
 
 void Executable::check_arguments(std::span<const Array> arrays) const {
@@ -190,8 +190,8 @@ std::optional<std::vector<Array>> Executable::run(std::span<const Array> arrays,
   for (const graph::Check& check : optimized_.checks) verdicts.push_back(make(check.verdict));
 
   const std::shared_ptr<graph::Replay> replay = replay_for(bindings.blocks);
-  bindings.scalars = late_scalars(symbols);
-  replay->run(bindings);
+  const auto bind_scalars = [&] { bindings.scalars = late_scalars(symbols); };
+  replay->run(bindings, std::cref(bind_scalars));
 
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     if (*to_device(verdicts[i], kCpu).data<std::uint8_t>() == 0)
