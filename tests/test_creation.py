@@ -132,3 +132,14 @@ def test_asarray_copies_only_when_it_must_or_is_asked(device):
 def test_asarray_cannot_move_without_a_copy(gpu):
     with pytest.raises(ValueError, match="copy=False"):
         nk.asarray(np.ones(3), device=gpu, copy=False)
+
+
+def test_arange_past_64_bits(device):
+    top = nk.arange(2**64 - 3, 2**64, dtype=nk.uint64, device=device)
+    assert top.numpy().tolist() == [2**64 - 3, 2**64 - 2, 2**64 - 1]
+    assert nk.arange(0, 2**103, 2**101, dtype=nk.float32, device=device).shape == (4,)
+    for bounds in [(2**63 - 2, 2**63 + 2), (0, 2**64 + 5, 2**62)]:
+        with pytest.raises(OverflowError, match="int64"):
+            nk.arange(*bounds, device=device)
+    with pytest.raises((ValueError, MemoryError), match="arange"):
+        nk.arange(1, -(2**63) - 1, -8, device=device)

@@ -59,7 +59,7 @@ Scalar integer_scalar(py::handle integer) {
   PyErr_Clear();
   const double nearest = PyLong_AsDouble(integer.ptr());
   if (PyErr_Occurred() != nullptr) throw py::error_already_set();
-  return Scalar::huge_integer(nearest);
+  return Scalar::huge_integer(nearest, PyLong_AsUnsignedLongLongMask(integer.ptr()));
 }
 
 // Whether NumPy should convert straight to `dtype`, which keeps large integers exact and checks

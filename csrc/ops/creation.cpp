@@ -25,7 +25,10 @@ std::int64_t range_length(const Scalar& start, const Scalar& stop, const Scalar&
   if (std::isnan(estimate) || estimate >= 0x1p62) {
     fail<ValueError>("arange: from ", start, " to ", stop, " by ", step, " has no usable length");
   }
-  if (is_whole) return static_cast<std::int64_t>(whole_count(start, stop, step));
+  const double largest =
+      std::max({std::abs(start.real()), std::abs(stop.real()), std::abs(step.real())});
+  if (is_whole && largest < Scalar::kHugest)
+    return static_cast<std::int64_t>(whole_count(start, stop, step));
   // A quotient that underflows still leaves the first element.
   const bool has_first = step.real() > 0 ? start.real() < stop.real() : start.real() > stop.real();
   return has_first ? static_cast<std::int64_t>(std::max(estimate, 1.0)) : 0;
@@ -75,6 +78,13 @@ Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
     check_factor("arange", "step", step, step.real() < 0 ? DType::int64 : DType::uint64);
   }
   const std::int64_t length = range_length(start, stop, step, is_whole);
+  if (is_whole && !requested && length > 0) {
+    const Scalar::Whole last = start.whole() + (length - 1) * step.whole();
+    if (last != static_cast<std::int64_t>(last)) {
+      fail<OverflowError>("arange: from ", start, " to ", stop,
+                          " passes the range of int64; give a dtype");
+    }
+  }
   Array result = Result{"arange", device, dtype, {length}}.allocate();
 
   // Integers wrap as NumPy's do, so a negative step serves an unsigned dtype too.

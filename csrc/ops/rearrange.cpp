@@ -87,8 +87,10 @@ std::vector<Array> split(const Array& x, std::int64_t sections, std::int64_t axi
     fail<ValueError>("split: axis ", axis, " of shape ", x.shape(), " does not divide into ",
                      sections, " equal sections");
   }
-  if (static_cast<std::size_t>(sections) > std::vector<Array>().max_size()) {
-    fail<MemoryError>("split: cannot list ", sections, " sections");
+  // An empty or broadcast array divides into any number, whose views would fill the host's memory.
+  constexpr std::int64_t kMostSections = 1 << 24;
+  if (sections > kMostSections) {
+    fail<MemoryError>("split: cannot list ", sections, " sections; the most is ", kMostSections);
   }
   std::vector<std::int64_t> positions(sections - 1);
   for (std::int64_t i = 1; i < sections; ++i) positions[i - 1] = extent / sections * i;

@@ -1,5 +1,6 @@
 #include "ops/scalar.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -8,9 +9,13 @@
 
 namespace nk {
 
-Scalar Scalar::huge_integer(double nearest) {
+Scalar Scalar::huge_integer(double nearest, std::uint64_t low_bits) {
   Scalar scalar(0);
-  scalar.whole_ = (nearest < 0 ? -1 : 1) * (Whole{1} << 100);
+  scalar.whole_ = static_cast<Whole>(std::clamp(nearest, -kHugest, kHugest));
+  if (std::abs(nearest) < kHugest) {
+    scalar.whole_ +=
+        static_cast<std::int64_t>(low_bits - static_cast<std::uint64_t>(scalar.whole_));
+  }
   scalar.real_ = nearest;
   return scalar;
 }

@@ -24,8 +24,6 @@ class Scalar {
   Scalar(double value)
       : real_(value), dtype_(DType::float64) {}  // NOLINT(google-explicit-constructor)
 
-  // An integer that no 64-bit dtype holds.
-  static Scalar huge_integer(double nearest);
   // The same value, promoting as an array of `dtype` does. `dtype` holds it exactly.
   Scalar with_dtype(DType dtype) const;
 
@@ -39,6 +37,10 @@ class Scalar {
   friend std::string to_text(const Scalar& scalar);
 
   // Internal from here on.
+
+  // An integer that no 64-bit dtype holds. whole() is exact below kHugest, and stops there.
+  static Scalar huge_integer(double nearest, std::uint64_t low_bits);
+  static constexpr double kHugest = 0x1p100;
 
   // The same value, standing for a symbol of the trace being recorded. Kernels are then given the
   // symbol, while each method below that looks at the value ties the trace to it.
