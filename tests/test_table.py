@@ -15,7 +15,7 @@ TESTED_ELSEWHERE = {
     *("asarray", "empty", "zeros", "ones", "full", "arange", "empty_like", "split"),
     *("devices", "synchronize", "set_num_threads", "get_num_threads"),
     *("blas.axpy", "blas.scal", "blas.copy"),
-    *("quantize", "dequantize", "compile", "trace"),
+    *("quantize", "dequantize", "compile", "trace", "from_dlpack"),
 }
 
 

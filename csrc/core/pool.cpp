@@ -5,6 +5,11 @@
 
 #include "core/error.h"
 
+// Its macros do nothing in a build without AddressSanitizer.
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace nk {
 namespace {
 
@@ -26,6 +31,16 @@ SizeClass size_class_of(std::size_t bytes) {
   return {shift * kClassesPerDoubling + step, ((step + 1) << shift) * kGranule};
 }
 
+// Tells AddressSanitizer that only the start of a block may be touched.
+void expose(Device device, [[maybe_unused]] void* block, [[maybe_unused]] std::size_t block_bytes,
+            [[maybe_unused]] std::size_t exposed_bytes) {
+  if (!device.is_cpu()) return;
+#ifdef ASAN_POISON_MEMORY_REGION
+  ASAN_POISON_MEMORY_REGION(block, block_bytes);
+  ASAN_UNPOISON_MEMORY_REGION(block, exposed_bytes);
+#endif
+}
+
 }  // namespace
 
 Pool::Pool(Device device, Allocator& allocator)
@@ -44,6 +59,7 @@ std::shared_ptr<void> Pool::allocate(std::size_t bytes) {
 
   void* handle = fits ? take_cached(size.index) : nullptr;
   if (handle == nullptr) handle = take_from_system(size.bytes);
+  expose(device_, handle, size.bytes, bytes);
   return {handle, [this, size](void* block) { give_back(block, size.index, size.bytes); }};
 }
 
@@ -112,6 +128,7 @@ void* Pool::take_from_system(std::size_t bytes) {
 }
 
 void Pool::give_back(void* handle, std::size_t size_class, std::size_t bytes) noexcept {
+  expose(device_, handle, bytes, 0);
   std::unique_lock lock(mutex_);
   stats_.in_use -= bytes;
   stats_.cached += bytes;
@@ -135,6 +152,7 @@ void Pool::trim_cache(std::size_t bytes) noexcept {
     oldest->pop_front();
     stats_.cached -= block.bytes;
     lock.unlock();
+    expose(device_, block.handle, block.bytes, block.bytes);
     allocator_.release(block.handle, block.bytes);
   }
 }

@@ -7,6 +7,8 @@ target_link_libraries(test_cpu_backend PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
 add_test(NAME cpu_backend COMMAND test_cpu_backend)
 add_subdirectory(wgpu)
 
-add_executable(test_classic_blas classic_blas.cpp)
-target_link_libraries(test_classic_blas PRIVATE numkern)
-add_test(NAME classic_blas COMMAND test_classic_blas)
+foreach(name classic_blas concurrency)
+  add_executable(test_${name} ${name}.cpp)
+  target_link_libraries(test_${name} PRIVATE numkern Threads::Threads)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()

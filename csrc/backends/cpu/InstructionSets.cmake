@@ -1,5 +1,7 @@
 # The instruction sets to build, narrowest first. The first needs no flags.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+if(NUMKERN_CPU_SETS)
+  # Given by the sanitizer builds, which are slow and need only a few.
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(NUMKERN_CPU_SETS neon)
 elseif(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
   message(FATAL_ERROR "numkern needs an x86-64 or AArch64 processor, not ${CMAKE_SYSTEM_PROCESSOR}")
