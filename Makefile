@@ -4,7 +4,7 @@ BUILD := build/editable
 # NVIDIA's libraries are large, so they are installed only where there is a driver.
 EXTRAS ?= $(if $(shell command -v nvidia-smi),[cuda])
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: install
 	$(BIN)/pip install -q --group examples
@@ -19,6 +19,10 @@ test: install
 lint: install
 	$(BIN)/pip install -q --group lint
 	PATH="$(abspath $(BIN)):$$PATH" scripts/lint.sh $(BUILD)
+
+docs: install
+	$(BIN)/pip install -q --group test
+	cd tests && ../$(BIN)/python -m support.generated_pages
 
 install: .venv/ready
 	PATH="$(abspath $(BIN)):$$PATH" pip install -q --no-build-isolation -e ".$(EXTRAS)" \

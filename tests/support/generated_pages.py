@@ -1,0 +1,155 @@
+"""The manual's pages that come from the code. `make docs` writes them, and a test checks them."""
+
+import collections
+import inspect
+import itertools
+import re
+from pathlib import Path
+
+import numpy as np
+
+import numkern as nk
+
+from .cases import ROWS
+from .data import DTYPES, sample
+from .graphs import on
+from .other_cases import OTHERS
+
+DOCS = Path(__file__).parents[2] / "docs"
+MODULES = {
+    "nk": nk,
+    "nk.blas": nk.blas,
+    "nk.nn": nk.nn,
+    "nk.random": nk.random,
+    "nk.memory": nk.memory,
+}
+NOTICE = "<!-- Written by `make docs`. -->\n"
+FAMILIES = {
+    "all": set(DTYPES),
+    "integers": {dtype for dtype in DTYPES if np.dtype(dtype).kind in "iu"},
+    "floats": {dtype for dtype in DTYPES if np.dtype(dtype).kind == "f"},
+}
+
+
+def entry(name, value):
+    summary = " ".join(inspect.getdoc(value).partition("\n\n")[0].split())
+    if callable(value) and not inspect.isclass(value):
+        signature = str(without_types(inspect.signature(value)))
+        name += re.sub(r"<class 'numpy\.(\w+)'>", r"np.\1", signature)
+    return "| `{}` | {} |\n".format(*(text.replace("|", "\\|") for text in (name, summary)))
+
+
+def without_types(signature):
+    parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+    return inspect.Signature([p for p in parameters if p.name != "self"])
+
+
+def section(title, members):
+    rows = "".join(entry(name, value) for name, value in sorted(members.items()))
+    return f"\n## `{title}`\n\n| Name | Meaning |\n|---|---|\n{rows}"
+
+
+def reference_page():
+    page = (
+        f"# Reference\n\n{NOTICE}\nEvery public name. `help()` gives the same, with any detail.\n"
+    )
+    for title, module in MODULES.items():
+        members = {name: getattr(module, name) for name in module.__all__}
+        ours = {
+            name: value
+            for name, value in members.items()
+            if callable(value) and not (inspect.isclass(value) and issubclass(value, np.generic))
+        }
+        page += section(title, ours)
+        for name, value in sorted(ours.items()):
+            if inspect.isclass(value) and (methods := methods_of(value)):
+                page += section(f"{title}.{name}", methods)
+    return page
+
+
+def methods_of(cls):
+    own = [name for name in vars(cls) if not name.startswith("_")]
+    return {name: getattr(cls, name) for name in own if inspect.isroutine(getattr(cls, name))}
+
+
+def row_call(case):
+    return lambda dtype, device: case.function(*on(device, case.arguments(dtype)), **case.options)
+
+
+def other_call(function, *arguments):
+    def in_dtype(x, dtype):
+        return np.abs(x).astype(dtype) if isinstance(x, np.ndarray) and x.dtype.kind == "f" else x
+
+    return lambda dtype, device: function(*on(device, [in_dtype(x, dtype) for x in arguments]))
+
+
+def dropout(x):
+    return nk.nn.dropout(x, 0.5, rng=nk.random.default_rng(0))
+
+
+def draw(method, *parameters):
+    return lambda dtype, device: getattr(nk.random.default_rng(0, device=device), method)(
+        *parameters, size=5, dtype=dtype
+    )
+
+
+CALLS = {
+    **{case.name: row_call(case) for case in ROWS if "-" not in case.name},
+    **{f"nn.{name}": other_call(*OTHERS[name]) for name in nk.nn.__all__ if name in OTHERS},
+    "nn.dropout": other_call(dropout, sample(5)),
+    "blas.axpy": other_call(lambda x, y: nk.blas.axpy(2, x, y), sample(5), sample(5)),
+    "blas.scal": other_call(lambda x: nk.blas.scal(2, x), sample(5)),
+    "blas.copy": other_call(nk.blas.copy, sample(5), sample(5)),
+    "quantize": other_call(nk.quantize, sample(5)),
+    **{f"rng.{name}": draw(name) for name in ("random", "uniform", "normal", "standard_normal")},
+    "rng.integers": draw("integers", 2),
+    "rng.bernoulli": draw("bernoulli", 0.5),
+}
+
+
+def supported_dtypes(name, device):
+    """Those for which the operation is not refused."""
+    found = set()
+    for dtype in DTYPES:
+        try:
+            CALLS[name](dtype, device)
+        except (TypeError, nk.UnsupportedError):
+            continue
+        found.add(dtype)
+    return found
+
+
+def describe(dtypes):
+    missing = [dtype for dtype in DTYPES if dtype not in dtypes]
+    if 0 < len(missing) <= 3 and set(missing) != FAMILIES["floats"]:
+        return "all but " + ", ".join(missing)
+    words, left = [], set(dtypes)
+    for family, members in FAMILIES.items():
+        if members <= left:
+            words.append(family)
+            left -= members
+    return ", ".join(itertools.chain((dtype for dtype in DTYPES if dtype in left), words))
+
+
+def support_page():
+    groups = collections.defaultdict(list)
+    for name in CALLS:
+        groups[tuple(describe(supported_dtypes(name, kind)) for kind in ("cpu", "wgpu"))].append(
+            name
+        )
+    rows = (f"| `{' '.join(names)}` | {cpu} | {wgpu} |\n" for (cpu, wgpu), names in groups.items())
+    return f"""# What each device supports
+
+{NOTICE}
+The dtypes of the arrays that each operation takes, found by calling it; for `rng`, a generator,
+those of the result. Any other dtype is a `TypeError`. The wgpu column is for an adapter with 64-bit
+types; on [others](devices.md#wgpu), 64-bit arithmetic is an `nk.UnsupportedError`.
+
+| Operations | cpu and cuda | wgpu |
+|---|---|---|
+{"".join(rows)}"""
+
+
+if __name__ == "__main__":
+    (DOCS / "reference.md").write_text(reference_page())
+    (DOCS / "support.md").write_text(support_page())

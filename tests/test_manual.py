@@ -1,0 +1,54 @@
+"""The README and the manual: examples run, links lead somewhere, generated pages are current."""
+
+import re
+
+import pytest
+from support.generated_pages import CALLS, DOCS, describe, reference_page, supported_dtypes
+from support.process import run_interpreter
+
+import numkern as nk
+
+PAGES = {page.name: page for page in [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]}
+
+
+def examples_of(name):
+    return re.findall(r"^```python\n(.*?)^```", PAGES[name].read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if examples_of(name)])
+def test_examples_run_in_order(name, tmp_path, monkeypatch):
+    script = tmp_path / "page.py"
+    script.write_text("\n".join(examples_of(name)))
+    monkeypatch.chdir(tmp_path)
+    done = run_interpreter(script)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    page = PAGES[name]
+    for path, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (path or name)
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES["README.md"].read_text()))
+    assert listed == set(PAGES) - {"README.md"}
+
+
+def test_reference_is_current():
+    assert PAGES["reference.md"].read_text() == reference_page(), "run `make docs`"
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_support_table_is_current(device, name):
+    if device == "wgpu":
+        # The table is for adapters that can do this; conftest.py lets the others off.
+        nk.ones(1, dtype=nk.int64, device=device).astype(nk.float64).sum()
+    rows = re.findall(r"^\| `(.*)` \| (.*) \| (.*) \|$", PAGES["support.md"].read_text(), re.M)
+    stated = [wgpu if device == "wgpu" else cpu for ops, cpu, wgpu in rows if name in ops.split()]
+    assert stated == [describe(supported_dtypes(name, device))], "run `make docs`"
