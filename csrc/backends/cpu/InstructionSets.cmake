@@ -45,6 +45,8 @@ foreach(isa IN LISTS NUMKERN_CPU_SETS)
     numkern_add_backend_objects(${target})
   endif()
   target_compile_definitions(${target} PRIVATE NK_ISA=${isa})
+  # Clang lacks `#pragma GCC ivdep`, and checks for overlap at run time instead.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-pragmas>)
   target_include_directories(${target} SYSTEM PRIVATE ${XSIMD_INCLUDE_DIR})
 endforeach()
 # GCC 12 takes the deliberately undefined vectors in its own AVX-512 header for mistakes.

@@ -1,6 +1,7 @@
 // The cache of compiled kernels gives back what was stored, and misses on anything damaged.
 #include "backends/cuda/runtime/disk_cache.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -41,6 +42,22 @@ int main() {
   }
   cache.store("key", value);
   expect(cache.find("key") == value, "storing again mends a damaged entry");
+
+  // Each writes its own letter, so a mixture or a part would show.
+  constexpr std::size_t kLength = 200000;
+  cache.store("shared", std::string(kLength, '-'));
+  for (char letter = 'a'; letter < 'a' + 8; ++letter) {
+    if (fork() != 0) continue;
+    for (int round = 0; round < 50; ++round) {
+      cache.store("shared", std::string(kLength, letter));
+      const std::string found = cache.find("shared").value_or("?");
+      if (found != std::string(kLength, found[0])) _exit(1);
+    }
+    _exit(0);
+  }
+  for (int status = 0; wait(&status) > 0;) {
+    expect(status == 0, "eight processes that write at once always find a whole entry");
+  }
 
   // A folder inside a file cannot be made, even by root.
   const DiskCache unwritable(entry / "folder");
