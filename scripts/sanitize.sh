@@ -38,7 +38,8 @@ address() {
   # Python is not instrumented, so the run-time library must come first, and its leaks are its own.
   LD_PRELOAD="$($CXX -print-file-name=libclang_rt.asan-x86_64.so) $($CXX -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
-    $build/venv/bin/python -m pytest -q -n auto --dist worksteal --capture=sys "$@"
+    $build/venv/bin/python -m pytest -q -n auto --dist worksteal --capture=sys \
+    -m 'not huge and not resident' "$@"
 }
 
 case ${1:-} in

@@ -34,6 +34,7 @@ def test_eight_threads_share_arrays_devices_and_a_compiled_function(device):
     assert_all_match(together, [work(job) for job in range(64)], "result")
 
 
+@pytest.mark.resident
 def test_a_million_calls_of_changing_shapes_leave_memory_flat(cpu):
     code = """
         import os, random, warnings
