@@ -58,7 +58,7 @@ git() {
 }
 
 cpp() {
-  cmake -B build/native -G Ninja --log-level=WARNING
+  cmake -B build/native -G Ninja --log-level=WARNING -DNUMKERN_WERROR=ON
   cmake --build build/native -- --quiet
   cmake --install build/native --prefix "$work/staged" >/dev/null
   # Moved, since nothing in it may depend on where it was installed.
