@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# Light optimisation gives the shortest build and emulated run together.
+# Light optimisation shortens the build. The NEON kernels themselves keep the release's.
 cmake -B build/neon -G Ninja --log-level=WARNING -DNUMKERN_WERROR=ON -DCMAKE_CXX_FLAGS_RELEASE=-Og \
   -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
 cmake --build build/neon -- --quiet

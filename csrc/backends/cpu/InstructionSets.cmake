@@ -53,6 +53,10 @@ endforeach()
 if(TARGET numkern_cpu_avx512 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(numkern_cpu_avx512 PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
 endif()
+# xsimd's NEON wrappers must be inlined through pointers, which light optimisation fails to do.
+if(TARGET numkern_cpu_neon)
+  target_compile_options(numkern_cpu_neon PRIVATE -O3)
+endif()
 
 # Compiles sources once for each set, with NK_ISA naming its namespace. They must have no dynamic
 # initialisers at namespace scope, which would run on every processor.
