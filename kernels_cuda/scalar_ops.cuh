@@ -45,6 +45,7 @@ struct ScalarOps {
   LIBRARY_UNARY(trunc, trunc, INLINE, INLINE)
   LIBRARY_UNARY(abs, fabs, INLINE, INLINE)
   LIBRARY_BINARY(atan2, atan2)
+  LIBRARY_BINARY(hypot, hypot)
   LIBRARY_BINARY(pow, pow)
 
   TEMPLATE INLINE T negative(T x) { return T(-Wrapping<T>(x)); }

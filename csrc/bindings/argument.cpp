@@ -72,7 +72,8 @@ Device Argument::device() const {
 }
 
 Precision Argument::precision() const {
-  return choice<Precision>({{"full", Precision::full}, {"tf32", Precision::tf32}});
+  return choice<Precision>(
+      {{"full", Precision::full}, {"split", Precision::split}, {"tf32", Precision::tf32}});
 }
 
 std::size_t Argument::choice_index(std::span<const std::string_view> spellings) const {

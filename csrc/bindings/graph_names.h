@@ -43,7 +43,7 @@ NK_NAMES(Softmax, "logarithm", "accumulate");
 template <>
 inline constexpr std::array<std::string_view, 0> kNames<Scan>{};
 NK_NAMES(Gemm, "precision", "activation", "accumulate");
-NK_NAMES(Precision, "full", "tf32");
+NK_NAMES(Precision, "full", "tf32", "split");
 NK_NAMES(Activation, "none", "relu", "sigmoid");
 NK_NAMES(Gather, "extent", "stride", "labels");
 NK_NAMES(Window, "stride", "padding", "dilation");

@@ -41,6 +41,10 @@ Dims dense_strides(const Dims& shape, const Dims& order);
 // values[axes[0]], values[axes[1]], ...
 Dims select(const Dims& values, const Dims& axes);
 
+inline Dims slice(const Dims& dims, std::size_t first, std::size_t last) {
+  return {dims.begin() + first, dims.begin() + last};
+}
+
 // The lowest and the highest element offset that a non-empty view reaches, from its first element.
 struct Reach {
   std::int64_t lowest = 0;

@@ -15,10 +15,6 @@ Operands all_operands(Operation& operation) {
   return operands;
 }
 
-Dims slice(const Dims& dims, std::size_t first, std::size_t last) {
-  return {dims.begin() + first, dims.begin() + last};
-}
-
 void replace(Dims& dims, std::size_t first, std::size_t last, const Dims& replacement) {
   Dims result = slice(dims, 0, first);
   result.append(replacement.begin(), replacement.end());

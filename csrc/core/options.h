@@ -8,8 +8,9 @@
 
 namespace nk {
 
-// How far float32 operands may be narrowed on CUDA. Other devices and dtypes compute in full.
-enum class Precision : std::uint8_t { full, tf32 };
+// How far float32 operands may be narrowed on CUDA. Other devices and dtypes compute in full, and
+// so does `split` wherever splitting would not pay.
+enum class Precision : std::uint8_t { full, tf32, split };
 
 // relu lets NaN through.
 enum class Activation : std::uint8_t { none, relu, sigmoid };

@@ -19,10 +19,6 @@
 namespace nk {
 namespace {
 
-Dims slice(const Dims& dims, std::size_t first, std::size_t last) {
-  return {dims.begin() + first, dims.begin() + last};
-}
-
 // `dims` with the entry at `axis` replaced by `middle`.
 Dims splice(const Dims& dims, std::size_t axis, const Dims& middle) {
   return joined(joined(slice(dims, 0, axis), middle), slice(dims, axis + 1, dims.size()));

@@ -40,6 +40,19 @@ fn sqrt_${Float}(x: ${Float}) -> ${Float} {
   return select(root, nan_${Float}(), x < 0);
 }
 
+// In units of the longer side's last place, where no square overflows or is flushed.
+fn hypot_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
+  let swap = magnitude_bits_${Float}(a) < magnitude_bits_${Float}(b);
+  let longer = unpack_${Float}(select(a, b, swap));
+  let shorter = unpack_${Float}(select(b, a, swap));
+  let unit = power_of_two_${Float}(max(shorter.exponent - longer.exponent, -100));
+  let x = ${Float}(longer.significand);
+  let y = opaque_${Float}(${Float}(shorter.significand) * unit);
+  let length = scale_${Float}(opaque_${Float}(sqrt_${Float}(x * x + y * y)), longer.exponent);
+  let unless_infinite = select(nan_${Float}(), length, ordered_${Float}(a, b));
+  return select(unless_infinite, infinity_${Float}(), isinf_${Float}(a) | isinf_${Float}(b));
+}
+
 fn floor_divide_${Unsigned}(a: ${Unsigned}, b: ${Unsigned}) -> ${Unsigned} {
   return select(a / max(b, 1), ${Unsigned}(), b == 0);
 }

@@ -14,7 +14,7 @@ _Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Axes: TypeAlias = _Shape | None
 _Where: TypeAlias = str | Device
 _Order: TypeAlias = Literal["K", "C", "F"]
-_Precision: TypeAlias = Literal["full", "tf32"]
+_Precision: TypeAlias = Literal["full", "split", "tf32"]
 
 __version__: str
 

@@ -97,6 +97,22 @@ Vec<T> minimum(Vec<T> x1, Vec<T> x2) {
   }
 }
 
+template <class T>
+Vec<T> hypot(Vec<T> x1, Vec<T> x2) {
+  // Sides beyond kLimit, either way, are scaled by a power of two so that their squares fit.
+  constexpr T kLimit = sizeof(T) == 4 ? 0x1p50 : 0x1p400;
+  constexpr T kFactor = sizeof(T) == 4 ? 0x1p90 : 0x1p700;
+  const Vec<T> longer = larger(xsimd::abs(x1), xsimd::abs(x2));
+  const auto by_size = [&](T if_huge, T if_tiny) {
+    return xsimd::select(longer > kLimit, Vec<T>(if_huge),
+                         xsimd::select(longer < 1 / kLimit, Vec<T>(if_tiny), Vec<T>(1)));
+  };
+  const Vec<T> scale = by_size(1 / kFactor, kFactor);
+  const Vec<T> length = xsimd::sqrt(square(x1 * scale) + square(x2 * scale));
+  const Mask<T> is_infinite = (xsimd::abs(x1) == kInfinity<T>) | (xsimd::abs(x2) == kInfinity<T>);
+  return xsimd::select(is_infinite, Vec<T>(kInfinity<T>), length * by_size(kFactor, 1 / kFactor));
+}
+
 // Lets NaN through.
 template <class T>
 Vec<T> relu(Vec<T> x) {
