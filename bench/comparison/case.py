@@ -1,6 +1,7 @@
 """What one row of the comparison is made of."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
@@ -12,6 +13,9 @@ from comparison.libraries import Library
 
 # Called with the library's module, then the inputs. Gives an array or a tuple of arrays.
 Spelling = Callable[..., Any]
+
+# Floats are drawn on several threads, this many from each stream.
+DRAWN_TOGETHER = 2**21
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,18 @@ class Input:
             return rng.integers(0, 2, self.shape, dtype=np.bool)
         if np.issubdtype(self.dtype, np.integer):
             return rng.integers(int(self.low), int(self.high), self.shape).astype(self.dtype)
-        values = rng.random(self.shape, np.float32).astype(
+        values = np.empty(self.shape, self.dtype)
+        parts = np.split(values.reshape(-1), range(DRAWN_TOGETHER, values.size, DRAWN_TOGETHER))
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(self._draw, parts, rng.spawn(len(parts))))
+        return values
+
+    def _draw(self, part: NDArray[Any], rng: np.random.Generator) -> None:
+        values = rng.random(part.size, np.float32).astype(
             np.promote_types(self.dtype, np.float32), copy=False
         )
         values *= self.high - self.low
-        values += self.low
-        return values.astype(self.dtype, copy=False)
+        np.add(values, self.low, out=part)
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,8 @@ class Case:
     staged: bool = False
     # The libraries draw different numbers, so only their moments are compared.
     random: bool = False
-    # Further peers on the CPU, by their names in libraries.compiler.
+    # Further peers: jax.jit anywhere; numexpr, torch.compile and onnxruntime on the CPU;
+    # "PyTorch graph" on a GPU. One that does not run on the device is left out.
     compilers: Mapping[str, Spelling] = field(default_factory=dict)
 
     def runs_on(self, library: Library) -> bool:

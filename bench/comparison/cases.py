@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from comparison import compiled, layers, sampling
+from comparison import compiled, layers, sampling, transfers
 from comparison.case import Case, Input, Spelling
-from comparison.libraries import special
+from comparison.libraries import jitted, special
 
 # Each function with an interval on which it is finite.
 UNARY = {
@@ -94,14 +94,15 @@ def elementwise(side: int) -> Iterator[Case]:
         lambda _, x: x.half(),
     )
     yield replace(half, tolerance=1e-3)
-    yield row(
+    transposing = row(
         "transposing copy",
-        (replace(x, view=transposed),),
+        (x,),
         2,
-        call("copy", order="C"),
-        call("ascontiguousarray"),
-        lambda _, x: x.contiguous(),
+        lambda nk, x: nk.copy(x.T, order="C"),
+        lambda xp, x: xp.ascontiguousarray(x.T),
+        lambda _, x: x.T.contiguous(),
     )
+    yield replace(transposing, compilers={"jax.jit": jitted(lambda _, x: x.T)})
 
 
 def nchw_to_nhwc(batch: int) -> Case:
@@ -113,6 +114,7 @@ def nchw_to_nhwc(batch: int) -> Case:
         lambda xp, x: xp.ascontiguousarray(x.transpose(0, 2, 3, 1)),
         lambda _, x: x.permute(0, 2, 3, 1).contiguous(),
         bytes_moved=2 * x.nbytes,
+        compilers={"jax.jit": jitted(lambda _, x: x.transpose(0, 2, 3, 1))},
     )
 
 
@@ -260,3 +262,4 @@ def gpu_cases() -> Iterator[Case]:
     yield from sampling.quantizations(8192)
     yield from compiled.cases(26, rivals=False)
     yield from small_calls()
+    yield from transfers.cases(256)

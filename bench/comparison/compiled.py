@@ -1,4 +1,4 @@
-"""The rows of nk.compile. On the CPU, other compilers of array code run them too."""
+"""The rows of nk.compile. Other compilers of array code run them too."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ import numpy as np
 
 from comparison import resnet, training
 from comparison.case import Case, Input
+from comparison.libraries import jitted
 
 
 def gelu(xp: Any, x: Any) -> Any:
@@ -68,19 +69,13 @@ NUMEXPR: dict[Callable[..., Any], Callable[..., Any]] = {
 }
 
 
-def row(
-    formula: Callable[..., Any], size: str, *inputs: Input, outputs: int = 1, rivals: bool = False
-) -> Case:
+def row(formula: Callable[..., Any], size: str, *inputs: Input, outputs: int = 1) -> Case:
     def plain(module: Any, *arrays: Any) -> Any:
         return partial(formula, module, *arrays)
 
-    def in_jax(jax: Any, *arrays: Any) -> Any:
-        compiled = jax.jit(partial(formula, jax.numpy))
-        return lambda: compiled(*arrays).block_until_ready()
-
     compilers = {
         "numexpr": lambda numexpr, *arrays: partial(NUMEXPR[formula], numexpr, *arrays),
-        "jax.jit": in_jax,
+        "jax.jit": lambda jax, *arrays: partial(jitted(formula), jax, *arrays),
         "torch.compile": lambda torch, *x: partial(torch.compile(partial(formula, torch)), *x),
     }
     is_small = inputs[0].nbytes < 1 << 10
@@ -92,7 +87,7 @@ def row(
         plain,
         bytes_moved=0 if is_small else inputs[0].nbytes * (len(inputs) + outputs),
         staged=True,
-        compilers=compilers if rivals else {},
+        compilers={} if is_small else compilers,
     )
 
 
@@ -100,9 +95,9 @@ def cases(power: int, *, rivals: bool) -> Iterator[Case]:
     shape, size = (2**power,), f"2^{power}"
     x = Input(shape, low=-4, high=4)
     prices = [Input(shape, low=10, high=50, seed=seed) for seed in (0, 1)]
-    yield row(gelu, size, x, rivals=rivals)
-    yield row(black_scholes, size, *prices, Input(shape, low=0.25, high=5, seed=2), rivals=rivals)
-    yield row(squared_distance, size, x, Input(shape, seed=1), outputs=0, rivals=rivals)
+    yield row(gelu, size, x)
+    yield row(black_scholes, size, *prices, Input(shape, low=0.25, high=5, seed=2))
+    yield row(squared_distance, size, x, Input(shape, seed=1), outputs=0)
     yield row(gelu, "16, cached call", Input((16,), low=-4, high=4))
     yield from (resnet.case(batch, rivals=rivals) for batch in (1, 8))
     yield training.case(64)

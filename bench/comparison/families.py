@@ -28,6 +28,7 @@ PATTERNS = {
     "Compiled networks": r"compile (?i:resnet|cnn)",
     "Compiled formulas": r"compile",
     "Calls on 16 values": r"small",
+    "Transfers": r"upload|download",
     "Other": r"",
 }
 

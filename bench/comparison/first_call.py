@@ -23,7 +23,7 @@ def _measure(device: str, cache_folder: str) -> tuple[float, float]:
     os.environ["NUMKERN_CACHE_DIR"] = cache_folder
     library, values = numkern_on(device), CASE.inputs[0].generate()
     x = library.upload(values)
-    library.synchronize()
+    library.synchronize(x)
     start = perf_counter()
     result = library.download(nk.compile(partial(gelu, np))(x))
     seconds = perf_counter() - start

@@ -1,8 +1,9 @@
 """numkern and its peers behind one small interface."""
 
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -22,7 +23,10 @@ class Library:
     module: ModuleType
     upload: Callable[[NDArray[Any]], Any]
     download: Callable[[Any], NDArray[Any]]
-    synchronize: Callable[[], object] = lambda: None
+    # Waits for everything queued. It is given the last result, which is all that JAX can wait for.
+    synchronize: Callable[[Any], object] = lambda _: None
+    # Its index, for a library whose calls run on a GPU.
+    gpu: int | None = None
 
 
 def _unchanged(array: NDArray[Any]) -> NDArray[Any]:
@@ -39,7 +43,8 @@ def numkern_on(device: str) -> Library:
         nk,
         upload=lambda array: nk.asarray(array, device=device),
         download=lambda array: array.numpy(),
-        synchronize=lambda: nk.synchronize(device),
+        synchronize=lambda _: nk.synchronize(device),
+        gpu=nk.empty(0, device=device).device.index if device.startswith("cuda") else 0,
     )
 
 
@@ -57,10 +62,20 @@ def cpu_peers(threads: int) -> list[Library]:
 
 
 @cache
-def compiler(name: str) -> Library | None:
-    """numexpr, jax.jit, torch.compile or onnxruntime on the CPU, if it is installed."""
+def compiler(name: str, gpu: int | None) -> Library | None:
+    """A further peer, if it is installed and runs on that GPU, or on the CPU if there is none."""
+    if gpu is None:
+        return _cpu_compiler(name)
+    if name == "jax.jit":
+        return _jax_on(gpu)
+    if name == "PyTorch graph" and (torch := _torch_on(gpu)):
+        return replace(torch, name=name)
+    return None
+
+
+def _cpu_compiler(name: str) -> Library | None:
     package = name.partition(".")[0]
-    if not find_spec(package):
+    if name == "PyTorch graph" or not find_spec(package):
         return None
     module = import_module(package)
     if package == "torch":
@@ -73,29 +88,72 @@ def compiler(name: str) -> Library | None:
     return Library(name, "numpy", module, _unchanged, _unchanged)
 
 
+def _jax_on(index: int) -> Library | None:
+    if not find_spec("jax"):
+        return None
+    # It would take three quarters of the memory.
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    jax = import_module("jax")
+    try:
+        device = jax.devices("cuda")[index]
+    except (RuntimeError, IndexError):
+        return None
+    return Library(
+        "jax.jit",
+        "numpy",
+        jax,
+        upload=lambda array: jax.device_put(array, device),
+        download=np.asarray,
+        synchronize=jax.block_until_ready,
+        gpu=index,
+    )
+
+
+def _torch_on(index: int) -> Library | None:
+    if not find_spec("torch") or not (torch := import_module("torch")).cuda.is_available():
+        return None
+    torch.cuda.set_device(index)
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    return Library(
+        "PyTorch",
+        "torch",
+        torch,
+        upload=lambda array: torch.from_numpy(array).cuda(),
+        download=lambda tensor: tensor.cpu().numpy(),
+        synchronize=lambda _: torch.cuda.synchronize(),
+        gpu=index,
+    )
+
+
+def _cupy_on(index: int) -> Library | None:
+    if not find_spec("cupy") or not (cupy := import_module("cupy")).cuda.is_available():
+        return None
+    device = cupy.cuda.Device(index)
+    device.use()
+    return Library(
+        "CuPy", "numpy", cupy, cupy.asarray, cupy.asnumpy, lambda _: device.synchronize(), index
+    )
+
+
 def gpu_peers(index: int) -> list[Library]:
     """Those that are installed and can reach CUDA device `index`."""
-    peers = []
-    if find_spec("torch") and (torch := import_module("torch")).cuda.is_available():
-        torch.cuda.set_device(index)
-        torch.backends.cuda.matmul.allow_tf32 = False
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cudnn.benchmark = True
-        peers.append(
-            Library(
-                "PyTorch",
-                "torch",
-                torch,
-                upload=lambda array: torch.from_numpy(array).cuda(),
-                download=lambda tensor: tensor.cpu().numpy(),
-                synchronize=torch.cuda.synchronize,
-            )
-        )
-    if find_spec("cupy") and (cupy := import_module("cupy")).cuda.is_available():
-        device = cupy.cuda.Device(index)
-        device.use()
-        peers.append(Library("CuPy", "numpy", cupy, cupy.asarray, cupy.asnumpy, device.synchronize))
-    return peers
+    return list(filter(None, [_torch_on(index), _cupy_on(index)]))
+
+
+def jitted(formula: Callable[..., Any]) -> Callable[..., Any]:
+    """The spelling for jax.jit of `formula(xp, *arrays)`."""
+
+    @cache
+    def compiled(jax: Any) -> Any:
+        function = jax.jit(partial(formula, jax.numpy))
+        if jax.default_backend() != "cpu":
+            return function
+        # On the CPU its calls can overlap, and finish in any order.
+        return lambda *arrays: function(*arrays).block_until_ready()
+
+    return lambda jax, *arrays: compiled(jax)(*arrays)
 
 
 def special(module: ModuleType) -> ModuleType:

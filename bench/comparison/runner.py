@@ -76,8 +76,9 @@ def _samples(case: Case, library: Library, result: Any) -> list[_Sample]:
         size = prod(array.shape)
         # An odd step visits every column of a matrix, and this start ends on its last element.
         step = size // CHECKED_VALUES | 1
-        values = library.download(array.reshape(-1)[(size - 1) % step :: step])
-        values = values.astype(np.float64)
+        values = array.reshape(-1)[(size - 1) % step :: step]
+        on_host = isinstance(values, np.ndarray)
+        values = (values if on_host else library.download(values)).astype(np.float64)
         if case.random:
             values = np.array([values.mean(), np.abs(values).mean(), values.std()])
         samples.append(_Sample(tuple(array.shape), values))
@@ -95,13 +96,24 @@ def _mismatch(actual: list[_Sample], expected: list[_Sample], tolerance: float) 
     return None
 
 
+def _expected(case: Case, oracle: Library) -> list[_Sample]:
+    if oracle.dialect != "torch" or oracle.gpu is None:
+        return _samples(case, oracle, _bind(case, oracle, in_float64=True)())
+    # The search for the fastest float64 convolution would take longer than the rest of the row.
+    oracle.module.backends.cudnn.benchmark = False
+    samples = _samples(case, oracle, _bind(case, oracle, in_float64=True)())
+    oracle.module.backends.cudnn.benchmark = True
+    return samples
+
+
 def run_case(case: Case, libraries: list[Library], oracles: list[Library]) -> Outcome:
     """The first of `oracles` that has the kernel checks the results."""
     outcome = Outcome(case)
-    oracle = next(filter(case.runs_on, oracles))
-    expected = _samples(case, oracle, _bind(case, oracle, in_float64=True)())
+    expected = _expected(case, next(filter(case.runs_on, oracles)))
+    ours = next(library for library in libraries if library.dialect == "numkern")
+    compilers = filter(None, (compiler(name, ours.gpu) for name in case.compilers))
     functions = {}
-    for library in (*filter(case.runs_on, libraries), *filter(None, map(compiler, case.compilers))):
+    for library in (*filter(case.runs_on, libraries), *compilers):
         try:
             function = _bind(case, library)
             actual = _samples(case, library, function())
@@ -116,7 +128,6 @@ def run_case(case: Case, libraries: list[Library], oracles: list[Library]) -> Ou
             functions[library] = function
     if case.only_reads:
         # Timed again for each row, since a shared host's bandwidth drifts within seconds.
-        ours = next(library for library in libraries if library.dialect == "numkern")
         plain_sum = Case("read", case.inputs, lambda nk, x: nk.sum(x))
         functions[replace(ours, name="read")] = _bind(plain_sum, ours)
     outcome.seconds = time_in_turn(functions)

@@ -8,6 +8,8 @@ from comparison.libraries import Library
 
 TURNS = 2
 TURN_SECONDS = 0.04
+# Nothing else runs on a GPU, so its times vary far less.
+GPU_TURN_SECONDS = 0.012
 SAMPLE_SECONDS = 0.004
 MIN_SAMPLES = 3
 
@@ -24,19 +26,19 @@ def wait_for_idle_threads() -> None:
 
 def _seconds_per_call(library: Library, function: Callable[[], object], calls: int) -> float:
     start = perf_counter()
-    for _ in range(calls):
+    for _ in range(calls - 1):
         function()
-    library.synchronize()
+    library.synchronize(function())
     return (perf_counter() - start) / calls
 
 
 def _take_turn(library: Library, function: Callable[[], object]) -> float:
-    wait_for_idle_threads()
-    library.synchronize()
+    if library.gpu is None:
+        wait_for_idle_threads()
     calls = 1
     while _seconds_per_call(library, function, calls) * calls < SAMPLE_SECONDS:
         calls *= 2
-    deadline = perf_counter() + TURN_SECONDS
+    deadline = perf_counter() + (TURN_SECONDS if library.gpu is None else GPU_TURN_SECONDS)
     samples: list[float] = []
     while len(samples) < MIN_SAMPLES or perf_counter() < deadline:
         samples.append(_seconds_per_call(library, function, calls))
