@@ -6,12 +6,11 @@ from support.cases import CASES
 from support.check import check
 from support.data import every_float16, random_bits, uniform
 
-UNARY = [
-    *("sqrt", "reciprocal", "square", "exp", "expm1", "log", "log-base", "log1p", "log2", "log10"),
-    *("erf", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "sigmoid"),
-    *("gelu", "gelu-tanh", "floor", "ceil", "round", "trunc", "abs", "sign", "isnan", "isinf"),
-]
-BINARY = ["add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow", "atan2"]
+from numkern._core import table_arities
+
+ON_FLOATS = {name: n for name, n in table_arities.items() if not name.startswith("bitwise")}
+UNARY = [name for name, n in ON_FLOATS.items() if n == 1] + ["log", "log-base", "gelu", "gelu-tanh"]
+BINARY = [name for name, n in ON_FLOATS.items() if n == 2]
 # Values in each part of a sweep. The float64 oracles are much slower.
 COUNT = {"float16": 8000, "float32": 8000, "float64": 1500}
 

@@ -1,9 +1,17 @@
 """The README and the manual: examples run, links lead somewhere, generated pages are current."""
 
 import re
+from pathlib import Path
 
 import pytest
-from support.generated_pages import CALLS, DOCS, describe, reference_page, supported_dtypes
+from support.generated_pages import (
+    CALLS,
+    DOCS,
+    describe,
+    elementwise_stub,
+    reference_page,
+    supported_dtypes,
+)
 from support.process import run_interpreter
 
 import numkern as nk
@@ -42,6 +50,11 @@ def test_readme_lists_every_page():
 
 def test_reference_is_current():
     assert PAGES["reference.md"].read_text() == reference_page(), "run `make docs`"
+
+
+def test_stub_of_the_elementwise_table_is_current():
+    stub = Path(nk.__file__).with_name("_elementwise.pyi")
+    assert stub.read_text() == elementwise_stub(), "run `make docs`"
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -20,8 +20,11 @@ py::object apply_binary(Call& call, ScalarOp op) {
 }
 
 void bind_table(py::module_& module) {
+  const py::dict arities;
+  module.attr("table_arities") = arities;
   for (const ScalarOpInfo& row : kScalarOps) {
     if (row.doc.empty()) continue;
+    arities[py::str(row.name)] = int{row.arity};
     const ScalarOp op = row.op;
     if (row.arity == 1) {
       define(module, text(row.name, "(x, /, *, out=None)"), row.doc,

@@ -3,8 +3,7 @@
 import dataclasses as _dataclasses
 
 from ._core import Device as _Device
-from ._core.memory import empty_cache, set_limit
-from ._core.memory import stats as _stats
+from ._core.memory import empty_cache, set_limit, stats as _stats
 
 __all__ = ["Stats", "empty_cache", "set_limit", "stats"]
 

@@ -153,6 +153,7 @@ ROWS = [
     binary("remainder", EXACT, DTYPES),
     unary("pow", None, POWER, SOME_DTYPES, powers),
     binary("atan2", FUNCTION, FLOATS),
+    binary("hypot", FUNCTION, FLOATS),
     *(binary(name, EQUAL) for name in ("maximum", "minimum")),
     *map(binary, ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")),
     *(binary(name, dtypes=FEW) for name in ("logical_and", "logical_or", "logical_xor")),

@@ -1,4 +1,4 @@
-"""The manual's pages that come from the code. `make docs` writes them, and a test checks them."""
+"""The pages and the stub that come from the code. `make docs` writes them; tests check them."""
 
 import collections
 import inspect
@@ -16,6 +16,7 @@ from .graphs import on
 from .other_cases import OTHERS
 
 DOCS = Path(__file__).parents[2] / "docs"
+STUB = DOCS.parent / "python/numkern/_elementwise.pyi"
 MODULES = {
     "nk": nk,
     "nk.blas": nk.blas,
@@ -65,6 +66,12 @@ def reference_page():
             if inspect.isclass(value) and (methods := methods_of(value)):
                 page += section(f"{title}.{name}", methods)
     return page
+
+
+def elementwise_stub():
+    kinds = {1: "_Unary", 2: "_Binary"}
+    rows = "".join(f"{name}: {kinds[n]}\n" for name, n in nk._core.table_arities.items())
+    return f"# Written by `make docs`.\n\nfrom ._core import _Binary, _Unary\n\n{rows}"
 
 
 def methods_of(cls):
@@ -151,5 +158,6 @@ types; on [others](devices.md#wgpu), 64-bit arithmetic is an `nk.UnsupportedErro
 
 
 if __name__ == "__main__":
+    STUB.write_text(elementwise_stub())
     (DOCS / "reference.md").write_text(reference_page())
     (DOCS / "support.md").write_text(support_page())

@@ -4,6 +4,8 @@ from typing import Any, Literal, Protocol, Self, SupportsIndex, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .._elementwise import *  # noqa: F403
+
 _Operand: TypeAlias = Array | ArrayLike
 _Target: TypeAlias = Array | NDArray[Any]
 _Out: TypeAlias = _Target | None
@@ -17,6 +19,13 @@ _Order: TypeAlias = Literal["K", "C", "F"]
 _Precision: TypeAlias = Literal["full", "split", "tf32"]
 
 __version__: str
+table_arities: dict[str, int]
+
+class _Unary(Protocol):
+    def __call__(self, x: _Operand, /, *, out: _Out = None) -> _Result: ...
+
+class _Binary(Protocol):
+    def __call__(self, x1: _Operand, x2: _Operand, /, *, out: _Out = None) -> _Result: ...
 
 class UnsupportedError(NotImplementedError): ...
 class DeviceError(RuntimeError): ...
@@ -318,67 +327,6 @@ def cumulative_sum(
     include_initial: bool = False,
     out: _Out = None,
 ) -> _Result: ...
-
-class _Unary(Protocol):
-    def __call__(self, x: _Operand, /, *, out: _Out = None) -> _Result: ...
-
-class _Binary(Protocol):
-    def __call__(self, x1: _Operand, x2: _Operand, /, *, out: _Out = None) -> _Result: ...
-
-abs: _Unary
-negative: _Unary
-sign: _Unary
-square: _Unary
-reciprocal: _Unary
-sqrt: _Unary
-exp: _Unary
-expm1: _Unary
-log1p: _Unary
-log2: _Unary
-log10: _Unary
-erf: _Unary
-sin: _Unary
-cos: _Unary
-tan: _Unary
-asin: _Unary
-acos: _Unary
-atan: _Unary
-sinh: _Unary
-cosh: _Unary
-tanh: _Unary
-sigmoid: _Unary
-floor: _Unary
-ceil: _Unary
-round: _Unary
-trunc: _Unary
-isnan: _Unary
-isinf: _Unary
-isfinite: _Unary
-logical_not: _Unary
-bitwise_invert: _Unary
-add: _Binary
-subtract: _Binary
-multiply: _Binary
-divide: _Binary
-floor_divide: _Binary
-remainder: _Binary
-pow: _Binary
-atan2: _Binary
-maximum: _Binary
-minimum: _Binary
-equal: _Binary
-not_equal: _Binary
-less: _Binary
-less_equal: _Binary
-greater: _Binary
-greater_equal: _Binary
-logical_and: _Binary
-logical_or: _Binary
-logical_xor: _Binary
-bitwise_and: _Binary
-bitwise_or: _Binary
-bitwise_xor: _Binary
-
 def log(x: _Operand, /, *, base: _Number | None = None, out: _Out = None) -> _Result: ...
 def gelu(
     x: _Operand, /, *, approximate: Literal["none", "tanh"] = "none", out: _Out = None

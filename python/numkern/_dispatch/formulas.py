@@ -34,15 +34,6 @@ def _heaviside(x: Any, at_zero: Any) -> Any:
     return nk.where(nk.equal(x, 0), at_zero, nk.maximum(nk.sign(x), 0))
 
 
-def _hypot(a: Any, b: Any) -> Any:
-    a, b = nk.abs(a), nk.abs(b)
-    # Scaled by the longer side, so that no square overflows.
-    longer = nk.maximum(a, b)
-    ratio = nk.where(nk.equal(longer, 0), 0, nk.divide(nk.minimum(a, b), longer))
-    length = nk.multiply(longer, nk.sqrt(nk.add(nk.square(ratio), 1)))
-    return nk.where(nk.logical_or(nk.isinf(a), nk.isinf(b)), math.inf, length)
-
-
 def _logaddexp(a: Any, b: Any) -> Any:
     # Equal infinities have no difference.
     gap = nk.where(nk.equal(a, b), 0, nk.abs(nk.subtract(a, b)))
@@ -79,7 +70,6 @@ NUMPY: dict[np.ufunc, Function] = {
     np.fmax: _fmax,
     np.fmin: _fmin,
     np.heaviside: _heaviside,
-    np.hypot: _rounded_once(_hypot),
     np.logaddexp: _rounded_once(_logaddexp),
 }
 

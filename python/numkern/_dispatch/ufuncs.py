@@ -17,16 +17,8 @@ _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.g
 # Ours have the same names and promote in the same way.
 DIRECT: dict[np.ufunc, Function] = {
     getattr(np, name): getattr(nk, name)
-    for name in (
-        *("abs", "negative", "sign", "square", "sqrt", "reciprocal", "floor", "ceil", "trunc"),
-        *("exp", "expm1", "log", "log1p", "log2", "log10"),
-        *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh"),
-        *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow"),
-        *("maximum", "minimum", "isnan", "isinf", "isfinite"),
-        *("logical_not", "logical_and", "logical_or", "logical_xor"),
-        *("bitwise_invert", "bitwise_and", "bitwise_or", "bitwise_xor"),
-        *(comparison.__name__ for comparison in _COMPARISONS),
-    )
+    for name in (*nk.table_arities, "log")
+    if isinstance(getattr(np, name, None), np.ufunc)
 }
 
 
