@@ -15,19 +15,17 @@ Array matrix(std::string_view op, std::string_view name, const Array& x, bool tr
 }
 
 // alpha * x, in the compute dtype of `dtype`.
-ValueId scaled(Expression& e, std::string_view op, const Value& alpha, const Array& x,
-               DType dtype) {
-  const ValueId value = e.load(x, dtype);
+Term scaled(Expression& e, std::string_view op, const Value& alpha, const Array& x, DType dtype) {
+  const Term value = e.load(x, dtype);
   if (alpha.array() != nullptr) check_rank(op, "alpha", *alpha.array(), 0);
-  return e.apply(ScalarOp::multiply, value,
-                 e.load(alpha, is_float(dtype) ? compute_dtype(dtype) : dtype));
+  return value * e.load(alpha, is_float(dtype) ? compute_dtype(dtype) : dtype);
 }
 
 // |x|, in a dtype that holds the magnitude of the most negative integer too.
-ValueId magnitude(Expression& e, const Array& x) {
-  const ValueId value = e.apply(ScalarOp::abs, e.load(x, promote(x.dtype(), DType::uint8)));
-  if (!is_signed(e.dtype_of(value))) return value;
-  return e.cast(value, e.dtype_of(value) == DType::int64 ? DType::uint64 : DType::uint32);
+Term magnitude(Expression& e, const Array& x) {
+  const Term value = apply(ScalarOp::abs, e.load(x, promote(x.dtype(), DType::uint8)));
+  if (!is_signed(value.dtype())) return value;
+  return cast(value, value.dtype() == DType::int64 ? DType::uint64 : DType::uint32);
 }
 
 }  // namespace
@@ -51,8 +49,8 @@ Array dot(const Array& x, const Array& y, const Out& out) {
   const DType dtype = promote(x.dtype(), y.dtype());
   const ReduceOptions options{.out = out};
   Expression e("dot");
-  const ValueId first = e.load(x, dtype);
-  const ValueId term = e.apply(ScalarOp::multiply, first, e.load(y, dtype));
+  const Term first = e.load(x, dtype);
+  const Term term = first * e.load(y, dtype);
   const Reduction reduction = dtype == DType::bool_ ? Reduction::max : Reduction::sum;
   return Reducer("dot", x, options).run(e, term, reduction, {dtype}, 0);
 }
@@ -61,7 +59,7 @@ Array asum(const Array& x, const Out& out) {
   const DType dtype = sum_dtype(x.dtype());
   const ReduceOptions options{.out = out};
   Expression e("asum");
-  const ValueId term = e.apply(ScalarOp::abs, e.load(x, dtype));
+  const Term term = apply(ScalarOp::abs, e.load(x, dtype));
   return Reducer("asum", x, options).run(e, term, Reduction::sum, {dtype}, 0);
 }
 
@@ -73,35 +71,35 @@ Array nrm2(const Array& x, const Out& out) {
   const Reducer reducer(kOp, x, options);
 
   Expression sizes(kOp);
-  const ValueId size = sizes.apply(ScalarOp::abs, sizes.load(x, wide));
+  const Term size = apply(ScalarOp::abs, sizes.load(x, wide));
   const Array peak = reducer.run(sizes, size, Reduction::max, {wide}, 0);
 
   // A power of two scales exactly, and one of three leaves room for the squares of any data.
   const double large = wide == DType::float32 ? 0x1p40 : 0x1p400;
   const double shrink = wide == DType::float32 ? 0x1p-84 : 0x1p-600;
   Expression choice(kOp);
-  const ValueId top = choice.load(peak);
-  const ValueId is_large = choice.apply(ScalarOp::greater, top, choice.factor(large, wide));
-  const ValueId is_small = choice.apply(ScalarOp::less, top, choice.factor(1 / large, wide));
-  ValueId chosen = choice.factor(1, wide);
-  chosen = choice.select(is_large, choice.factor(shrink, wide), chosen);
-  chosen = choice.select(is_small, choice.factor(1 / shrink, wide), chosen);
+  const Term top = choice.load(peak);
+  const Term is_large = top > choice.factor(large, wide);
+  const Term is_small = top < choice.factor(1 / large, wide);
+  Term chosen = choice.factor(1, wide);
+  chosen = select(is_large, choice.factor(shrink, wide), chosen);
+  chosen = select(is_small, choice.factor(1 / shrink, wide), chosen);
   const Array scale = choice.evaluate(chosen);
 
   Expression squares(kOp);
-  const ValueId value = squares.load(x, wide);
-  const ValueId term = squares.apply(ScalarOp::multiply, value, squares.load(scale));
-  const Array norm = reducer.run(squares, squares.apply(ScalarOp::square, term), Reduction::sum,
+  const Term value = squares.load(x, wide);
+  const Term term = value * squares.load(scale);
+  const Array norm = reducer.run(squares, apply(ScalarOp::square, term), Reduction::sum,
                                  {wide, {}, ScalarOp::sqrt}, 0);
   Expression e(kOp);
-  const ValueId first = e.load(norm);
-  return e.evaluate(e.cast(e.apply(ScalarOp::divide, first, e.load(scale)), dtype), out);
+  const Term first = e.load(norm);
+  return e.evaluate(cast(first / e.load(scale), dtype), out);
 }
 
 Array max_idx(const Array& x, const Out& out) {
   const ReduceOptions options{.out = out};
   Expression e("max_idx");
-  const ValueId value = e.load(x, promote(x.dtype(), DType::uint8));
+  const Term value = e.load(x, promote(x.dtype(), DType::uint8));
   return Reducer("max_idx", x, options).run(e, value, Reduction::argmax, {DType::int64});
 }
 
@@ -117,15 +115,15 @@ Array axpy(const Value& alpha, const Array& x, const Array& y) {
   const Value target = y;
   const DType dtype = result_type({&alpha, &data, &target});
   Expression e("axpy");
-  const ValueId term = scaled(e, "axpy", alpha, x, dtype);
-  return e.evaluate(e.cast(e.apply(ScalarOp::add, term, e.load(y, dtype)), dtype), y);
+  const Term term = scaled(e, "axpy", alpha, x, dtype);
+  return e.evaluate(cast(term + e.load(y, dtype), dtype), y);
 }
 
 Array scal(const Value& alpha, const Array& x) {
   const Value data = x;
   const DType dtype = result_type({&alpha, &data});
   Expression e("scal");
-  return e.evaluate(e.cast(scaled(e, "scal", alpha, x, dtype), dtype), x);
+  return e.evaluate(cast(scaled(e, "scal", alpha, x, dtype), dtype), x);
 }
 
 Array copy(const Array& x, const Array& y) {

@@ -76,7 +76,7 @@ Array copy(const Array& x, Order order, const Out& out) {
 
 Array astype(const Array& x, DType dtype, const Out& out) {
   Expression e("astype");
-  return e.evaluate(e.cast(e.load(x), dtype), out);
+  return e.evaluate(cast(e.load(x), dtype), out);
 }
 
 Array as_dtype(const Array& x, DType dtype) { return x.dtype() == dtype ? x : astype(x, dtype); }
@@ -107,7 +107,7 @@ void assign(const Array& target, const Value& value, std::string_view op) {
   check_writable(op, "the target", target);
   Expression e(op);
   if (value.array() == nullptr) {
-    e.store(e.cast(e.load(value, target.dtype()), target.dtype()), target);
+    e.store(cast(e.load(value, target.dtype()), target.dtype()), target);
     return;
   }
   Array source = *value.array();
@@ -118,7 +118,7 @@ void assign(const Array& target, const Value& value, std::string_view op) {
                      target.shape());
   }
   // `a[i] += 1` ends by assigning a view to itself.
-  if (!is_same_view(source, target)) e.store(e.cast(e.load(source), target.dtype()), target);
+  if (!is_same_view(source, target)) e.store(cast(e.load(source), target.dtype()), target);
 }
 
 void assign_where(const Array& target, const Array& mask, const Value& value) {
@@ -135,9 +135,9 @@ void assign_where(const Array& target, const Array& mask, const Value& value) {
   const Array condition = mask.view(target.shape(), joined(mask.strides(), Dims(trailing, 0)));
   const DType dtype = target.dtype();
   Expression e("assign");
-  const ValueId old = e.load(target, dtype);
-  const ValueId chosen = e.load(condition, DType::bool_);
-  e.evaluate(e.cast(e.select(chosen, e.load(value, dtype), old), dtype), target);
+  const Term old = e.load(target, dtype);
+  const Term chosen = e.load(condition, DType::bool_);
+  e.evaluate(cast(select(chosen, e.load(value, dtype), old), dtype), target);
 }
 
 Array concat(std::span<const Array> arrays, std::optional<std::int64_t> axis, const Out& out) {

@@ -95,9 +95,9 @@ Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
   };
   Expression e("arange");
   const bool is_long = length > std::numeric_limits<std::uint32_t>::max();
-  const ValueId index = e.cast(e.index(is_long ? DType::uint64 : DType::uint32), wide);
-  const ValueId offset = e.apply(ScalarOp::multiply, index, e.load(operand(step), wide));
-  e.store(e.cast(e.apply(ScalarOp::add, offset, e.load(operand(start), wide)), dtype), result);
+  const Term index = cast(e.position(is_long ? DType::uint64 : DType::uint32), wide);
+  const Term offset = index * e.load(operand(step), wide);
+  e.store(cast(offset + e.load(operand(start), wide), dtype), result);
   return result;
 }
 

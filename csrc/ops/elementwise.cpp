@@ -60,19 +60,17 @@ bool holds_for_sign(ScalarOp comparison, int sign_of_difference) {
 }
 
 // Signed integers against uint64, whose common dtype (float64) would round them.
-ValueId compare_across_signs(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
+Term compare_across_signs(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
   const bool first_is_signed = is_signed(x1.dtype());
-  const ValueId a = e.load(x1, first_is_signed ? DType::int64 : DType::uint64);
-  const ValueId b = e.load(x2, first_is_signed ? DType::uint64 : DType::int64);
-  const ValueId negative =
-      e.apply(ScalarOp::less, first_is_signed ? a : b, e.factor(0, DType::int64));
-  const ValueId if_negative = e.factor(holds_for_sign(op, first_is_signed ? -1 : 1), DType::bool_);
-  return e.select(negative, if_negative,
-                  e.apply(op, e.cast(a, DType::uint64), e.cast(b, DType::uint64)));
+  const Term a = e.load(x1, first_is_signed ? DType::int64 : DType::uint64);
+  const Term b = e.load(x2, first_is_signed ? DType::uint64 : DType::int64);
+  const Term negative = (first_is_signed ? a : b) < e.factor(0, DType::int64);
+  const Term if_negative = e.factor(holds_for_sign(op, first_is_signed ? -1 : 1), DType::bool_);
+  return select(negative, if_negative, apply(op, cast(a, DType::uint64), cast(b, DType::uint64)));
 }
 
 // Exact for all integers, as NumPy's comparisons are.
-ValueId compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
+Term compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
   const DType dtype = result_type({&x1, &x2});
   if (is_float(dtype) && is_integer(x1.dtype()) && is_integer(x2.dtype())) {
     return compare_across_signs(e, op, x1, x2);
@@ -80,11 +78,11 @@ ValueId compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
   const int first_side = side_of_range(x1, dtype);
   if (const int sign = first_side - side_of_range(x2, dtype); sign != 0) {
     // The answer is one constant, but takes its shape and device from the other operand.
-    const ValueId other = e.load(first_side == 0 ? x1 : x2, dtype);
-    return e.apply(holds_for_sign(op, sign) ? ScalarOp::equal : ScalarOp::not_equal, other, other);
+    const Term other = e.load(first_side == 0 ? x1 : x2, dtype);
+    return apply(holds_for_sign(op, sign) ? ScalarOp::equal : ScalarOp::not_equal, other, other);
   }
-  const ValueId first = e.load(x1, dtype);
-  return e.apply(op, first, e.load(x2, dtype));
+  const Term first = e.load(x1, dtype);
+  return apply(op, first, e.load(x2, dtype));
 }
 
 const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
@@ -97,12 +95,12 @@ Array apply(ScalarOp op, const Value& x, const Target& out) {
   if (is_brief(op, x, x, out)) return apply_briefly(op, x, x, out);
   const DType dtype = operand_dtype(op, x.dtype());
   Expression e(info(op).name);
-  ValueId value = e.load(x, dtype);
+  Term value = e.load(x, dtype);
   if (info(op).rule == TypeRule::classification && !is_float(dtype)) {
-    value = e.cast(value, DType::float32);
+    value = cast(value, DType::float32);
   }
-  if (info(op).rule != TypeRule::rounding || is_float(dtype)) value = e.apply(op, value);
-  return e.evaluate(gives_bool(op) ? value : e.cast(value, dtype), out);
+  if (info(op).rule != TypeRule::rounding || is_float(dtype)) value = apply(op, value);
+  return e.evaluate(gives_bool(op) ? value : cast(value, dtype), out);
 }
 
 template Array apply(ScalarOp, const Value&, const Out&);
@@ -116,16 +114,16 @@ Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   if (info(op).rule == TypeRule::comparison) return e.evaluate(compare(e, op, x1, x2), out);
 
   const DType dtype = operand_dtype(op, x1, x2);
-  const ValueId first = e.load(x1, dtype);
+  const Term first = e.load(x1, dtype);
   if (op == ScalarOp::pow && x2.scalar() != nullptr) {
     const double exponent = x2.scalar()->real();
-    if (exponent == 2) return e.evaluate(e.cast(e.apply(ScalarOp::square, first), dtype), out);
+    if (exponent == 2) return e.evaluate(cast(apply(ScalarOp::square, first), dtype), out);
     if (exponent < 0 && is_signed(dtype)) {
       fail<ValueError>("pow: an integer cannot be raised to the negative power ", *x2.scalar(),
                        "; cast the base to a float first");
     }
   }
-  return e.evaluate(e.cast(e.apply(op, first, e.load(x2, dtype)), dtype), out);
+  return e.evaluate(cast(apply(op, first, e.load(x2, dtype)), dtype), out);
 }
 
 Array log(const Value& x, double base, const Out& out) {
@@ -136,64 +134,64 @@ Array log(const Value& x, double base, const Out& out) {
   if (base == 10) return apply(ScalarOp::log10, x, out);
   const DType dtype = float_dtype(x.dtype());
   Expression e("log");
-  const ValueId natural = e.apply(ScalarOp::log, e.load(x, dtype));
-  const ValueId value = e.apply(ScalarOp::divide, natural, e.factor(std::log(base), dtype));
-  return e.evaluate(e.cast(value, dtype), out);
+  const Term natural = apply(ScalarOp::log, e.load(x, dtype));
+  const Term value = natural / e.factor(std::log(base), dtype);
+  return e.evaluate(cast(value, dtype), out);
 }
 
 Array where(const Value& condition, const Value& x1, const Value& x2, const Out& out) {
   const DType dtype = result_type({&x1, &x2});
   Expression e("where");
-  const ValueId chooser = e.load(condition, DType::bool_);
-  const ValueId first = e.load(x1, dtype);
-  return e.evaluate(e.cast(e.select(chooser, first, e.load(x2, dtype)), dtype), out);
+  const Term chooser = e.load(condition, DType::bool_);
+  const Term first = e.load(x1, dtype);
+  return e.evaluate(cast(select(chooser, first, e.load(x2, dtype)), dtype), out);
 }
 
 Array clip(const Value& x, const Bound& min, const Bound& max, const Out& out) {
   const DType dtype = result_type({&x, pointer(min), pointer(max)});
   Expression e("clip");
-  ValueId value = e.load(x, dtype);
+  Term value = e.load(x, dtype);
   // A bound beyond the dtype's range on its own side clips nothing.
   if (min && side_of_range(*min, dtype) >= 0) {
-    value = e.apply(ScalarOp::maximum, value, e.load(*min, dtype));
+    value = apply(ScalarOp::maximum, value, e.load(*min, dtype));
   }
   if (max && side_of_range(*max, dtype) <= 0) {
-    value = e.apply(ScalarOp::minimum, value, e.load(*max, dtype));
+    value = apply(ScalarOp::minimum, value, e.load(*max, dtype));
   }
-  return e.evaluate(e.cast(value, dtype), out);
+  return e.evaluate(cast(value, dtype), out);
 }
 
 Array relu(const Array& x, const Scalar& negative_slope, const Out& out) {
   const DType dtype = x.dtype();
   check_factor("relu", "negative_slope", negative_slope, dtype);
   Expression e("relu");
-  const ValueId value = e.load(x, dtype);
-  const ValueId zero = e.factor(0, dtype);
+  const Term value = e.load(x, dtype);
+  const Term zero = e.factor(0, dtype);
   // Not a product with a slope of 0, which would turn -inf into NaN.
   if (negative_slope.real() == 0) {
-    return e.evaluate(e.cast(e.apply(ScalarOp::maximum, value, zero), dtype), out);
+    return e.evaluate(cast(apply(ScalarOp::maximum, value, zero), dtype), out);
   }
-  const ValueId sloped = e.apply(ScalarOp::multiply, value, e.factor(negative_slope, dtype));
-  const ValueId positive = e.apply(ScalarOp::greater, value, zero);
-  return e.evaluate(e.cast(e.select(positive, value, sloped), dtype), out);
+  const Term sloped = value * e.factor(negative_slope, dtype);
+  const Term positive = value > zero;
+  return e.evaluate(cast(select(positive, value, sloped), dtype), out);
 }
 
 Array relu_mask(const Array& x, const Scalar& negative_slope, const Out& out) {
   const DType dtype = x.dtype();
   check_factor("relu_mask", "negative_slope", negative_slope, dtype);
   Expression e("relu_mask");
-  const ValueId value = e.load(x, dtype);
-  const ValueId positive = e.apply(ScalarOp::greater, value, e.factor(0, dtype));
-  const ValueId one = e.factor(1, dtype);
-  return e.evaluate(e.cast(e.select(positive, one, e.load(negative_slope, dtype)), dtype), out);
+  const Term value = e.load(x, dtype);
+  const Term positive = value > e.factor(0, dtype);
+  const Term one = e.factor(1, dtype);
+  return e.evaluate(cast(select(positive, one, e.load(negative_slope, dtype)), dtype), out);
 }
 
 Array clip_mask(const Array& x, const Bound& min, const Bound& max, const Out& out) {
   const Value data = x;
   Expression e("clip_mask");
-  const ValueId above = compare(e, ScalarOp::greater_equal, data, min ? *min : data);
-  const ValueId below = compare(e, ScalarOp::less_equal, data, max ? *max : data);
-  return e.evaluate(e.cast(e.apply(ScalarOp::logical_and, above, below), x.dtype()), out);
+  const Term above = compare(e, ScalarOp::greater_equal, data, min ? *min : data);
+  const Term below = compare(e, ScalarOp::less_equal, data, max ? *max : data);
+  return e.evaluate(cast(apply(ScalarOp::logical_and, above, below), x.dtype()), out);
 }
 
 }  // namespace nk

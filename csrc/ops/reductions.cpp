@@ -17,11 +17,11 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 Array reduce(std::string_view op, Reduction reduction, const Array& x, const ReduceOptions& options,
              DType dtype, std::optional<Scalar> if_empty = {}) {
   Expression e(op);
-  ValueId value = e.load(x, dtype);
+  Term value = e.load(x, dtype);
   if (dtype == DType::bool_) {
     if (reduction == Reduction::sum) reduction = Reduction::max;
     if (reduction == Reduction::prod) reduction = Reduction::min;
-    if (gives_position(reduction)) value = e.cast(value, DType::int32);
+    if (gives_position(reduction)) value = cast(value, DType::int32);
   }
   const Finish finish{gives_position(reduction) ? DType::int64 : dtype};
   return Reducer(op, x, options).run(e, value, reduction, finish, if_empty);
@@ -94,21 +94,20 @@ Array logsumexp(const Array& x, const ReduceOptions& options) {
   const Array peak = reducer.step(values, values.load(x, wide), Reduction::max, {wide}, -kInfinity);
   // An infinite peak is not subtracted, since inf - inf is NaN.
   Expression finite(kOp);
-  const ValueId candidate = finite.load(peak);
-  const ValueId usable = finite.apply(ScalarOp::isfinite, candidate);
-  const Array shift = finite.evaluate(finite.select(usable, candidate, finite.factor(0, wide)));
+  const Term candidate = finite.load(peak);
+  const Term usable = apply(ScalarOp::isfinite, candidate);
+  const Array shift = finite.evaluate(select(usable, candidate, finite.factor(0, wide)));
 
   Expression terms(kOp);
-  const ValueId value = terms.load(x, wide);
-  const ValueId shifted = terms.apply(ScalarOp::subtract, value, terms.load(shift));
-  const Array logarithm =
-      reducer.as_result(reducer.step(terms, terms.apply(ScalarOp::exp, shifted), Reduction::sum,
-                                     {wide, {}, ScalarOp::log}, -kInfinity));
+  const Term value = terms.load(x, wide);
+  const Term shifted = value - terms.load(shift);
+  const Array logarithm = reducer.as_result(reducer.step(
+      terms, apply(ScalarOp::exp, shifted), Reduction::sum, {wide, {}, ScalarOp::log}, -kInfinity));
 
   const Array offset = reducer.as_result(shift);
   Expression e(kOp);
-  const ValueId first = e.load(logarithm);
-  return e.evaluate(e.cast(e.apply(ScalarOp::add, first, e.load(offset)), dtype), options.out);
+  const Term first = e.load(logarithm);
+  return e.evaluate(cast(first + e.load(offset), dtype), options.out);
 }
 
 }  // namespace nk

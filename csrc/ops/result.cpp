@@ -33,8 +33,8 @@ Array add_to_out(std::string_view op, const Array& fresh, const Blend& blend, co
   Expression e(op);
   if (!blend.accumulates()) return e.evaluate(e.load(fresh), out);
   const DType dtype = promote(fresh.dtype(), out.dtype());
-  const ValueId old = e.apply(ScalarOp::multiply, e.load(out, dtype), e.factor(blend.beta, dtype));
-  return e.evaluate(e.cast(e.apply(ScalarOp::add, e.load(fresh, dtype), old), out.dtype()), out);
+  const Term old = e.load(out, dtype) * e.factor(blend.beta, dtype);
+  return e.evaluate(cast(e.load(fresh, dtype) + old, out.dtype()), out);
 }
 
 }  // namespace

@@ -60,14 +60,14 @@ Array softmax_backward(const Array& dy, const Array& y, const Axes& axes, const 
 
   const ReduceOptions options{axes};
   Expression terms(kOp);
-  const ValueId first = terms.load(dy, wide);
-  const ValueId term = terms.apply(ScalarOp::multiply, first, terms.load(y, wide));
+  const Term first = terms.load(dy, wide);
+  const Term term = first * terms.load(y, wide);
   const Array expected = Reducer(kOp, dy, options).step(terms, term, Reduction::sum, {wide}, 0);
 
   Expression e(kOp);
-  const ValueId gradient = e.load(dy, wide);
-  const ValueId excess = e.apply(ScalarOp::subtract, gradient, e.load(expected));
-  return e.evaluate(e.cast(e.apply(ScalarOp::multiply, excess, e.load(y, wide)), dtype), out);
+  const Term gradient = e.load(dy, wide);
+  const Term excess = gradient - e.load(expected);
+  return e.evaluate(cast(excess * e.load(y, wide), dtype), out);
 }
 
 }  // namespace nk
