@@ -1,4 +1,4 @@
-// DLPack capsules, made and consumed. numkern/_exchange.py decides when to copy and when to wait.
+// DLPack capsules, made and consumed. numkern/_dlpack.py decides when to copy and when to wait.
 
 #include "bindings/dlpack.h"
 
@@ -46,8 +46,8 @@ py::object make_capsule(const Array& source, std::uint64_t flags) {
       std::make_unique<Export<Managed>>(Export<Managed>{source.view(source.shape(), strides)});
   const Array& x = held->array;
   Managed& managed = held->managed;
-  // Some consumers ignore the byte offset, so the address includes it.
-  managed.tensor = {x.data<void>(),
+  // Some consumers ignore the byte offset, so the address includes it. An empty tensor has none.
+  managed.tensor = {x.size() > 0 ? x.data<void>() : nullptr,
                     x.device().is_cpu() ? kHost : kCuda,
                     x.device().index,
                     static_cast<std::int32_t>(x.ndim()),
