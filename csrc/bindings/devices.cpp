@@ -1,6 +1,7 @@
 #include "ops/devices.h"
 
 #include "bindings/call.h"
+#include "core/allocation_failures.h"
 #include "core/error.h"
 
 namespace nk::python {
@@ -32,6 +33,12 @@ void bind_memory(const py::module_& memory) {
            if (bytes && *bytes < 0) fail<ValueError>("set_limit: nbytes=", *bytes, " is negative");
            const Device device = call["device"].device();
            without_gil([&] { set_memory_limit(bytes, device); });
+           return py::none();
+         });
+  define(memory, "fail_allocation_after(count)",
+         "For tests: serve this many requests, then fail one. A negative count fails none.",
+         [](Call& call) {
+           allocations_before_failure = call["count"].integer();
            return py::none();
          });
 }

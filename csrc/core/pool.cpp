@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <new>
 
+#include "core/allocation_failures.h"
 #include "core/error.h"
 
 // Its macros do nothing in a build without AddressSanitizer.
@@ -41,7 +43,14 @@ void expose(Device device, [[maybe_unused]] void* block, [[maybe_unused]] std::s
 #endif
 }
 
+bool is_chosen_to_fail() {
+  return allocations_before_failure.load(std::memory_order_relaxed) >= 0 &&
+         allocations_before_failure-- == 0;
+}
+
 }  // namespace
+
+std::atomic<std::int64_t> allocations_before_failure{-1};
 
 Pool::Pool(Device device, Allocator& allocator)
     : device_(device),
@@ -51,7 +60,7 @@ Pool::Pool(Device device, Allocator& allocator)
       cache_(size_class_of(kLargestRequest).index + 1) {}
 
 std::shared_ptr<void> Pool::allocate(std::size_t bytes) {
-  if (bytes > kLargestRequest) fail_to_allocate(bytes);
+  if (bytes > kLargestRequest || is_chosen_to_fail()) fail_to_allocate(bytes);
   SizeClass size = size_class_of(bytes);
   // Rounding up must not push a request that fits over the device's largest block.
   const bool fits = bytes <= largest_block_;
@@ -131,8 +140,14 @@ void Pool::give_back(void* handle, std::size_t size_class, std::size_t bytes) no
   expose(device_, handle, bytes, 0);
   std::unique_lock lock(mutex_);
   stats_.in_use -= bytes;
+  try {
+    cache_[size_class].push_back({handle, bytes, releases_++});
+  } catch (const std::bad_alloc&) {
+    lock.unlock();
+    expose(device_, handle, bytes, bytes);
+    return allocator_.release(handle, bytes);
+  }
   stats_.cached += bytes;
-  cache_[size_class].push_back({handle, bytes, releases_++});
   const std::size_t room = cache_room();
   if (stats_.cached <= room) return;
   lock.unlock();

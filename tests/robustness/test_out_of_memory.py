@@ -1,6 +1,8 @@
 """A training step that runs out of memory at any call says so, and harms nothing."""
 
+import contextlib
 import gc
+import itertools
 import re
 
 import numpy as np
@@ -11,11 +13,12 @@ from support.layouts import fetch
 
 import numkern as nk
 from numkern import nn
+from numkern._core.memory import fail_allocation_after
 
 IMAGES, LABELS = sample((4, 2, 8, 8)), np.array([0, 2, 1, 2])
 # Filters, batch norm's scale, bias and running statistics, and the last layer's weights.
 STATE = [sample((3, 2, 3, 3)), *(np.full(3, v, "f") for v in (1, 0, 0, 1)), sample((3, 48)) / 9]
-FIGURES = re.compile(r"cannot allocate [\d.]+ \w+ on .*: .* in use, .* cached, limit")
+FIGURES = re.compile(r"cannot allocate [\d.]+ \w+ on .*: .* in use, .* cached, (no )?limit")
 SMALLEST_BLOCK = 64
 
 
@@ -42,40 +45,59 @@ def train(x, labels, state, rng, run=lambda function, *a, **k: function(*a, **k)
     return loss
 
 
-class Starver:
-    """Runs a call under each limit in turn, from no room at all until it has enough."""
+@contextlib.contextmanager
+def one_failure(device, attempt):
+    """The request of this number fails, and no other."""
+    fail_allocation_after(attempt)
+    try:
+        yield
+    finally:
+        fail_allocation_after(-1)
 
-    def __init__(self, device, state):
-        self.device, self.state, self.failures = device, state, 0
+
+@contextlib.contextmanager
+def rising_limit(device, attempt):
+    """From no room at all, in steps of a block or of a few percent."""
+    room = max(attempt * SMALLEST_BLOCK, int(1.03**attempt) - 1)
+    nk.memory.set_limit(nk.memory.stats(device).in_use + room, device)
+    try:
+        yield
+    finally:
+        nk.memory.set_limit(None, device)
+
+
+class Starver:
+    """Attempts a call under each shortage in turn, until it succeeds."""
+
+    def __init__(self, device, state, shortage):
+        self.device, self.state, self.shortage, self.failures = device, state, shortage, 0
 
     def __call__(self, function, *arguments, **options):
         before = [fetch(x).copy() for x in self.state]
-        in_use = limit = nk.memory.stats(self.device).in_use
-        while True:
-            nk.memory.set_limit(limit, self.device)
+        in_use = nk.memory.stats(self.device).in_use
+        for attempt in itertools.count():
             try:
-                return function(*arguments, **options)
+                with self.shortage(self.device, attempt):
+                    return function(*arguments, **options)
             except MemoryError as error:
                 message = str(error)
-            finally:
-                nk.memory.set_limit(None, self.device)
             self.failures += 1
             assert FIGURES.search(message), message
             assert nk.memory.stats(self.device).in_use == in_use, f"{function} leaked"
             assert_all_match(self.state, before, f"after {function} failed, state")
-            limit += max(SMALLEST_BLOCK, (limit - in_use) // 64)
 
 
+@pytest.mark.parametrize("shortage", [one_failure, rising_limit])
 @pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
-def test_every_call_of_a_training_step(device, compiled):
+def test_every_call_of_a_training_step(device, compiled, shortage):
     batch, state, twin = on(device, [(IMAGES, LABELS), STATE, STATE])
     expected = train(*batch, twin, nk.random.default_rng(0))
-    rng, starve = nk.random.default_rng(0), Starver(device, state)
+    rng, starve = nk.random.default_rng(0), Starver(device, state, shortage)
     gc.collect()
     if compiled:
         loss = starve(nk.trace(lambda *given: train(*given, rng), *batch, state), *batch, state)
     else:
         loss = train(*batch, state, rng, starve)
-    assert starve.failures > 15
+    assert starve.failures > (5 if compiled and shortage is one_failure else 15)
     # The same mask, too: no failed call used up random numbers.
     assert_all_match([loss, state], [expected, twin], "result", 1e-5)
