@@ -68,7 +68,8 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Kernel> prepare(const Operation& operation) override {
     const Context::Scope scope(context_);
     const auto load = [&](bool is_hopeful) {
-      const Target target{context_.properties().processors, is_hopeful, is_hopeful};
+      const DeviceProperties& device = context_.properties();
+      const Target target{device.processors, is_hopeful, is_hopeful, device.capability};
       return std::make_unique<LoadedPlan>(context_, make_plan(operation, target),
                                           operation.outputs[0].dtype,
                                           std::bind_front(&CudaBackend::load_step, this));

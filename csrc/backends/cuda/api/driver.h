@@ -18,15 +18,16 @@ using FunctionHandle = struct OpaqueFunction*;
 using GraphHandle = struct OpaqueGraph*;
 using ExecutableHandle = struct OpaqueExecutable*;
 
-#define NK_CUDA_DRIVER_CONSTANTS(X)                                     \
-  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                          \
-  X(kCaptureSpoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)        \
-  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                 \
-  X(kProcessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)      \
-  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
-  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
-  X(kNonBlockingStream, CU_STREAM_NON_BLOCKING, 1)                      \
-  X(kUntimedEvent, CU_EVENT_DISABLE_TIMING, 2)                          \
+#define NK_CUDA_DRIVER_CONSTANTS(X)                                       \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                            \
+  X(kCaptureSpoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)          \
+  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                   \
+  X(kProcessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)        \
+  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)   \
+  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)   \
+  X(kMostSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+  X(kNonBlockingStream, CU_STREAM_NON_BLOCKING, 1)                        \
+  X(kUntimedEvent, CU_EVENT_DISABLE_TIMING, 2)                            \
   X(kMappedHostMemory, CU_MEMHOSTALLOC_DEVICEMAP, 2)
 
 // clang-format off
@@ -61,6 +62,7 @@ using ExecutableHandle = struct OpaqueExecutable*;
   X(load_module, cuModuleLoadData, int(ModuleHandle*, const void*))                               \
   X(unload_module, cuModuleUnload, int(ModuleHandle))                                             \
   X(get_function, cuModuleGetFunction, int(FunctionHandle*, ModuleHandle, const char*))           \
+  X(set_function_attribute, cuFuncSetAttribute, int(FunctionHandle, int, int))                    \
   X(begin_capture, cuStreamBeginCapture_v2, int(StreamHandle, int))                               \
   X(end_capture, cuStreamEndCapture, int(StreamHandle, GraphHandle*))                             \
   X(destroy_graph, cuGraphDestroy, int(GraphHandle))                                              \

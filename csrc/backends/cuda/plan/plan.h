@@ -52,6 +52,8 @@ struct KernelCall {
   std::vector<std::optional<Slot>> operands;
   std::size_t scalar_count = 0;
   std::vector<std::uint64_t> constants;
+  // Each block's dynamic shared memory. Calls with one source must ask for the same.
+  int shared_bytes = 0;
 };
 
 // output = alpha * a @ b + bias + beta * output, through cuBLASLt. The matrices are (batch, rows,
@@ -106,6 +108,8 @@ struct Target {
   bool has_bias_epilogue = true;
   // Whether cuDNN can take a filter's gradient accurately in float32.
   bool splits_long_sums = true;
+  // 10 * major + minor.
+  int capability = 0;
 };
 
 struct Plan {

@@ -37,9 +37,12 @@ Compiler::Compiler(int capability, int newest_major) : api_(open_nvrtc(newest_ma
   int minor = 0;
   api_.get_version(&major, &minor);
   const std::string version = text(major, ".", minor);
+  const int architecture = architecture_for(api_, capability, version);
+  // Hopper's warpgroup instructions exist only in the architecture's own variant.
+  const std::string_view variant = architecture == 90 && capability == 90 ? "a" : "";
   // Contraction is off so that each operation rounds as it does in NumPy.
-  options_ = {text("--gpu-architecture=sm_", architecture_for(api_, capability, version)),
-              "--std=c++17", "--fmad=false", "--device-as-default-execution-space"};
+  options_ = {text("--gpu-architecture=sm_", architecture, variant), "--std=c++17", "--fmad=false",
+              "--device-as-default-execution-space"};
   // Leaves out built-in declarations that we do not use, and which take time to parse.
   if (std::pair(major, minor) >= std::pair(12, 4)) options_.emplace_back("--minimal");
   // NVRTC's own cache would only repeat ours.

@@ -8,6 +8,11 @@ class KernelCommand final : public Command {
   KernelCommand(const Context& context, ModuleCache& modules, KernelCall call)
       : context_(context), module_(modules.load(call.source, call.name)), call_(std::move(call)) {
     std::string().swap(call_.source);
+    if (call_.shared_bytes > 0) {
+      check(driver().set_function_attribute(module_->function(), kMostSharedBytes,
+                                            call_.shared_bytes),
+            "reserve shared memory");
+    }
   }
 
   void enqueue(const Arguments& arguments) const override {
@@ -21,7 +26,8 @@ class KernelCommand final : public Command {
     words.append(call_.constants.begin(), call_.constants.end());
     void* parameter = words.data();
     check(driver().launch(module_->function(), call_.grid.x, call_.grid.y, 1, call_.block.x,
-                          call_.block.y, 1, 0, context_.stream(), &parameter, nullptr),
+                          call_.block.y, 1, call_.shared_bytes, context_.stream(), &parameter,
+                          nullptr),
           "launch a kernel");
   }
 
