@@ -243,7 +243,7 @@ def cpu_cases() -> Iterator[Case]:
     yield from layers.cases(conv_batches=(1, 8))
     yield from sampling.draws(24)
     yield from sampling.quantizations(4096)
-    yield from compiled.cases(24, rivals=True)
+    yield from compiled.cases(24, resnet_batches=(1, 8))
     yield from small_calls()
 
 
@@ -260,6 +260,6 @@ def gpu_cases() -> Iterator[Case]:
     yield from layers.cases(conv_batches=(64,))
     yield from sampling.draws(26)
     yield from sampling.quantizations(8192)
-    yield from compiled.cases(26, rivals=False)
+    yield from compiled.cases(26, resnet_batches=(1, 8, 64))
     yield from small_calls()
     yield from transfers.cases(256)

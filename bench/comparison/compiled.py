@@ -91,7 +91,7 @@ def row(formula: Callable[..., Any], size: str, *inputs: Input, outputs: int = 1
     )
 
 
-def cases(power: int, *, rivals: bool) -> Iterator[Case]:
+def cases(power: int, *, resnet_batches: tuple[int, ...]) -> Iterator[Case]:
     shape, size = (2**power,), f"2^{power}"
     x = Input(shape, low=-4, high=4)
     prices = [Input(shape, low=10, high=50, seed=seed) for seed in (0, 1)]
@@ -99,5 +99,5 @@ def cases(power: int, *, rivals: bool) -> Iterator[Case]:
     yield row(black_scholes, size, *prices, Input(shape, low=0.25, high=5, seed=2))
     yield row(squared_distance, size, x, Input(shape, seed=1), outputs=0)
     yield row(gelu, "16, cached call", Input((16,), low=-4, high=4))
-    yield from (resnet.case(batch, rivals=rivals) for batch in (1, 8))
+    yield from map(resnet.case, resnet_batches)
     yield training.case(64)

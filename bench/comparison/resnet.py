@@ -1,4 +1,4 @@
-"""ResNet-18 with random weights: compiled and frozen, beside eager PyTorch and ONNX Runtime."""
+"""ResNet-18 with random weights: compiled and frozen, beside PyTorch and ONNX Runtime."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -56,12 +56,29 @@ def in_torch(torch: Any, x: Any) -> Callable[[], Any]:
     return partial(torch.inference_mode()(network), torch.nn.functional, weight, x)
 
 
+def in_torch_graph(torch: Any, x: Any) -> Callable[[], Any]:
+    """Captured as a CUDA graph, which keeps one input and one result."""
+    forward = in_torch(torch, x)
+    # cuDNN cannot search for its algorithms during a capture.
+    forward()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        logits = forward()
+
+    def replay(_weights: Any) -> Any:
+        graph.replay()
+        return logits
+
+    # The graph has only the weights' addresses, so the call keeps them alive.
+    return partial(replay, forward)
+
+
 def in_onnxruntime(runtime: Any, x: Any) -> Callable[[], Any]:
     model = Model()
     return model.bind(runtime, partial(network, model, weights(model.weight)), x)
 
 
-def case(batch: int, *, rivals: bool) -> Case:
+def case(batch: int) -> Case:
     return Case(
         f"compile ResNet-18 batch {batch}",
         (Input((batch, 3, 224, 224)),),
@@ -69,5 +86,5 @@ def case(batch: int, *, rivals: bool) -> Case:
         torch=in_torch,
         needs_torch=True,
         staged=True,
-        compilers={"onnxruntime": in_onnxruntime} if rivals else {},
+        compilers={"onnxruntime": in_onnxruntime, "PyTorch graph": in_torch_graph},
     )
