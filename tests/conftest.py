@@ -80,13 +80,18 @@ def cpu(request):
     return request.param
 
 
+@pytest.fixture(scope="session", params=["wgpu"])
+def wgpu(request):
+    return present_device(request)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem):
     """Accepts a refusal of 64-bit types from a wgpu adapter that is not known to have them."""
     try:
         return (yield)
     except nk.UnsupportedError as error:
-        on_wgpu = "wgpu" in map(pyfuncitem.funcargs.get, ("device", "gpu"))
+        on_wgpu = "wgpu" in map(pyfuncitem.funcargs.get, ("device", "gpu", "wgpu"))
         if not on_wgpu or not any(name in str(error) for name in ("int64", "float64")):
             raise
         adapter = nk.zeros(1, device="wgpu").device.name.lower()

@@ -75,13 +75,12 @@ Adapter describe(WGPUAdapter handle) {
   WGPUAdapterInfo info{};
   api().AdapterGetInfo(handle, &info);
   adapter.type = info.adapterType;
-  adapter.info = {
-      .name = std::string(from_wgpu(info.device)),
-      .details = text(kGraphicsApiName, ", driver ", from_wgpu(info.description), ", arrays up to ",
-                      byte_count_text(adapter.limits.maxStorageBufferBindingSize),
-                      features.int64 ? "" : ", no 64-bit integers",
-                      features.float64 ? "" : ", no float64"),
-      .is_software = info.adapterType == WGPUAdapterType_CPU};
+  adapter.info = {.name = std::string(from_wgpu(info.device)),
+                  .details = text(kGraphicsApiName, ", driver ", from_wgpu(info.description),
+                                  ", arrays up to ", byte_count_text(adapter.largest_block()),
+                                  features.int64 ? "" : ", no 64-bit integers",
+                                  features.float64 ? "" : ", no float64"),
+                  .is_software = info.adapterType == WGPUAdapterType_CPU};
   api().AdapterInfoFreeMembers(info);
   return adapter;
 }
@@ -106,6 +105,11 @@ std::vector<Adapter> find_adapters() {
 }
 
 }  // namespace
+
+std::size_t Adapter::largest_block() const {
+  return std::min<std::uint64_t>(
+      {limits.maxStorageBufferBindingSize, limits.maxBufferSize, kMaxElements});
+}
 
 const std::vector<Adapter>& adapters() {
   refuse_if_inherited();

@@ -1,6 +1,5 @@
 #include "backends/wgpu/context.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -76,11 +75,6 @@ Context::Context(const Adapter& adapter, Features allowed)
                               .userdata1 = static_cast<void*>(&device_),
                               .userdata2 = &reason});
   if (device_ == nullptr) fail<DeviceError>("wgpu cannot open ", adapter.info.name, ": ", reason);
-}
-
-std::size_t Context::largest_block() const {
-  return std::min<std::uint64_t>(
-      {limits().maxStorageBufferBindingSize, limits().maxBufferSize, kMaxElements});
 }
 
 Owned<WGPUBuffer> Context::try_create_buffer(std::size_t bytes, WGPUBufferUsage usage) {

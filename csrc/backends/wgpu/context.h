@@ -9,9 +9,6 @@
 
 namespace nk::wgpu {
 
-// Shaders count in 32 bits. The margin lets the idle threads of a grid count past the end.
-inline constexpr std::int64_t kMaxElements = (std::int64_t{1} << 32) - (1 << 24);
-
 // An open wgpu device: what it can do, and what has gone wrong with it.
 class Context {
  public:
@@ -22,8 +19,7 @@ class Context {
   const Features& features() const { return features_; }
   const WGPULimits& limits() const { return adapter_.limits; }
   const Adapter& adapter() const { return adapter_; }
-  // The most bytes that a shader can bind and index.
-  std::size_t largest_block() const;
+  std::size_t largest_block() const { return adapter_.largest_block(); }
 
   // Null when the device is out of memory.
   Owned<WGPUBuffer> try_create_buffer(std::size_t bytes, WGPUBufferUsage usage);

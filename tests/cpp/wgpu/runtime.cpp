@@ -68,7 +68,10 @@ void threads() {
 
 void limits() {
   Runtime& runtime = open_runtime();
-  expect_error<UnsupportedError>("limit", [&] { runtime.allocate(runtime.largest_block() + 64); });
+  const std::string limit = byte_count_text(runtime.largest_block());
+  expect(runtime.context.adapter().info.details.find("up to " + limit) != std::string::npos);
+  expect_error<UnsupportedError>("limit of " + limit,
+                                 [&] { runtime.allocate(runtime.largest_block() + 64); });
   const Program same = cast_program(DType::int32, DType::int32);
   const Data endless{{DType::int32, {1, 1LL << 33}, {0, 0}}, upload(runtime, Ints{1}).buffer};
   expect_error<UnsupportedError>("can index", [&] {
@@ -110,17 +113,41 @@ void invalid_command() {
   runtime.release(small.buffer.handle, 64);
 }
 
+// Whichever call meets the loss, and whether or not work is waiting to be submitted.
 void device_loss() {
-  Runtime& runtime = open_runtime();
-  const Data queued = cast(runtime, upload(runtime, Ints{1, 2}), DType::float32);
   decltype(&wgpuDeviceDestroy) destroy = nullptr;
   SharedLibrary::open(library_directory() / NUMKERN_WGPU_LIBRARY)
       ->load(destroy, "wgpuDeviceDestroy");
-  destroy(runtime.context.device());
-  expect_error<DeviceError>("lost", [&] { runtime.synchronize(); });
-  expect_error<DeviceError>("lost", [&] { download<float>(runtime, queued); });
-  expect_error<DeviceError>("lost", [&] { runtime.allocate(64); });
-  runtime.release(queued.buffer.handle, 64);
+  using Call = void (*)(Runtime&, const Data&);
+  const std::array<Call, 7> calls{
+      [](Runtime& runtime, const Data&) { runtime.synchronize(); }, [](Runtime&, const Data&) {},
+      [](Runtime& runtime, const Data&) { runtime.allocate(64); },
+      [](Runtime& runtime, const Data& x) { runtime.upload(x.buffer.handle, Bytes(8).data(), 8); },
+      [](Runtime& runtime, const Data& x) {
+        runtime.upload(x.buffer.handle, Bytes(1 << 20).data(), 1 << 20);
+      },
+      // A kernel that has run before, and one that must be compiled.
+      [](Runtime& runtime, const Data& x) {
+        run(runtime, Map{cast_program(DType::uint8, DType::uint8)}, x, {x});
+      },
+      [](Runtime& runtime, const Data& x) {
+        runtime.prepare(copy_operation({DType::int32, x.operand.shape, {1}}, x.operand));
+      }};
+  for (const bool is_idle : {false, true}) {
+    for (const Call call : calls) {
+      Runtime& runtime = open_runtime();
+      const Data x = cast(runtime, upload(runtime, Bytes(1 << 20)), DType::uint8);
+      if (is_idle) runtime.synchronize();
+      destroy(runtime.context.device());
+      expect_error<DeviceError>("restart the process", [&] {
+        call(runtime, x);
+        download<std::uint8_t>(runtime, x);
+      });
+      expect_error<DeviceError>("restart the process", [&] { runtime.synchronize(); });
+      expect_error<DeviceError>("restart the process", [&] { runtime.allocate(64); });
+      runtime.release(x.buffer.handle, 1 << 20);
+    }
+  }
 }
 
 }  // namespace
