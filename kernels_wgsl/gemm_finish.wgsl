@@ -5,6 +5,6 @@ fn finish(sum: ${T}, bias: ${T}, old: ${T}) -> ${T} {
   $if ${relu} { value = maximum_${T}(value, 0); }
   $if ${sigmoid} { value = sigmoid_${T}(value); }
   $if ${scaled} { value *= alpha_value(); }
-  $if ${accumulate} { value += beta_value() * old; }
+  $if ${accumulate} { value += $if ${scaled} { beta_value() * } old; }
   return value;
 }

@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "backends/wgpu/convolution_columns.h"
 #include "backends/wgpu/convolution_tiles.h"
 #include "backends/wgpu/image_fold.h"
 #include "backends/wgpu/kernels.h"
+#include "backends/wgpu/winograd.h"
 
 namespace nk::wgpu {
 namespace {
@@ -14,19 +16,6 @@ constexpr double kFewMultiplies = 1 << 16;
 // The narrowest tile, and about how much faster it multiplies than threads that share nothing.
 constexpr std::int64_t kNarrowestTile = 16;
 constexpr double kTileAdvantage = 6;
-
-// The operands by their names in the forward pass.
-struct Operands {
-  const View& x;
-  const View& w;
-  const View& y;
-};
-
-Operands name_operands(const Plan& plan, Pass pass) {
-  if (pass == Pass::forward) return {plan.inputs[0], plan.inputs[1], plan.outputs[0]};
-  if (pass == Pass::backward_data) return {plan.outputs[0], plan.inputs[1], plan.inputs[0]};
-  return {plan.inputs[1], plan.outputs[0], plan.inputs[0]};
-}
 
 ImageFold direct_fold(const Plan& plan, const Convolution& convolution) {
   const auto [x, w, y] = name_operands(plan, convolution.pass);
@@ -67,6 +56,8 @@ void add_steps(Plan& plan, const Convolution& convolution) {
     bias.shape = destination.output.shape;
     bias.strides = {0, bias.strides[0], 0, 0};
   }
+  if (prefers_columns(plan, convolution)) return add_columns(plan, convolution, destination);
+  if (prefers_winograd(plan, convolution)) return add_winograd(plan, convolution, destination);
   const ImageFold fold = direct_fold(plan, convolution);
   if (prefers_tiles(plan, convolution, fold)) return add_tiles(plan, convolution, destination);
 

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "backends/wgpu/kernels.h"
 #include "core/text.h"
 
 namespace nk::wgpu {
@@ -207,15 +206,7 @@ void repack_weights(Plan& plan, const Convolution& convolution) {
     return;
   }
   const Dims order = layout.backward_data ? Dims{0, 2, 3, 1} : Dims{1, 2, 3, 0};
-  const View source = permuted(plan.inputs[1], order);
-  const View copy = plan.add_scratch(source.dtype, source.shape);
-  // A map takes its operands from the plan.
-  auto outputs = std::exchange(plan.outputs, {copy});
-  auto inputs = std::exchange(plan.inputs, {source});
-  add_steps(plan, Map{cast_program(source.dtype, source.dtype)});
-  plan.outputs = std::move(outputs);
-  plan.inputs = std::move(inputs);
-  plan.inputs[1] = permuted(copy, inverse_order(order));
+  plan.inputs[1] = dense_copy(plan, plan.inputs[1], order);
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
+#include "backends/wgpu/gemm.h"
+
 #include <cstdlib>
 #include <utility>
 
 #include "backends/wgpu/axes.h"
-#include "backends/wgpu/gemm_sums.h"
 #include "backends/wgpu/gemm_tile.h"
 #include "backends/wgpu/kernels.h"
 
@@ -20,12 +21,6 @@ std::int64_t extent(const View& view, std::size_t axis) {
 }
 std::int64_t stride(const View& view, std::size_t axis) {
   return view.strides[matrix_axis(view, axis)];
-}
-
-View transposed(View view) {
-  std::swap(view.shape[matrix_axis(view, 0)], view.shape.back());
-  std::swap(view.strides[matrix_axis(view, 0)], view.strides.back());
-  return view;
 }
 
 // The matrix axis along which elements lie closest without being the same.
@@ -87,12 +82,15 @@ Factor as_factor(View view, const View& output) {
 
 }  // namespace
 
-void add_steps(Plan& plan, const Gemm& gemm) {
-  Destination destination{plan.outputs[0], std::nullopt, gemm};
-  if (plan.inputs.size() > 2) destination.bias = plan.inputs[2];
+View transposed(View view) {
+  std::swap(view.shape[matrix_axis(view, 0)], view.shape.back());
+  std::swap(view.strides[matrix_axis(view, 0)], view.strides.back());
+  return view;
+}
+
+void add_product(Plan& plan, Destination destination, View a, View b) {
   View& output = destination.output;
-  View a = plan.inputs[0];
-  View b = transposed(plan.inputs[1]);
+  b = transposed(b);
   // Both kernels store along rows, so a column-major result is computed as its transpose.
   if (fast_axis(output) == 0) {
     std::swap(a, b);
@@ -114,6 +112,12 @@ void add_steps(Plan& plan, const Gemm& gemm) {
   Factor columns = as_factor(b, transposed(output));
   columns.view = transposed(columns.view);
   add_sums(plan, destination, k, as_factor(a, output), columns);
+}
+
+void add_steps(Plan& plan, const Gemm& gemm) {
+  Destination destination{plan.outputs[0], std::nullopt, gemm};
+  if (plan.inputs.size() > 2) destination.bias = plan.inputs[2];
+  add_product(plan, destination, plan.inputs[0], plan.inputs[1]);
 }
 
 }  // namespace nk::wgpu

@@ -73,7 +73,7 @@ void add_step(Plan& plan, const Destination& destination, std::int64_t k, std::i
 
 void Destination::declare_finish(Shader& shader) const {
   if (epilogue) shader.scalar("alpha", 0, compute_dtype(output.dtype));
-  if (accumulates()) shader.scalar("beta", 1, compute_dtype(output.dtype));
+  if (epilogue && accumulates()) shader.scalar("beta", 1, compute_dtype(output.dtype));
   const Activation activation = epilogue ? epilogue->activation : Activation::none;
   shader.include("gemm_finish.wgsl", {{"T", wgsl_type(output.dtype)},
                                       {"biased", digits(bias.has_value())},

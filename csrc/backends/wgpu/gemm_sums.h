@@ -16,8 +16,10 @@ struct Destination {
   std::optional<View> bias = {};
   // None for partial sums, which are stored as they are.
   std::optional<Gemm> epilogue = {};
+  // Whether partial sums are added to those that the output holds.
+  bool continues = false;
 
-  bool accumulates() const { return epilogue && epilogue->accumulate; }
+  bool accumulates() const { return epilogue ? epilogue->accumulate : continues; }
   // Declares `finish`, of kernels_wgsl/gemm_finish.wgsl.
   void declare_finish(Shader& shader) const;
 };

@@ -1,7 +1,10 @@
 #include "backends/wgpu/images.h"
 
+#include <algorithm>
 #include <cstdlib>
+#include <utility>
 
+#include "backends/wgpu/kernels.h"
 #include "core/error.h"
 
 namespace nk::wgpu {
@@ -14,10 +17,35 @@ void permute(Destination& destination, const Dims& axes) {
 
 }  // namespace
 
+ConvolutionOperands name_operands(const Plan& plan, Convolution::Pass pass) {
+  using Pass = Convolution::Pass;
+  if (pass == Pass::forward) return {plan.inputs[0], plan.inputs[1], plan.outputs[0]};
+  if (pass == Pass::backward_data) return {plan.outputs[0], plan.inputs[1], plan.inputs[0]};
+  return {plan.inputs[1], plan.outputs[0], plan.inputs[0]};
+}
+
 View permuted(View view, const Dims& axes) {
   view.shape = select(view.shape, axes);
   view.strides = select(view.strides, axes);
   return view;
+}
+
+View dense_copy(Plan& plan, const View& view, const Dims& order) {
+  const View source = permuted(view, order);
+  const View copy = plan.add_scratch(source.dtype, source.shape);
+  // A map takes its operands from the plan.
+  auto outputs = std::exchange(plan.outputs, {copy});
+  auto inputs = std::exchange(plan.inputs, {source});
+  add_steps(plan, Map{cast_program(copy.dtype, copy.dtype)});
+  plan.outputs = std::move(outputs);
+  plan.inputs = std::move(inputs);
+  return permuted(copy, inverse_order(order));
+}
+
+std::size_t most_staged_bytes(const Plan& plan) {
+  // A run must keep a card busy, where a software adapter does better within its caches.
+  const std::size_t bytes = plan.runtime.context.adapter().info.is_software ? 4 << 20 : 128 << 20;
+  return std::min(bytes, plan.runtime.largest_block());
 }
 
 std::size_t fastest_axis(const View& view) {
@@ -28,6 +56,12 @@ std::size_t fastest_axis(const View& view) {
     if (stride != 0 && (least == 0 || stride < least)) fastest = axis;
   }
   return fastest;
+}
+
+bool has_packed_rows(const View& view) {
+  const Dims& strides = view.strides;
+  return view.aligned && strides[3] == 1 &&
+         (view.shape[3] | strides[0] | strides[1] | strides[2]) % 4 == 0;
 }
 
 void declare_pair(Shader& shader, const std::string& name, Pair value, bool fixed) {

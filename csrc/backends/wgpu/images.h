@@ -12,11 +12,27 @@ namespace nk::wgpu {
 // The height and the width.
 inline Pair plane(const View& view) { return {view.shape[2], view.shape[3]}; }
 
+// A convolution's operands by their names in the forward pass.
+struct ConvolutionOperands {
+  const View& x;
+  const View& w;
+  const View& y;
+};
+ConvolutionOperands name_operands(const Plan& plan, Convolution::Pass pass);
+
 View permuted(View view, const Dims& axes);
+
+// Adds a step that copies the view to a block with its axes laid out in `order`, slowest first.
+View dense_copy(Plan& plan, const View& view, const Dims& order);
+
+// The most working memory for one expanded operand. A larger one is taken in runs.
+std::size_t most_staged_bytes(const Plan& plan);
 
 // The axis along which elements lie closest without being the same.
 std::size_t fastest_axis(const View& view);
 inline bool is_channels_last(const View& view) { return fastest_axis(view) == 1; }
+// Whether each four neighbours in a row are an aligned vector.
+bool has_packed_rows(const View& view);
 
 // Declares `<name>() -> vec2u`. A `fixed` value is part of the source, which makes faster code but
 // a pipeline of its own.

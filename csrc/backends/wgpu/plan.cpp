@@ -39,7 +39,7 @@ void Plan::launch(const Arguments& arguments) const {
     }
     SmallVector<std::uint32_t, 64> words(step.parameters.begin(), step.parameters.end());
     for (const auto& [word, argument, log2_itemsize] : step.starts) {
-      words[word] = static_cast<std::uint32_t>(buffers[argument].offset >> log2_itemsize);
+      words[word] += static_cast<std::uint32_t>(buffers[argument].offset >> log2_itemsize);
     }
     for (const auto& [word, slot] : step.scalars) {
       std::memcpy(&words[word], &arguments.scalars[slot], sizeof(ScalarBits));

@@ -15,11 +15,13 @@ struct View : Operand {
   std::size_t argument;
   // The first such position with the same handle.
   std::size_t buffer;
+  // Elements from the Buffer's first to the view's.
+  std::int64_t offset = 0;
 };
 
 // One dispatch, with what each launch must fill in.
 struct Step {
-  // Word `word` of the parameters takes the offset of a Buffer, in elements.
+  // The offset of a Buffer, in elements, is added to word `word` of the parameters.
   struct Start {
     std::size_t word;
     std::size_t argument;

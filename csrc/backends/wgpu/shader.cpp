@@ -100,7 +100,7 @@ Shader::Binding& Shader::declare_operand(const std::string& name, const View& vi
   const std::int64_t size = itemsize(view.dtype);
   step_.starts.push_back(
       {step_.parameters.size(), view.argument, std::countr_zero(static_cast<unsigned>(size))});
-  parameter(name + "_start", 0);
+  parameter(name + "_start", view.offset);
   const std::int64_t chunk = access_bytes(view, lanes);
   include("access/operand.wgsl", {{"name", name},
                                   {"buffer", text("buffer", view.buffer)},

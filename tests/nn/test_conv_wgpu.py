@@ -1,0 +1,153 @@
+"""wgpu's ways to convolve, at sizes on both sides of the thresholds that choose among them."""
+
+import numpy as np
+import pytest
+from support.data import sample, uniform
+from support.geometry import PASSES, Conv
+from support.layers import ORDERS, assert_near, check_layer, reference
+from support.layouts import put
+
+import numkern as nk
+
+DATA_GRADIENT = "conv2d_backward_data"
+
+SQUARE = Conv((2, 48, 24, 24), 48, 3, padding=1)
+ODD = Conv((3, 45, 19, 23), 51, 3, padding=(0, 2))
+WINOGRAD = {
+    "whole_cells": SQUARE,
+    "odd": ODD,
+    "padding_past_the_filter": Conv((2, 48, 22, 19), 64, 3, padding=(3, 5)),
+    "one_cell_in_each_image": Conv((61, 64, 4, 4), 64, 3, padding=1),
+}
+JUST_NOT_WINOGRAD = {
+    "little_work": Conv((1, 48, 28, 28), 48, 3, padding=1),
+    "few_channels": Conv((4, 4, 48, 48), 64, 3, padding=1),
+    "few_cells": Conv((1, 256, 8, 4), 256, 3, padding=1),
+}
+STEM = Conv((2, 3, 47, 50), 32, 7, stride=2, padding=3)
+STRIDED = Conv((3, 33, 21, 18), 52, 3, stride=2, padding=1)
+COLUMNS = {
+    "stem": STEM,
+    "small_images": STRIDED,
+    "pointwise": Conv((3, 64, 20, 21), 80, 1, stride=2),
+    "one_channel": Conv((7, 1, 40, 41), 20, 5, padding=1),
+    "places_that_no_tap_reaches": Conv((4, 8, 80, 83), 48, (2, 3), stride=(3, 5), padding=(0, 4)),
+    "many_taps": Conv((2, 2, 30, 31), 17, (9, 11), padding=(4, 5)),
+    "one_column": Conv((2, 16, 1201, 1), 48, (5, 1), stride=2),
+    "one_pixel": Conv((70, 32, 4, 4), 128, 4, stride=4),
+    "too_few_filters": Conv((2, 3, 70, 70), 15, 7, stride=2, padding=3),
+    "too_little_work": Conv((1, 3, 47, 50), 32, 7, stride=2, padding=3),
+}
+
+each_pass = pytest.mark.parametrize("name", PASSES)
+each_order = pytest.mark.parametrize("order", ORDERS)
+
+
+def spoilt_pixels(conv, device, value):
+    """Which outputs of the first image are not finite, when one input is `value`."""
+    x, w = conv.arguments("conv2d")
+    x[0, 2, 2, 2] = value
+    y = nk.nn.conv2d(put(x, device), put(w, device), **conv.options).numpy()
+    (expected,) = reference("conv2d", x, w, **conv.options)
+    finite = np.isfinite(y)
+    assert finite[1:].all()
+    assert not finite[~np.isfinite(expected)].any()
+    assert_near(y[finite], expected[finite])
+    return ~finite[0].all(axis=0)
+
+
+@each_pass
+@each_order
+@pytest.mark.parametrize("case", WINOGRAD)
+def test_winograd(wgpu, name, order, case):
+    WINOGRAD[case].check(name, wgpu, bias=True, layout=order)
+
+
+@pytest.mark.parametrize("case", WINOGRAD)
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_winograd_keeps_a_non_finite_input_within_its_cells(wgpu, case, value):
+    conv = WINOGRAD[case]
+    spoilt = spoilt_pixels(conv, wgpu, value)
+    # More than a window, which shows that these cases do take this way.
+    assert spoilt.sum() > 9
+    # The outputs of the cells whose 6x6 places hold the input.
+    reached = [
+        np.isin(2 + padding - np.arange(side) // 4 * 4, range(6))
+        for side, padding in zip(spoilt.shape, np.broadcast_to(conv.padding, 2), strict=True)
+    ]
+    assert not spoilt[~np.outer(*reached)].any()
+
+
+@pytest.mark.parametrize("case", JUST_NOT_WINOGRAD)
+def test_winograd_is_left_out_where_it_would_not_pay(wgpu, case):
+    assert spoilt_pixels(JUST_NOT_WINOGRAD[case], wgpu, np.nan).sum() <= 9
+
+
+@each_pass
+@pytest.mark.parametrize(
+    ("dtype", "layout", "out_layout"),
+    [
+        ("float16", "contiguous", "offset"),
+        ("float16", "rotated", "contiguous"),
+        ("float32", "reversed", "padded"),
+        ("float32", "broadcast", "rotated"),
+    ],
+)
+def test_winograd_layouts(wgpu, name, dtype, layout, out_layout):
+    out = np.full(SQUARE.result_shape(name), np.nan, dtype)
+    SQUARE.check(name, wgpu, dtype, layout=layout, out=out, out_layout=out_layout)
+
+
+def test_winograd_finishes_its_sums(wgpu):
+    ODD.check("conv2d", wgpu, bias=True, activation="relu")
+    ODD.check("conv2d_backward_filter", wgpu, alpha=0.03, beta=-2.5, out=sample(ODD.filter))
+
+
+@pytest.mark.parametrize("low", [0, 0.999])
+def test_winograd_on_data_of_one_sign(wgpu, low):
+    x, w = uniform(low, 1, (2, 520, 16, 16)), uniform(low, 1, (40, 520, 3, 3), seed=1)
+    check_layer("conv2d", wgpu, x, w, padding=1)
+    x, dy = uniform(low, 1, (8, 32, 48, 48)), uniform(low, 1, (8, 32, 48, 48), seed=1)
+    check_layer("conv2d_backward_filter", wgpu, dy, x, (32, 32, 3, 3), padding=1)
+
+
+@each_order
+@pytest.mark.parametrize("case", COLUMNS)
+def test_data_gradient_by_columns(wgpu, order, case):
+    conv = COLUMNS[case]
+    out = np.full(conv.input, np.nan, np.float32)
+    conv.check(DATA_GRADIENT, wgpu, layout=order, out=out, out_layout=order)
+
+
+@pytest.mark.parametrize("conv", [STEM, STRIDED], ids=["stem", "strided"])
+@pytest.mark.parametrize(
+    ("dtype", "layout", "out_layout"),
+    [
+        ("float16", "contiguous", "offset"),
+        ("float64", "rotated", "contiguous"),
+        ("float32", "reversed", "sliced"),
+        ("float32", "padded", "rotated"),
+        ("float32", "broadcast", "reversed"),
+    ],
+)
+def test_columns_layouts(wgpu, conv, dtype, layout, out_layout):
+    out = np.full(conv.input, np.nan, dtype)
+    conv.check(DATA_GRADIENT, wgpu, dtype, layout=layout, out=out, out_layout=out_layout)
+
+
+def images_past_one_run(device, on_lavapipe):
+    """A card has 32 times the working memory for a run."""
+    is_software = "llvmpipe" in nk.empty(0, device=device).device.name
+    return on_lavapipe if is_software else 32 * on_lavapipe + 1
+
+
+@each_pass
+def test_winograd_in_several_runs(wgpu, name):
+    conv = Conv((images_past_one_run(wgpu, 5), 96, 31, 31), 24, 3, padding=1)
+    conv.check(name, wgpu, bias=True)
+
+
+@each_order
+def test_columns_in_several_runs(wgpu, order):
+    conv = Conv((images_past_one_run(wgpu, 7), 3, 65, 65), 17, 7, stride=2, padding=3)
+    conv.check(DATA_GRADIENT, wgpu, layout=order)
