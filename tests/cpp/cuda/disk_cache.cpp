@@ -69,6 +69,24 @@ int main() {
   cache.store("key", value);
   expect(!cache.find("key"), "a folder in an entry's place is a miss");
 
+  constexpr std::uintmax_t kCapacity = 100000;
+  const fs::path bounded = root / "bounded";
+  const std::string kilobyte(1000, 'x');
+  const DiskCache small(bounded, kCapacity);
+  small.store("favourite", kilobyte);
+  std::ofstream(bounded / "notes.txt") << "not the cache's";
+  for (int i = 0; i < 300; ++i) {
+    // Later stores each come from a new cache, as from many short processes.
+    const DiskCache fresh(bounded, kCapacity);
+    (i < 150 ? small : fresh).store(nk::text(i), kilobyte);
+    std::uintmax_t total = 0;
+    for (const auto& file : fs::directory_iterator(bounded)) total += file.file_size();
+    expect(total <= kCapacity, "the folder stays within the capacity");
+    expect(small.find("favourite") == kilobyte, "an entry in use stays");
+  }
+  expect(!small.find("0") && small.find("299") == kilobyte, "old entries go, and new ones stay");
+  expect(fs::exists(bounded / "notes.txt"), "other files stay");
+
   fs::remove_all(root);
   return failures == 0 ? 0 : 1;
 }

@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <functional>
 #include <sstream>
+#include <vector>
 
 #include "core/hash.h"
 #include "core/text.h"
@@ -15,6 +17,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Listing the folder is slow, so a process trims it only at its first store, and again when it has
+// stored one such part of the capacity. Each trim leaves room for that part.
+constexpr std::uintmax_t kParts = 8;
+
 // An entry is one line, which ties it to its key and checks its value, and then the value. The
 // line hashes the key in another way than the file's name does, so that both would have to collide.
 fs::path file_name(const std::string& key) { return text(Hash()(key), ".cubin"); }
@@ -22,6 +28,11 @@ fs::path file_name(const std::string& key) { return text(Hash()(key), ".cubin");
 std::string first_line(const std::string& key, std::string_view value) {
   return text(key.size(), " ", std::hash<std::string>()(key), " ", value.size(), " ",
               Hash()(value));
+}
+
+// An entry, or the temporary file of a process that was killed.
+bool is_ours(const fs::path& path) {
+  return path.extension() == ".cubin" || path.stem().extension() == ".cubin";
 }
 
 fs::path environment_path(const char* name) {
@@ -33,13 +44,16 @@ fs::path environment_path(const char* name) {
 
 std::optional<std::string> DiskCache::find(const std::string& key) const {
   if (directory_.empty()) return std::nullopt;
-  std::ifstream file(directory_ / file_name(key), std::ios::binary);
+  const fs::path path = directory_ / file_name(key);
+  std::ifstream file(path, std::ios::binary);
   std::string line;
   if (!std::getline(file, line)) return std::nullopt;
   std::ostringstream rest;
   rest << file.rdbuf();
   std::string value = std::move(rest).str();
   if (line != first_line(key, value)) return std::nullopt;
+  std::error_code ignored;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
   return value;
 }
 
@@ -53,12 +67,41 @@ void DiskCache::store(const std::string& key, const std::string& value) const {
   const int descriptor = mkstemp(temporary.data());
   if (descriptor < 0) return;
   const std::string entry = first_line(key, value) + "\n" + value;
+  stored_since_trim_ += entry.size();
+  if (stored_since_trim_ > capacity_ / kParts) {
+    trim();
+    stored_since_trim_ = entry.size();
+  }
   const bool is_whole = write(descriptor, entry.data(), entry.size()) == std::ssize(entry);
   if (close(descriptor) == 0 && is_whole) {
     fs::rename(temporary, path, error);
     if (!error) return;
   }
   fs::remove(temporary, error);
+}
+
+void DiskCache::trim() const {
+  struct File {
+    fs::file_time_type used;
+    std::uintmax_t bytes;
+    fs::path path;
+  };
+  std::vector<File> files;
+  std::error_code error;
+  for (fs::directory_iterator at(directory_, error), end; !error && at != end;
+       at.increment(error)) {
+    // Another process may have removed it meanwhile.
+    std::error_code gone;
+    const fs::file_time_type used = at->last_write_time(gone);
+    const std::uintmax_t bytes = at->file_size(gone);
+    if (!gone && is_ours(at->path())) files.push_back({used, bytes, at->path()});
+  }
+  std::ranges::sort(files, std::greater(), &File::used);
+  std::uintmax_t total = 0;
+  for (const File& file : files) {
+    total += file.bytes;
+    if (total > capacity_ - capacity_ / kParts) fs::remove(file.path, error);
+  }
 }
 
 fs::path default_cache_directory() {
