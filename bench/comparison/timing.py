@@ -1,6 +1,7 @@
 """Times several libraries in turn, so that none pays for another's threads."""
 
 from collections.abc import Callable, Mapping
+from math import ceil
 from statistics import median
 from time import perf_counter, process_time, sleep
 
@@ -8,10 +9,11 @@ from comparison.libraries import Library
 
 TURNS = 2
 TURN_SECONDS = 0.04
-# Nothing else runs on a GPU, so its times vary far less.
-GPU_TURN_SECONDS = 0.012
 SAMPLE_SECONDS = 0.004
 MIN_SAMPLES = 3
+# A GPU's times vary far less, but starting and draining its queue can take half a millisecond. So
+# its turn is one long sample.
+GPU_SAMPLE_SECONDS = 0.025
 
 
 def wait_for_idle_threads() -> None:
@@ -32,13 +34,21 @@ def _seconds_per_call(library: Library, function: Callable[[], object], calls: i
     return (perf_counter() - start) / calls
 
 
+def _take_gpu_turn(library: Library, function: Callable[[], object]) -> float:
+    calls = 1
+    while (seconds := _seconds_per_call(library, function, calls)) * calls < SAMPLE_SECONDS / 2:
+        calls *= 2
+    return _seconds_per_call(library, function, ceil(GPU_SAMPLE_SECONDS / seconds))
+
+
 def _take_turn(library: Library, function: Callable[[], object]) -> float:
-    if library.gpu is None:
-        wait_for_idle_threads()
+    if library.gpu is not None:
+        return _take_gpu_turn(library, function)
+    wait_for_idle_threads()
     calls = 1
     while _seconds_per_call(library, function, calls) * calls < SAMPLE_SECONDS:
         calls *= 2
-    deadline = perf_counter() + (TURN_SECONDS if library.gpu is None else GPU_TURN_SECONDS)
+    deadline = perf_counter() + TURN_SECONDS
     samples: list[float] = []
     while len(samples) < MIN_SAMPLES or perf_counter() < deadline:
         samples.append(_seconds_per_call(library, function, calls))
@@ -46,7 +56,7 @@ def _take_turn(library: Library, function: Callable[[], object]) -> float:
 
 
 def time_in_turn(functions: Mapping[Library, Callable[[], object]]) -> dict[str, float]:
-    """Seconds per call, by library: the median of its best turn."""
+    """Seconds per call, by library: that of its best turn."""
     turns = [
         {library.name: _take_turn(library, function) for library, function in functions.items()}
         for _ in range(TURNS)
