@@ -5,6 +5,7 @@
 #include "backends/wgpu/axes.h"
 #include "backends/wgpu/gemm.h"
 #include "backends/wgpu/gemm_tile.h"
+#include "core/text.h"
 #include "core/winograd.h"
 
 namespace nk::wgpu {
