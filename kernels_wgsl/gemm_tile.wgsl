@@ -115,7 +115,11 @@ fn multiply_tile(local_index: u32, origin: vec2u, first_k: u32, end_k: u32) {
         }
         $for i in ${row_quads} {
           let a$i = slice[first + down + slice_index($step, $i * threads_down)];
-          $for j in ${column_quads} { $for r in 4 { sums[$i][$j][$r] += a$i[$r] * b$j; } }
+          // Row by row, NVIDIA's compiler makes a loop that is a sixth faster than quad by quad.
+          $for r in 4 { $for j in ${column_quads} {
+            sums[$i][$j][$r] = $if ${floats} { fma(Quad(a$i[$r]), b$j, sums[$i][$j][$r]) }
+                               $else { sums[$i][$j][$r] + a$i[$r] * b$j };
+          } }
         }
       }}
     }

@@ -231,7 +231,7 @@ void add_tiles(Plan& plan, const Convolution& convolution, const Destination& de
   if (!backward_filter) repack_weights(plan, convolution);
 
   const Context& context = plan.runtime.context;
-  const Tile tile = choose_tile(context, compute_dtype(output.dtype), shape);
+  const Tile tile = choose_tile(context, compute_dtype(output.dtype), shape, Fetch::gathered);
   const std::int64_t chunk = choose_chunk(context, tile, compute_dtype(output.dtype), shape);
   split_sums(plan, destination, channels_last ? Dims{0, 2, 3, 1} : Dims{0, 1, 2, 3},
              ceil_div(shape.k, chunk), [&](const Destination& sums) {

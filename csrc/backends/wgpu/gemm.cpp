@@ -49,7 +49,7 @@ std::int64_t declare_matrix(Shader& shader, Axes& batch, const std::string& name
 void add_tiles(Plan& plan, const Destination& destination, const ProductShape& shape, const View& a,
                const View& b) {
   const Context& context = plan.runtime.context;
-  const Tile tile = choose_tile(context, compute_dtype(a.dtype), shape);
+  const Tile tile = choose_tile(context, compute_dtype(a.dtype), shape, Fetch::strided);
   const std::int64_t chunk = choose_chunk(context, tile, compute_dtype(a.dtype), shape);
   const std::int64_t splits = ceil_div(shape.k, chunk);
   split_sums(plan, destination, splits, [&](const Destination& sums) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <span>
 
 #include "core/dims.h"
 #include "core/text.h"
@@ -18,10 +19,12 @@ struct Candidate {
 
 // The last fits every adapter. Past 8 by 8 sums, a thread has too few registers for its loads.
 constexpr std::array kCandidates{
-    Candidate{{128, 128, 2, 2}, 42}, Candidate{{64, 64, 1, 2}, 38}, Candidate{{32, 32}, 20},
+    Candidate{{128, 128, 2, 2}, 44}, Candidate{{64, 64, 1, 2}, 40}, Candidate{{32, 32}, 20},
     Candidate{{16, 128}, 20},        Candidate{{128, 16}, 20},      Candidate{{16, 16}, 8},
 };
 
+// The fewest terms that pay for starting the largest tile.
+constexpr std::int64_t kLongSum = 1024;
 // Fewer terms than this do not pay for storing and adding their partial sums.
 constexpr std::int64_t kShortestChunk = 256;
 // Equal terms round alike, and this many in sequence stay within 1e-5 in float32.
@@ -51,7 +54,7 @@ std::int64_t Tile::count(const ProductShape& shape) const {
 
 std::int64_t busy_workgroups(const Context& context) { return is_software(context) ? 8 : 256; }
 
-Tile choose_tile(const Context& context, DType compute, const ProductShape& shape) {
+Tile choose_tile(const Context& context, DType compute, const ProductShape& shape, Fetch fetch) {
   const std::int64_t most_splits = std::max<std::int64_t>(shape.k / kShortestChunk, 1);
   const std::int64_t enough_tiles = busy_workgroups(context) / most_splits;
   const auto time = [&](const Candidate& candidate) {
@@ -60,7 +63,12 @@ Tile choose_tile(const Context& context, DType compute, const ProductShape& shap
     const std::int64_t tiles = std::max(tile.count(shape), enough_tiles);
     return static_cast<double>(tiles * tile.rows * tile.columns) / candidate.rate;
   };
-  return std::ranges::min(kCandidates, {}, time).tile;
+  // Few of the largest tiles run at once, so little hides their start and the end of the grid.
+  // Gathering outweighs that, since they fetch least.
+  const bool suits_largest =
+      fetch == Fetch::gathered ||
+      (shape.k >= kLongSum && kCandidates[0].tile.count(shape) >= 3 * busy_workgroups(context));
+  return std::ranges::min(std::span(kCandidates).subspan(suits_largest ? 0 : 1), {}, time).tile;
 }
 
 std::int64_t choose_chunk(const Context& context, const Tile& tile, DType compute,
@@ -87,6 +95,7 @@ void declare_tile(Shader& shader, const Context& context, const Tile& tile, DTyp
   shader.include(
       "gemm_tile.wgsl",
       {{"T", wgsl_type(dtype)},
+       {"floats", digits(is_float(dtype))},
        {"rows", digits(tile.rows)},
        {"columns", digits(tile.columns)},
        {"depth", digits(Tile::kDepth)},

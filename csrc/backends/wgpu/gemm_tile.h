@@ -29,8 +29,11 @@ struct Tile {
   std::int64_t count(const ProductShape& shape) const;
 };
 
+// Whether an operand is a strided matrix, or each of its elements has to be located.
+enum class Fetch : std::uint8_t { strided, gathered };
+
 // The fastest tile for this shape that the device has room for.
-Tile choose_tile(const Context& context, DType compute, const ProductShape& shape);
+Tile choose_tile(const Context& context, DType compute, const ProductShape& shape, Fetch fetch);
 
 // How many terms of the sum each workgroup should take: a multiple of the tile's depth. Splitting
 // the sum fills the device when there are few tiles, and bounds the rounding error of a long one.
