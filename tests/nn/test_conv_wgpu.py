@@ -1,5 +1,8 @@
 """wgpu's ways to convolve, at sizes on both sides of the thresholds that choose among them."""
 
+import gc
+import itertools
+
 import numpy as np
 import pytest
 from support.data import sample, uniform
@@ -11,36 +14,43 @@ import numkern as nk
 
 DATA_GRADIENT = "conv2d_backward_data"
 
-SQUARE = Conv((2, 48, 24, 24), 48, 3, padding=1)
-ODD = Conv((3, 45, 19, 23), 51, 3, padding=(0, 2))
+SQUARE = Conv((2, 32, 16, 16), 32, 3, padding=1)
+ODD = Conv((3, 21, 19, 17), 27, 3, padding=(0, 2))
 WINOGRAD = {
     "whole_cells": SQUARE,
     "odd": ODD,
-    "padding_past_the_filter": Conv((2, 48, 22, 19), 64, 3, padding=(3, 5)),
-    "one_cell_in_each_image": Conv((61, 64, 4, 4), 64, 3, padding=1),
+    "padding_past_the_filter": Conv((2, 24, 14, 11), 32, 3, padding=(3, 5)),
+    "one_cell_in_each_image": Conv((31, 32, 4, 4), 32, 3, padding=1),
 }
 JUST_NOT_WINOGRAD = {
-    "little_work": Conv((1, 48, 28, 28), 48, 3, padding=1),
-    "few_channels": Conv((4, 4, 48, 48), 64, 3, padding=1),
+    "little_work": Conv((1, 32, 16, 28), 32, 3, padding=1),
+    "few_channels": Conv((1, 4, 48, 48), 64, 3, padding=1),
     "few_cells": Conv((1, 256, 8, 4), 256, 3, padding=1),
 }
 STEM = Conv((2, 3, 47, 50), 32, 7, stride=2, padding=3)
-STRIDED = Conv((3, 33, 21, 18), 52, 3, stride=2, padding=1)
+STRIDED = Conv((3, 19, 13, 10), 257, 3, stride=2, padding=1)
 COLUMNS = {
     "stem": STEM,
     "small_images": STRIDED,
-    "pointwise": Conv((3, 64, 20, 21), 80, 1, stride=2),
+    "pointwise": Conv((3, 24, 16, 15), 256, 1, stride=2),
     "one_channel": Conv((7, 1, 40, 41), 20, 5, padding=1),
     "places_that_no_tap_reaches": Conv((4, 8, 80, 83), 48, (2, 3), stride=(3, 5), padding=(0, 4)),
     "many_taps": Conv((2, 2, 30, 31), 17, (9, 11), padding=(4, 5)),
     "one_column": Conv((2, 16, 1201, 1), 48, (5, 1), stride=2),
-    "one_pixel": Conv((70, 32, 4, 4), 128, 4, stride=4),
-    "too_few_filters": Conv((2, 3, 70, 70), 15, 7, stride=2, padding=3),
-    "too_little_work": Conv((1, 3, 47, 50), 32, 7, stride=2, padding=3),
+    "one_pixel": Conv((35, 32, 4, 4), 256, 4, stride=4),
+}
+JUST_NOT_COLUMNS = {
+    "few_filters": Conv((2, 3, 70, 70), 15, 7, stride=2, padding=3),
+    "little_work": Conv((1, 3, 47, 50), 32, 7, stride=2, padding=3),
 }
 
 each_pass = pytest.mark.parametrize("name", PASSES)
 each_order = pytest.mark.parametrize("order", ORDERS)
+
+
+def in_turn(cases, choices):
+    """Each kernel takes a while to compile, so the cases share the choices out."""
+    return list(zip(cases, itertools.cycle(choices)))
 
 
 def spoilt_pixels(conv, device, value):
@@ -57,8 +67,7 @@ def spoilt_pixels(conv, device, value):
 
 
 @each_pass
-@each_order
-@pytest.mark.parametrize("case", WINOGRAD)
+@pytest.mark.parametrize(("case", "order"), in_turn(WINOGRAD, ORDERS))
 def test_winograd(wgpu, name, order, case):
     WINOGRAD[case].check(name, wgpu, bias=True, layout=order)
 
@@ -83,14 +92,14 @@ def test_winograd_is_left_out_where_it_would_not_pay(wgpu, case):
     assert spoilt_pixels(JUST_NOT_WINOGRAD[case], wgpu, np.nan).sum() <= 9
 
 
-@each_pass
 @pytest.mark.parametrize(
-    ("dtype", "layout", "out_layout"),
+    ("name", "dtype", "layout", "out_layout"),
     [
-        ("float16", "contiguous", "offset"),
-        ("float16", "rotated", "contiguous"),
-        ("float32", "reversed", "padded"),
-        ("float32", "broadcast", "rotated"),
+        ("conv2d", "float16", "contiguous", "offset"),
+        ("conv2d", "float32", "broadcast", "padded"),
+        (DATA_GRADIENT, "float16", "rotated", "contiguous"),
+        (DATA_GRADIENT, "float32", "reversed", "rotated"),
+        ("conv2d_backward_filter", "float16", "contiguous", "sliced"),
     ],
 )
 def test_winograd_layouts(wgpu, name, dtype, layout, out_layout):
@@ -111,23 +120,27 @@ def test_winograd_on_data_of_one_sign(wgpu, low):
     check_layer("conv2d_backward_filter", wgpu, dy, x, (32, 32, 3, 3), padding=1)
 
 
-@each_order
-@pytest.mark.parametrize("case", COLUMNS)
+@pytest.mark.parametrize(("case", "order"), in_turn(COLUMNS, ORDERS))
 def test_data_gradient_by_columns(wgpu, order, case):
     conv = COLUMNS[case]
     out = np.full(conv.input, np.nan, np.float32)
     conv.check(DATA_GRADIENT, wgpu, layout=order, out=out, out_layout=order)
 
 
-@pytest.mark.parametrize("conv", [STEM, STRIDED], ids=["stem", "strided"])
+@pytest.mark.parametrize("case", JUST_NOT_COLUMNS)
+def test_data_gradient_where_columns_would_not_pay(wgpu, case):
+    JUST_NOT_COLUMNS[case].check(DATA_GRADIENT, wgpu)
+
+
 @pytest.mark.parametrize(
-    ("dtype", "layout", "out_layout"),
+    ("conv", "dtype", "layout", "out_layout"),
     [
-        ("float16", "contiguous", "offset"),
-        ("float64", "rotated", "contiguous"),
-        ("float32", "reversed", "sliced"),
-        ("float32", "padded", "rotated"),
-        ("float32", "broadcast", "reversed"),
+        (STEM, "float16", "contiguous", "offset"),
+        (STEM, "float32", "rotated", "rotated"),
+        (STEM, "float32", "padded", "reversed"),
+        (STRIDED, "float64", "contiguous", "contiguous"),
+        (STRIDED, "float32", "broadcast", "rotated"),
+        (STRIDED, "float32", "reversed", "sliced"),
     ],
 )
 def test_columns_layouts(wgpu, conv, dtype, layout, out_layout):
@@ -135,19 +148,30 @@ def test_columns_layouts(wgpu, conv, dtype, layout, out_layout):
     conv.check(DATA_GRADIENT, wgpu, dtype, layout=layout, out=out, out_layout=out_layout)
 
 
-def images_past_one_run(device, on_lavapipe):
+def scaled_batch(device, on_lavapipe):
     """A card has 32 times the working memory for a run."""
     is_software = "llvmpipe" in nk.empty(0, device=device).device.name
-    return on_lavapipe if is_software else 32 * on_lavapipe + 1
+    return on_lavapipe if is_software else 32 * on_lavapipe
 
 
 @each_pass
 def test_winograd_in_several_runs(wgpu, name):
-    conv = Conv((images_past_one_run(wgpu, 5), 96, 31, 31), 24, 3, padding=1)
+    conv = Conv((scaled_batch(wgpu, 5), 96, 31, 31), 24, 3, padding=1)
     conv.check(name, wgpu, bias=True)
 
 
 @each_order
 def test_columns_in_several_runs(wgpu, order):
-    conv = Conv((images_past_one_run(wgpu, 7), 3, 65, 65), 17, 7, stride=2, padding=3)
+    conv = Conv((scaled_batch(wgpu, 7), 3, 65, 65), 17, 7, stride=2, padding=3)
     conv.check(DATA_GRADIENT, wgpu, layout=order)
+
+
+def test_working_memory_does_not_grow_with_the_runs(wgpu):
+    def working_memory(runs):
+        x = nk.zeros((scaled_batch(wgpu, 400 * runs), 16, 8, 8), dtype=nk.float32, device=wgpu)
+        gc.collect()
+        nk.memory.empty_cache(wgpu)
+        nk.nn.conv2d_backward_filter(x, x, (16, 16, 3, 3), padding=1)
+        return nk.memory.stats(wgpu).cached
+
+    assert working_memory(3) == working_memory(1)

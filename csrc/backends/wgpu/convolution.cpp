@@ -56,8 +56,8 @@ void add_steps(Plan& plan, const Convolution& convolution) {
     bias.shape = destination.output.shape;
     bias.strides = {0, bias.strides[0], 0, 0};
   }
-  if (prefers_columns(plan, convolution)) return add_columns(plan, convolution, destination);
   if (prefers_winograd(plan, convolution)) return add_winograd(plan, convolution, destination);
+  if (prefers_columns(plan, convolution)) return add_columns(plan, convolution, destination);
   const ImageFold fold = direct_fold(plan, convolution);
   if (prefers_tiles(plan, convolution, fold)) return add_tiles(plan, convolution, destination);
 

@@ -12,6 +12,8 @@ namespace {
 constexpr std::int64_t kFewChannels = 16;
 // Each term that passes through memory must stand for this many multiplications.
 constexpr std::int64_t kFewestFilters = 16;
+// Tiles do better there, because each phase of the stride stores whole runs of channels.
+constexpr std::int64_t kFewestFiltersChannelsLast = 256;
 // Less work does not pay for the further steps.
 constexpr double kFewestMultiplies = 1 << 22;
 // With fewer pixels, a product for each image would leave too much of its last tiles empty.
@@ -21,6 +23,10 @@ constexpr std::size_t kMostImageBytes = 512 << 20;
 
 std::int64_t taps_of(const View& w) { return w.shape[1] * w.shape[2] * w.shape[3]; }
 std::int64_t pixels_of(const View& view) { return view.shape[2] * view.shape[3]; }
+
+bool has_runs_of_channels(const View& dx) {
+  return is_channels_last(dx) && dx.shape[1] > kFewChannels;
+}
 
 // How many images' terms fit in `bytes`.
 std::int64_t images_in(std::size_t bytes, const View& w, const View& dy) {
@@ -66,17 +72,14 @@ bool prefers_columns(const Plan& plan, const Convolution& convolution) {
     return false;
   }
   const auto [dx, w, dy] = name_operands(plan, convolution.pass);
-  const std::size_t largest = plan.runtime.largest_block();
-  // A broadcast operand may be too large to copy.
-  const auto can_copy = [&](const View& view) {
-    return element_count(view.shape) <= static_cast<std::int64_t>(largest) / itemsize(view.dtype);
-  };
   const bool is_narrow = w.shape[1] <= kFewChannels && plane(w) != Pair{1, 1};
+  const std::int64_t fewest_filters =
+      has_runs_of_channels(dx) ? kFewestFiltersChannelsLast : kFewestFilters;
   const double multiplies =
       static_cast<double>(element_count(dy.shape)) * static_cast<double>(taps_of(w));
-  return (is_narrow || window.stride != Pair{1, 1}) && w.shape[0] >= kFewestFilters &&
-         multiplies >= kFewestMultiplies && can_copy(w) && can_copy(dy) &&
-         images_in(std::min(kMostImageBytes, largest), w, dy) > 0;
+  return (is_narrow || window.stride != Pair{1, 1}) && w.shape[0] >= fewest_filters &&
+         multiplies >= kFewestMultiplies && fits_a_block(plan, w) && fits_a_block(plan, dy) &&
+         images_in(std::min(kMostImageBytes, plan.runtime.largest_block()), w, dy) > 0;
 }
 
 void add_columns(Plan& plan, const Convolution& convolution, const Destination& destination) {
@@ -89,7 +92,7 @@ void add_columns(Plan& plan, const Convolution& convolution, const Destination& 
   if (!is_one_matrix && !batched) dy = dense_copy(plan, dy, {1, 0, 2, 3});
 
   // The terms lie as the fold's threads take them.
-  const bool channels_last = is_channels_last(dx) && dx.shape[1] > kFewChannels;
+  const bool channels_last = has_runs_of_channels(dx);
   const Dims order = channels_last ? Dims{0, 2, 3, 1} : Dims{0, 1, 2, 3};
   View taps = dense_copy(plan, w, channels_last ? Dims{2, 3, 1, 0} : Dims{1, 2, 3, 0});
   taps.strides = {0, w.shape[0], 1};

@@ -93,6 +93,7 @@ void split_sums(Plan& plan, const Destination& destination, std::int64_t splits,
   partial.strides = contiguous_strides(shape);
   add_step({partial});
   add_sums(plan, destination, splits, {partial, outputs}, std::nullopt);
+  plan.release_scratch(partial);
 }
 
 void add_sums(Plan& plan, const Destination& destination, std::int64_t k, const Factor& a,

@@ -30,6 +30,11 @@ View permuted(View view, const Dims& axes) {
   return view;
 }
 
+bool fits_a_block(const Plan& plan, const View& view) {
+  return element_count(view.shape) <=
+         static_cast<std::int64_t>(plan.runtime.largest_block()) / itemsize(view.dtype);
+}
+
 View dense_copy(Plan& plan, const View& view, const Dims& order) {
   const View source = permuted(view, order);
   const View copy = plan.add_scratch(source.dtype, source.shape);

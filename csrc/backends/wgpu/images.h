@@ -22,6 +22,8 @@ ConvolutionOperands name_operands(const Plan& plan, Convolution::Pass pass);
 
 View permuted(View view, const Dims& axes);
 
+// Whether a copy of the view could be bound. That of a broadcast one may be too large.
+bool fits_a_block(const Plan& plan, const View& view);
 // Adds a step that copies the view to a block with its axes laid out in `order`, slowest first.
 View dense_copy(Plan& plan, const View& view, const Dims& order);
 

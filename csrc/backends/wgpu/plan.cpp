@@ -1,5 +1,6 @@
 #include "backends/wgpu/plan.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/error.h"
@@ -20,9 +21,14 @@ View Plan::add_scratch(DType dtype, const Dims& shape) {
     fail<UnsupportedError>("this needs ", byte_count_text(bytes), " of working memory, past the ",
                            byte_count_text(runtime.largest_block()), " that wgpu can bind here");
   }
-  const std::size_t argument = outputs.size() + inputs.size() + scratch_bytes.size();
-  scratch_bytes.push_back(bytes);
+  if (scratch_in_use_ == scratch_bytes.size()) scratch_bytes.push_back(0);
+  scratch_bytes[scratch_in_use_] = std::max(scratch_bytes[scratch_in_use_], bytes);
+  const std::size_t argument = outputs.size() + inputs.size() + scratch_in_use_++;
   return {{dtype, shape, contiguous_strides(shape), true}, argument, argument};
+}
+
+void Plan::release_scratch(const View& first) {
+  scratch_in_use_ = first.argument - outputs.size() - inputs.size();
 }
 
 void Plan::launch(const Arguments& arguments) const {

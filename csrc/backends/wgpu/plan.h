@@ -49,6 +49,8 @@ class Plan final : public Kernel {
 
   // A new row-major block for steps to pass values through.
   View add_scratch(DType dtype, const Dims& shape);
+  // Lets later steps reuse this block, and those that were added after it.
+  void release_scratch(const View& first);
 
   void launch(const Arguments& arguments) const override;
 
@@ -56,6 +58,9 @@ class Plan final : public Kernel {
   std::vector<View> outputs;
   std::vector<View> inputs;
   std::vector<Step> steps;
+
+ private:
+  std::size_t scratch_in_use_ = 0;
 };
 
 }  // namespace nk::wgpu

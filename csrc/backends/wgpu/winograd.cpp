@@ -18,9 +18,11 @@ constexpr std::int64_t kCellPixels = winograd::kCellPixels;
 // Both sides of a plane are whole vectors, so that the product can load them.
 constexpr std::int64_t kLanes = 4;
 // Less work does not pay for the further steps.
-constexpr double kFewestMultiplies = 1 << 24;
+constexpr double kFewestMultiplies = 1 << 22;
 // About what a card multiplies in the time that it takes to move a float.
 constexpr double kMultipliesPerMove = 12;
+// How much longer a tile takes when it gathers its operand from an image.
+constexpr double kGatheringCost = 1.6;
 
 // Applied down the columns of a cell, and then along its rows.
 struct Transform {
@@ -157,8 +159,8 @@ bool prefers_winograd(const Plan& plan, const Convolution& convolution) {
     return false;
   }
   const auto [image, pixels, taps] = Operands(plan, convolution);
-  if (taps.cell_count() > taps.cells_in(plan.runtime.largest_block()) ||
-      pixels.cell_count() > kMaxElements) {
+  if (taps.cell_count() > taps.cells_in(plan.runtime.largest_block()) || !fits_a_block(plan, x) ||
+      !fits_a_block(plan, y)) {
     return false;
   }
 
@@ -170,7 +172,8 @@ bool prefers_winograd(const Plan& plan, const Convolution& convolution) {
   const double direct = static_cast<double>(element_count(y.shape)) *
                         static_cast<double>(w.shape[1] * w.shape[2] * w.shape[3]);
   return direct >= kFewestMultiplies &&
-         kPlanes * (cells * pairs + 2 * plane_floats * kMultipliesPerMove) < direct;
+         kPlanes * (cells * pairs + 2 * plane_floats * kMultipliesPerMove) <
+             kGatheringCost * direct;
 }
 
 void add_winograd(Plan& plan, const Convolution& convolution, const Destination& destination) {
