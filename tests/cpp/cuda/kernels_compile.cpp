@@ -242,6 +242,32 @@ void compile_all(const Compiler& compiler) {
   std::cout << "compiled " << sources.size() << " kernels with " << compiler.identity() << "\n";
 }
 
+// They are for Hopper alone. Between them, these reach each branch of their source.
+void compile_split_products() {
+  constexpr Target kHopper{.processors = 132, .capability = 90};
+  constexpr std::int64_t kSide = 4096;
+  const Operand square = dense(float32, {1, kSide, kSide});
+  const Dims shape{2, kSide, kSide};
+  const Operations operations{
+      {Gemm{Precision::split}, {square}, {square, square}},
+      {Gemm{Precision::split, Activation::sigmoid, true},
+       {strided(float32, shape, {kHuge, 1, kSide})},
+       {strided(float32, shape, {0, 1, kSide}), strided(float32, shape, {kHuge, -1, kSide + 1}),
+        strided(float32, shape, {0, 0, 1})}}};
+  const Compiler compiler(kHopper.capability, kNewestMajorVersion);
+  for (const Operation& operation : operations) {
+    for (const Step& step : make_plan(operation, kHopper).steps) {
+      const auto* call = std::get_if<KernelCall>(&step.action);
+      if (call == nullptr) fail<Error>("a large product is not split on Hopper");
+      if (!compiler.compile(call->source).starts_with("\177ELF"))
+        fail<Error>("NVRTC gave no cubin");
+    }
+  }
+  if (!std::holds_alternative<LibraryProduct>(make_plan(operations[0], kTarget).steps[0].action)) {
+    fail<Error>("a product is split on a card that is not Hopper");
+  }
+}
+
 void check_that_shapes_share_source() {
   const auto source = [](std::int64_t rows, std::int64_t columns) {
     const Dims shape{rows, columns};
@@ -266,6 +292,7 @@ int main(int argc, char** argv) {
   try {
     check_that_shapes_share_source();
     compile_all(Compiler(kCapability, kNewestMajorVersion));
+    compile_split_products();
   } catch (const std::exception& error) {
     std::cerr << error.what() << "\n";
     return 1;

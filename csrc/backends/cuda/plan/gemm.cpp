@@ -1,6 +1,7 @@
 #include "backends/cuda/plan/blend.h"
 #include "backends/cuda/plan/kernel_builder.h"
 #include "backends/cuda/plan/library_product.h"
+#include "backends/cuda/plan/split_product.h"
 
 namespace nk::cuda {
 namespace {
@@ -73,6 +74,10 @@ void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
       is_float(output.dtype) ? (m == 1 && n == 1) || k > kLongestLibrarySide : m == 1 || n == 1;
   if (!is_summed && !is_float(output.dtype)) {
     plan.steps.push_back({integer_gemm(gemm, operands)});
+    return;
+  }
+  if (!is_summed && gemm.precision == Precision::split && splitting_pays(plan.target, operands)) {
+    add_split_product(plan, gemm, operands);
     return;
   }
 
