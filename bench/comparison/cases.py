@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from comparison import compiled, layers, sampling, transfers
+from comparison import compiled, layers, sampling, split, transfers
 from comparison.case import Case, Input, Spelling
 from comparison.libraries import jitted, special
 
@@ -257,6 +257,7 @@ def gpu_cases() -> Iterator[Case]:
     yield gemm(64, 64, 64, batch=4096)
     yield from (gemm(m, 4096, 4096) for m in (1, 16))
     yield gemm(4096, 4096, 4096, "float16")
+    yield from split.cases()
     yield from layers.cases(conv_batches=(64,))
     yield from sampling.draws(26)
     yield from sampling.quantizations(8192)
