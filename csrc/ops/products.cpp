@@ -87,6 +87,13 @@ Array product(std::string_view op, const Array& a, const Array& b, const Product
 }
 
 Array matmul(const Array& a, const Array& b, Precision precision, const Out& out) {
+  // On small matrices, the general steps take longer than the product.
+  if (!out && a.ndim() == 2 && b.ndim() == 2 && a.shape()[1] == b.shape()[0] &&
+      is_float(a.dtype()) && a.dtype() == b.dtype() && a.device() == b.device()) {
+    Array target = Result{"matmul", a.device(), a.dtype(), {a.shape()[0], b.shape()[1]}}.allocate();
+    launch_gemm(a, b, target, {.precision = precision}, {});
+    return target;
+  }
   return product("matmul", a, b, {.precision = precision, .out = out});
 }
 
