@@ -32,8 +32,9 @@ mkdir -p "$build/tidy"
 python - "$build" <<'PYTHON' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$build/tidy"
 import json, pathlib, re, sys
 build = pathlib.Path(sys.argv[1])
-commands = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
+entries = json.loads((build / "compile_commands.json").read_text())
+commands = {re.sub(r"numkern_cpu_\w+\.dir", "", entry["file"]): entry for entry in entries}
 for_clang = re.sub(" -fno-(gnu-unique|code-hoisting)", "", json.dumps(list(commands.values())))
 (build / "tidy/compile_commands.json").write_text(for_clang)
-print(*commands, sep="\n")
+print(*(entry["file"] for entry in commands.values()), sep="\n")
 PYTHON

@@ -44,6 +44,9 @@ foreach(isa IN LISTS NUMKERN_CPU_SETS)
   else()
     numkern_add_backend_objects(${target})
   endif()
+  # Half of a file's compile time is the vector headers, so files are compiled a few at a time.
+  # Their private names must therefore differ.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
   target_compile_definitions(${target} PRIVATE NK_ISA=${isa})
   # Clang lacks `#pragma GCC ivdep`, and checks for overlap at run time instead.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-pragmas>)

@@ -18,9 +18,6 @@ void sum_stencil(const StencilRun& run);
 
 namespace {
 
-// How far ahead a panel is fetched, where each vector is a whole line.
-constexpr std::int64_t kPrefetchLines = 24;
-
 template <class T>
 Matrix<T> matrix_of(Tile tile) {
   return {reinterpret_cast<T*>(tile.data), tile.row_stride, tile.column_stride};

@@ -12,6 +12,9 @@
 namespace nk::cpu::NK_ISA {
 
 inline constexpr std::int64_t kCacheLine = 64;
+// How far ahead a packed panel is fetched from the second-level cache. The processor keeps up by
+// itself until each vector is a whole line.
+inline constexpr std::int64_t kPrefetchLines = 24;
 
 template <class T>
 inline constexpr bool kHasVectorMultiply =

@@ -7,10 +7,6 @@
 namespace nk::cpu::NK_ISA {
 namespace {
 
-// How far ahead a packed panel is fetched from the second-level cache. The processor keeps up by
-// itself until each vector is a whole line.
-constexpr std::int64_t kPrefetchLines = 24;
-
 template <class T, int kRows, int kVectors>
 void multiply_strip(const Group<T>& group, std::int64_t row) {
   constexpr std::int64_t kWidth = kVectors * kLanes<T>;

@@ -21,10 +21,10 @@ V every_other(V a, V b, std::index_sequence<kLane...>) {
 }
 
 template <class T, int kWidth, int kPadding>
-class MaxGradient {
+class PlaneMaxGradient {
  public:
   static void run(const Pooling& pooling, const PoolingBands& bands) {
-    const MaxGradient gradient(pooling, bands);
+    const PlaneMaxGradient gradient(pooling, bands);
     gradient.split_image() ? gradient.find_winners<true>() : gradient.find_winners<false>();
     gradient.collect();
   }
@@ -35,7 +35,7 @@ class MaxGradient {
   static constexpr auto kEachLane = std::make_index_sequence<kLanes>();
   static constexpr T kLowest = -std::numeric_limits<T>::infinity();
 
-  MaxGradient(const Pooling& pooling, const PoolingBands& bands)
+  PlaneMaxGradient(const Pooling& pooling, const PoolingBands& bands)
       : bands_(bands),
         height_(pooling.size[0]),
         stride_(pooling.window.stride[0]),
@@ -196,8 +196,9 @@ class MaxGradient {
 
 template <class T>
 PoolingFunction function_for(std::int64_t width, bool is_padded) {
-  if (width == 2) return is_padded ? MaxGradient<T, 2, 1>::run : MaxGradient<T, 2, 0>::run;
-  return is_padded ? MaxGradient<T, 3, 1>::run : MaxGradient<T, 3, 0>::run;
+  if (width == 2)
+    return is_padded ? PlaneMaxGradient<T, 2, 1>::run : PlaneMaxGradient<T, 2, 0>::run;
+  return is_padded ? PlaneMaxGradient<T, 3, 1>::run : PlaneMaxGradient<T, 3, 0>::run;
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ struct Sum {
 };
 
 template <class T>
-struct Product {
+struct Prod {
   static constexpr T kIdentity = 1;
   static auto combine(auto a, auto b) { return a * b; }
 };
@@ -281,7 +281,7 @@ Reducer reducer_of(Reduction reduction) {
       } else {
         return Values<Wrapping, Sum<Wrapping>>::reducer();
       }
-    case Reduction::prod: return Values<Wrapping, Product<Wrapping>>::reducer();
+    case Reduction::prod: return Values<Wrapping, Prod<Wrapping>>::reducer();
     case Reduction::max: return Values<T, Extreme<T, true>>::reducer();
     case Reduction::min: return Values<T, Extreme<T, false>>::reducer();
     case Reduction::argmax: return Positions<T, Extreme<T, true>>::reducer();

@@ -65,7 +65,7 @@ Vec<T> normalizer(const SoftmaxTile& tile, Vec<T> sum) {
 }
 
 template <class T>
-struct Rows {
+struct AlongRows {
   static T maximum(const T* input, std::int64_t count) {
     Vec<T> even(kLowest<T>);
     Vec<T> odd = even;
@@ -151,7 +151,7 @@ struct Rows {
 
 // Every pass walks along the rows, as memory does, with a strip's statistics in small arrays.
 template <class T>
-struct Columns {
+struct AlongColumns {
   static constexpr std::int64_t kStrip = 4096 / sizeof(T);
 
   // Calls body(column, lanes, input, output) for each vector of each row.
@@ -273,9 +273,10 @@ void merge(LineStatistics statistics, std::int64_t lines, std::int64_t parts, st
 template <class T>
 SoftmaxFunctions functions_of(bool lines_are_columns) {
   if (lines_are_columns) {
-    return {Columns<T>::compute, Columns<T>::measure, merge<T>, Columns<T>::normalize};
+    return {AlongColumns<T>::compute, AlongColumns<T>::measure, merge<T>,
+            AlongColumns<T>::normalize};
   }
-  return {Rows<T>::compute, Rows<T>::measure, merge<T>, Rows<T>::normalize};
+  return {AlongRows<T>::compute, AlongRows<T>::measure, merge<T>, AlongRows<T>::normalize};
 }
 
 }  // namespace
