@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -36,6 +37,8 @@ def test_thread_count():
         *("nk.tanh(x)", "nk.sin(x[:, ::3])", "nk.sum(x)", "nk.sum(x, 0)", "nk.sum(x, 1)"),
         *("nk.sum(x.reshape(-1, 3), 0)", "nk.var(x.reshape(3, -1), 1)", "nk.logsumexp(x)"),
         *("nk.var(x)", "nk.var(x, 0)", "nk.var(x.reshape(-1, 3), 0)"),
+        *("nk.var(x.reshape(201, -1), 0)", "nk.sum(x.reshape(201, -1), 0)"),
+        *("nk.argmax(x.reshape(201, -1), 0)", "nk.sum(x.reshape(9, -1), 0)"),
         *("nk.cumulative_sum(x, 0)", "nk.cumulative_sum(x, 1)", "nk.cumulative_sum(x.ravel())"),
         *("nk.softmax(x)", "nk.softmax(x, 0)", "nk.softmax(x.ravel())"),
         *("nk.matmul(x[:200], x.T)", "nk.matmul(x, x[0])", "nk.matmul(x[:, 0], x)"),
@@ -44,11 +47,33 @@ def test_thread_count():
 )
 def test_same_bits_at_every_thread_count(cpu, call):
     names = {"nk": nk, "x": sample((603, 1001))}
+    code = compile(call, "call", "eval")
     nk.set_num_threads(1)
-    expected = eval(call, names)
+    expected = eval(code, names)
     for count in (2, 3, 8):
         nk.set_num_threads(count)
-        assert_same(eval(call, names), expected, f"with {count} threads")
+        # A short call is shared out only once others have woken the threads.
+        for result in [eval(code, names) for _ in range(4)]:
+            assert_same(result, expected, f"with {count} threads")
+
+
+@pytest.mark.usefixtures("_restore_thread_count")
+@pytest.mark.parametrize(
+    "call",
+    [
+        *("nk.exp(x)", "nk.var(x, 0)", "nk.matmul(x[:70], x[:60].T)", "nk.matmul(x[:3], x.T)"),
+        "nk.nn.conv2d(x[:16].reshape(1, 32, 10, 15), x[:, :36].reshape(32, 32, 3, 3), padding=1)",
+        "nk.nn.conv2d(x.reshape(1, 48, 50, 32).transpose(0, 3, 1, 2), w, groups=32)",
+    ],
+)
+def test_same_bits_whether_the_threads_sleep_or_not(cpu, call):
+    code = compile(call, "call", "eval")
+    names = {"nk": nk, "x": sample((256, 300)), "w": sample((32, 1, 3, 3))}
+    nk.set_num_threads(4)
+    time.sleep(0.01)
+    first, *others = [eval(code, names) for _ in range(30)]
+    for result in others:
+        assert_same(result, first)
 
 
 def test_same_bits_on_every_run(device):

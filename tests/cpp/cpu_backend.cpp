@@ -1,6 +1,7 @@
 // What Python cannot reach in the CPU back end: the pool's edge cases, and long programs.
 
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <numeric>
@@ -54,6 +55,28 @@ void an_exception_reaches_the_caller_and_the_pool_goes_on() {
     }
     expect(caught);
   }
+}
+
+bool runs_alone(double grains) { return cpu::ThreadChoice(grains).is_alone(); }
+
+void short_calls_run_alone_until_they_come_close_together() {
+  using namespace std::chrono_literals;
+  // Each loop ends as soon as the scheduler lets it.
+  constexpr int kTries = 10'000;
+  cpu::set_num_threads(4);
+  bool is_alone = false;
+  for (int i = 0; i < kTries && !is_alone; ++i) {
+    std::this_thread::sleep_for(1ms);
+    is_alone = runs_alone(4);
+  }
+  expect(is_alone);
+  expect(!runs_alone(cpu::kGrainsToWake));
+  for (int i = 0; i < kTries && is_alone; ++i) {
+    const cpu::ThreadChoice choice(4);
+    is_alone = choice.is_alone();
+    std::this_thread::sleep_for(20us);
+  }
+  expect(!is_alone);
 }
 
 // (x, y, z) = (y, x, x + (x + y) + (x + 2y) + ...) in place, with all the terms alive at once.
@@ -175,6 +198,7 @@ void shared_passes_round_as_single_steps(unsigned seed, std::int64_t rows, std::
 int main() {
   nested_calls_from_several_threads_run_each_task_once();
   an_exception_reaches_the_caller_and_the_pool_goes_on();
+  short_calls_run_alone_until_they_come_close_together();
   for (const std::int64_t count : {5, 20001}) {
     for (const int terms : {2, 50, 400}) a_long_program_may_overwrite_its_inputs(count, terms);
   }

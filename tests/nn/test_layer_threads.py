@@ -28,7 +28,9 @@ def assert_reproducible(device, call):
     try:
         for count in (1, 2, 3, 8) if device == "cpu" else (1, 2):
             nk.set_num_threads(count)
-            runs[count] = [fetch(result) for result in as_tuple(call())]
+            # A short call is shared out only once others have woken the threads.
+            *_, last = [call() for _ in range(3 if device == "cpu" else 1)]
+            runs[count] = [fetch(result) for result in as_tuple(last)]
     finally:
         nk.set_num_threads(original)
     for count, results in runs.items():

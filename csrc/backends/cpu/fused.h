@@ -16,6 +16,13 @@ enum class FusedOp : std::uint8_t {
   divide_into,
   maximum,
   minimum,
+  // These give a mask: lanes whose bits are all set or all clear.
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  // Replaces a mask's set lanes with the operand's, and the others with the alternative's.
+  select,
   // These take no operand.
   square,
   negative,
@@ -46,6 +53,7 @@ struct FusedPlace {
 struct FusedInstruction {
   FusedPlace source;
   FusedPlace operand;
+  FusedPlace alternative;
   FusedPlace target;
   FusedOp op;
   bool is_last = false;

@@ -27,12 +27,13 @@ class GatherKernel final : public Kernel {
     output_ = strides_of(operation.outputs[0]);
     source_ = strides_of(operation.inputs[0]);
     indices_ = strides_of(operation.inputs[1]);
-    constexpr std::int64_t kCost = 4;
-    tiles_per_task_ = items_per_task(grid_.count(), element_count(shape) * kCost);
+    // Rows that share an index are copied whole.
+    const std::int64_t cost = indices_.column == 0 ? 2 : 4;
+    runs_ = Runs(grid_.count(), element_count(shape) * cost);
   }
 
   void launch(const Arguments& arguments) const override {
-    parallel_runs(grid_.count(), tiles_per_task_, [&](std::int64_t first, std::int64_t last) {
+    runs_.share_out([&](std::int64_t first, std::int64_t last) {
       for (std::int64_t tile = first; tile < last; ++tile) {
         Addresses addresses = addresses_of(arguments);
         const TilePlace place = grid_.locate(tile, addresses);
@@ -84,7 +85,7 @@ class GatherKernel final : public Kernel {
   Strides output_;
   Strides source_;
   Strides indices_;
-  std::int64_t tiles_per_task_;
+  Runs runs_;
 };
 
 template <class T>

@@ -7,17 +7,25 @@ namespace {
 constexpr std::int64_t kTileElements = 1 << 13;
 constexpr std::int64_t kTransposedRows = 64;
 
+MapPlan plan_for(const Operation& operation) {
+  MapPlan plan(operation, kTileElements, kTransposedRows);
+  // Out of the caches, a transposition is faster if it stays on the same pages for longer.
+  constexpr std::int64_t kLongRun = 1024;
+  return plan.is_large && plan.transposes ? MapPlan(operation, kLongRun * kTransposedRows, kLongRun)
+                                          : plan;
+}
+
 class MapKernel final : public Kernel {
  public:
   MapKernel(const Map& map, const Operation& operation)
-      : plan_(operation, kTileElements, kTransposedRows),
-        program_(map.program, plan_.layouts(operation), plan_.row.size, plan_.column.size),
-        tiles_per_task_(items_per_task(
-            plan_.grid.count(), element_count(operation.outputs[0].shape) * program_.cost())) {}
+      : plan_(plan_for(operation)),
+        program_(map.program, plan_.layouts(operation), plan_.row.size, plan_.column.size,
+                 plan_.is_large),
+        runs_(plan_.grid.count(), element_count(operation.outputs[0].shape) * program_.cost()) {}
 
   void launch(const Arguments& arguments) const override {
     const bool streaming = plan_.streams(arguments);
-    parallel_runs(plan_.grid.count(), tiles_per_task_, [&](std::int64_t first, std::int64_t last) {
+    runs_.share_out([&](std::int64_t first, std::int64_t last) {
       TileRunner runner(program_, arguments.scalars, streaming);
       for (std::int64_t tile = first; tile < last; ++tile) {
         Addresses addresses = addresses_of(arguments);
@@ -30,7 +38,7 @@ class MapKernel final : public Kernel {
  private:
   MapPlan plan_;
   TileProgram program_;
-  std::int64_t tiles_per_task_;
+  Runs runs_;
 };
 
 }  // namespace

@@ -31,7 +31,8 @@ MapPlan::MapPlan(const Operation& operation, std::int64_t tile_elements,
   const int rank = static_cast<int>(shape.size());
   column = {rank - 1, std::min(shape.back(), tile_elements)};
   row = {transposed_axis(operation)};
-  if (row.axis != kNoAxis) {
+  transposes = row.axis != kNoAxis;
+  if (transposes) {
     const std::int64_t rows = std::min(shape[row.axis], transposed_rows);
     column.size = std::min(shape.back(), round_up<std::int64_t>(tile_elements / rows, 64));
     tile_elements = std::max(tile_elements, rows * column.size);

@@ -20,6 +20,7 @@ struct MapPlan {
   TileAxis row;
   TileAxis column;
   TileGrid grid;
+  bool transposes;
   bool is_large;
 };
 

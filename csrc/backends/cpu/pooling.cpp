@@ -153,14 +153,13 @@ class PoolingKernel final : public Kernel {
                            is_pooled(stages_.size()) ? pooled_rows : read_rows);
     }
     for (const Stage& stage : stages_) buffer_bytes_ += stage.buffer_bytes();
-    items_ = image_[0] * groups_ * bands_;
     const std::int64_t reads = std::min(ceil_div(size, stride), pooled_[2]);
-    items_per_task_ = items_per_task(items_, element_count(image_) * reads);
+    runs_ = Runs(image_[0] * groups_ * bands_, element_count(image_) * reads);
   }
 
   void launch(const Arguments& arguments) const override {
     const Addresses addresses = addresses_of(arguments);
-    parallel_runs(items_, items_per_task_, [&](std::int64_t first, std::int64_t last) {
+    runs_.share_out([&](std::int64_t first, std::int64_t last) {
       const Workspace buffers(buffer_bytes_);
       for (std::int64_t item = first; item < last; ++item) run(addresses, buffers.data(), item);
     });
@@ -225,8 +224,7 @@ class PoolingKernel final : public Kernel {
   std::int64_t output_rows_;
   std::int64_t band_rows_;
   std::int64_t bands_;
-  std::int64_t items_;
-  std::int64_t items_per_task_;
+  Runs runs_;
 };
 
 // An average over each whole image, which is a reduction.

@@ -48,13 +48,13 @@ class RandomKernel final : public Kernel {
                    runs_down_ ? TileLayout{DType::uint32, element_pitch_, line_pitch_, true}
                               : TileLayout{DType::uint32, line_pitch_, element_pitch_, true});
     program_ = TileProgram(random.program, layouts, plan_.row.size, plan_.column.size);
-    tiles_per_task_ = items_per_task(
-        plan_.grid.count(), element_count(shape_) * (program_.cost() + kWordCost * words_));
+    runs_ =
+        Runs(plan_.grid.count(), element_count(shape_) * (program_.cost() + kWordCost * words_));
   }
 
   void launch(const Arguments& arguments) const override {
     const bool streaming = plan_.streams(arguments);
-    parallel_runs(plan_.grid.count(), tiles_per_task_, [&](std::int64_t first, std::int64_t last) {
+    runs_.share_out([&](std::int64_t first, std::int64_t last) {
       const Workspace buffer(buffer_words_ * sizeof(std::uint32_t));
       std::uint32_t* words = reinterpret_cast<std::uint32_t*>(buffer.data()) + kLead;
       TileRunner runner(program_, arguments.scalars, streaming);
@@ -115,7 +115,7 @@ class RandomKernel final : public Kernel {
   std::int64_t line_pitch_;
   std::int64_t buffer_words_;
   TileProgram program_;
-  std::int64_t tiles_per_task_;
+  Runs runs_;
 };
 
 }  // namespace

@@ -30,13 +30,12 @@ class ReduceKernel final : public Kernel {
     const DType dtype = reduce.element.dtype_of(reduce.element.outputs[0]);
     const bool is_position = gives_position(reduce.reduction);
     const DType result = is_position ? DType::int64 : dtype;
-    const TileAxis kept = plan_.kept();
     value_size_ = itemsize(dtype);
     copy_ = kernel_set().find_copy(dtype);
     const auto source = [&](int input) {
       const Operand& operand = operation.inputs[input];
       return Source{outputs_ + input, stride_along(operand, plan_.row.axis),
-                    stride_along(operand, kept.axis)};
+                    stride_along(operand, plan_.kept().axis)};
     };
     for (const int input : plan_.tile_inputs) {
       tiles_.push_back(source(input));
@@ -46,6 +45,13 @@ class ReduceKernel final : public Kernel {
     }
     if (!plan_.is_direct) prepare_element(reduce.element, operation);
 
+    // Reading alone is about twice as fast as a map.
+    const std::int64_t elements = element_count(shape);
+    const std::int64_t work = elements * (outputs_ + (plan_.is_direct ? 0 : element_.cost())) / 2;
+    cut_into_parts(work, elements / element_count(operation.outputs[0].shape));
+    narrow_groups(operation);
+
+    const TileAxis kept = plan_.kept();
     std::vector<TileLayout> layouts;
     for (const Operand& output : operation.outputs) {
       layouts.push_back({output.dtype, 0, stride_along(output, kept.axis)});
@@ -58,14 +64,17 @@ class ReduceKernel final : public Kernel {
     field_bytes_ = round_up(kept.size * plan_.joined_rows * itemsize(result), kWidestVectorBytes) +
                    (kept.size > kWidestVectorBytes ? kWidestVectorBytes : 0);
     partials_bytes_ = plan_.reducer.fields * field_bytes_;
-    share_out(element_count(shape), element_count(operation.outputs[0].shape));
+    is_short_ = plan_.fold == Fold::columns && plan_.reducer.reduce_short_columns != nullptr &&
+                plan_.joined_rows == 1 && reduced_.count() == 1 && plan_.row.size <= kShortColumn;
+    share_out(work);
   }
 
   void launch(const Arguments& arguments) const override {
-    parallel_runs(
-        groups_.count() * parts_, items_per_task_,
+    runs_.share_out(
         [&](std::int64_t first, std::int64_t last) { fold_parts(arguments, first, last); });
-    if (parts_ > 1) merge_parts(arguments);
+    if (parts_ == 1) return;
+    merge_runs_.share_out(
+        [&](std::int64_t first, std::int64_t last) { merge_parts(arguments, first, last); });
   }
 
  private:
@@ -92,22 +101,43 @@ class ReduceKernel final : public Kernel {
     buffer_bytes_ = round_up(plan_.row.size * plan_.column.size * value_size_, kWidestVectorBytes);
   }
 
-  void share_out(std::int64_t elements, std::int64_t results) {
-    // Reading alone is about twice as fast as a map.
-    const std::int64_t work = elements * (outputs_ + (plan_.is_direct ? 0 : element_.cost())) / 2;
+  // The order of the additions follows from this, so it never depends on the number of threads.
+  void cut_into_parts(std::int64_t work, std::int64_t depth) {
     const std::int64_t tasks = std::clamp<std::int64_t>(work / kTaskElements, 1, kEnoughTasks);
     // Each part must dwarf the merging of its partials, all the more once there are many tasks.
     constexpr std::int64_t kLeastPart = 64;
     constexpr std::int64_t kGoodPart = 256;
-    const std::int64_t depth = elements / results;
     const std::int64_t few =
         std::min(ceil_div(kEnoughTasks / 4, groups_.count()), ceil_div(depth, kLeastPart));
     const std::int64_t parts =
         std::min(ceil_div(tasks, groups_.count()), std::max(few, depth / kGoodPart));
     tiles_per_part_ = ceil_div(reduced_.count(), parts);
     parts_ = ceil_div(reduced_.count(), tiles_per_part_);
-    items_per_task_ = items_per_task(groups_.count() * parts_, work);
-    if (parts_ > 1) scratch_bytes.push_back(groups_.count() * parts_ * partials_bytes_);
+  }
+
+  // Long rows are read fastest, but many threads need more tasks, and more groups to merge side by
+  // side. No column's result depends on the others in its group.
+  void narrow_groups(const Operation& operation) {
+    constexpr std::int64_t kTasksPerThread = 4;
+    constexpr std::int64_t kLongRow = 1024;
+    if (plan_.fold != Fold::columns || !plan_.is_direct) return;
+    const int kept_rank = static_cast<int>(operation.outputs[0].shape.size());
+    while (plan_.column.size >= 2 * kLongRow &&
+           groups_.count() * parts_ < kTasksPerThread * (num_threads() - 1)) {
+      plan_.column.size = round_up(plan_.column.size / 2, kWidestVectorBytes);
+      groups_ = TileGrid(operation, operation.inputs[0].shape, 0, kept_rank, plan_.column, {});
+    }
+  }
+
+  void share_out(std::int64_t work) {
+    // A plain reduction of what one core's cache holds is faster still.
+    const bool is_brief = plan_.is_direct && outputs_ == 1 && work < 4 * kTaskElements;
+    runs_ = Runs(groups_.count() * parts_, is_brief ? 0 : work);
+    if (parts_ == 1) return;
+    const std::int64_t bytes = groups_.count() * parts_ * partials_bytes_;
+    scratch_bytes.push_back(bytes);
+    // The partials lie in other cores' caches, so a byte costs about what an element does.
+    merge_runs_ = Runs(groups_.count(), bytes / 2);
   }
 
   Partials stored_partials(const Arguments& arguments, std::int64_t item) const {
@@ -135,7 +165,7 @@ class ReduceKernel final : public Kernel {
       const std::int64_t count = groups_.locate(group, origin).rows;
       const Partials partials =
           parts_ == 1 ? Partials{workspace.data(), field_bytes_} : stored_partials(arguments, item);
-      start(partials, origin, count);
+      if (!is_short_) start(partials, origin, count);
 
       const std::int64_t begin = (item - group * parts_) * tiles_per_part_;
       const std::int64_t end = std::min(begin + tiles_per_part_, reduced_.count());
@@ -164,6 +194,7 @@ class ReduceKernel final : public Kernel {
                   const TilePlace& place) const {
     const Reducer& reducer = plan_.reducer;
     const auto [rows, columns, position] = place;
+    if (is_short_) return reducer.reduce_short_columns(partials.data, tiles, rows, columns);
     if (plan_.fold == Fold::rows)
       return reducer.fold_rows(partials, tiles, rows, columns, position);
     if (plan_.fold == Fold::whole) {
@@ -186,9 +217,9 @@ class ReduceKernel final : public Kernel {
     }
   }
 
-  void merge_parts(const Arguments& arguments) const {
+  void merge_parts(const Arguments& arguments, std::int64_t first, std::int64_t last) const {
     TileRunner finish(finish_, arguments.scalars);
-    for (std::int64_t group = 0; group < groups_.count(); ++group) {
+    for (std::int64_t group = first; group < last; ++group) {
       Addresses origin = addresses_of(arguments);
       const std::int64_t count = groups_.locate(group, origin).rows;
       const Partials partials = stored_partials(arguments, group * parts_);
@@ -202,7 +233,7 @@ class ReduceKernel final : public Kernel {
 
   void store(TileRunner& finish, const Addresses& origin, Partials partials,
              std::int64_t count) const {
-    if (plan_.reducer.finish != nullptr) plan_.reducer.finish(partials, count);
+    if (plan_.reducer.finish != nullptr && !is_short_) plan_.reducer.finish(partials, count);
     std::array<std::byte*, 4> addresses{};
     for (int i = 0; i < outputs_; ++i) {
       addresses[i] = origin[i];
@@ -220,6 +251,8 @@ class ReduceKernel final : public Kernel {
   SmallVector<Source, 2> tiles_;
   SmallVector<Source, 2> fields_;
   CopyFunction copy_;
+  // Whether each group is one tile of short columns.
+  bool is_short_;
   // For each computed tile.
   std::int64_t buffer_bytes_ = 0;
   std::int64_t value_size_;
@@ -227,7 +260,8 @@ class ReduceKernel final : public Kernel {
   std::int64_t partials_bytes_;
   std::int64_t parts_ = 1;
   std::int64_t tiles_per_part_ = 1;
-  std::int64_t items_per_task_ = 1;
+  Runs runs_;
+  Runs merge_runs_;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ constexpr std::int64_t kBufferBytes = 16 << 10;
 constexpr std::int64_t kLeastDirectTile = 1 << 15;
 constexpr std::int64_t kMostDirectTile = 1 << 20;
 constexpr std::int64_t kEnoughDirectTiles = 32;
+constexpr std::int64_t kComputedRows = 16;
 constexpr std::int64_t kMostRowOutputs = 512;
 // Below these, a row is not worth folding by itself, or a tile worth finding.
 constexpr std::int64_t kShortRow = 8;
@@ -133,10 +134,15 @@ struct Planner {
           static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(most, 1)));
     }
     const bool is_direct = can_read(axis, 1) && (joined == 1 || can_read(last, shape[axis]));
-    const std::int64_t columns = std::min(shape[axis], is_direct ? buffer : buffer / 4);
-    // A pair's partials take long to update, so they are given more rows at a time.
-    const std::int64_t tiles = !is_direct && operation.outputs.size() > 1 ? 4 : 1;
-    const std::int64_t rows = tiles * tile_elements(is_direct) / columns / joined * joined;
+    const bool is_pair = !is_direct && operation.outputs.size() > 1;
+    const std::int64_t columns = std::min(shape[axis], is_pair ? buffer / 4 : buffer);
+    // Partials take long to update, a pair's all the more, so computed tiles outgrow the L1 cache
+    // rather than have few rows.
+    const std::int64_t elements =
+        is_direct ? tile_elements(true)
+        : is_pair ? 4 * buffer
+                  : std::clamp(kComputedRows * columns, buffer, kComputedRows / 2 * buffer);
+    const std::int64_t rows = elements / columns / joined * joined;
     return {Fold::columns, {last, std::min(shape[last], rows)}, {axis, columns}, is_direct, joined};
   }
 

@@ -35,6 +35,9 @@ enum class Summand : std::uint8_t {
 // They have adjacent columns. Most reducers read only the first.
 using ReducedTiles = std::array<Tile, 2>;
 
+// A sum of this many rows needs no compensation.
+inline constexpr std::int64_t kShortColumn = 128;
+
 struct Reducer {
   int fields;
   void (*start)(Partials partials, std::int64_t count);
@@ -52,6 +55,10 @@ struct Reducer {
   // Folds all the rows into one partial. Null if they must first be packed into one row.
   void (*fold_whole)(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
                      std::int64_t columns) = nullptr;
+  // Gives the results of whole columns of at most kShortColumn rows, with no need to start or
+  // finish.
+  void (*reduce_short_columns)(std::byte* results, const ReducedTiles& tiles, std::int64_t rows,
+                               std::int64_t columns) = nullptr;
 };
 
 }  // namespace nk::cpu

@@ -151,7 +151,7 @@ class ScanKernel final : public Kernel {
     parts_ = TileGrid(operation, input.shape, last, last + 1, {}, along);
 
     const std::int64_t tiles = groups_.count() * parts_.count();
-    tiles_per_task_ = items_per_task(tiles, element_count(input.shape));
+    runs_ = Runs(tiles, element_count(input.shape));
     if (parts_.count() > 1) scratch_bytes.push_back(tiles * lines_per_group_ * sizeof(T));
   }
 
@@ -196,7 +196,7 @@ class ScanKernel final : public Kernel {
         if (!kWrites) std::copy_n(carries, lines_per_group_, totals + tile * lines_per_group_);
       }
     };
-    parallel_runs(groups_.count() * parts_.count(), tiles_per_task_, run);
+    runs_.share_out(run);
   }
 
   Lines<T> output_;
@@ -205,7 +205,7 @@ class ScanKernel final : public Kernel {
   TileGrid groups_;
   TileGrid parts_;
   std::int64_t lines_per_group_;
-  std::int64_t tiles_per_task_;
+  Runs runs_;
 };
 
 }  // namespace

@@ -80,7 +80,7 @@ class SoftmaxKernel final : public Kernel {
                          std::array{to, buffer, to}, row.size, column.size);
 
     const std::int64_t tiles = groups_.count() * parts_.count();
-    tiles_per_task_ = items_per_task(tiles, element_count(input.shape) * kCost);
+    runs_ = Runs(tiles, element_count(input.shape) * kCost);
     if (parts_.count() > 1) scratch_bytes.assign(2, tiles * lines_per_group_ * itemsize_);
   }
 
@@ -96,7 +96,7 @@ class SoftmaxKernel final : public Kernel {
                          parts_.count(), lines_per_group_);
       }
     };
-    parallel_runs(groups_.count(), items_per_task(groups_.count(), work), merge);
+    Runs(groups_.count(), work).share_out(merge);
     run_pass(arguments, Pass::normalize);
   }
 
@@ -117,7 +117,7 @@ class SoftmaxKernel final : public Kernel {
         run_tile(arguments, pass, group, tile - group * parts_.count(), buffer.data());
       }
     };
-    parallel_runs(groups_.count() * parts_.count(), tiles_per_task_, run);
+    runs_.share_out(run);
   }
 
   void run_tile(const Arguments& arguments, Pass pass, std::int64_t group, std::int64_t part,
@@ -158,7 +158,7 @@ class SoftmaxKernel final : public Kernel {
   std::int64_t input_stride_;
   std::int64_t output_stride_;
   std::int64_t buffer_bytes_ = 0;
-  std::int64_t tiles_per_task_;
+  Runs runs_;
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ namespace {
 
 // Long enough to bridge the gap between two calls from Python.
 constexpr std::chrono::microseconds kSpinTime{100};
+constexpr std::chrono::duration<double, std::micro> kGrainTime{5};
 constexpr int kMaxThreads = 1024;
 
 // Returns false if `done` has not come true within kSpinTime.
@@ -78,6 +79,8 @@ class ThreadPool {
 
   bool is_inherited() const { return depth_ != fork_depth(); }
 
+  bool has_thread_awake() const { return awake_.load(std::memory_order_relaxed) > 0; }
+
   // Returns false, having done nothing, if another call has the pool.
   bool try_run(std::int64_t count, int threads, TaskFunction function, const void* context) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
@@ -125,9 +128,27 @@ class ThreadPool {
     }
   }
 
+  // A thread that has ended early stays awake for a while longer, or it would be late for the next
+  // call, and the others would then end early in turn.
+  bool spin_for_invitation(const Slot& slot) const {
+    constexpr int kMostRounds = 10;
+    for (int round = 0; round < kMostRounds; ++round) {
+      const bool was_busy = busy_.load(std::memory_order_relaxed);
+      if (spin_until([&] { return slot.state == Slot::invited; })) return true;
+      if (!was_busy) break;
+      std::this_thread::yield();
+    }
+    return false;
+  }
+
   [[noreturn]] void serve(Slot& slot, int index) {
+    ++awake_;
     for (;;) {
-      if (!spin_until([&] { return slot.state == Slot::invited; })) slot.sleep();
+      if (!spin_for_invitation(slot)) {
+        --awake_;
+        slot.sleep();
+        ++awake_;
+      }
       if (!slot.change(Slot::invited, Slot::working)) continue;
       // The caller's rounding and flushing modes, or results would depend on who ran a task.
       std::fesetenv(&environment_);
@@ -157,6 +178,7 @@ class ThreadPool {
 
   const int depth_ = fork_depth();
   std::atomic<bool> busy_{false};
+  std::atomic<int> awake_{0};
   std::vector<std::unique_ptr<Slot>> slots_;
 
   // The call in progress.
@@ -177,6 +199,13 @@ ThreadPool& pool() {
   return shared.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
+// A thread's latest lone calls, between which the other threads would have stayed awake.
+struct Burst {
+  std::chrono::steady_clock::duration spent;
+  std::chrono::steady_clock::time_point latest;
+};
+thread_local Burst burst;
+
 // 0 until it is set or first needed.
 std::atomic<int> thread_count{0};
 
@@ -188,6 +217,19 @@ int num_threads() {
   int count = thread_count.load(std::memory_order_relaxed);
   if (count == 0) thread_count.compare_exchange_strong(count, default_thread_count());
   return thread_count.load(std::memory_order_relaxed);
+}
+
+bool ThreadChoice::begin_alone(double grains) {
+  if (num_threads() == 1 || pool().has_thread_awake()) return false;
+  const auto now = std::chrono::steady_clock::now();
+  if (now - burst.latest > kSpinTime) burst.spent = {};
+  burst.latest = now;
+  return burst.spent < (kGrainsToWake - grains) * kGrainTime;
+}
+
+void ThreadChoice::end_alone() {
+  const auto now = std::chrono::steady_clock::now();
+  burst.spent += now - std::exchange(burst.latest, now);
 }
 
 void run_tasks(std::int64_t count, int max_threads, TaskFunction function, const void* context) {

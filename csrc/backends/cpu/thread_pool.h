@@ -6,6 +6,33 @@
 
 namespace nk::cpu {
 
+// Work is estimated in grains: the least that repays handing it to a thread that is awake.
+inline constexpr double kGrainCycles = 16000;
+// Waking threads costs the caller system calls, and they start late and with cold caches.
+inline constexpr double kGrainsToWake = 16;
+
+// Decides whether a call of this much work runs alone, and must last as long as that call. A short
+// one does while the threads sleep, until enough of them have come close together. No result may
+// depend on the decision.
+class ThreadChoice {
+ public:
+  explicit ThreadChoice(double grains)
+      : is_alone_(grains >= 2 && grains < kGrainsToWake && begin_alone(grains)) {}
+  ~ThreadChoice() {
+    if (is_alone_) end_alone();
+  }
+  ThreadChoice(const ThreadChoice&) = delete;
+  ThreadChoice& operator=(const ThreadChoice&) = delete;
+
+  bool is_alone() const { return is_alone_; }
+
+ private:
+  static bool begin_alone(double grains);
+  static void end_alone();
+
+  const bool is_alone_;
+};
+
 using TaskFunction = void (*)(const void* context, std::int64_t task, int slot);
 void run_tasks(std::int64_t count, int max_threads, TaskFunction function, const void* context);
 

@@ -16,7 +16,22 @@ std::optional<Op> reversed(Op op) {
     case Op::multiply: return op;
     case Op::subtract: return Op::subtract_from;
     case Op::divide: return Op::divide_into;
+    case Op::less: return Op::greater;
+    case Op::less_equal: return Op::greater_equal;
+    case Op::greater: return Op::less;
+    case Op::greater_equal: return Op::less_equal;
     default: return std::nullopt;
+  }
+}
+
+std::optional<Op> comparison(const Instruction& instruction) {
+  if (instruction.kind != Instruction::Kind::apply) return {};
+  switch (instruction.op) {
+    case ScalarOp::less: return Op::less;
+    case ScalarOp::less_equal: return Op::less_equal;
+    case ScalarOp::greater: return Op::greater;
+    case ScalarOp::greater_equal: return Op::greater_equal;
+    default: return {};
   }
 }
 
@@ -37,6 +52,37 @@ std::optional<Op> TileProgram::fused_op(const Instruction& instruction) {
     case ScalarOp::abs: return Op::abs;
     case ScalarOp::sqrt: return Op::sqrt;
     default: return {};
+  }
+}
+
+void TileProgram::choose_masks(const Program& program, std::span<const int> value_of) {
+  const auto step_for = [&](ValueId id) -> Step& { return steps_[value_of[id] - first_step_]; };
+  const auto compared_dtype = [&](ValueId id) {
+    return program.dtype_of(program.instructions[id].args[0]);
+  };
+  const auto count = static_cast<ValueId>(program.instructions.size());
+  std::vector<bool> is_mask(count);
+  for (ValueId id = 0; id < count; ++id) {
+    const Instruction& instruction = program.instructions[id];
+    is_mask[id] =
+        comparison(instruction) && is_float(compared_dtype(id)) && !step_for(id).is_uniform;
+    for (int i = 0; i < argument_count(instruction); ++i) {
+      const ValueId argument = instruction.args[i];
+      is_mask[argument] = is_mask[argument] && instruction.kind == Instruction::Kind::select &&
+                          i == 0 && instruction.dtype == compared_dtype(argument);
+    }
+  }
+  for (const ValueId output : program.outputs) is_mask[output] = false;
+
+  for (ValueId id = 0; id < count; ++id) {
+    const Instruction& instruction = program.instructions[id];
+    const bool selects =
+        instruction.kind == Instruction::Kind::select && is_mask[instruction.args[0]];
+    if (!selects && !is_mask[id]) continue;
+    Step& step = step_for(id);
+    step.uses_mask = true;
+    step.op = selects ? Op::select : comparison(instruction);
+    if (!selects) step.dtype = compared_dtype(id);
   }
 }
 
@@ -64,7 +110,8 @@ void TileProgram::group_passes() {
   std::vector<int> members;
   const auto close = [&] {
     for (const int member : members) {
-      if (members.size() > 1 || is_whole_) steps_[member].pass_end = members.back();
+      if (members.size() > 1 || is_whole_ || steps_[member].uses_mask)
+        steps_[member].pass_end = members.back();
     }
     members.clear();
   };
@@ -119,6 +166,7 @@ void TileProgram::write_passes() {
     }
     if (held != x1) instruction.source = read(x1);
     if (instruction.op < Op::square) instruction.operand = read(x2);
+    if (instruction.op == Op::select) instruction.alternative = read(step.args[2]);
     held = first_step_ + i;
     if (i != step.pass_end) continue;
     instruction.is_last = true;

@@ -80,23 +80,41 @@ class TileGrid {
   std::int64_t count_ = 1;
 };
 
-// The elements in a task: the least work that repays handing it to another thread.
+// The elements in a grain of work (see thread_pool.h).
 inline constexpr std::int64_t kTaskElements = 1 << 15;
 
-// Calls body(first, last) in parallel on runs of `run` items that together make up [0, count).
-template <class Body>
-void parallel_runs(std::int64_t count, std::int64_t run, const Body& body) {
-  if (count <= run) return body(std::int64_t{0}, count);
-  parallel_for(ceil_div(count, run),
-               [&](std::int64_t task) { body(task * run, std::min(count, (task + 1) * run)); });
-}
+// Cuts `count` items, which share `elements` evenly, into runs that each make a task.
+class Runs {
+ public:
+  Runs() = default;
+  Runs(std::int64_t count, std::int64_t elements)
+      : count_(count),
+        grains_(elements / kTaskElements),
+        length_(ceil_div(count, tasks_for(grains_))) {}
 
-// How many of `items`, which share `elements` evenly, make a task.
-inline std::int64_t items_per_task(std::int64_t items, std::int64_t elements) {
-  // Large operations take longer tasks, as long as there are many.
-  constexpr std::int64_t kEnoughTasks = 512;
-  const std::int64_t tasks = std::clamp<std::int64_t>(elements / kTaskElements, 1, kEnoughTasks);
-  return ceil_div(items, tasks);
-}
+  // Calls body(first, last), in parallel, on ranges that together make up [0, count).
+  template <class Body>
+  void share_out(const Body& body) const {
+    const ThreadChoice choice(static_cast<double>(grains_));
+    if (count_ <= length_ || choice.is_alone()) return body(std::int64_t{0}, count_);
+    parallel_for(ceil_div(count_, length_), [&](std::int64_t task) {
+      body(task * length_, std::min(count_, (task + 1) * length_));
+    });
+  }
+
+ private:
+  static std::int64_t tasks_for(std::int64_t grains) {
+    // Large operations take longer tasks, as long as there are many.
+    constexpr std::int64_t kEnoughTasks = 512;
+    const std::int64_t tasks = std::clamp<std::int64_t>(grains, 1, kEnoughTasks);
+    // With equal shares, each thread meets the same data in call after call.
+    const std::int64_t threads = num_threads();
+    return tasks > threads ? tasks - tasks % threads : tasks;
+  }
+
+  std::int64_t count_ = 0;
+  std::int64_t grains_ = 0;
+  std::int64_t length_ = 1;
+};
 
 }  // namespace nk::cpu

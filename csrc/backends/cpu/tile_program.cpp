@@ -19,15 +19,6 @@ constexpr std::int64_t kLongRow = 128;
 constexpr std::int64_t kFusedRowBytes = 160;
 constexpr std::int64_t kLeastTransposedRows = 4;
 
-int argument_count(const Instruction& instruction) {
-  switch (instruction.kind) {
-    case Kind::cast: return 1;
-    case Kind::select: return 3;
-    case Kind::apply: return info(instruction.op).arity;
-    default: return 0;
-  }
-}
-
 BlockFunction find_function(const Program& program, const Instruction& instruction) {
   const KernelSet& kernels = kernel_set();
   if (instruction.kind == Kind::index) return kernels.find_index(instruction.dtype);
@@ -42,13 +33,22 @@ std::int64_t cost_of(const Instruction& instruction) {
   const ScalarOp op = instruction.op;
   const bool is_slow = info(op).rule == TypeRule::floating || op == ScalarOp::pow ||
                        op == ScalarOp::floor_divide || op == ScalarOp::remainder;
-  return is_slow ? itemsize(instruction.dtype) : 1;
+  return is_slow ? 3 * itemsize(instruction.dtype) / 4 : 1;
 }
 
 }  // namespace
 
+int TileProgram::argument_count(const Instruction& instruction) {
+  switch (instruction.kind) {
+    case Kind::cast: return 1;
+    case Kind::select: return 3;
+    case Kind::apply: return info(instruction.op).arity;
+    default: return 0;
+  }
+}
+
 TileProgram::TileProgram(const Program& program, std::span<const TileLayout> operands,
-                         std::int64_t rows, std::int64_t columns) {
+                         std::int64_t rows, std::int64_t columns, bool streams) {
   for (const TileLayout& layout : operands) {
     operands_.push_back({layout, itemsize(layout.dtype), kernel_set().find_copy(layout.dtype)});
   }
@@ -56,8 +56,9 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   bool packs_rows = rows > 1 && (columns * operands_[0].itemsize < kFusedRowBytes || is_transposed);
   translate(program, packs_rows);
   const auto is_fusable = [](const Step& step) { return step.op.has_value(); };
-  // A lone step has a loop of its own, which a pass beats only by taking many rows at once.
-  const bool gains = std::ranges::count_if(steps_, is_fusable) > 1 ||
+  // A lone step has a loop of its own, which a pass beats only by taking many rows at once, or by
+  // streaming its results while it reads.
+  const bool gains = streams || std::ranges::count_if(steps_, is_fusable) > 1 ||
                      (rows > 1 && columns * operands_[0].itemsize <= kBlockBytes);
   is_whole_ = gains && !packs_rows && can_fuse_whole();
   if (!is_whole_ && !packs_rows && rows > 1 && columns < kLongRow) {
@@ -125,6 +126,7 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
   }
   for (const ValueId output : program.outputs) stored_values_.push_back(value_of[output]);
   cost_ = std::max<std::int64_t>(cost, 1);
+  choose_masks(program, value_of);
   choose_direct_outputs();
 }
 

@@ -32,9 +32,10 @@ struct TileLayout {
 class TileProgram {
  public:
   TileProgram() = default;
-  // `operands` are the outputs, then the inputs. Tiles are at most `rows` by `columns`.
+  // `operands` are the outputs, then the inputs. Tiles are at most `rows` by `columns`, and
+  // `streams` says whether the results are likely to bypass the caches.
   TileProgram(const Program& program, std::span<const TileLayout> operands, std::int64_t rows,
-              std::int64_t columns);
+              std::int64_t columns, bool streams = false);
 
   // Roughly the time that an element takes, in additions.
   std::int64_t cost() const { return cost_; }
@@ -74,6 +75,9 @@ class TileProgram {
     // What it would be in a pass, and the last step of the one that it is in.
     std::optional<FusedOp> op;
     int pass_end = kNone;
+    // For a comparison that only chooses between floats, and those choices. Its result is then as
+    // wide as they are, which only a pass can write or read.
+    bool uses_mask = false;
     // False if only the accumulator ever holds it.
     bool is_stored = true;
     // For the last step of a pass.
@@ -96,11 +100,13 @@ class TileProgram {
   const Step& step_of(int value) const { return steps_[value - first_step_]; }
   bool is_uniform(int value) const { return value < first_step_ || step_of(value).is_uniform; }
 
+  static int argument_count(const Instruction& instruction);
   void translate(const Program& program, bool packs_rows);
   void choose_direct_outputs();
   void allocate_registers(std::int64_t rows, std::int64_t columns, bool packs_rows);
 
   static std::optional<FusedOp> fused_op(const Instruction& instruction);
+  void choose_masks(const Program& program, std::span<const int> value_of);
   bool can_fuse_whole() const;
   void group_passes();
   FusedPlace place_of(int value) const;

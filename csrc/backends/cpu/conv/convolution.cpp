@@ -6,6 +6,7 @@
 #include "backends/cpu/conv/loops.h"
 #include "backends/cpu/conv/stencil.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/thread_pool.h"
 
 namespace nk::cpu {
 namespace {
@@ -31,7 +32,11 @@ class ConvolutionKernel final : public Kernel {
     }
     std::size_t bytes = 1;
     for (const Correlation& part : decomposition.parts) {
-      bytes = std::max(bytes, schedules_.emplace_back(part, routines_.tile).scratch_bytes());
+      Part& added = parts_.emplace_back(Part{{part, routines_.tile, num_threads()}});
+      bytes = std::max(bytes, added.shared.scratch_bytes());
+      if (added.shared.threads > 1 && added.shared.grains < kGrainsToWake) {
+        bytes = std::max(bytes, added.lone.emplace(part, routines_.tile, 1).scratch_bytes());
+      }
     }
     scratch_bytes = {bytes};
   }
@@ -45,10 +50,19 @@ class ConvolutionKernel final : public Kernel {
     const Operands operands = operands_of(arguments);
     std::byte* scratch = arguments.scratch[0].address();
     if (stencils_) stencils_->run(routines_, operands, scratch);
-    for (const Schedule& schedule : schedules_) correlate(schedule, routines_, operands, scratch);
+    for (const auto& [shared, lone] : parts_) {
+      const ThreadChoice choice(shared.grains);
+      correlate(lone && choice.is_alone() ? *lone : shared, routines_, operands, scratch);
+    }
   }
 
  private:
+  struct Part {
+    Schedule shared;
+    // For a short one, while the threads sleep.
+    std::optional<Schedule> lone;
+  };
+
   Operands operands_of(const Arguments& arguments) const {
     const bool is_filter = convolution_.pass == Convolution::Pass::backward_filter;
     const bool has_bias = arguments.inputs.size() > 2;
@@ -73,7 +87,7 @@ class ConvolutionKernel final : public Kernel {
   std::unique_ptr<Kernel> fill_;
   // One or the other.
   std::optional<Stencils> stencils_;
-  std::vector<Schedule> schedules_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace

@@ -5,14 +5,12 @@
 #include <limits>
 
 #include "backends/cpu/conv/transfer.h"
-#include "backends/cpu/entry.h"
+#include "backends/cpu/thread_pool.h"
 
 namespace nk::cpu {
 namespace {
 
 constexpr std::int64_t kCacheLine = 64;
-// About five microseconds: less work does not pay for bringing in another thread.
-constexpr double kCyclesPerThread = 16000;
 // Segments bring a correlation up to about this many tasks.
 constexpr std::int64_t kTasksWanted = 32;
 constexpr std::int64_t kTaskColumns = 64;
@@ -114,8 +112,9 @@ double estimated_cycles(const Correlation& correlation, const TileShape& tile) {
 
 }  // namespace
 
-Schedule::Schedule(const Correlation& correlation, const TileShape& tile)
-    : correlation(correlation) {
+Schedule::Schedule(const Correlation& correlation, const TileShape& tile, int most_threads)
+    : correlation(correlation), grains(estimated_cycles(correlation, tile) / kGrainCycles) {
+  threads = static_cast<int>(std::clamp<double>(grains, 1, most_threads));
   cut_depth(tile);
   cut_output(tile);
   patch = patch_for(rows.full, block_columns, tile);
@@ -143,16 +142,13 @@ void Schedule::cut_depth(const TileShape& tile) {
                              ceil_div(product_of(correlation.rows()), task_rows) *
                              ceil_div(correlation.columns, kTaskColumns);
   const double affordable =
-      std::min(static_cast<double>(std::min(kTasksWanted / tasks, depth.count())),
-               estimated_cycles(correlation, tile) / kCyclesPerThread);
+      std::min(static_cast<double>(std::min(kTasksWanted / tasks, depth.count())), grains);
   // A power of two, which the usual thread counts divide.
   segments = 1;
   while (2 * tasks < kTasksWanted && static_cast<double>(2 * segments) <= affordable) segments *= 2;
 }
 
 void Schedule::cut_output(const TileShape& tile) {
-  const double cycles = estimated_cycles(correlation, tile);
-  threads = static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, num_threads()));
   const Limits limits = limits_of(correlation);
   const std::int64_t deepest = depth.most_cells() * limits.planes;
   const std::int64_t widest =
@@ -161,11 +157,12 @@ void Schedule::cut_output(const TileShape& tile) {
   const std::int64_t fewest_across = ceil_div(correlation.columns, widest);
 
   // Try a few grids. Packing the panels costs about as much as this many more rows, starting a box
-  // as a few more, and filling the patch as some more columns. Threads end part of a task apart.
+  // as a few more, and filling the patch as some more columns. Threads end part of a task apart,
+  // and the more there are, the slower is the slowest.
   constexpr double kPanelRows = 16;
   constexpr double kBoxRows = 3;
   constexpr double kColumnsPerPatchElement = 12;
-  constexpr double kStraggle = 0.25;
+  const double straggle = threads > 1 ? std::min(threads / 8.0, 1.0) : 0;
   double least_cost = std::numeric_limits<double>::infinity();
   std::int64_t tasks = 1;
   for (std::int64_t across = fewest_across; across <= fewest_across * threads * 2; across *= 2) {
@@ -192,10 +189,10 @@ void Schedule::cut_output(const TileShape& tile) {
         const std::int64_t run = ceil_div(boxes.count(), waves * threads / strips);
         const std::int64_t count = strips * ceil_div(boxes.count(), run);
         const double height = static_cast<double>(round_up(tallest, kTileRows / 2)) + kBoxRows;
-        const double cost = (static_cast<double>(ceil_div<std::int64_t>(count, threads)) +
-                             (threads > 1 ? kStraggle : 0)) *
-                            (static_cast<double>(run) * height + kPanelRows) *
-                            (static_cast<double>(columns) + patch_columns);
+        const double cost =
+            (static_cast<double>(ceil_div<std::int64_t>(count, threads)) + straggle) *
+            (static_cast<double>(run) * height + kPanelRows) *
+            (static_cast<double>(columns) + patch_columns);
         if (cost >= least_cost) continue;
         least_cost = cost;
         rows = boxes;

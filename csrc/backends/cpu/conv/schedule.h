@@ -12,7 +12,7 @@ namespace nk::cpu {
 // columns, over one segment of the boxes of depth. Only the cuts of the depth decide the rounding,
 // and they do not depend on the number of threads.
 struct Schedule {
-  Schedule(const Correlation& correlation, const TileShape& tile);
+  Schedule(const Correlation& correlation, const TileShape& tile, int most_threads);
 
   // For all threads together.
   std::size_t scratch_bytes() const { return partials_bytes + threads * thread_bytes; }
@@ -26,6 +26,8 @@ struct Schedule {
   // An output that is too small to share out is summed in segments, which are added up last.
   std::int64_t segments;
   int threads;
+  // The work, as thread_pool.h counts it.
+  double grains;
 
   // In elements, between the rows of sums and between their boxes.
   std::int64_t sums_step;

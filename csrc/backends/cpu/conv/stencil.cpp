@@ -9,7 +9,7 @@
 namespace nk::cpu {
 namespace {
 
-// About ten microseconds.
+// About two grains (see thread_pool.h).
 constexpr std::int64_t kVectorProductsPerTask = 32000;
 // No lane adds more products in a row, which bounds the error even when they are equal.
 constexpr std::int64_t kMostPiecePixels = 512;
@@ -58,6 +58,7 @@ Stencils::Stencils(const std::vector<Correlation>& parts, const TileShape& tile)
   const std::int64_t task_pixels = ceil_div(kVectorProductsPerTask * tile.lanes, weight_count_);
   tasks_ = std::min(ceil_div(product_of(pixels_), task_pixels),
                     pixels_[0] * pixels_[1] * pieces_in_row_);
+  grains_ = 2 * static_cast<double>(product_of(pixels_)) / static_cast<double>(task_pixels);
   scratch_bytes_ = (weight_count_ + width_) * tile.itemsize;
   if (!parts[0].sums_over_pixels) return;
   const std::int64_t useful = ceil_div(product_of(pixels_), kFewestSegmentPixels);
@@ -65,6 +66,13 @@ Stencils::Stencils(const std::vector<Correlation>& parts, const TileShape& tile)
   tasks_ = static_cast<std::int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::min({tasks_, useful, kMostSegments}))));
   scratch_bytes_ = tasks_ * weight_count_ * (sizeof(double) + tile.itemsize);
+}
+
+template <class Body>
+void Stencils::each_task(const Body& body) const {
+  const ThreadChoice choice(grains_);
+  parallel_for(tasks_, choice.is_alone() ? 1 : num_threads(),
+               [&](std::int64_t task, int) { body(task); });
 }
 
 Range Stencils::pieces_of(std::int64_t task) const {
@@ -100,7 +108,7 @@ void Stencils::apply(const ConvolutionRoutines& routines, const Operands& operan
                    {correlation.taps[2], width_, right.axes[2]},
                    {channels, 1, right.column}}});
   }
-  parallel_for(tasks_, [&](std::int64_t task) {
+  each_task([&](std::int64_t task) {
     const Range pieces = pieces_of(task);
     for (std::int64_t piece = pieces.first; piece < pieces.end(); ++piece) {
       for (const Part& part : parts_) run_piece(part, routines, operands, scratch, piece);
@@ -114,7 +122,7 @@ void Stencils::sum_over_pixels(const ConvolutionRoutines& routines, const Operan
   const std::int64_t count = weight_count_;
   const Rows<double> totals{reinterpret_cast<double*>(scratch), count};
   const Rows<T> sums{reinterpret_cast<T*>(totals[tasks_]), count};
-  parallel_for(tasks_, [&](std::int64_t task) {
+  each_task([&](std::int64_t task) {
     const Range pieces = pieces_of(task);
     std::fill_n(totals[task], count, 0);
     for (std::int64_t piece = pieces.first; piece < pieces.end();) {

@@ -35,6 +35,8 @@ class Stencils {
   template <class T>
   void sum_over_pixels(const ConvolutionRoutines& routines, const Operands& operands,
                        std::byte* scratch) const;
+  template <class Body>
+  void each_task(const Body& body) const;
   Range pieces_of(std::int64_t task) const;
   // `weights` are followed by the bias.
   void run_piece(const Part& part, const ConvolutionRoutines& routines, const Operands& operands,
@@ -50,6 +52,7 @@ class Stencils {
   std::int64_t piece_pixels_;
   std::int64_t pieces_in_row_;
   std::int64_t tasks_;
+  double grains_;
   std::size_t scratch_bytes_;
 };
 

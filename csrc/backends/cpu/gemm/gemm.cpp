@@ -1,10 +1,13 @@
+#include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "backends/cpu/gemm/epilogue.h"
 #include "backends/cpu/gemm/layout.h"
 #include "backends/cpu/gemm/loops.h"
 #include "backends/cpu/gemm/microkernels.h"
 #include "backends/cpu/gemm/pack.h"
+#include "backends/cpu/thread_pool.h"
 #include "core/backend.h"
 #include "core/error.h"
 
@@ -98,14 +101,21 @@ class GemmKernel final : public Kernel {
   explicit GemmKernel(const Operation& operation)
       : gemm_(std::get<Gemm>(operation.kind)),
         layout_(operation, kernels_.tile),
-        plan_(layout_.shape, layout_.method, packing(), kernels_.tile) {
-    if (plan_.scratch_bytes() > kStackBytes) scratch_bytes = {plan_.scratch_bytes()};
+        plan_(layout_.shape, layout_.method, packing(), kernels_.tile, num_threads()) {
+    if (plan_.threads > 1 && plan_.grains < kGrainsToWake) {
+      lone_plan_.emplace(layout_.shape, layout_.method, packing(), kernels_.tile, 1);
+    }
+    const std::size_t bytes =
+        std::max(plan_.scratch_bytes(), lone_plan_.value_or(plan_).scratch_bytes());
+    if (bytes > kStackBytes) scratch_bytes = {bytes};
   }
 
   void launch(const Arguments& arguments) const override {
     alignas(64) std::byte stack[kStackBytes];
-    const StridedProduct<S> product(layout_, plan_, kernels_.tile, gemm_, arguments);
-    multiply(product, plan_, kernels_,
+    const ThreadChoice choice(plan_.grains);
+    const Plan& plan = lone_plan_ && choice.is_alone() ? *lone_plan_ : plan_;
+    const StridedProduct<S> product(layout_, plan, kernels_.tile, gemm_, arguments);
+    multiply(product, plan, kernels_,
              scratch_bytes.empty() ? stack : arguments.scratch[0].address());
   }
 
@@ -123,6 +133,8 @@ class GemmKernel final : public Kernel {
   Gemm gemm_;
   GemmLayout layout_;
   Plan plan_;
+  // For a short product, while the threads sleep.
+  std::optional<Plan> lone_plan_;
 };
 
 }  // namespace

@@ -44,7 +44,10 @@ GemmLayout::GemmLayout(const Operation& operation, const TileShape& tile)
     right_in_place = is_wide && (right.row == 1 || shape.k < tile.lanes);
   } else {
     const bool is_small = shape.k * std::abs(right.row) * tile.itemsize <= kSmallBytes;
-    right_in_place = is_wide && right.column == 1 && (method == Method::stream || is_small);
+    // A packed panel would spread its rows further apart.
+    const bool is_narrow = 2 * std::abs(right.row) <= tile.columns;
+    right_in_place =
+        is_wide && right.column == 1 && (method == Method::stream || is_small || is_narrow);
   }
 }
 

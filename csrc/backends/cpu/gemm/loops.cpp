@@ -134,23 +134,21 @@ struct Block {
   }
 };
 
-// Adds up one row's segments, and finishes it.
+constexpr std::int64_t kChunkColumns = 256;
+
+// Adds up the segments of a chunk of one row, and finishes it.
 template <class T>
-void finish_row(const Product<T>& product, const Plan& plan, Rows<T> partials, std::int64_t batch,
-                std::int64_t row) {
-  constexpr std::int64_t kChunk = 256;
-  const Rows<T> segments{partials[batch * plan.segments * plan.shape.m + row],
+void finish_chunk(const Product<T>& product, const Plan& plan, Rows<T> partials, std::int64_t batch,
+                  std::int64_t row, Range columns) {
+  const Rows<T> segments{partials[batch * plan.segments * plan.shape.m + row] + columns.first,
                          plan.shape.m * partials.step};
-  for (std::int64_t first = 0; first < plan.shape.n; first += kChunk) {
-    const std::int64_t count = std::min(kChunk, plan.shape.n - first);
-    Total<T> totals[kChunk];
-    std::copy_n(segments[0] + first, count, totals);
-    for (std::int64_t segment = 1; segment < plan.segments; ++segment) {
-      for (std::int64_t j = 0; j < count; ++j) totals[j] += segments[segment][first + j];
-    }
-    std::copy_n(totals, count, segments[0] + first);
+  Total<T> totals[kChunkColumns];
+  std::copy_n(segments[0], columns.count, totals);
+  for (std::int64_t segment = 1; segment < plan.segments; ++segment) {
+    for (std::int64_t j = 0; j < columns.count; ++j) totals[j] += segments[segment][j];
   }
-  product.finish(batch, {row, 1}, {0, plan.shape.n}, segments);
+  std::copy_n(totals, columns.count, segments[0]);
+  product.finish(batch, {row, 1}, columns, segments);
 }
 
 // Calls body(item, slot) for each of `count` items, in jobs of `per_job`.
@@ -190,11 +188,17 @@ void multiply(const Product<T>& product, const Plan& plan, const Microkernels<T>
   share_out(batches * plan.segments * down * across, plan.tasks_per_job, plan.threads, run_task);
   if (plan.segments == 1) return;
 
-  constexpr std::int64_t kSumsPerJob = 1 << 14;
-  share_out(batches * m, ceil_div(kSumsPerJob, plan.segments * n), plan.threads,
-            [&](std::int64_t row, int) {
-              finish_row(product, plan, partials, row / plan.shape.m, row % plan.shape.m);
-            });
+  // Few, since they lie in other cores' caches.
+  constexpr std::int64_t kSumsPerJob = 1 << 12;
+  const std::int64_t chunks = ceil_div(n, kChunkColumns);
+  const auto finish = [&](std::int64_t item, int) {
+    const Range columns =
+        part_of({0, plan.shape.n}, take_digit(item, chunks) * kChunkColumns, kChunkColumns);
+    const std::int64_t row = take_digit(item, plan.shape.m);
+    finish_chunk(product, plan, partials, item, row, columns);
+  };
+  share_out(batches * m * chunks, ceil_div(kSumsPerJob, plan.segments * std::min(n, kChunkColumns)),
+            plan.threads, finish);
 }
 
 #define NK_INSTANTIATE(T) \

@@ -5,15 +5,13 @@
 #include <algorithm>
 #include <limits>
 
-#include "backends/cpu/entry.h"
+#include "backends/cpu/thread_pool.h"
 #include "core/dims.h"
 
 namespace nk::cpu {
 namespace {
 
 constexpr std::int64_t kCacheLine = 64;
-// About five microseconds: less work does not pay for bringing in another thread.
-constexpr double kCyclesPerThread = 16000;
 // Segments bring a product up to about this many tasks.
 constexpr std::int64_t kTasksWanted = 32;
 constexpr std::int64_t kMaxSumsBytes = 2 << 20;
@@ -24,14 +22,15 @@ constexpr std::int64_t kColumnsPerPacking = 512;
 constexpr std::int64_t kGroupRows = 48;
 constexpr std::int64_t kWideSumsBytes = 2 << 10;
 
-// The right operand's block takes half of the second-level cache.
+// The right operand's block takes half of the second-level cache, or less of a large one, which two
+// threads may share.
 std::int64_t right_block_bytes() {
   static const std::int64_t bytes = [] {
     std::int64_t cache = 0;
 #ifdef _SC_LEVEL2_CACHE_SIZE
     cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
 #endif
-    return cache > 0 ? std::clamp<std::int64_t>(cache / 2, 128 << 10, 1 << 20) : 256 << 10;
+    return cache > 0 ? std::clamp<std::int64_t>(cache / 2, 128 << 10, 768 << 10) : 256 << 10;
   }();
   return bytes;
 }
@@ -63,7 +62,7 @@ struct Limits {
 
 Limits limits_of(Method method, const ProductShape& shape, const TileShape& tile) {
   switch (method) {
-    case Method::stream: return {kStreams, 256, shape.m, 2048};
+    case Method::stream: return {kStreams, 128, shape.m, 2048};
     case Method::shallow_tiles: return {64, 512, shape.m, 1024};
     case Method::dots: return {256 * tile.lanes, 2048, 24, shape.n};
     case Method::tiles: break;
@@ -80,8 +79,10 @@ bool packing_is_shared(const ProductShape& shape, const TileShape& tile) {
          kPasses * right_block_bytes() <= depth * kColumnsPerPacking * tile.itemsize;
 }
 
-Plan::Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile)
-    : shape(shape), method(method) {
+Plan::Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile,
+           int most_threads)
+    : shape(shape), method(method), grains(estimated_cycles(shape, tile) / kGrainCycles) {
+  threads = static_cast<int>(std::clamp<double>(grains, 1, most_threads));
   cut_depth(tile);
   cut_output(packing, tile);
   lay_out_scratch(packing, tile);
@@ -93,8 +94,7 @@ void Plan::cut_depth(const TileShape& tile) {
       shape.batch * ceil_div(shape.m, limits.rows) * ceil_div(shape.n, limits.columns);
   const std::int64_t useful =
       std::min<std::int64_t>(kTasksWanted / tasks, shape.k / limits.segment_depth);
-  const double affordable =
-      std::min(static_cast<double>(useful), estimated_cycles(shape, tile) / kCyclesPerThread);
+  const double affordable = std::min(static_cast<double>(useful), grains);
   // A power of two, which the usual thread counts divide.
   segments = 1;
   while (static_cast<double>(2 * segments) <= affordable) segments *= 2;
@@ -106,9 +106,6 @@ void Plan::cut_depth(const TileShape& tile) {
 }
 
 void Plan::cut_output(Packing packing, const TileShape& tile) {
-  const double cycles = estimated_cycles(shape, tile);
-  threads = static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, num_threads()));
-
   const std::int64_t panels = right_block_bytes() / (block_depth * tile.columns * tile.itemsize);
   const std::int64_t widest_pass =
       std::clamp(panels * tile.columns, tile.columns, kMaxBlockColumns);
@@ -122,9 +119,13 @@ void Plan::cut_output(Packing packing, const TileShape& tile) {
                              : std::min(fewest_across + threads, ceil_div(shape.n, tile.columns));
 
   // Try a few grids. Bringing in a block's operands costs about as much as this many more rows and
-  // columns, and the threads end a fraction of a task apart.
+  // columns, and the threads end some way apart, in tasks. Among many, a few share their core and
+  // are much slower, which only short tasks make up for; but a stream needs its long rows.
+  constexpr double kLeastStraggle = 0.1;
   constexpr double kMargin = 24;
-  constexpr double kStraggle = 0.1;
+  const double straggle = method == Method::stream
+                              ? kLeastStraggle
+                              : std::clamp((threads - 1) / 8.0, kLeastStraggle, 2.0);
   const std::int64_t products = shape.batch * segments;
   double least_cost = std::numeric_limits<double>::infinity();
   std::int64_t tasks = 1;
@@ -137,13 +138,13 @@ void Plan::cut_output(Packing packing, const TileShape& tile) {
     const std::int64_t strips = products * ceil_div(shape.n, columns);
     const std::int64_t fewest_down = ceil_div(shape.m, tallest);
     const std::int64_t fewest_waves = ceil_div<std::int64_t>(strips * fewest_down, threads);
-    for (std::int64_t waves = fewest_waves; waves < fewest_waves + 4; ++waves) {
+    for (std::int64_t waves = fewest_waves; waves < fewest_waves + 8; ++waves) {
       const std::int64_t down = threads == 1 ? fewest_down : waves * threads / strips;
       const std::int64_t rows = std::min(shape.m, part_size(shape.m, down, kTileRows));
       const std::int64_t count = strips * ceil_div(shape.m, rows);
-      const double cost =
-          (static_cast<double>(ceil_div<std::int64_t>(count, threads)) + kStraggle) *
-          (static_cast<double>(rows) + kMargin) * (static_cast<double>(columns) + kMargin);
+      const double cost = (static_cast<double>(ceil_div<std::int64_t>(count, threads)) + straggle) *
+                          (static_cast<double>(rows) + kMargin) *
+                          (static_cast<double>(columns) + kMargin);
       if (cost >= least_cost) continue;
       least_cost = cost;
       block_rows = rows;
@@ -156,7 +157,7 @@ void Plan::cut_output(Packing packing, const TileShape& tile) {
                      ? part_size(block_columns, ceil_div(block_columns, widest_pass), tile.columns)
                      : block_columns;
   threads = static_cast<int>(std::min<std::int64_t>(threads, tasks));
-  const auto tasks_in_a_share = static_cast<double>(tasks) * kCyclesPerThread / 2 / cycles;
+  const auto tasks_in_a_share = static_cast<double>(tasks) / 2 / grains;
   tasks_per_job = threads == 1 ? tasks : 1 + static_cast<std::int64_t>(tasks_in_a_share);
 }
 

@@ -43,7 +43,8 @@ inline constexpr std::int64_t kBlocksPerRun = 128;
 // How a product is cut into tasks, each of which is one block of the output over one segment of k.
 // Only the cuts along k decide the rounding, and they depend on nothing but the shape and the tile.
 struct Plan {
-  Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile);
+  Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile,
+       int most_threads);
 
   // For all threads together.
   std::size_t scratch_bytes() const { return partials_bytes + threads * thread_bytes; }
@@ -65,6 +66,8 @@ struct Plan {
   // Small tasks are handed out several at a time.
   std::int64_t tasks_per_job;
   int threads;
+  // The work, as thread_pool.h counts it.
+  double grains;
 
   // In elements, between packed rows of the left operand (and columns of the right one, for dots),
   // and between rows of sums.

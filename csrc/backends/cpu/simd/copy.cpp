@@ -30,6 +30,19 @@ void transpose_square(T* to, std::int64_t to_stride, const T* from, std::int64_t
   for (int i = 0; i < kSide; ++i) store_to(to + i * to_stride, lines[i]);
 }
 
+// Short runs that lie apart defeat the processor's own guess, so they are fetched this far ahead.
+constexpr std::int64_t kRunsAhead = 8;
+
+// Into the second-level cache. The places need not exist: a prefetch never faults.
+template <class T>
+[[gnu::always_inline]] inline void fetch(const T* base, std::int64_t first, std::int64_t count) {
+  const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(base) + first * sizeof(T);
+  for (std::size_t i = 0; i < count * sizeof(T); i += kLineBytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(start + i), 0,
+                       2);  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
 // to[row * to_stride + column] = from[column * from_stride + row], for at least one square.
 template <class T>
 void transpose(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride,
@@ -38,6 +51,14 @@ void transpose(T* to, std::int64_t to_stride, const T* from, std::int64_t from_s
   // The last square in each direction overlaps its neighbour.
   for (std::int64_t j = 0; j < columns; j += kSide) {
     const std::int64_t column = std::min(j, columns - kSide);
+    if (rows * sizeof(T) >= kLineBytes) {
+      // After the last run come the first again, further along.
+      for (std::int64_t run = column + kRunsAhead; run < column + kRunsAhead + kSide; ++run) {
+        const std::int64_t start =
+            run < columns ? run * from_stride : (run - columns) * from_stride + rows;
+        fetch(from, start, rows);
+      }
+    }
     for (std::int64_t i = 0; i < rows; i += kSide) {
       const std::int64_t row = std::min(i, rows - kSide);
       transpose_square(to + row * to_stride + column, to_stride, from + column * from_stride + row,
@@ -48,8 +69,8 @@ void transpose(T* to, std::int64_t to_stride, const T* from, std::int64_t from_s
 
 // A stride that the compiler knows becomes shuffles.
 template <std::int64_t kStride, class T>
-void pack_rows(T* __restrict to, std::int64_t to_stride, const T* __restrict from,
-               std::int64_t from_stride, std::int64_t rows, std::int64_t columns) {
+void gather_rows(T* __restrict to, std::int64_t to_stride, const T* __restrict from,
+                 std::int64_t from_stride, std::int64_t rows, std::int64_t columns) {
   for (std::int64_t row = 0; row < rows; ++row, to += to_stride, from += from_stride) {
     for (std::int64_t i = 0; i < columns; ++i) to[i] = from[i * kStride];
   }
@@ -75,10 +96,10 @@ void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
       function(target, to.row_stride, source, from.row_stride, rows, columns);
     };
     switch (from.column_stride) {
-      case -1: return pack(pack_rows<-1, T>);
-      case 0: return pack(pack_rows<0, T>);
-      case 1: return pack(pack_rows<1, T>);
-      case 2: return pack(pack_rows<2, T>);
+      case -1: return pack(gather_rows<-1, T>);
+      case 0: return pack(gather_rows<0, T>);
+      case 1: return pack(gather_rows<1, T>);
+      case 2: return pack(gather_rows<2, T>);
       default: break;
     }
   } else if (to.row_stride == 1 && from.column_stride == 1 && std::min(rows, columns) >= kSide) {

@@ -67,8 +67,20 @@ struct Accumulator {
       case FusedOp::divide: return with(std::divides{});
       case FusedOp::divide_into: return with([](V x, V y) { return y / x; });
       case FusedOp::maximum: return with([](V x, V y) { return math::maximum(x, y); });
-      default: return with([](V x, V y) { return math::minimum(x, y); });
+      case FusedOp::minimum: return with([](V x, V y) { return math::minimum(x, y); });
+      case FusedOp::less: return with([](V x, V y) { return lanes_of(x.data < y.data); });
+      case FusedOp::less_equal: return with([](V x, V y) { return lanes_of(x.data <= y.data); });
+      case FusedOp::greater: return with([](V x, V y) { return lanes_of(y.data < x.data); });
+      default: return with([](V x, V y) { return lanes_of(y.data <= x.data); });
     }
+  }
+
+  static V lanes_of(auto mask) { return load_as<typename V::register_type>(&mask); }
+
+  void select(auto if_set, auto if_clear) {
+    each_vector([&](int i) {
+      held[i] = (held[i] & if_set(i)) | xsimd::bitwise_andnot(if_clear(i), held[i]);
+    });
   }
 
   void apply(FusedOp op) {
@@ -99,7 +111,11 @@ struct Accumulator {
         read(code->source, [&](auto source) { each_vector([&](int i) { held[i] = source(i); }); });
       }
       if (code->operand.kind != Kind::none) [[likely]] {
-        read(code->operand, [&](auto operand) { apply(code->op, operand); });
+        read(code->operand, [&](auto operand) {
+          if (code->op != FusedOp::select) [[likely]]
+            return apply(code->op, operand);
+          read(code->alternative, [&](auto alternative) { select(operand, alternative); });
+        });
       } else {
         apply(code->op);
       }

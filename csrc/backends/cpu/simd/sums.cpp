@@ -122,7 +122,7 @@ struct Sums {
   static constexpr int kSums = sum_count(kSummand);
   static constexpr std::size_t kStreams = reads_two(kSummand) ? 2 : 4;
   // This many runs of rows are added plainly before a partial takes them in.
-  static constexpr std::int64_t kBatchOfRuns = 16;
+  static constexpr std::int64_t kBatchOfRuns = kShortColumn / kRunOfRows;
   using Ledger = std::conditional_t<kIsMoments, Moments<T>, Totals<T, kSums>>;
   static constexpr int kCentreField = Ledger::kFields;
   static constexpr int kScaleField = kCentreField + 1;
@@ -259,6 +259,19 @@ struct Sums {
     }
   }
 
+  [[gnu::flatten]] static void sum_short_columns(std::byte* results, const ReducedTiles& tiles,
+                                                 std::int64_t rows, std::int64_t columns) {
+    T* sums = reinterpret_cast<T*>(results);
+    for (std::int64_t index = 0; index < ceil_div(rows, kRunOfRows); ++index) {
+      const RunOfRows run(index, rows);
+      const Place<T> place = place_of(tiles, run);
+      each_column<T>(columns, [&]<class X>(X, std::int64_t i) {
+        const X before = index > 0 ? load_as<X>(sums + i) : X{};
+        store_to<X>(sums + i, sum_down<kSummand>(place.at(0, i), run.count, X{})[0] + before);
+      });
+    }
+  }
+
   [[gnu::flatten]] static void merge(Partials partials, Partials others, std::int64_t first,
                                      std::int64_t count, std::int64_t) {
     each_column<T>(count, [&]<class X>(X, std::int64_t i) {
@@ -277,7 +290,9 @@ struct Sums {
 
   static Reducer reducer() {
     const int fields = kIsWeighted ? kScaleField + 1 : Ledger::kFields;
-    return {fields, Ledger::start, fold_rows, fold_columns, merge, finish, fold_whole};
+    Reducer reducer{fields, Ledger::start, fold_rows, fold_columns, merge, finish, fold_whole};
+    if constexpr (kSummand == Summand::value) reducer.reduce_short_columns = sum_short_columns;
+    return reducer;
   }
 };
 
