@@ -62,5 +62,11 @@ def test_results_that_bypass_the_caches(cpu):
     assert_same(nk.negative(x), -x)
     assert_same(nk.add(x, x[:, :1]), x + x[:, :1])
     assert_same(nk.subtract(1, x[:, 1:]), 1 - x[:, 1:])
+    out = np.zeros(x.size + 16, x.dtype)
+    for start in (1, 7, 12):
+        target = out[start : start + x.size].reshape(x.shape)
+        assert_same(nk.add(x, start, out=target), x + start)
+    assert not out[0]
+    assert not out[12 + x.size :].any()
     expected = x * 3
     assert_same(nk.multiply(x, 3, out=x), expected)

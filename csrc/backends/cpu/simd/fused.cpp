@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/formulas.h"
@@ -124,6 +125,19 @@ struct Accumulator {
   }
 };
 
+const FusedInstruction& last_of(const FusedInstruction* code) {
+  while (!code->is_last) ++code;
+  return *code;
+}
+
+template <class T>
+std::int64_t elements_before_line(const FusedPlace& place, std::byte* const* values,
+                                  std::int64_t row) {
+  if (place.kind != Kind::output) return 0;
+  const auto start = reinterpret_cast<std::uintptr_t>(values[place.value] + row * place.row_bytes);
+  return -start % kLineBytes / sizeof(T);
+}
+
 template <class T>
 [[gnu::flatten]] void run_fused(const FusedInstruction* code, std::byte* const* values,
                                 std::int64_t rows, std::int64_t columns, bool streaming) {
@@ -132,15 +146,19 @@ template <class T>
     return;
   }
   constexpr std::int64_t kFull = kVectors * kLanes<T>;
+  const FusedPlace* output = streaming && columns >= 4 * kFull ? &last_of(code).target : nullptr;
   for (std::int64_t row = 0; row < rows; ++row) {
-    std::int64_t column = 0;
-    for (; column + kFull <= columns; column += kFull) {
-      Accumulator<T, Chunk::full>{values, row, column, kFull}.run(code, streaming);
-    }
-    if (const std::int64_t rest = columns - column; rest >= kLanes<T>) {
-      Accumulator<T, Chunk::ragged>{values, row, column, rest}.run(code, false);
-    } else if (rest > 0) {
-      Accumulator<T, Chunk::partial>{values, row, column, rest}.run(code, false);
+    // Only whole lines can be streamed, so what comes before the first is a stretch of its own.
+    std::int64_t end = output != nullptr ? elements_before_line<T>(*output, values, row) : columns;
+    for (std::int64_t column = 0; column < columns; column = std::exchange(end, columns)) {
+      for (; column + kFull <= end; column += kFull) {
+        Accumulator<T, Chunk::full>{values, row, column, kFull}.run(code, streaming);
+      }
+      if (const std::int64_t rest = end - column; rest >= kLanes<T>) {
+        Accumulator<T, Chunk::ragged>{values, row, column, rest}.run(code, false);
+      } else if (rest > 0) {
+        Accumulator<T, Chunk::partial>{values, row, column, rest}.run(code, false);
+      }
     }
   }
 }
