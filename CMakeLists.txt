@@ -73,6 +73,7 @@ add_subdirectory(csrc/backends/wgpu)
 # Last, so that the linker meets each inline function first in code built for the baseline.
 add_subdirectory(csrc/backends/cpu)
 add_subdirectory(bench)
+include(cmake/PrecompiledHeaders.cmake)
 if(NUMKERN_PYTHON)
   add_subdirectory(csrc/bindings)
 endif()
