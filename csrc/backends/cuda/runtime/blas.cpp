@@ -91,7 +91,11 @@ class ProductCommand final : public Command {
     };
     set(api_.set_product, description_, lt::kTransposeA, form(product_.a));
     set(api_.set_product, description_, lt::kTransposeB, form(product_.b));
-    if (product_.bias) set(api_.set_product, description_, lt::kEpilogue, lt::kBiasEpilogue);
+    if (product_.bias) {
+      set(api_.set_product, description_, lt::kEpilogue, lt::kBiasEpilogue);
+      // The heuristic takes the bias's alignment from its address, which only a launch knows.
+      set(api_.set_product, description_, lt::kBiasPointer, std::uintptr_t{kVectorBytes});
+    }
     choose_algorithm();
     if (choice_.workspace_bytes > 0) {
       workspace_ = {Slot::Group::scratch, scratch_bytes.size()};
@@ -144,7 +148,8 @@ class ProductCommand final : public Command {
     const int status =
         api_.find_algorithms(handle_, description_.get(), a_.get(), b_.get(), output_.get(),
                              output_.get(), preference.get(), 1, &choice_, &count);
-    lt::check(status == 0 && count == 0 ? lt::kNotSupported : status,
+    const int outcome = count == 0 ? lt::kNotSupported : choice_.status;
+    lt::check(status == 0 ? outcome : status,
               text("multiply ", product_.a.dtype, " ", product_.a.shape, " by ", product_.b.shape));
   }
 
