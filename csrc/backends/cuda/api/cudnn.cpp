@@ -1,5 +1,7 @@
 #include "backends/cuda/api/cudnn.h"
 
+#include <dlfcn.h>
+
 #include <array>
 
 #include "backends/cuda/api/libraries.h"
@@ -30,19 +32,34 @@ fs::path find_folder() {
   return {};
 }
 
-// cuDNN opens its parts by name, and aborts if one is missing. Loading them first turns that into
-// an error, and keeps it from finding another version's.
+fs::path folder_of(const SharedLibrary& library) {
+  std::size_t (*function)() = nullptr;
+  library.load(function, "cudnnGetVersion");
+  Dl_info file{};
+  if (dladdr(reinterpret_cast<void*>(function), &file) == 0) return {};
+  return fs::path(file.dli_fname).parent_path();
+}
+
+SharedLibrary open_file(const fs::path& path) {
+  std::string reason;
+  auto opened = SharedLibrary::open(path, &reason);
+  if (!opened) fail_to_open(text("did not load (", reason, ")"));
+  return *opened;
+}
+
+// cuDNN opens its parts by name when it first needs them, and aborts if one is missing. Loading
+// them first turns that into an error, and keeps it from finding another version's.
 SharedLibrary open_library() {
-  if (auto loaded = SharedLibrary::find_loaded(kFileName)) return *loaded;
-  const fs::path folder = find_folder();
-  const auto open = [&](const std::string& name) {
-    std::string reason;
-    auto opened = SharedLibrary::open(folder / name, &reason);
-    if (!opened) fail_to_open(text("did not load (", reason, ")"));
-    return *opened;
-  };
-  for (const char* part : kParts) open(text("libcudnn_", part, ".so.9"));
-  return open(kFileName);
+  const auto loaded = SharedLibrary::find_loaded(kFileName);
+  const SharedLibrary library = loaded ? *loaded : open_file(find_folder() / kFileName);
+  const fs::path folder = folder_of(library);
+  for (const char* part : kParts) {
+    const std::string name = text("libcudnn_", part, ".so.9");
+    if (SharedLibrary::find_loaded(name)) continue;
+    std::error_code ignored;
+    open_file(fs::exists(folder / name, ignored) ? folder / name : fs::path(name));
+  }
+  return library;
 }
 
 Api open_api() {
@@ -69,6 +86,9 @@ void check(int status, std::string_view action) {
   if (status == 0) return;
   std::array<char, 512> reason{};
   api().get_last_error(reason.data(), reason.size() - 1);
+  if (status == kPartsDiffer || status == kPartDidNotLoad) {
+    fail_to_open(text("is installed in parts that do not fit (", reason.data(), ")"));
+  }
   const std::string message =
       text("cuda: cuDNN cannot ", action, ": ", api().get_error_text(status),
            reason[0] == '\0' ? "" : text(" (", reason.data(), ")"));

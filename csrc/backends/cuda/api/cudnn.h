@@ -13,6 +13,8 @@ namespace nk::cuda::dnn {
 using Handle = struct OpaqueCudnn*;
 
 #define NK_CUDNN_CONSTANTS(X)                                                            \
+  X(kPartsDiffer, CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH, 1002)                        \
+  X(kPartDidNotLoad, CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, 1008)                       \
   X(kNotSupported, CUDNN_STATUS_NOT_SUPPORTED, 3000)                                     \
   X(kHostAllocationFailed, CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED, 4003)     \
   X(kDeviceAllocationFailed, CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED, 4004) \
