@@ -171,6 +171,29 @@ void add_convolutions(Operations& operations) {
   add(float32, 1 << 24);
 }
 
+void add_winograd_convolutions(Operations& operations) {
+  using Pass = Convolution::Pass;
+  const Window window{.padding = {1, 1}};
+  const Operand w = images(float32, {256, 256, 3, 3}, false);
+  // With columns that move four at a time, and with 64-bit indices.
+  const Operand x = images(float32, {64, 256, 16, 16}, false);
+  const Operand far = strided(float32, {2, 256, 64, 64}, {kHuge, 1, 1 << 14, 256});
+  operations.push_back(
+      {Convolution{.pass = Pass::forward, .window = window, .activation = Activation::sigmoid},
+       {x},
+       {x, w, dense(float32, {256})}});
+  operations.push_back(
+      {Convolution{.pass = Pass::backward_filter, .window = window, .accumulate = true},
+       {w},
+       {far, far}});
+  for (const Operation& operation : std::span(operations).last(2)) {
+    const Plan plan = make_plan(operation, kTarget);
+    const auto* last = std::get_if<KernelCall>(&plan.steps.back().action);
+    if (last == nullptr || last->name != "nk_winograd_collect")
+      fail<Error>("a large 3x3 convolution does not use Winograd's transforms");
+  }
+}
+
 void add_poolings(Operations& operations) {
   using Mode = Pooling::Mode;
   const auto add = [&](Mode mode, DType dtype, std::int64_t batch, std::int64_t size,
@@ -225,9 +248,9 @@ void add_widest_maps(Operations& operations) {
 
 void compile_all(const Compiler& compiler) {
   Operations operations;
-  for (const auto add :
-       {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans, add_gathers,
-        add_products, add_convolutions, add_poolings, add_draws, add_widest_maps}) {
+  for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans,
+                         add_gathers, add_products, add_convolutions, add_winograd_convolutions,
+                         add_poolings, add_draws, add_widest_maps}) {
     add(operations);
   }
   std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};

@@ -3,6 +3,7 @@
 
 #include "backends/cuda/plan/blend.h"
 #include "backends/cuda/plan/unfolded.h"
+#include "backends/cuda/plan/winograd.h"
 #include "core/error.h"
 
 // Fits convolutions to what cuDNN takes: three gapless, aligned tensors of one dtype and one memory
@@ -173,6 +174,7 @@ void add_filter_gradient(Plan& plan, const Convolution& convolution, const Tenso
 }  // namespace
 
 void plan_steps(Plan& plan, const Convolution& convolution, const Views& operands) {
+  if (add_winograd_convolution(plan, convolution, operands)) return;
   if (add_unfolded_convolution(plan, convolution, operands)) return;
   const Tensors tensors = by_role(convolution.pass, operands);
   if (convolution.pass == Pass::backward_filter) {

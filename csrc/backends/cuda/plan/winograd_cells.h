@@ -1,0 +1,65 @@
+#pragma once
+
+#include "backends/cuda/plan/plan.h"
+#include "core/winograd.h"
+
+// Winograd's F(4x4, 3x3). A cell of 4x4 pixels, a cell of 3x3 taps and the 6x6 places of the image
+// where they meet are each spread over 36 planes, in which 36 products stand for 144.
+
+namespace nk::cuda {
+
+inline constexpr std::int64_t kCellPixels = winograd::kCellPixels;
+inline constexpr std::int64_t kCellTaps = winograd::kCellTaps;
+inline constexpr std::int64_t kCellPlaces = winograd::kPoints;
+inline constexpr std::int64_t kPlanes = kCellPlaces * kCellPlaces;
+
+// Which of a tensor's cells and channels are the lines of its planes. The others are the terms.
+enum class Lines : std::uint8_t { cells, channels };
+
+// A float32 tensor (images, channels, rows, columns), covered by squares that start kCellPixels
+// apart and are numbered row by row through all images. A filter has one for each "image".
+struct Cells {
+  View tensor;
+  std::int64_t side;
+  // Down and across each image.
+  Pair grid{1, 1};
+  // The first square's row and column. Places outside the tensor count as zeros.
+  Pair origin{0, 0};
+
+  std::int64_t count() const { return tensor.shape[0] * grid[0] * grid[1]; }
+  std::int64_t channels() const { return tensor.shape[1]; }
+  // Those whose neighbours lie closer in the tensor.
+  Lines closest() const;
+};
+
+// Scratch that holds kPlanes matrices, each as (bands, terms, band). A line is one place of a band,
+// in every term.
+struct Planes {
+  Slot slot;
+  // A multiple of `band`.
+  std::int64_t lines;
+  std::int64_t terms;
+  std::int64_t band;
+
+  std::int64_t area() const { return lines * terms; }
+  View view() const { return {{DType::float32, {kPlanes, area()}, {area(), 1}, true}, slot}; }
+};
+
+Planes add_planes(Plan& plan, std::int64_t lines, std::int64_t terms, std::int64_t band);
+
+// The tensor becomes activation(collected + bias) + beta * tensor.
+struct CellEpilogue {
+  enum class Beta : std::uint8_t { zero, scalar, one };
+
+  std::optional<View> bias;
+  Activation activation = Activation::none;
+  Beta beta = Beta::zero;
+};
+
+// The planes hold the cells from `first` on, and may have room for more cells and channels.
+void add_spread(Plan& plan, const Cells& cells, std::int64_t first, const Planes& planes,
+                Lines lines);
+void add_collect(Plan& plan, const Cells& cells, std::int64_t first, const Planes& planes,
+                 Lines lines, const CellEpilogue& epilogue);
+
+}  // namespace nk::cuda
