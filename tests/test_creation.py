@@ -1,5 +1,7 @@
 """New arrays, and nk.asarray."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from support.compare import assert_close, assert_same
@@ -85,6 +87,21 @@ def test_upload_and_download_of_views(device, layout, dtype):
 def test_large_round_trip(device):
     values = np.arange(5_000_003, dtype=np.int32)
     assert_same(put(values, device), values)
+
+
+def test_transfer_of_several_chunks(gpu):
+    values = np.arange(18_000_001, dtype=np.uint32).view(np.uint8)
+    x = nk.asarray(values[1:], device=gpu)
+    assert np.array_equal(x[2:].numpy(), values[3:])
+
+
+def test_large_transfers_from_several_threads(gpu):
+    def survives(seed):
+        values = np.arange(seed, 1_000_000 + 100_001 * seed, dtype=np.int32)
+        return np.array_equal(nk.asarray(values, device=gpu).numpy(), values)
+
+    with ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(survives, range(12)))
 
 
 def test_upload_has_read_its_source_when_it_returns(gpu):

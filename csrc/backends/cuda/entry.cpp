@@ -83,6 +83,7 @@ class CudaBackend final : public Backend {
   }
 
   void upload(void* handle, const void* source, std::size_t bytes) override {
+    const Context::Scope scope(context_);
     transfers_.upload(device_pointer(handle), static_cast<const std::byte*>(source), bytes);
   }
 

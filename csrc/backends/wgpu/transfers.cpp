@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <future>
 
 #include "core/dims.h"
 #include "core/error.h"
+#include "core/host_copy.h"
 
 namespace nk::wgpu {
 namespace {
@@ -15,24 +15,9 @@ constexpr std::size_t kWordBytes = 4;
 constexpr std::size_t kChunkBytes = 16 << 20;
 // Up to here wgpu's own staging, which needs no submission, is quicker.
 constexpr std::size_t kLargestDirectWrite = 256 << 10;
-constexpr std::size_t kBytesPerThread = 4 << 20;
 
 const WGPUBufferUsage kOutboundUsage = WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc;
 const WGPUBufferUsage kInboundUsage = WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst;
-
-// One core copies more slowly than the bus does.
-void copy_on_threads(std::byte* destination, const std::byte* source, std::size_t bytes) {
-  std::vector<std::future<void>> helpers;
-  for (; bytes > kBytesPerThread; bytes -= kBytesPerThread) {
-    // Deferred, and so run by `get`, if no thread can be started.
-    helpers.push_back(std::async(std::launch::async | std::launch::deferred,
-                                 [=] { std::memcpy(destination, source, kBytesPerThread); }));
-    destination += kBytesPerThread;
-    source += kBytesPerThread;
-  }
-  std::memcpy(destination, source, bytes);
-  for (std::future<void>& helper : helpers) helper.get();
-}
 
 }  // namespace
 

@@ -8,8 +8,8 @@
 
 namespace nk::cuda {
 
-// Copies between pageable memory and the device through pinned buffers. One core copies more slowly
-// than the bus, so a large transfer is shared among several threads.
+// Copies between pageable memory and the device through two pinned buffers: the host works on one
+// while the device works on the other. Both methods need a Context::Scope.
 class Transfers {
  public:
   explicit Transfers(const Context& context) : context_(context) {}
@@ -25,25 +25,15 @@ class Transfers {
     EventHandle copied;
   };
 
-  // One thread's two buffers: it works on one while the device works on the other.
-  class Lane {
-   public:
-    // Small requests share a buffer, so that they rarely wait for queued work.
-    Stage take(std::size_t bytes);
-
-   private:
-    std::array<Stage, 2> buffers_{};
-    std::size_t current_ = 0;
-    std::size_t used_ = 0;
-  };
-
-  // Calls copy(lane, first, last) for shares of [0, bytes), each on a thread of its own.
-  template <class Copy>
-  void share_among_lanes(std::size_t bytes, Copy copy);
+  // Small requests share a buffer, so that they rarely wait for queued work.
+  Stage take(std::size_t bytes);
 
   const Context& context_;
+  // A forked child is refused a Scope, so a plain mutex serves.
   std::mutex mutex_;
-  std::array<Lane, 8> lanes_;
+  std::array<Stage, 2> buffers_{};
+  std::size_t current_ = 0;
+  std::size_t used_ = 0;
 };
 
 }  // namespace nk::cuda
