@@ -1,4 +1,5 @@
 // outputs = program(inputs). A thread takes kUnroll packs along the last axis.
+#include "early_start.cuh"
 #include "operands.cuh"
 #include "scalar_ops.cuh"
 
@@ -44,6 +45,7 @@ __forceinline__ void map_packs(const Parameters& p, Index first, Index end) {
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_map(const Parameters p) {
+  wait_for_earlier_kernels();
   const Index packed = p.count & -kLanes;
   const Index thread = threadIdx.x;
   map_packs<kLanes, kUnroll>(p, (Index(blockIdx.x) * kThreads * kUnroll + thread) * kLanes, packed);

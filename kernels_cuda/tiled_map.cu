@@ -1,6 +1,7 @@
 // outputs = program(inputs), where some inputs run down the columns while the outputs run along the
 // rows. A block passes a square tile of those through shared memory, so that every access to device
 // memory is coalesced.
+#include "early_start.cuh"
 #include "operands.cuh"
 #include "scalar_ops.cuh"
 
@@ -28,6 +29,7 @@ template <class T, Access kAccess>
 using Tile = Pack<T, 1>[kAccess == Access::staged ? kTile : 1][kTile + 1];
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_tiled_map(const Parameters p) {
+  wait_for_earlier_kernels();
   const Offsets<kOperands + 2> corner = p.tiles.locate(blockIdx.x);
   const Index rows = p.rows - corner.of[kOperands];
   const Index columns = p.columns - corner.of[kOperands + 1];

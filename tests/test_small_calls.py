@@ -1,4 +1,6 @@
-"""Small contiguous calls on the CPU skip the prepared kernels, and must give what those give."""
+"""Small contiguous calls on the CPU skip the prepared kernels, and those on a GPU may overlap."""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -47,3 +49,17 @@ def test_out_that_is_refused(cpu):
     with pytest.raises(ValueError, match="read-only"):
         nk.add(x, x, out=out)
     assert not out.any()
+
+
+@pytest.mark.parametrize("length", [16, 300_000])
+def test_each_queued_call_sees_the_one_before(gpu, length):
+    """On CUDA a kernel may start before the last has retired."""
+
+    def run(x, upload):
+        for step in range(40):
+            x = (x[::-1] + x.max() + upload(np.full(1, step, np.int32))) % 1009
+        return x
+
+    x = np.arange(length, dtype=np.int32)
+    upload = partial(nk.asarray, device=gpu)
+    assert_same(run(upload(x), upload), run(x, np.asarray))

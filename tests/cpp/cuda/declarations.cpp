@@ -51,6 +51,7 @@ SPELL(CUmodule, ModuleHandle);
 SPELL(CUfunction, FunctionHandle);
 SPELL(CUgraph, GraphHandle);
 SPELL(CUgraphExec, ExecutableHandle);
+SPELL(CUlaunchConfig, LaunchConfig);
 SPELL(cudnnHandle_t, dnn::Handle);
 SPELL(nvrtcProgram, NvrtcProgram);
 SPELL(cublasLtHandle_t, lt::Handle);
@@ -79,6 +80,17 @@ int count_mismatches() {
   NK_CUBLASLT_FUNCTIONS(CHECK_FUNCTION)
   NK_CUDNN_CONSTANTS(CHECK_CONSTANT)
   NK_CUDNN_FUNCTIONS(CHECK_FUNCTION)
+
+  expect(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute) &&
+             offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value),
+         "CUlaunchAttribute");
+  expect(sizeof(LaunchConfig) == sizeof(CUlaunchConfig) &&
+             offsetof(LaunchConfig, block) == offsetof(CUlaunchConfig, blockDimX) &&
+             offsetof(LaunchConfig, shared_bytes) == offsetof(CUlaunchConfig, sharedMemBytes) &&
+             offsetof(LaunchConfig, stream) == offsetof(CUlaunchConfig, hStream) &&
+             offsetof(LaunchConfig, attributes) == offsetof(CUlaunchConfig, attrs) &&
+             offsetof(LaunchConfig, attribute_count) == offsetof(CUlaunchConfig, numAttrs),
+         "CUlaunchConfig");
 
   using Result = cublasLtMatmulHeuristicResult_t;
   expect(sizeof(lt::Algorithm) == sizeof(cublasLtMatmulAlgo_t), "cublasLtMatmulAlgo_t");

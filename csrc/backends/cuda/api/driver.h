@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -18,16 +19,33 @@ using FunctionHandle = struct OpaqueFunction*;
 using GraphHandle = struct OpaqueGraph*;
 using ExecutableHandle = struct OpaqueExecutable*;
 
-#define NK_CUDA_DRIVER_CONSTANTS(X)                                       \
-  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                            \
-  X(kCaptureSpoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)          \
-  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                   \
-  X(kProcessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)        \
-  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)   \
-  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)   \
-  X(kMostSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
-  X(kNonBlockingStream, CU_STREAM_NON_BLOCKING, 1)                        \
-  X(kUntimedEvent, CU_EVENT_DISABLE_TIMING, 2)                            \
+// CUlaunchAttribute, with an int for its value.
+struct LaunchAttribute {
+  int id;
+  alignas(8) std::array<int, 16> value;
+};
+
+// CUlaunchConfig.
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  StreamHandle stream;
+  LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
+#define NK_CUDA_DRIVER_CONSTANTS(X)                                           \
+  X(kMayStartEarly, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                \
+  X(kCaptureSpoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)              \
+  X(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                       \
+  X(kProcessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)            \
+  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)       \
+  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)       \
+  X(kMostSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)     \
+  X(kNonBlockingStream, CU_STREAM_NON_BLOCKING, 1)                            \
+  X(kUntimedEvent, CU_EVENT_DISABLE_TIMING, 2)                                \
   X(kMappedHostMemory, CU_MEMHOSTALLOC_DEVICEMAP, 2)
 
 // clang-format off
@@ -70,9 +88,7 @@ using ExecutableHandle = struct OpaqueExecutable*;
     int(ExecutableHandle*, GraphHandle, std::uint64_t))                                           \
   X(destroy_executable, cuGraphExecDestroy, int(ExecutableHandle))                                \
   X(launch_graph, cuGraphLaunch, int(ExecutableHandle, StreamHandle))                             \
-  X(launch, cuLaunchKernel,                                                                       \
-    int(FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
-        StreamHandle, void**, void**))
+  X(launch, cuLaunchKernelEx, int(const LaunchConfig*, FunctionHandle, void**, void**))
 // clang-format on
 
 NK_CUDA_DRIVER_CONSTANTS(NK_DECLARE_CONSTANT)

@@ -3,10 +3,17 @@
 namespace nk::cuda {
 namespace {
 
+std::array<unsigned, 3> to_three(Extent2 extent) {
+  return {static_cast<unsigned>(extent.x), static_cast<unsigned>(extent.y), 1};
+}
+
 class KernelCommand final : public Command {
  public:
   KernelCommand(const Context& context, ModuleCache& modules, KernelCall call)
       : context_(context), module_(modules.load(call.source, call.name)), call_(std::move(call)) {
+    // See kernels_cuda/early_start.cuh.
+    may_start_early_ = context.properties().capability >= 90 &&
+                       call_.source.find("wait_for_earlier_kernels();") != std::string::npos;
     std::string().swap(call_.source);
     if (call_.shared_bytes > 0) {
       check(driver().set_function_attribute(module_->function(), kMostSharedBytes,
@@ -25,16 +32,22 @@ class KernelCommand final : public Command {
     }
     words.append(call_.constants.begin(), call_.constants.end());
     void* parameter = words.data();
-    check(driver().launch(module_->function(), call_.grid.x, call_.grid.y, 1, call_.block.x,
-                          call_.block.y, 1, call_.shared_bytes, context_.stream(), &parameter,
-                          nullptr),
-          "launch a kernel");
+    LaunchAttribute early{kMayStartEarly, {1}};
+    // Only newer drivers can record an early start in a graph.
+    const LaunchConfig config{to_three(call_.grid),
+                              to_three(call_.block),
+                              static_cast<unsigned>(call_.shared_bytes),
+                              context_.stream(),
+                              &early,
+                              may_start_early_ && !context_.is_capturing() ? 1U : 0U};
+    check(driver().launch(&config, module_->function(), &parameter, nullptr), "launch a kernel");
   }
 
  private:
   const Context& context_;
   std::shared_ptr<const Module> module_;
   KernelCall call_;
+  bool may_start_early_ = false;
 };
 
 }  // namespace
