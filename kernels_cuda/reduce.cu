@@ -1,8 +1,10 @@
-// output = finish(reduction of element(inputs)).
+// outputs = finish(reduction of element(inputs)).
 // Packs and neighbouring threads run along the reduced axes (rows) or along the kept ones (columns).
 // A team reduces one pack of results. When there are few results, gridDim.y blocks share each, and
 // the last of them to finish merges their partial states in a fixed order.
+#include "early_start.cuh"
 #include "operands.cuh"
+#include "reduction_pairs.cuh"
 #include "reductions.cuh"
 #include "team.cuh"
 
@@ -15,6 +17,9 @@ constexpr int kReducedRank = ${reduced_rank};
 constexpr bool kAlongRows = ${along_rows};
 constexpr int kLanes = ${lanes};
 constexpr int kUnroll = ${unroll};
+// How many values `element` gives, and how many `finish` takes.
+constexpr int kTerms = ${terms};
+constexpr int kResults = ${results};
 
 constexpr int kKeptLanes = kAlongRows ? 1 : kLanes;
 constexpr int kReducedLanes = kAlongRows ? kLanes : 1;
@@ -37,8 +42,9 @@ ${element}
 ${finish}
 
 template <class T, int kWidth>
-struct OneValue {
+struct Values {
   Pack<T, kWidth> x0;
+  Pack<T, kWidth> x1;
 };
 
 struct States {
@@ -62,8 +68,9 @@ struct States {
   }
 };
 
-// Takes kPacks packs, `spacing` apart from `first` on, as far as they lie before `end`.
-template <int kWidth, int kPacks>
+// Takes kPacks packs, `spacing` apart from `first` on, as far as they lie before `end`. The first
+// must.
+template <int kWidth, int kPacks, class States>
 __forceinline__ void take_packs(States& states, const Parameters& p, const Offsets<kArrays>& origin,
                                 Index first, Index spacing, Index end) {
   Inputs<kWidth> in[kPacks];
@@ -73,15 +80,36 @@ __forceinline__ void take_packs(States& states, const Parameters& p, const Offse
     in[i].load(p.arguments, p.reduced.locate(first + i * spacing, origin),
                kAlongRows ? p.reduced.last_strides() : p.kept.last_strides());
   }
+  Values<Value, kWidth> terms[kPacks];
+  int packs = 0;
 #pragma unroll
   for (int i = 0; i < kPacks; ++i) {
     if (first + i * spacing >= end) continue;
-    OneValue<Value, kWidth> values;
+    ++packs;
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane) {
-      element(in[i], values, lane, 0, p.arguments);
-      states.of[kAlongRows ? 0 : lane].take(values.x0.get(lane),
-                                            first + i * spacing + (kAlongRows ? lane : 0));
+      element(in[i], terms[i], lane, 0, p.arguments);
+      auto& state = states.of[kAlongRows ? 0 : lane];
+      if constexpr (kResults == 1) {
+        state.take(terms[i].x0.get(lane), first + i * spacing + (kAlongRows ? lane : 0));
+      } else if constexpr (kTerms == 2) {
+        state.merge({terms[i].x0.get(lane), terms[i].x1.get(lane)});
+      }
+    }
+  }
+  if constexpr (kResults > kTerms) {
+    constexpr int kLanesPerState = kWidth / kKeptLanes;
+#pragma unroll
+    for (int kept = 0; kept < kKeptLanes; ++kept) {
+      const auto for_each = [&](auto visit) {
+#pragma unroll
+        for (int i = 0; i < kPacks; ++i) {
+          if (first + i * spacing >= end) continue;
+#pragma unroll
+          for (int lane = 0; lane < kLanesPerState; ++lane) visit(terms[i].x0.get(kept + lane));
+        }
+      };
+      states.of[kept].take_batch(for_each, terms[0].x0.get(kept), packs * kLanesPerState);
     }
   }
 }
@@ -139,8 +167,15 @@ __forceinline__ bool exchange_partials(States& states, const Arguments& argument
   return true;
 }
 
+template <class State, class Results>
+__forceinline__ void set_results(Results& results, int lane, const State& state) {
+  results.x0.set(lane, state.result());
+  if constexpr (kResults == 2) results.x1.set(lane, state.second_result());
+}
+
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     nk_reduce(const Parameters p) {
+  wait_for_earlier_kernels();
   const Index position =
       (Index(blockIdx.x) * Reducers::teams_per_block() + Reducers::number_in_block()) * kKeptLanes;
   const bool is_active = position < p.kept_count;
@@ -154,11 +189,11 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
   }
   if (!is_active || Reducers::member() != 0) return;
 
-  OneValue<decltype(states.of[0].result()), kKeptLanes> results;
+  Values<decltype(states.of[0].result()), kKeptLanes> results;
   Outputs<kKeptLanes> out;
 #pragma unroll
   for (int lane = 0; lane < kKeptLanes; ++lane) {
-    results.x0.set(lane, states.of[lane].result());
+    set_results(results, lane, states.of[lane]);
     finish(results, out, lane, 0, p.arguments);
   }
   out.store(p.arguments, origin, p.kept.last_strides());

@@ -19,7 +19,7 @@ struct Team {
   static __forceinline__ int teams_per_block() { return kAlongX ? blockDim.y : blockDim.x; }
   static __forceinline__ int number_in_block() { return kAlongX ? threadIdx.y : threadIdx.x; }
 
-  // Gives every member the team's values combined, pairwise and in a fixed order. The whole block
+  // Gives every member the team's values combined, in a fixed order. The whole block
   // must call it.
   template <class T, class Combine>
   static __forceinline__ T combine(T value, Combine both) {
@@ -41,16 +41,24 @@ struct Team {
       }
     } else {
       __shared__ T of_thread[kMostThreads];
-      if (size() == 1) return value;
+#pragma unroll 1
+      for (int distance = blockDim.x; distance < 32; distance *= 2) {
+        value = both(value, shuffle_xor(value, distance));
+      }
+      // What is left is one value for each team in each warp, or in each line of a wider block.
+      const int width = max(blockDim.x, 32u);
+      const int threads = blockDim.x * blockDim.y;
+      if (width == threads) return value;
       of_thread[thread] = value;
       __syncthreads();
-#pragma unroll 1
-      for (int distance = size() / 2; distance > 0; distance /= 2) {
-        if (member() < distance) {
-          of_thread[thread] = value = both(value, of_thread[thread + distance * blockDim.x]);
+      if (thread < width) {
+#pragma unroll 4
+        for (int other = thread + width; other < threads; other += width) {
+          value = both(value, of_thread[other]);
         }
-        __syncthreads();
+        of_thread[thread] = value;
       }
+      __syncthreads();
       value = of_thread[threadIdx.x];
     }
     // The next call reuses the shared memory.

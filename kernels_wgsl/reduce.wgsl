@@ -1,59 +1,46 @@
-// One pass of a reduction. A team's members take turns along its part of the reduced axes, each
-// with an accumulator for each lane, and then merge what they hold.
+// One pass of a reduction. A team's members take turns along its part of the reduced axes, and then
+// merge what they hold. A file of reductions/ says what that is: it declares Partial,
+// empty_partial, fields_of, merge and take.
 
-$if ${positional} {
-  struct Partial { value: ${T}, position: u32 }
+// A Partial's members, but for a position.
+alias Fields = array<${T}, ${fields}>;
 
-  fn start_at(position: u32) -> Partial { return Partial(identity_value(), position); }
+// What one turn gives one Partial. From `size` on, the terms are the identity.
+struct Batch {
+  terms: array<array<${T}, ${terms}>, ${batch}>,
+  size: u32,
+  start: u32,
+  stride: u32,
+}
 
-  fn shuffle_Partial(x: Partial, mask: u32) -> Partial {
-    return Partial(shuffle_${T}(x.value, mask), shuffle_u32(x.position, mask));
-  }
+const lanes_along = ${lanes_along}u;
 
-  fn beats(a: ${T}, b: ${T}) -> bool {
-    return ${operator}(a, b) $if ${is_float} { | (isnan_${T}(a) & !isnan_${T}(b)) };
-  }
-
-  fn choose(a: Partial, b: Partial, second: bool) -> Partial {
-    return Partial(select(a.value, b.value, second), select(a.position, b.position, second));
-  }
-
-  fn merge(a: Partial, b: Partial) -> Partial {
-    let first_of_tie = !beats(a.value, b.value) & (b.position < a.position);
-    return choose(a, b, beats(b.value, a.value) | first_of_tie);
-  }
-
-  // Positions only grow along a lane, so a tie keeps the earlier.
-  fn advance(a: Partial, value: ${T}, position: u32) -> Partial {
-    return choose(a, Partial(value, position), beats(value, a.value));
-  }
-} $else {
-  struct Partial { value: ${T} }
-
-  fn start_at(position: u32) -> Partial { return Partial(identity_value()); }
-  fn shuffle_Partial(x: Partial, mask: u32) -> Partial {
-    return Partial(shuffle_${T}(x.value, mask));
-  }
-  fn merge(a: Partial, b: Partial) -> Partial { return Partial(${operator}(a.value, b.value)); }
-  fn advance(a: Partial, value: ${T}, position: u32) -> Partial { return merge(a, Partial(value)); }
+fn position_in(batch: Batch, k: u32) -> u32 {
+  return batch.start + k / lanes_along * batch.stride + k % lanes_along;
 }
 
 fn identity_value() -> ${T} { return decode_${dtype}(extract${size}(vec4u(identity(), 0, 0), 0)); }
 
-fn deliver(result: Partial, kept: u32, part: u32) {
-  $if ${is_last} {
-    write_output(params.output_start + kept_output(kept),
-                 $if ${positional} { vec2u(result.position, 0) }
-                 $else { finish(0, encode_${dtype}(result.value)).y0 });
-  } $else {
-    store_values(kept_values(kept) + part * params.part_stride, result.value);
-    $if ${positional} {
-      store_positions(kept_positions(kept) + part * params.part_stride, result.position);
-    }
-  }
+fn shuffle_Partial(a: Partial, mask: u32) -> Partial {
+  return Partial($for f in ${fields} { shuffle_${T}(fields_of(a)[$f], mask), }
+                 $if ${positional} { shuffle_u32(a.position, mask) });
 }
 
-const lanes_along = $if ${lanes_are_outputs} { 1u } $else { ${lanes}u };
+fn deliver(result: Partial, kept: u32, part: u32) {
+  $if ${is_last} {
+    $if ${positional} {
+      write_out0(params.out0_start + kept_out0(kept), vec2u(result.position, 0));
+    } $else {
+      let values = $if ${has_results} { results_of(result) } $else { fields_of(result) };
+      let finished = finish(0 $for i in ${outputs} { , encode_${dtype}(values[$i]) });
+      $for i in ${outputs} { write_out$i(params.out$i_start + kept_out$i(kept), finished.y$i); }
+    }
+  } $else {
+    let index = kept_values(kept) + part * params.part_stride;
+    $for f in ${fields} { store_values(index + $f * params.field_stride, fields_of(result)[$f]); }
+    $if ${positional} { store_positions(index, result.position); }
+  }
+}
 
 @compute @workgroup_size(256)
 fn main(invocation: Invocation) {
@@ -68,50 +55,55 @@ fn main(invocation: Invocation) {
   let stride = width * params.parts;
   let first = part * width + place.member * lanes_along;
   let end = select(0, params.reduced_count, has_output);
-  // If no value beats the identity, the lane's first position is the answer. Those of idle lanes
-  // lie past the end and lose every tie.
-  $for lane in ${lanes} {
-    var partial$lane = start_at($if ${has_origins} { ~0u } $else { first + $lane % lanes_along });
-  }
+  $for o in ${output_lanes} { var partial$o = empty_partial(); }
   // Counted in turns, since a position one stride past the last could overflow.
   for (var turn = 0u; turn < params.steps; turn += ${unroll}) {
     let start = first + turn * stride;
     if start >= end { break; }
     // Several loads are in flight before the first is used. One past the end repeats the first.
     $for u in ${unroll} {
-      let place$u = select(start, start + $u * stride, start + $u * stride < end);
-      $for i in ${inputs} {
-        let x$i_$u = $if ${lanes_are_outputs} {
-          read_lanes_in$i(params.in$i_start + reduced_in$i(place$u), kept);
-        } $else {
-          read_lanes_in$i(params.in$i_start + kept_in$i(kept), place$u);
-        }
-      }
-    }
-    $for u in ${unroll} {
-      $for lane in ${lanes} {
-        if start + $u * stride < end &&
-           ($lane % lanes_along == 0 || place$u + $lane < params.reduced_count) {
-          let value = decode_${dtype}(element(0 $for i in ${inputs} { , x$i_$u[$lane] }).y0);
-          $if ${has_origins} {
-            let origin = read_lanes_origins(kept_origins(kept), place$u)[$lane];
-            partial$lane = merge(partial$lane, Partial(value, origin));
+      let is_inside$u = start + $u * stride < end;
+      let place$u = select(start, start + $u * stride, is_inside$u);
+      $if ${resumes} {
+        let index$u = kept_in0(kept) + reduced_in0(place$u);
+        let earlier$u = Partial(
+            $for f in ${fields} { load_in0(index$u + $f * params.in0_field_stride), }
+            $if ${positional} { load_origins(index$u) });
+      } $else {
+        $for i in ${inputs} {
+          let x$i_$u = $if ${lanes_are_outputs} {
+            read_lanes_in$i(params.in$i_start + reduced_in$i(place$u), kept);
           } $else {
-            partial$lane = advance(partial$lane, value, place$u + $lane % lanes_along);
+            read_lanes_in$i(params.in$i_start + kept_in$i(kept), place$u);
           }
         }
       }
     }
+    $if ${resumes} {
+      $for u in ${unroll} { if is_inside$u { partial0 = merge(partial0, earlier$u); } }
+    } $else {
+      $for o in ${output_lanes} {
+        var batch$o = Batch();
+        batch$o.start = start;
+        batch$o.stride = stride;
+        $for u in ${unroll} { $for a in ${lanes_along} { {
+          let counts = is_inside$u $if ${ragged} { & (place$u + $a < end) };
+          // Lanes past the end hold anything, which must not raise a fault.
+          let values = element(0 $for i in ${inputs} {
+            , $if ${ragged} { select(x$i_$u[0], x$i_$u[$a], counts) } $else { x$i_$u[$o + $a] }
+          });
+          batch$o.terms[$u * lanes_along + $a] = array($for t in ${terms} {
+            select(identity_value(), decode_${dtype}(values.y$t), counts),
+          });
+          batch$o.size += u32(counts);
+        } } }
+        partial$o = take(partial$o, batch$o);
+      }
+    }
   }
 
-  $if ${lanes_are_outputs} {
-    $for lane in ${lanes} { let result$lane = team_merge(partial$lane, place); }
-  } $else {
-    var own = start_at(~0u);
-    $for lane in ${lanes} { own = merge(own, partial$lane); }
-    let result0 = team_merge(own, place);
-  }
+  $for o in ${output_lanes} { let result$o = team_merge(partial$o, place); }
   if has_output && place.member == 0 {
-    $for lane in ${output_lanes} { deliver(result$lane, kept + $lane, part); }
+    $for o in ${output_lanes} { deliver(result$o, kept + $o, part); }
   }
 }

@@ -1,4 +1,4 @@
-"""Sums that share a pass on the CPU: variance, batch norm's gradient, and their compiled forms."""
+"""Sums that share a pass: variance, batch norm's gradient, and their compiled forms."""
 
 import numpy as np
 import pytest
@@ -18,6 +18,8 @@ FORMS = [
     ((9, 300, 4, 3), (0, 2)),
     ((7, 2, 70, 3), (0, 2)),
     ((33, 4100), 0),
+    ((4000, 160), None),
+    ((1200, 160), 0),
     ((2, 1025), 1),
     ((5, 3, 131), (0, 2)),
 ]
@@ -30,28 +32,28 @@ def moments(x, axis):
 
 @each_form
 @pytest.mark.parametrize(("dtype", "offset"), [("float32", 1e4), ("float64", 1e12)])
-def test_small_spread_beside_a_large_mean(cpu, shape, axis, dtype, offset):
+def test_small_spread_beside_a_large_mean(device, shape, axis, dtype, offset):
     x = offset + sample(shape, dtype)
     expected = (x - offset).astype(np.longdouble).var(axis).astype(np.float64)
-    for view in (x, np.repeat(x, 2, -1)[..., ::2]):
+    for view in (put(x, device), put(np.repeat(x, 2, -1), device)[..., ::2]):
         assert_close(nk.var(view, axis), expected, rtol=16 * np.finfo(dtype).eps)
 
 
 @each_form
-def test_values_unlike_the_first_few(cpu, shape, axis):
+def test_values_unlike_the_first_few(device, shape, axis):
     ramp = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
     for x in (ramp, 1e6 * (ramp == 0), 1e3 * (ramp < ramp.size / 4), np.exp(-ramp / 9)):
         x = (x + 1e-3 * sample(shape)).astype(np.float32)
-        assert_close(nk.var(x, axis), x.var(axis, np.float64), rtol=3e-6)
+        assert_close(nk.var(put(x, device), axis), x.var(axis, np.float64), rtol=3e-6)
 
 
 @each_form
-def test_constant_has_no_variance(cpu, shape, axis):
-    assert not nk.var(np.full(shape, 0.1, np.float32), axis).any()
+def test_constant_has_no_variance(device, shape, axis):
+    assert not nk.any(nk.var(put(np.full(shape, 0.1, np.float32), device), axis))
 
 
 @each_form
-def test_values_that_are_not_finite(cpu, shape, axis):
+def test_values_that_are_not_finite(device, shape, axis):
     compiled = nk.compile(lambda x: moments(x, axis))
     for place in (0, 1, np.prod(shape) // 2, -1):
         for value, last in [(np.inf, 0), (-np.inf, 0), (np.nan, 0), (np.inf, -np.inf)]:
@@ -60,17 +62,19 @@ def test_values_that_are_not_finite(cpu, shape, axis):
             x.flat[place] = value
             with np.errstate(invalid="ignore"):
                 mean, variance = moments(x.astype(np.float64), axis)
-            assert_close(compiled(x)[0], mean, atol=1e-5)
-            assert_close(nk.var(x, axis), variance, rtol=1e-5)
+            assert_close(compiled(put(x, device))[0], mean, atol=1e-5)
+            assert_close(nk.var(put(x, device), axis), variance, rtol=1e-5)
 
 
 @pytest.mark.parametrize("axis", [0, 1])
-def test_variance_that_overflows(cpu, axis):
-    assert_same(nk.var(1e30 * sample((300, 300)), axis), np.full(300, np.inf, np.float32))
+def test_variance_that_overflows(device, axis):
+    assert_same(
+        nk.var(put(1e30 * sample((300, 300)), device), axis), np.full(300, np.inf, np.float32)
+    )
 
 
-def test_count_past_the_integers_of_float32(cpu):
-    x = np.broadcast_to(np.float32([9999, 10001])[:, None], (10_000_000, 2, 2))
+def test_count_past_the_integers_of_float32(device):
+    x = nk.broadcast_to(put(np.float32([[9999], [10001]]), device), (10_000_000, 2, 2))
     assert_close(nk.var(x, (0, 1)), np.ones(2), rtol=1e-6)
 
 
@@ -89,18 +93,22 @@ def test_count_past_the_integers_of_float32(cpu):
     ids=str,
 )
 @pytest.mark.parametrize("layout", ["planes", "channels_last", "mixed", "strided"])
-def test_sums_of_the_batch_norm_gradient(cpu, shape, layout):
+def test_sums_of_the_batch_norm_gradient(device, shape, layout):
     def arrange(x, is_last):
-        x = np.moveaxis(np.moveaxis(x, 1, -1).copy(), -1, 1) if is_last else x
-        return np.repeat(x, 2, -1)[..., ::2] if layout == "strided" else x
+        if layout == "strided":
+            return put(np.repeat(x, 2, -1), device)[..., ::2]
+        if is_last:
+            return put(np.moveaxis(x, 1, -1).copy(), device).transpose((0, 2, 1))
+        return put(x, device)
 
     # Whole numbers, so that any order of adding gives the same sums.
-    dy = arrange(whole_numbers(shape), layout == "channels_last")
-    x = arrange(10000 + whole_numbers(shape, seed=1), layout in ("channels_last", "mixed"))
-    mean = (10000 + whole_numbers(2 * shape[1], seed=2))[::2]
-    inv_std = np.exp2(whole_numbers(shape[1], seed=3))[::-1]
+    dy, x = whole_numbers(shape), 10000 + whole_numbers(shape, seed=1)
+    mean = 10000 + whole_numbers(shape[1], seed=2)
+    inv_std = np.exp2(whole_numbers(shape[1], seed=3))
+    data = arrange(dy, layout == "channels_last"), arrange(x, layout in ("channels_last", "mixed"))
+    saved = put(np.repeat(mean, 2), device)[::2], put(inv_std[::-1].copy(), device)[::-1]
     for function in (nk.nn.batch_norm_backward, nk.compile(nk.nn.batch_norm_backward)):
-        _, dscale, dbias = function(dy, x, inv_std, mean, inv_std)
+        _, dscale, dbias = function(*data, saved[1], *saved)
         assert_same(dbias, dy.sum((0, 2)))
         assert_same(dscale, (dy * (x - mean[:, None])).sum((0, 2)) * inv_std)
 
@@ -116,24 +124,23 @@ def sums_around_an_update(a, b):
 
 
 @pytest.mark.parametrize(
-    ("function", "apart", "paired"),
+    ("function", "kernels"),
     [
-        pytest.param(lambda a, b: a.var(0), 2, 1, id="var"),
-        pytest.param(lambda a, b: a.astype("int8").std(1, ddof=1), 3, 2, id="std"),
-        pytest.param(lambda a, b: deviations(a, a.mean(1, keepdims=True)), 2, 1, id="spelt_out"),
-        pytest.param(lambda a, b: (a.mean(1), (a * b).mean(1)), 2, 1, id="siblings"),
-        pytest.param(lambda a, b: (a.sum(1), abs(a).sum(1), (a * b).sum(1)), 3, 2, id="three"),
-        pytest.param(lambda a, b: deviations(a, a.mean(1)), 2, 2, id="mean_of_another_row"),
-        pytest.param(lambda a, b: deviations(a, b.mean(1, keepdims=True)), 2, 2, id="other_mean"),
-        pytest.param(lambda a, b: deviations(a, a.sum(1, keepdims=True)), 2, 2, id="not_a_mean"),
-        pytest.param(lambda a, b: (a.sum(0), (a * b).sum(1)), 2, 2, id="other_axis"),
-        pytest.param(lambda a, b: a[1:].var(0), 2, 2, id="few_terms"),
-        pytest.param(sums_around_an_update, 3, 3, id="updated"),
+        pytest.param(lambda a, b: a.var(0), 1, id="var"),
+        pytest.param(lambda a, b: a.astype("int8").std(1, ddof=1), 2, id="std"),
+        pytest.param(lambda a, b: deviations(a, a.mean(1, keepdims=True)), 1, id="spelt_out"),
+        pytest.param(lambda a, b: (a.mean(1), (a * b).mean(1)), 1, id="siblings"),
+        pytest.param(lambda a, b: (a.sum(1), abs(a).sum(1), (a * b).sum(1)), 2, id="three"),
+        pytest.param(lambda a, b: deviations(a, a.mean(1)), 2, id="mean_of_another_row"),
+        pytest.param(lambda a, b: deviations(a, b.mean(1, keepdims=True)), 2, id="other_mean"),
+        pytest.param(lambda a, b: deviations(a, a.sum(1, keepdims=True)), 2, id="not_a_mean"),
+        pytest.param(lambda a, b: (a.sum(0), (a * b).sum(1)), 2, id="other_axis"),
+        pytest.param(lambda a, b: a[1:].var(0), 2, id="few_terms"),
+        pytest.param(sums_around_an_update, 3, id="updated"),
     ],
 )
-def test_compiled_sums_are_paired_on_the_cpu_alone(device, function, apart, paired):
+def test_compiled_sums_are_paired(device, function, kernels):
     a, b = whole_numbers((32, 32)), whole_numbers((32, 32), seed=1)
-    kernels = paired if device == "cpu" else apart
     check_compiled(function, device, a, b, kernels=kernels, tolerance=1e-6)
 
 
@@ -142,5 +149,17 @@ def test_a_pair_is_printed_but_saved_as_two_sums(device):
     graph = nk.trace(lambda x: x.var(0), x)
     assert "squared_deviations" in str(graph)
     loaded = nk.Graph.from_json(graph.to_json(), device=device)
-    assert loaded.kernel_count == (1 if device == "cpu" else 2)
+    assert loaded.kernel_count == 1
     assert_close(loaded(put(x, device)), x.var(0, np.float64), rtol=1e-5)
+
+
+def test_two_sums_of_many_arrays(device):
+    """As a pair, they would have more operands than one kernel may."""
+    arrays = [whole_numbers((3, 40), seed=seed) for seed in range(41)]
+
+    def function(x, *others):
+        return sum(others[:20], x).sum(1), sum(others[20:], x).sum(1)
+
+    results = nk.compile(function)(*(put(x, device) for x in arrays))
+    for actual, expected in zip(results, function(*arrays), strict=True):
+        assert_same(actual, expected)

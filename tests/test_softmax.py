@@ -15,8 +15,11 @@ FORMS = {
     "rows": ((131, 100), 1),
     "wide_rows": ((9, 2048), 1),
     "long_rows": ((2, 70001), 1),
+    "longest_rows": ((2, 300_004), 1),
     "columns": ((131, 260), 0),
     "long_columns": ((20011, 3), 0),
+    "many_long_columns": ((1030, 100), 0),
+    "longest_columns": ((33001, 12), 0),
     "channels": ((3, 10, 7, 9), 1),
     "instances": ((3, 10, 7, 9), (1, 2, 3)),
     "separate_axes": ((3, 10, 7, 9), (0, 2)),
@@ -74,19 +77,28 @@ def test_alpha_and_beta_along_other_axes(device, axis):
     check("softmax", device, x, axis=axis, alpha=2, beta=-1, out=sample(x.shape, seed=1))
 
 
-@pytest.mark.parametrize("length", [5, 128, 1025, 20000])
+@pytest.mark.parametrize("form", ["longest_rows", "many_long_columns", "longest_columns"])
+def test_alpha_and_beta_on_long_rows(device, form):
+    shape, axis = FORMS[form]
+    old = sample(shape, seed=1) / shape[axis]
+    check("softmax", device, sample(shape), axis=axis, alpha=2, beta=-1, out=old)
+
+
+@pytest.mark.parametrize("length", [5, 128, 1025, 20000, 270_000])
 @pytest.mark.parametrize("name", ["softmax", "log_softmax"])
 def test_special_values_stay_in_their_rows(device, name, length):
-    x = sample((9, length))
+    x = sample((12, length))
     x[0, -1], x[1, 0], x[2, length // 2] = np.nan, np.nan, np.inf
     x[3], x[4, :-1], x[5, 1:] = -np.inf, -np.inf, -np.inf
     x[6] *= 1000
     x[7] = -3e38
+    x[8] += 1e5
+    x[9] = np.linspace(-40, 40, length)
     check(name, device, x)
     check(name, device, x.T.copy(), axis=0)
 
 
-@pytest.mark.parametrize("shape", [(37, 5), (5, 1000), (2, 40000)], ids=str)
+@pytest.mark.parametrize("shape", [(37, 5), (5, 1000), (2, 40000), (1, 270_000)], ids=str)
 def test_in_place(device, shape):
     values = sample(shape)
     x = put(values, device)

@@ -10,9 +10,6 @@
 
 namespace nk {
 
-// Whether the back end takes pairs. The others are given the two reductions.
-constexpr bool takes_sum_pairs(DeviceKind kind) { return kind == DeviceKind::cpu; }
-
 // Sums of fewer terms are faster apart, since a pair has more to do for each result.
 inline constexpr std::int64_t kLeastPairedTerms = 32;
 

@@ -117,10 +117,12 @@ std::optional<Node> as_siblings(const Node& first, const Node& second) {
 }
 
 // Moves `node` up into one of the nodes before it, if it can.
-bool join_earlier(std::vector<Node>& earlier, const Node& node, auto pair_up) {
+bool join_earlier(std::vector<Node>& earlier, const Node& node, auto pair_up,
+                  std::size_t most_operands) {
   for (std::size_t back = 1; back <= std::min(earlier.size(), kLookBack); ++back) {
     Node& other = earlier[earlier.size() - back];
-    if (std::optional<Node> pair = are_alike(other, node) ? pair_up(other, node) : std::nullopt) {
+    std::optional<Node> pair = are_alike(other, node) ? pair_up(other, node) : std::nullopt;
+    if (pair && pair->inputs.size() + pair->outputs.size() <= most_operands) {
       other = *std::move(pair);
       return true;
     }
@@ -131,13 +133,14 @@ bool join_earlier(std::vector<Node>& earlier, const Node& node, auto pair_up) {
 
 }  // namespace
 
-void pair_sums(Graph& graph) {
+void pair_sums(Graph& graph, std::size_t most_operands) {
   // Moments go first, since a mean may have a sibling too.
   for (const auto pair_up : {as_moments, as_siblings}) {
     std::vector<Node> done;
     for (Node& node : graph.nodes) {
-      if (!can_be_paired(node) || !join_earlier(done, node, pair_up))
+      if (!can_be_paired(node) || !join_earlier(done, node, pair_up, most_operands)) {
         done.push_back(std::move(node));
+      }
     }
     graph.nodes = std::move(done);
   }

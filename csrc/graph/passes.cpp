@@ -7,7 +7,6 @@
 #include <unordered_map>
 
 #include "core/hash.h"
-#include "core/sum_pairs.h"
 
 namespace nk::graph {
 namespace {
@@ -104,7 +103,7 @@ Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device) {
   fuse_maps(plan.graph, most_operands);
   drop_dead_nodes(plan.graph);
   if (device == DeviceKind::cpu) put_channels_last(plan.graph);
-  if (takes_sum_pairs(device)) pair_sums(plan.graph);
+  pair_sums(plan.graph, most_operands);
   return plan;
 }
 

@@ -31,6 +31,6 @@ void fuse_maps(Graph& graph, std::size_t most_operands);
 // Gives the temporary images around convolutions the order in which the CPU's vectors span them.
 void put_channels_last(Graph& graph);
 // Makes pairs (see core/sum_pairs.h) of sums that can share a pass. No other pass knows them.
-void pair_sums(Graph& graph);
+void pair_sums(Graph& graph, std::size_t most_operands);
 
 }  // namespace nk::graph

@@ -67,10 +67,9 @@ std::pair<Array, Array> Reducer::moments(const Finish& finish, bool as_step) con
                         as_step ? Out() : options_.out, is_paired ? &mean : nullptr)};
 }
 
-// A trace may run on any device, so its sums are paired only when it is made ready for one.
+// A trace's sums are paired only when it is made ready to run, since files hold no pairs.
 bool Reducer::can_pair() const {
-  return takes_sum_pairs(x_.device().kind) && count() >= kLeastPairedTerms &&
-         graph::Recorder::active() == nullptr;
+  return count() >= kLeastPairedTerms && graph::Recorder::active() == nullptr;
 }
 
 Result Reducer::describe(DType dtype, bool keepdims) const {

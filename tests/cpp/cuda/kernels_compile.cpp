@@ -102,6 +102,15 @@ void add_reductions(Operations& operations) {
   add_both_forms(Reduction::argmin, float64);
   add(Reduction::argmax, dense(int8, {1, kHuge}), 1);
   add(Reduction::sum, strided(float32, {3, 5, 7, 9}, {9000, 90, 900, -2}), 2);
+
+  for (const Operand& x : {dense(float32, {1, 1000001}), strided(float64, {64, 4096}, {1, 64})}) {
+    Reduce pair{Reduction::sum, cast_program(x.dtype, x.dtype), cast_program(x.dtype, x.dtype)};
+    pair.finish.outputs.push_back(pair.finish.input(1, x.dtype));
+    const Operand result = dense(x.dtype, {x.shape[0]});
+    operations.push_back({pair, {result, result}, {x}});
+    pair.element.outputs.push_back(pair.element.apply(ScalarOp::square, 0));
+    operations.push_back({pair, {result, result}, {x}});
+  }
 }
 
 void add_softmaxes(Operations& operations) {
@@ -291,6 +300,14 @@ void compile_split_products() {
   }
 }
 
+void compile_clusters(const Compiler& compiler) {
+  for (const Operand& x : {dense(float16, {100, 50000}), strided(float32, {64, 4096}, {1, 64})}) {
+    const Plan plan = make_plan({Softmax{}, {x}, {x}}, {.processors = 132, .capability = 90});
+    if (plan.steps.size() != 1) fail<Error>("a cluster does not hold the rows of ", x.shape);
+    compiler.compile(std::get<KernelCall>(plan.steps[0].action).source);
+  }
+}
+
 void check_that_shapes_share_source() {
   const auto source = [](std::int64_t rows, std::int64_t columns) {
     const Dims shape{rows, columns};
@@ -316,6 +333,7 @@ int main(int argc, char** argv) {
     check_that_shapes_share_source();
     compile_all(Compiler(kCapability, kNewestMajorVersion));
     compile_split_products();
+    compile_clusters(Compiler(90, kNewestMajorVersion));
   } catch (const std::exception& error) {
     std::cerr << error.what() << "\n";
     return 1;

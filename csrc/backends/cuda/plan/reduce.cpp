@@ -1,3 +1,5 @@
+#include "backends/cuda/plan/reduce.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -5,6 +7,7 @@
 
 #include "backends/cuda/device_state.h"
 #include "backends/cuda/plan/kernel_builder.h"
+#include "core/sum_pairs.h"
 
 namespace nk::cuda {
 namespace {
@@ -16,9 +19,19 @@ constexpr std::int64_t kStateBytesPerThread = 32;
 // A block that would take fewer steps does not repay the merging of its partial states.
 constexpr std::int64_t kFewestStepsPerBlock = 2;
 
-std::string_view name_of(Reduction reduction) {
+// A type of kernels_cuda/reductions.cuh or reduction_pairs.cuh.
+struct State {
+  std::string_view name;
+  // How many values of the accumulator's dtype it holds, a position counting as one.
+  std::int64_t fields;
+};
+
+State state_of(const Reduce& reduce) {
+  if (gives_moments(reduce)) return {"moments", 4};
+  if (reduce.element.outputs.size() == 2) return {"two_sums", 2};
   constexpr std::array kNames{"sum", "prod", "max", "min", "argmax", "argmin"};
-  return kNames[static_cast<std::size_t>(reduction)];
+  return {kNames[static_cast<std::size_t>(reduce.reduction)],
+          gives_position(reduce.reduction) ? 2 : 1};
 }
 
 // Whether the input is denser along its last reduced axis than along its last kept one.
@@ -41,28 +54,25 @@ std::int64_t team_size(bool along_rows, std::int64_t results, std::int64_t loads
   return size;
 }
 
-}  // namespace
-
-void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
-  const View& output = operands[0];
-  const auto inputs = std::span(operands).subspan(1);
+void add_reduction(Plan& plan, const State& state, const Program& element, const Program& finish,
+                   const Views& operands) {
+  const auto outputs = std::span(operands).first(finish.outputs.size());
+  const auto inputs = std::span(operands).subspan(outputs.size());
   const Dims& shape = inputs[0].shape;
-  const std::size_t kept_rank = output.shape.size();
+  const std::size_t kept_rank = outputs[0].shape.size();
   const std::size_t reduced_rank = shape.size() - kept_rank;
-  const std::int64_t kept_count = element_count(output.shape);
+  const std::int64_t kept_count = element_count(outputs[0].shape);
   const std::int64_t reduced_count = element_count(shape) / kept_count;
-  const DType value = reduce.element.dtype_of(reduce.element.outputs[0]);
-  const bool is_position = gives_position(reduce.reduction);
-  // For a position, an upper bound.
-  const std::int64_t state_bytes = is_position ? 16 : itemsize(value);
+  const DType value = element.dtype_of(element.outputs[0]);
+  // An upper bound, since a position may take 8 bytes.
+  const std::int64_t state_bytes = state.fields * 8;
 
   const bool along_rows = runs_along_rows(inputs[0], kept_rank - 1);
   const std::size_t lane_axis = along_rows ? shape.size() - 1 : kept_rank - 1;
   const auto suits = [&](std::int64_t lanes) {
     const bool may_end_in_part = along_rows && reduced_rank == 1;
     return (may_end_in_part || shape[lane_axis] % lanes == 0) &&
-           (along_rows ||
-            lanes * itemsize(value) * (is_position ? 2 : 1) <= kStateBytesPerThread) &&
+           (along_rows || lanes * itemsize(value) * state.fields <= kStateBytesPerThread) &&
            access_along(inputs[0], lane_axis, lanes) == Access::packed;
   };
   std::int64_t lanes = widest_lanes(inputs, lane_axis);
@@ -70,8 +80,12 @@ void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
   const std::int64_t unroll = packs_in_flight(inputs, lanes, kBytesInFlight);
   const std::int64_t kept_lanes = along_rows ? 1 : lanes;
 
+  // The largest states need the registers of one block fewer.
+  const bool is_heavy =
+      state.fields > 2 && state.fields * kept_lanes * itemsize(value) >= kStateBytesPerThread;
+  const std::int64_t blocks_per_processor = kBlocksPerProcessor - (is_heavy ? 1 : 0);
   const std::int64_t resident_blocks =
-      std::min(plan.target.processors * kBlocksPerProcessor, kArrivalCounters);
+      std::min(plan.target.processors * blocks_per_processor, kArrivalCounters);
   const std::int64_t results = kept_count / kept_lanes;
   const std::int64_t loads = ceil_div(reduced_count, unroll * (along_rows ? lanes : 1));
   const std::int64_t team = team_size(along_rows, results, loads, resident_blocks * kBlockThreads);
@@ -81,9 +95,12 @@ void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
   const std::int64_t splits =
       std::max<std::int64_t>(std::min(resident_blocks / blocks, steps / kFewestStepsPerBlock), 1);
 
-  // The output's lanes may be wider than any access.
-  const bool stores_packs = kept_lanes * itemsize(output.dtype) <= kVectorBytes;
-  std::vector<Access> accesses{access_along(output, kept_rank - 1, stores_packs ? kept_lanes : 1)};
+  std::vector<Access> accesses;
+  for (const View& output : outputs) {
+    // Its lanes may be wider than any access.
+    const bool stores_packs = kept_lanes * itemsize(output.dtype) <= kVectorBytes;
+    accesses.push_back(access_along(output, kept_rank - 1, stores_packs ? kept_lanes : 1));
+  }
   for (const View& input : inputs) accesses.push_back(access_along(input, lane_axis, lanes));
 
   KernelBuilder kernel("reduce", operands);
@@ -93,17 +110,18 @@ void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
   }
   kernel.add_buffer(partials);
   kernel.define("value", value);
-  kernel.define("reduction", name_of(reduce.reduction));
-  kernel.define("blocks_per_processor", kBlocksPerProcessor);
+  kernel.define("reduction", state.name);
+  kernel.define("terms", element.outputs.size());
+  kernel.define("results", outputs.size());
+  kernel.define("blocks_per_processor", blocks_per_processor);
   kernel.define("kept_rank", kept_rank);
   kernel.define("reduced_rank", reduced_rank);
   kernel.define("along_rows", along_rows);
   kernel.define("lanes", lanes);
   kernel.define("unroll", unroll);
-  kernel.define_operands(1, accesses);
-  kernel.define_program("element", reduce.element);
-  kernel.define_program("finish",
-                        is_position ? cast_program(DType::int64, DType::int64) : reduce.finish);
+  kernel.define_operands(outputs.size(), accesses);
+  kernel.define_program("element", element);
+  kernel.define_program("finish", finish);
   kernel.push(kept_count);
   kernel.push(reduced_count);
   // Makes a run about as long as the chain of runs.
@@ -115,6 +133,20 @@ void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
   const Extent2 block =
       along_rows ? Extent2{team, teams_per_block} : Extent2{teams_per_block, team};
   plan.steps.push_back({kernel.finish({blocks, splits}, block)});
+}
+
+}  // namespace
+
+void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
+  const Program finish =
+      gives_position(reduce.reduction) ? cast_program(DType::int64, DType::int64) : reduce.finish;
+  add_reduction(plan, state_of(reduce), reduce.element, finish, operands);
+}
+
+void add_exponentials(Plan& plan, const Program& finish, const Views& operands) {
+  const DType dtype = operands.back().dtype;
+  add_reduction(plan, {"exponentials", 2}, cast_program(dtype, compute_dtype(dtype)), finish,
+                operands);
 }
 
 }  // namespace nk::cuda

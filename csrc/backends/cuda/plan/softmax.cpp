@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "backends/cuda/plan/blend.h"
 #include "backends/cuda/plan/kernel_builder.h"
+#include "backends/cuda/plan/reduce.h"
+#include "core/softmax_passes.h"
 
 namespace nk::cuda {
 namespace {
@@ -11,44 +12,31 @@ constexpr std::int64_t kLargestBlock = 1024;
 // The elements that a thread holds of a short row, and the bytes that it holds of a long one.
 constexpr std::int64_t kShortShare = 8;
 constexpr std::int64_t kLongShareBytes = 128;
-// Past this many times what a team holds, the rest would no longer stay in the cache.
-constexpr std::int64_t kLargestOverflow = 4;
-// Rows side by side fill at least one 32-byte sector of memory.
-constexpr std::int64_t kSectorBytes = 32;
+// The bytes that rows side by side must fill, or two passes over memory are faster than one.
+constexpr std::int64_t kNarrowestAccess = 64;
 
-// Two reductions and a map, each of which spreads a row over the whole device.
+// Every device with clusters allows 8 blocks, unless it is only a small part of a GPU.
+std::int64_t largest_cluster(const Target& target) {
+  return target.capability >= 90 && target.processors >= 32 ? 8 : 1;
+}
+
+// Two passes, each of which spreads a row over the whole device.
 void plan_in_passes(Plan& plan, const Softmax& softmax, const View& output, const View& input) {
   const DType real = compute_dtype(input.dtype);
   const Dims rows(input.shape.begin(), input.shape.end() - 1);
   const Dims order = memory_order(rows, contiguous_strides(rows));
   const View largest = plan.add_scratch(real, rows, order);
-  const View sum = plan.add_scratch(real, rows, order);
-  const auto along_row = [&](View per_row) {
+  const View normalizer = plan.add_scratch(real, rows, order);
+  add_exponentials(plan, softmax_measures(softmax, real), {largest, normalizer, input});
+
+  Views inputs{input};
+  for (View per_row : {largest, normalizer}) {
     per_row.shape = input.shape;
     per_row.strides.push_back(0);
-    return per_row;
-  };
-
-  plan.add(Reduce{Reduction::max, cast_program(input.dtype, real), cast_program(real, real)},
-           {largest}, {input});
-
-  Program program;
-  const ValueId x = program.cast(program.input(0, input.dtype), real);
-  const ValueId shifted = program.apply(ScalarOp::subtract, x, program.input(1, real));
-  const ValueId exponential = program.apply(ScalarOp::exp, shifted);
-
-  Reduce total{Reduction::sum, program, {}};
-  total.element.outputs.push_back(exponential);
-  total.finish.outputs.push_back(total.finish.apply(
-      softmax.logarithm ? ScalarOp::log : ScalarOp::reciprocal, total.finish.input(0, real)));
-  plan.add(total, {sum}, {input, along_row(largest)});
-
-  const ValueId normalizer = program.input(2, real);
-  const ValueId result = softmax.logarithm
-                             ? program.apply(ScalarOp::subtract, shifted, normalizer)
-                             : program.apply(ScalarOp::multiply, exponential, normalizer);
-  add_blend(plan, program, result, output, {input, along_row(largest), along_row(sum)},
-            softmax.accumulate);
+    inputs.push_back(per_row);
+  }
+  if (softmax.accumulate) inputs.push_back(output);
+  plan.add(softmax_results(softmax, input.dtype), {output}, inputs);
 }
 
 }  // namespace
@@ -63,38 +51,46 @@ void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands) {
 
   const std::int64_t row_stride = std::abs(input.strides[last - 1]);
   const bool along_rows = row_stride == 0 || std::abs(input.strides[last]) <= row_stride;
+  const std::size_t lane_axis = along_rows ? last : last - 1;
   const auto suits = [&](std::int64_t lanes) {
-    return length % lanes == 0 && access_along(input, last, lanes) == Access::packed &&
-           access_along(output, last, lanes) == Access::packed;
+    return input.shape[lane_axis] % lanes == 0 &&
+           access_along(input, lane_axis, lanes) == Access::packed &&
+           access_along(output, lane_axis, lanes) == Access::packed;
   };
-  std::int64_t lanes = along_rows ? kVectorBytes / itemsize(input.dtype) : 1;
+  std::int64_t lanes = kVectorBytes / itemsize(along_rows ? input.dtype : real);
   while (lanes > 1 && !suits(lanes)) lanes /= 2;
+  const std::int64_t rows_per_pack = along_rows ? 1 : lanes;
 
-  const std::int64_t side_by_side = along_rows ? 1 : kSectorBytes / itemsize(input.dtype);
   const bool is_short = length <= kShortShare * kBlockThreads / (along_rows ? 1 : kWarpThreads);
-  const std::int64_t share = is_short ? kShortShare : kLongShareBytes / itemsize(real);
-  const std::int64_t team =
-      std::min(power_of_two_above(ceil_div(length, share)), kLargestBlock / side_by_side);
-  const std::int64_t widest = along_rows ? 1 : std::min(kWarpThreads, kLargestBlock / team);
-  const std::int64_t teams_per_block = std::max(kBlockThreads / team, widest);
-  const std::int64_t blocks = ceil_div(row_count, teams_per_block);
-
-  const bool overflows = length > team * share;
-  if (overflows &&
-      (length > kLargestOverflow * team * share || blocks < plan.target.processors / 4)) {
-    plan_in_passes(plan, softmax, output, input);
-    return;
+  const std::int64_t share =
+      is_short && rows_per_pack == 1 ? kShortShare : kLongShareBytes / itemsize(real);
+  // The threads that hold one row, and the teams that must lie side by side in a block.
+  const std::int64_t members = ceil_div(length * rows_per_pack, share);
+  const std::int64_t side_by_side =
+      along_rows ? 1
+                 : std::min(kNarrowestAccess / (lanes * itemsize(input.dtype)),
+                            power_of_two_above(row_count / rows_per_pack));
+  // Small blocks go first, since a processor then loads for one while it computes for another.
+  const std::int64_t threads =
+      std::max(kBlockThreads,
+               power_of_two_above(ceil_div(members, largest_cluster(plan.target))) * side_by_side);
+  if (threads > (along_rows ? kLargestBlock : kLargestBlock / 2)) {
+    return plan_in_passes(plan, softmax, output, input);
   }
+  const std::int64_t team = std::min(power_of_two_above(members), threads / side_by_side);
+  const std::int64_t cluster_blocks = ceil_div(members, team);
+  const std::int64_t teams_per_block = threads / team;
 
   KernelBuilder kernel("softmax", operands);
   kernel.define("element", input.dtype);
   kernel.define("real", real);
-  kernel.define("threads", is_short ? kBlockThreads : kLargestBlock);
+  kernel.define("threads", threads);
+  kernel.define("blocks_per_processor", kLargestBlock / threads);
+  kernel.define("cluster_blocks", cluster_blocks);
   kernel.define("rank", last);
   kernel.define("along_rows", along_rows);
   kernel.define("lanes", lanes);
   kernel.define("packs", share / lanes);
-  kernel.define("overflows", overflows);
   kernel.define("logarithm", softmax.logarithm);
   kernel.define("accumulate", softmax.accumulate);
   kernel.use_scalars(softmax.accumulate ? 2 : 1);
@@ -104,7 +100,8 @@ void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands) {
   kernel.push_axes(0, last);
   const Extent2 block =
       along_rows ? Extent2{team, teams_per_block} : Extent2{teams_per_block, team};
-  plan.steps.push_back({kernel.finish({blocks}, block)});
+  const std::int64_t clusters = ceil_div(row_count, teams_per_block * rows_per_pack);
+  plan.steps.push_back({kernel.finish({clusters * cluster_blocks}, block)});
 }
 
 }  // namespace nk::cuda
