@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds, tests and benchmarks on a machine with an NVIDIA GPU: scripts/gpu.sh [build|test|bench]...
+# Builds, tests and benchmarks on a machine with an NVIDIA GPU:
+#   scripts/gpu.sh [build|test|sanitize|bench]...
 # It uses the current Python, which needs pyproject.toml's build, headers and test groups, and a CUDA
 # build of PyTorch as the peer. Nothing is downloaded. Logs go to $LOGS.
 set -euo pipefail
@@ -17,16 +18,26 @@ test() {
   for device in cuda wgpu; do numkern-bench --check --device $device | tail -n 1; done
 }
 
+# Needs compute-sanitizer, from the CUDA toolkit. The tests reach forms that the benchmark does not.
+sanitize() {
+  for tool in memcheck racecheck; do
+    watch=(compute-sanitizer --tool "$tool" --kernel-name kns=nk_ --error-exitcode 1)
+    "${watch[@]}" numkern-bench --check --device cuda | tee "$logs/$tool-bench.txt" | tail -n 2
+    "${watch[@]}" python -m pytest -q --require-devices=cuda -k "cuda and each_form" \
+      tests/test_softmax.py | tee "$logs/$tool-tests.txt" | tail -n 2
+  done
+}
+
 bench() {
   for device in cuda wgpu; do
     python bench/compare.py --device $device | tee "$logs/compare-$device.txt"
   done
 }
 
-[ $# -gt 0 ] || set -- build test bench
+[ $# -gt 0 ] || set -- build test sanitize bench
 for step in "$@"; do
   case $step in
-    build | test | bench) $step ;;
-    *) echo "unknown step '$step'; use build, test or bench" >&2 && exit 2 ;;
+    build | test | sanitize | bench) $step ;;
+    *) echo "unknown step '$step'; use build, test, sanitize or bench" >&2 && exit 2 ;;
   esac
 done
