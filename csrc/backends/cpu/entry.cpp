@@ -17,6 +17,8 @@ namespace nk::cpu {
 namespace {
 
 constexpr std::size_t kCacheLineBytes = 64;
+constexpr std::size_t kPageBytes = 4 << 10;
+constexpr std::size_t kManyPagesBytes = 64 << 10;
 constexpr std::size_t kHugePageBytes = 2 << 20;
 
 // Maps more than is asked for, and trims it so that the block starts on a huge page.
@@ -49,7 +51,12 @@ class CpuBackend final : public Backend {
  public:
   void* allocate(std::size_t bytes) override {
     if (bytes >= kHugePageBytes) return map_huge_pages(bytes);
-    return std::aligned_alloc(kCacheLineBytes, bytes);
+    // Neighbours on the heap start a few bytes apart, modulo a page. A result would then run just
+    // ahead of its input, and the processor would take its stores for ones that the loads depend
+    // on.
+    const std::size_t alignment = bytes >= kManyPagesBytes ? kPageBytes : kCacheLineBytes;
+    void* block = nullptr;
+    return posix_memalign(&block, alignment, bytes) == 0 ? block : nullptr;
   }
   void release(void* handle, std::size_t bytes) noexcept override {
     if (bytes < kHugePageBytes) return std::free(handle);
