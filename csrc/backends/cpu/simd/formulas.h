@@ -104,11 +104,14 @@ template <class Formula, class T, bool kIsUniform>
       }
       continue;
     }
-    // The last vector overlaps the one before, so it is read before anything is written.
+    // A ragged row's last vector overlaps the one before, so it is read before anything is written.
+    // That waits for memory which the processor has not yet fetched, and other rows are spared it.
     const std::int64_t end = columns - kLanes<T>;
-    const V last = at(end);
-    for (std::int64_t i = 0; i < end; i += kLanes<T>) at(i).store_unaligned(results + i);
-    last.store_unaligned(results + end);
+    const bool is_ragged = columns % kLanes<T> != 0;
+    const V last = is_ragged ? at(end) : V(0);
+#pragma GCC unroll 2
+    for (std::int64_t i = 0; i <= end; i += kLanes<T>) at(i).store_unaligned(results + i);
+    if (is_ragged) last.store_unaligned(results + end);
   }
 }
 
