@@ -62,7 +62,7 @@ struct Limits {
 
 Limits limits_of(Method method, const ProductShape& shape, const TileShape& tile) {
   switch (method) {
-    case Method::stream: return {kStreams, 128, shape.m, 2048};
+    case Method::stream: return {kStreams, shape.m == 1 ? 128 : 256, shape.m, 2048};
     case Method::shallow_tiles: return {64, 512, shape.m, 1024};
     case Method::dots: return {256 * tile.lanes, 2048, 24, shape.n};
     case Method::tiles: break;
