@@ -25,24 +25,32 @@ fn philox(block: u32) -> vec4u {
 
 @compute @workgroup_size(256)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let position = params.first + (group_index(workgroup) * 256 + thread) * ${lanes};
-  if position >= params.end { return; }
-  $for i in ${inputs} { let x$i = read_lanes_in$i(params.in$i_start, position); }
+  let start = params.first + (group_index(workgroup) * 256 + thread) * ${lanes};
+  if start >= params.end / ${packs} { return; }
+  let position = start $if ${shares_across_packs} {
+    + start / params.pack_spacing * params.pack_spacing * (${packs} - 1)
+  };
+  $for pack in ${packs} {
+    let position$pack = position + $pack * params.pack_spacing;
+    $for i in ${inputs} { let x$i_$pack = read_lanes_in$i(params.in$i_start, position$pack); }
+  }
   $if ${consecutive} {
     let blocks = array($for b in ${words} { philox(position / elements_per_block + $b), });
   }
   $for lane in ${lanes} {
     $if ${consecutive} {
       let block$lane = blocks[$lane / elements_per_block];
-      let first$lane = $lane % elements_per_block * ${words};
+      let slot$lane = $lane % elements_per_block;
     } $else {
       let place$lane = all_stream(position + $lane);
       let block$lane = philox(place$lane / elements_per_block);
-      let first$lane = place$lane % elements_per_block * ${words};
+      let slot$lane = $if ${shares_across_packs} { 0u } $else { place$lane % elements_per_block };
     }
-    let results$lane = evaluate(position + $lane $for i in ${inputs} { , x$i[$lane] }
-                                $for w in ${words} { , block$lane[first$lane + $w] });
   }
-  write_lanes_output(params.output_start, position,
-                     array($for lane in ${lanes} { results$lane.y0, }));
+  $for pack in ${packs} {
+    write_lanes_output(params.output_start, position$pack, array($for lane in ${lanes} {
+      evaluate(position$pack + $lane $for i in ${inputs} { , x$i_$pack[$lane] }
+               $for w in ${words} { , block$lane[(slot$lane + $pack) * ${words} + $w] }).y0,
+    }));
+  }
 }

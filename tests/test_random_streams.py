@@ -65,7 +65,7 @@ def test_successive_draws_of_every_length(device, draw):
 @pytest.mark.parametrize("draw", DRAWS.values(), ids=DRAWS)
 def test_elements_are_numbered_in_c_order_in_any_layout(device, draw, layout):
     rng, stream = pair(device)
-    for shape in [(2, 5, 3, 7), (3, 36, 4, 8), (3, 1031)][: 3 if device == "cpu" else 1]:
+    for shape in [(2, 5, 3, 7), (4, 36, 4, 8), (3, 1031)][: 3 if device == "cpu" else 2]:
         expected = draw(stream, shape)
         out = Placed(np.zeros_like(expected), device, layout)
         assert draw(rng, None, out=out.array) is out.array

@@ -1,12 +1,28 @@
 #include "backends/wgpu/axes.h"
 #include "backends/wgpu/kernels.h"
 #include "backends/wgpu/program_text.h"
+#include "core/random_blocks.h"
 
 namespace nk::wgpu {
 namespace {
 
 // Four elements use whole blocks, however many words each takes.
 constexpr std::int64_t kLanes = 4;
+
+// A thread takes `count` packs of lanes, `spacing` elements apart, and each lane draws from the
+// same block in all of them.
+struct Packs {
+  std::int64_t count = 1;
+  std::int64_t spacing = 1;
+};
+
+// Several if the elements of a block lie along an outer axis, as in a channels-last image.
+Packs choose_packs(const Random& random, const Dims& shape, std::int64_t lanes) {
+  const std::optional<std::size_t> axis = block_sharing_axis(random, shape);
+  if (lanes == 1 || !axis) return {};
+  const std::int64_t spacing = contiguous_strides(shape)[*axis];
+  return spacing % lanes == 0 ? Packs{4 / random.words, spacing} : Packs{};
+}
 
 void add_run(Plan& plan, const Random& random, std::int64_t first, std::int64_t end,
              std::int64_t lanes) {
@@ -29,14 +45,18 @@ void add_run(Plan& plan, const Random& random, std::int64_t first, std::int64_t 
   declare_program(shader, "evaluate", random.program, arguments);
 
   const bool consecutive = lanes == kLanes && random.positions == contiguous_strides(output.shape);
+  const Packs packs = choose_packs(random, output.shape, lanes);
+  shader.parameter("pack_spacing", packs.spacing);
   shader.parameter("first", first);
   shader.parameter("end", end);
   shader.include("random.wgsl", {{"inputs", text(plan.inputs.size())},
                                  {"words", digits(random.words)},
                                  {"lanes", digits(lanes)},
+                                 {"packs", digits(packs.count)},
+                                 {"shares_across_packs", digits(packs.count > 1)},
                                  {"consecutive", digits(consecutive)},
                                  {"int64", digits(shader.features().int64)}});
-  shader.dispatch(ceil_div(end - first, lanes * kWorkgroupSize));
+  shader.dispatch(ceil_div(end - first, packs.count * lanes * kWorkgroupSize));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/cuda/plan/kernel_builder.h"
+#include "core/random_blocks.h"
 
 namespace nk::cuda {
 namespace {
@@ -8,24 +9,13 @@ namespace {
 // Each lane is another copy of the program to compile.
 constexpr std::int64_t kMostLanes = 8;
 
-// The axis along which each `count` neighbours draw from one Philox block, if there is one.
-std::optional<std::size_t> sharing_axis(const Dims& shape, const Dims& positions,
-                                        std::int64_t count) {
-  const auto axis = static_cast<std::size_t>(std::ranges::find(positions, 1) - positions.begin());
-  if (axis == shape.size() || (shape.size() > 1 && shape[axis] % count != 0)) return std::nullopt;
-  for (std::size_t other = 0; other < shape.size(); ++other) {
-    if (other != axis && positions[other] % count != 0) return std::nullopt;
-  }
-  return axis;
-}
-
 }  // namespace
 
 void plan_steps(Plan& plan, const Random& random, const Views& operands) {
   Dims shape = operands[0].shape;
   const std::size_t last = shape.size() - 1;
   const std::int64_t per_block = 4 / random.words;
-  const std::optional<std::size_t> axis = sharing_axis(shape, random.positions, per_block);
+  const std::optional<std::size_t> axis = block_sharing_axis(random, shape);
   const bool lanes_share = axis == last;
   const bool packs_share = axis && !lanes_share;
 
