@@ -41,15 +41,26 @@ bool runs_along_rows(const Operand& input, std::size_t last_kept) {
   return kept == 0 || (reduced != 0 && reduced <= kept);
 }
 
+// How many teams of a column form lie side by side. A warp's worth coalesces best. But many blocks
+// share each of a few results, and the last of them needs more threads to merge their states.
+std::int64_t column_width(std::int64_t results, std::int64_t pack_bytes,
+                          std::int64_t resident_blocks) {
+  constexpr std::int64_t kNarrowestAccess = 64;
+  constexpr std::int64_t kMostMerges = 4;
+  const auto merges_per_thread = [&](std::int64_t width) {
+    return resident_blocks / ceil_div(results, width) / (kBlockThreads / width);
+  };
+  std::int64_t width = std::min(power_of_two_above(results), kWarpThreads);
+  while (width * pack_bytes > kNarrowestAccess && merges_per_thread(width) > kMostMerges)
+    width /= 2;
+  return width;
+}
+
 // The threads that share each of `results`, of which each needs `loads` rounds of loads.
-std::int64_t team_size(bool along_rows, std::int64_t results, std::int64_t loads,
-                       std::int64_t resident_threads) {
-  // Columns keep a warp's worth of results side by side, so that its loads coalesce.
-  const std::int64_t side_by_side =
-      along_rows ? 1 : std::min(power_of_two_above(results), kWarpThreads);
-  std::int64_t size = std::min(power_of_two_above(loads), kBlockThreads / side_by_side);
+std::int64_t team_size(std::int64_t smallest, std::int64_t largest, std::int64_t results,
+                       std::int64_t loads, std::int64_t resident_threads) {
+  std::int64_t size = std::min(power_of_two_above(loads), largest);
   // Smaller teams spend less on merging, as long as there are enough to fill the device evenly.
-  const std::int64_t smallest = along_rows ? kWarpThreads : 1;
   while (size > smallest && results * size >= 8 * resident_threads) size /= 2;
   return size;
 }
@@ -88,7 +99,10 @@ void add_reduction(Plan& plan, const State& state, const Program& element, const
       std::min(plan.target.processors * blocks_per_processor, kArrivalCounters);
   const std::int64_t results = kept_count / kept_lanes;
   const std::int64_t loads = ceil_div(reduced_count, unroll * (along_rows ? lanes : 1));
-  const std::int64_t team = team_size(along_rows, results, loads, resident_blocks * kBlockThreads);
+  const std::int64_t width =
+      along_rows ? 1 : column_width(results, lanes * itemsize(inputs[0].dtype), resident_blocks);
+  const std::int64_t team = team_size(along_rows ? kWarpThreads : 1, kBlockThreads / width, results,
+                                      loads, resident_blocks * kBlockThreads);
   const std::int64_t teams_per_block = kBlockThreads / team;
   const std::int64_t blocks = ceil_div(results, teams_per_block);
   const std::int64_t steps = ceil_div(loads, team);
