@@ -48,18 +48,21 @@ def _on_device(library: Library, description: Input) -> Any:
     return library.upload(_on_host(description))
 
 
-def _widened(library: Library, array: Any) -> Any:
+def _as_reference(library: Library, array: Any) -> Any:
+    """In float64, and row-major: PyTorch 2.11 has a wrong channels-last pooling kernel on CUDA."""
     if "float" not in str(array.dtype):
         return array
-    return array.double() if library.dialect == "torch" else array.astype(np.float64)
+    if library.dialect == "torch":
+        return array.double().contiguous()
+    return array.astype(np.float64, order="C")
 
 
 def _bind(case: Case, library: Library, *, in_float64: bool = False) -> Callable[[], Any]:
     inputs = []
     for description in case.inputs:
         array = _on_device(library, replace(description, view=None))
-        array = _widened(library, array) if in_float64 else array
-        inputs.append(description.view(array) if description.view else array)
+        array = description.view(array) if description.view else array
+        inputs.append(_as_reference(library, array) if in_float64 else array)
     function = partial(case.spelling(library), library.module, *inputs)
     return function() if case.staged else function
 
