@@ -18,14 +18,29 @@ test() {
   for device in cuda wgpu; do numkern-bench --check --device $device | tail -n 1; done
 }
 
-# Needs compute-sanitizer, from the CUDA toolkit. The tests reach forms that the benchmark does not.
+# Needs compute-sanitizer, from the CUDA toolkit.
 sanitize() {
+  local jobs=()
   for tool in memcheck racecheck; do
-    watch=(compute-sanitizer --tool "$tool" --kernel-name kns=nk_ --error-exitcode 1)
-    "${watch[@]}" numkern-bench --check --device cuda | tee "$logs/$tool-bench.txt" | tail -n 2
-    "${watch[@]}" python -m pytest -q --require-devices=cuda -k "cuda and each_form" \
-      tests/test_softmax.py | tee "$logs/$tool-tests.txt" | tail -n 2
+    watch_kernels $tool bench numkern-bench --check --device cuda &
+    jobs+=($!)
+    # These reach the kernels and the forms that the benchmark does not.
+    watch_kernels $tool tests python -m pytest -q --require-devices=cuda -k cuda \
+      tests/test_softmax.py::test_each_form tests/test_rearranging.py::test_take \
+      tests/test_moments.py::test_values_unlike_the_first_few tests/nn/test_large_3x3.py::test_layouts &
+    jobs+=($!)
+    watch_kernels $tool split python -m pytest -q --require-devices=cuda -k 'cuda and eager' \
+      tests/test_split_precision.py::test_{infinity_and_nan_reach_only_their_own_results,columns_and_rows_scaled_inversely} &
+    jobs+=($!)
   done
+  for job in "${jobs[@]}"; do wait "$job"; done
+}
+
+watch_kernels() {
+  local tool=$1 name=$1-$2
+  shift 2
+  compute-sanitizer --tool "$tool" --kernel-name kns=nk_ --error-exitcode 1 "$@" 2>&1 |
+    tee "$logs/$name.txt" | tail -n 2 | sed "s/^/$name: /"
 }
 
 bench() {
