@@ -16,9 +16,9 @@ FULL_SHAPES = hnp.array_shapes(min_dims=1, max_dims=4, max_side=9)
 
 def draw_view(data, device, shape, dtype="float32"):
     """A view of that shape with any axis order, steps and start, on the device and on the host."""
-    order = data.draw(st.permutations(range(len(shape))), "order")
-    steps = [data.draw(st.sampled_from([1, 1, -1, 2, -3]), "step") for _ in shape]
-    start = data.draw(st.integers(0, 2), "start")
+    order = data.draw(st.permutations(range(len(shape))), label="order")
+    steps = [data.draw(st.sampled_from([1, 1, -1, 2, -3]), label="step") for _ in shape]
+    start = data.draw(st.integers(0, 2), label="start")
     stored = tuple(start + shape[axis] * abs(steps[axis]) for axis in order)
 
     def view(x):

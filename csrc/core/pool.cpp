@@ -44,8 +44,8 @@ void expose(Device device, [[maybe_unused]] void* block, [[maybe_unused]] std::s
 }
 
 bool is_chosen_to_fail() {
-  return allocations_before_failure.load(std::memory_order_relaxed) >= 0 &&
-         allocations_before_failure-- == 0;
+  if (allocations_before_failure.load(std::memory_order_relaxed) < 0) return false;
+  return allocations_before_failure.fetch_sub(1) == 0;
 }
 
 }  // namespace
