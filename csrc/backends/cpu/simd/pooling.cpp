@@ -184,6 +184,37 @@ void clear_row(const PoolingBands& bands, std::int64_t row) {
   }
 }
 
+// Windows read a line from each of several wide pixels in turn, which the hardware's prefetcher
+// does not follow. So each line of results asks for its share of the rows that the next windows
+// add.
+template <class T>
+class RowFetcher {
+ public:
+  RowFetcher(const Pooling& pooling, const ImageBand& band, std::int64_t channels, Span rows) {
+    const auto [down, across] = pooling.window.stride;
+    const bool reads_all = down <= pooling.size[0] && across <= pooling.size[1];
+    if (band.pixel_stride != channels || channels < kWidePixel) return;
+    if (!reads_all || std::max(down, across) > kLongestStride) return;
+    next_ = reinterpret_cast<std::uintptr_t>(band.data) +
+            (rows.first + rows.count - band.first_row) * band.row_stride * sizeof(T);
+    lines_ = down * across;
+  }
+
+  void advance() {
+    for (std::int64_t i = 0; i < lines_; ++i, next_ += kWidestVectorBytes) {
+      __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
+    }
+  }
+
+ private:
+  static constexpr std::int64_t kWidePixel = 4 * kWidestVectorBytes / sizeof(T);
+  // Longer strides would ask for more than the L2 cache holds.
+  static constexpr std::int64_t kLongestStride = 3;
+
+  std::uintptr_t next_ = 0;
+  std::int64_t lines_ = 0;
+};
+
 template <class T, class Rule>
 [[gnu::flatten]] void pool(const Pooling& geometry, const PoolingBands& given) {
   // Copies, which the compiler knows that no store changes.
@@ -198,12 +229,16 @@ template <class T, class Rule>
   for (std::int64_t row = bands.pooled.first_row; row < bands.pooled.end_row; ++row) {
     const Span rows = span_of(pooling, 0, bands.image_size[0], row);
     clear_until(rows.first + rows.count);
+    RowFetcher<T> image(pooling, bands.image, bands.channels, rows);
+    RowFetcher<T> gradient(pooling, bands.gradient, bands.channels, rows);
     for (std::int64_t column = 0; column < bands.pooled_width; ++column) {
       const Span columns = span_of(pooling, 1, bands.image_size[1], column);
       T* pixel = Patch<T>(bands.pooled, row, column, 0).data;
       std::int64_t i = 0;
       for (; i + kLine * kLanes<T> <= bands.channels; i += kLine * kLanes<T>) {
         Rule::run(bands, pixel + i, rows, columns, Channels<T, kLine>{i});
+        image.advance();
+        gradient.advance();
       }
       for (; kLine > 1 && i + kLanes<T> <= bands.channels; i += kLanes<T>) {
         Rule::run(bands, pixel + i, rows, columns, Channels<T, 1>{i});
