@@ -1,7 +1,7 @@
 """Runs a function compiled and plain, and compares the two."""
 
+import contextlib
 import os
-from unittest import mock
 
 import numpy as np
 
@@ -10,10 +10,21 @@ import numkern as nk
 from .compare import assert_close, assert_form, assert_same
 from .layouts import Placed, fetch, put
 
+# lavapipe's thread reads the environment at each dispatch, and can crash if variables come or go
+# meanwhile. So this one is there from the start, and only its value changes.
+SWITCH = "NUMKERN_GRAPH_PASSES"
+os.environ.setdefault(SWITCH, "1")
 
+
+@contextlib.contextmanager
 def passes(on):
     """A context in which traces are optimized, or not."""
-    return mock.patch.dict(os.environ, NUMKERN_GRAPH_PASSES=str(int(on)))
+    before = os.environ[SWITCH]
+    os.environ[SWITCH] = str(int(on))
+    try:
+        yield
+    finally:
+        os.environ[SWITCH] = before
 
 
 def counted(function, **options):
