@@ -1,5 +1,6 @@
 """examples/dask_batches.py, on a cluster of its own on loopback."""
 
+import os
 from pathlib import Path
 
 from support.process import run_interpreter
@@ -40,7 +41,9 @@ for index, result in enumerate(results):
 
 
 def test_data_larger_than_the_workers_survives_the_loss_of_one():
-    done = run_interpreter("-c", LOSE_A_WORKER, EXAMPLES / "dask_batches.py")
+    # AddressSanitizer's usual quarantine would take half of a worker's memory.
+    options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=8"
+    done = run_interpreter("-c", LOSE_A_WORKER, EXAMPLES / "dask_batches.py", ASAN_OPTIONS=options)
     assert done.returncode == 0, done.stderr
     assert "of NumPy's" in done.stdout
 
