@@ -16,7 +16,6 @@
 namespace nk::cpu {
 namespace {
 
-constexpr std::size_t kCacheLineBytes = 64;
 constexpr std::size_t kPageBytes = 4 << 10;
 constexpr std::size_t kManyPagesBytes = 64 << 10;
 constexpr std::size_t kHugePageBytes = 2 << 20;
@@ -54,7 +53,7 @@ class CpuBackend final : public Backend {
     // Neighbours on the heap start a few bytes apart, modulo a page. A result would then run just
     // ahead of its input, and the processor would take its stores for ones that the loads depend
     // on.
-    const std::size_t alignment = bytes >= kManyPagesBytes ? kPageBytes : kCacheLineBytes;
+    const std::size_t alignment = bytes >= kManyPagesBytes ? kPageBytes : kCacheLine;
     void* block = nullptr;
     return posix_memalign(&block, alignment, bytes) == 0 ? block : nullptr;
   }

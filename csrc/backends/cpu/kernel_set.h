@@ -13,6 +13,7 @@
 // given.
 namespace nk::cpu {
 
+inline constexpr std::int64_t kCacheLine = 64;
 // The widest vector of any set.
 inline constexpr std::int64_t kWidestVectorBytes = 64;
 // How many copies of a value stand for a whole block of it: a vector's worth of bools.

@@ -6,8 +6,6 @@
 namespace nk::cpu {
 namespace {
 
-constexpr std::int64_t kLineBytes = 64;
-
 template <class T>
 void fill_uniform(std::byte* to, ScalarBits value) {
   std::fill_n(reinterpret_cast<T*>(to), kUniformCopies, value.as<T>());
@@ -106,7 +104,7 @@ inline void TileRunner::run_block(std::byte* const* addresses, const Block& bloc
     std::byte* result = workspace_.data() + step.offset;
     if (step.output != TileProgram::kNone && (!streaming_ || is_fused)) {
       const Tile output = tile_of(step.output);
-      const bool is_aligned = reinterpret_cast<std::uintptr_t>(output.data) % kLineBytes == 0;
+      const bool is_aligned = reinterpret_cast<std::uintptr_t>(output.data) % kCacheLine == 0;
       if (block.is_dense(output) && (!streaming_ || is_aligned)) {
         result = output.data;
       } else {

@@ -10,8 +10,6 @@
 namespace nk::cpu {
 namespace {
 
-constexpr std::int64_t kCacheLine = 64;
-
 // The places of a run that lie within the image.
 struct Run {
   Run(const Slide& slide, std::int64_t start, std::int64_t spacing, std::int64_t length) {

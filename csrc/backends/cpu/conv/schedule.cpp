@@ -10,7 +10,6 @@
 namespace nk::cpu {
 namespace {
 
-constexpr std::int64_t kCacheLine = 64;
 // Segments bring a correlation up to about this many tasks.
 constexpr std::int64_t kTasksWanted = 32;
 constexpr std::int64_t kTaskColumns = 64;

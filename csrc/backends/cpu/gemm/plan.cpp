@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/cpu/kernel_set.h"
 #include "backends/cpu/thread_pool.h"
 #include "core/dims.h"
 
 namespace nk::cpu {
 namespace {
 
-constexpr std::int64_t kCacheLine = 64;
 // Segments bring a product up to about this many tasks.
 constexpr std::int64_t kTasksWanted = 32;
 constexpr std::int64_t kMaxSumsBytes = 2 << 20;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "backends/cpu/simd/prefetch.h"
 #include "backends/cpu/simd/vector.h"
 
 // An array of vectors lives in registers only if every loop over it is unrolled.
@@ -11,7 +12,6 @@
 
 namespace nk::cpu::NK_ISA {
 
-inline constexpr std::int64_t kCacheLine = 64;
 // How far ahead a packed panel is fetched from the second-level cache. The processor keeps up by
 // itself until each vector is a whole line.
 inline constexpr std::int64_t kPrefetchLines = 24;
@@ -44,13 +44,6 @@ template <class T>
   } else {
     return a * b + sum;
   }
-}
-
-// The place need not exist: a prefetch reads nothing and never faults.
-template <class T>
-[[gnu::always_inline]] inline void prefetch(const T* base, std::int64_t offset) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T);
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace nk::cpu::NK_ISA

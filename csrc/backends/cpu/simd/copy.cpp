@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cpu/simd/exports.h"
+#include "backends/cpu/simd/prefetch.h"
 #include "backends/cpu/simd/streaming.h"
 
 namespace nk::cpu::NK_ISA {
@@ -33,16 +34,6 @@ void transpose_square(T* to, std::int64_t to_stride, const T* from, std::int64_t
 // Short runs that lie apart defeat the processor's own guess, so they are fetched this far ahead.
 constexpr std::int64_t kRunsAhead = 8;
 
-// Into the second-level cache. The places need not exist: a prefetch never faults.
-template <class T>
-[[gnu::always_inline]] inline void fetch(const T* base, std::int64_t first, std::int64_t count) {
-  const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(base) + first * sizeof(T);
-  for (std::size_t i = 0; i < count * sizeof(T); i += kLineBytes) {
-    __builtin_prefetch(reinterpret_cast<const void*>(start + i), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
-  }
-}
-
 // to[row * to_stride + column] = from[column * from_stride + row], for at least one square.
 template <class T>
 void transpose(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride,
@@ -51,12 +42,12 @@ void transpose(T* to, std::int64_t to_stride, const T* from, std::int64_t from_s
   // The last square in each direction overlaps its neighbour.
   for (std::int64_t j = 0; j < columns; j += kSide) {
     const std::int64_t column = std::min(j, columns - kSide);
-    if (rows * sizeof(T) >= kLineBytes) {
+    if (rows * sizeof(T) >= kCacheLine) {
       // After the last run come the first again, further along.
       for (std::int64_t run = column + kRunsAhead; run < column + kRunsAhead + kSide; ++run) {
         const std::int64_t start =
             run < columns ? run * from_stride : (run - columns) * from_stride + rows;
-        fetch(from, start, rows);
+        prefetch_run(from, start, rows);
       }
     }
     for (std::int64_t i = 0; i < rows; i += kSide) {
@@ -127,10 +118,10 @@ CopyFunction find_copy(DType dtype) {
 
 void stream(std::byte* to, const std::byte* from, std::int64_t bytes) {
   std::int64_t done =
-      std::min<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kLineBytes, bytes);
+      std::min<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kCacheLine, bytes);
   if (done > 0) std::memcpy(to, from, done);
-  for (; done + kLineBytes <= bytes; done += kLineBytes) {
-    for (int i = 0; i < kLineBytes; i += kNativeBytes)
+  for (; done + kCacheLine <= bytes; done += kCacheLine) {
+    for (int i = 0; i < kCacheLine; i += kNativeBytes)
       stream_vector(to + done + i, from + done + i);
   }
   if (done < bytes) std::memcpy(to + done, from + done, bytes - done);

@@ -97,7 +97,7 @@ template <class Formula, class T, bool kIsUniform>
                             });
     };
     T* results = start(target);
-    if (streaming && reinterpret_cast<std::uintptr_t>(results) % kLineBytes == 0) {
+    if (streaming && reinterpret_cast<std::uintptr_t>(results) % kCacheLine == 0) {
       for (std::int64_t i = 0; i < columns; i += kLanes<T>) {
         const V value = at(i);
         stream_vector(results + i, &value);
@@ -119,7 +119,7 @@ template <class Formula, class T, bool kIsUniform>
 template <class Formula, class T>
 bool try_formula(const FusedInstruction* code, std::byte* const* values, std::int64_t rows,
                  std::int64_t columns, bool streaming) {
-  const bool has_whole_lines = columns * sizeof(T) % kLineBytes == 0;
+  const bool has_whole_lines = columns * sizeof(T) % kCacheLine == 0;
   if (!has_form<Formula>(code) || columns < kLanes<T> || (streaming && !has_whole_lines)) {
     return false;
   }

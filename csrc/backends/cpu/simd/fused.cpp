@@ -97,7 +97,7 @@ struct Accumulator {
     T* data = address(place);
     if (kChunk == Chunk::partial) return store_first(data, held[0], count);
     if (kChunk == Chunk::full && streaming && place.kind == Kind::output &&
-        reinterpret_cast<std::uintptr_t>(data) % kLineBytes == 0) {
+        reinterpret_cast<std::uintptr_t>(data) % kCacheLine == 0) {
       return each_vector([&](int i) {
         const V value = held[i];
         stream_vector(data + offset(i), &value);
@@ -135,7 +135,7 @@ std::int64_t elements_before_line(const FusedPlace& place, std::byte* const* val
                                   std::int64_t row) {
   if (place.kind != Kind::output) return 0;
   const auto start = reinterpret_cast<std::uintptr_t>(values[place.value] + row * place.row_bytes);
-  return -start % kLineBytes / sizeof(T);
+  return -start % kCacheLine / sizeof(T);
 }
 
 template <class T>

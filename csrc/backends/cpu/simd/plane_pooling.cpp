@@ -5,6 +5,7 @@
 
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/native.h"
+#include "backends/cpu/simd/prefetch.h"
 #include "backends/cpu/workspace.h"
 
 // The gradient of a max pool that halves the width, with vectors along the rows of one channel. It
@@ -61,14 +62,8 @@ class PlaneMaxGradient {
 
   // Keeps memory busy during the arithmetic. Rows past a band are as a rule those of the next one.
   void fetch_rows(const ImageBand& band, std::int64_t first, std::int64_t count) const {
-    const std::int64_t row_bytes = band.row_stride * sizeof(T);
-    const auto start =
-        reinterpret_cast<std::uintptr_t>(band.data) + (first - band.first_row) * row_bytes;
-    const std::int64_t bytes =
-        count * std::min<std::int64_t>(row_bytes, bands_.image_size[1] * sizeof(T));
-    for (std::int64_t i = 0; i < bytes; i += kWidestVectorBytes) {
-      __builtin_prefetch(reinterpret_cast<const void*>(start + i), 0, 2);
-    }
+    prefetch_run(reinterpret_cast<const T*>(band.data), (first - band.first_row) * band.row_stride,
+                 count * std::min(band.row_stride, bands_.image_size[1]));
   }
 
   static void each_tap(auto body) {

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "backends/cpu/simd/exports.h"
+#include "backends/cpu/simd/prefetch.h"
 #include "backends/cpu/simd/primitives.h"
 
 namespace nk::cpu::NK_ISA {
@@ -195,24 +196,25 @@ class RowFetcher {
     const bool reads_all = down <= pooling.size[0] && across <= pooling.size[1];
     if (band.pixel_stride != channels || channels < kWidePixel) return;
     if (!reads_all || std::max(down, across) > kLongestStride) return;
-    next_ = reinterpret_cast<std::uintptr_t>(band.data) +
-            (rows.first + rows.count - band.first_row) * band.row_stride * sizeof(T);
-    lines_ = down * across;
+    data_ = reinterpret_cast<const T*>(band.data);
+    next_ = (rows.first + rows.count - band.first_row) * band.row_stride;
+    share_ = down * across * kLine;
   }
 
   void advance() {
-    for (std::int64_t i = 0; i < lines_; ++i, next_ += kWidestVectorBytes) {
-      __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
-    }
+    prefetch_run(data_, next_, share_);
+    next_ += share_;
   }
 
  private:
-  static constexpr std::int64_t kWidePixel = 4 * kWidestVectorBytes / sizeof(T);
+  static constexpr std::int64_t kLine = kCacheLine / sizeof(T);
+  static constexpr std::int64_t kWidePixel = 4 * kLine;
   // Longer strides would ask for more than the L2 cache holds.
   static constexpr std::int64_t kLongestStride = 3;
 
-  std::uintptr_t next_ = 0;
-  std::int64_t lines_ = 0;
+  const T* data_ = nullptr;
+  std::int64_t next_ = 0;
+  std::int64_t share_ = 0;
 };
 
 template <class T, class Rule>

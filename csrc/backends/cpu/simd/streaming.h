@@ -8,8 +8,6 @@
 
 namespace nk::cpu::NK_ISA {
 
-inline constexpr std::int64_t kLineBytes = 64;
-
 // Copies an aligned vector past the caches.
 inline void stream_vector(void* to, const void* from) {
 #if defined(__AVX512F__)
