@@ -70,3 +70,24 @@ def test_results_that_bypass_the_caches(cpu):
     assert not out[12 + x.size :].any()
     expected = x * 3
     assert_same(nk.multiply(x, 3, out=x), expected)
+
+
+def squares_of_near_ties():
+    """Doubles whose roots lie as close as can be to the middle between two others."""
+    for gap in range(-2047, 2048, 8):
+        # An odd number whose square is `gap` above a multiple of 2^55, found bit by bit.
+        root = 1
+        for bit in range(3, 55):
+            root += ((root * root - gap) >> bit & 1) << (bit - 1)
+        yield float(max(root, 2**54 - root) ** 2)
+
+
+def test_square_roots_round_correctly(cpu):
+    ties = np.fromiter(squares_of_near_ties(), np.float64)
+    scales = np.exp2([-1070.0, -1012, -1008, -1004, -106, 0, 914])
+    edges = [0, -0.0, 5e-324, np.finfo(float).max, np.inf, -1, np.nan]
+    hard = np.concatenate([np.outer(scales, ties).ravel(), edges])
+    # One hard case can send its whole vector another way, so each also gets vectors to itself.
+    for x in (hard, np.repeat(hard, 8), np.abs(sample(1 << 16, np.float64))):
+        with np.errstate(invalid="ignore"):
+            assert_same(nk.sqrt(x), np.sqrt(x))

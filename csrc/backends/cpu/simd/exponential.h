@@ -14,22 +14,26 @@ inline constexpr T kLn2High = by_type<T>(0x1.62e4p-1F, 0x1.62e42fefa38p-1);
 template <class T>
 inline constexpr T kLn2Low = by_type<T>(0x1.7f7d1cp-20F, 0x1.ef35793c7673p-45);
 
+// x - n log(2), where that is small. `tail` is an optional low part of x.
+template <class T>
+Vec<T> minus_log_of_power(Vec<T> x, Vec<T> n, std::same_as<Vec<T>> auto... tail) {
+  const Vec<T> high = xsimd::fma(n, Vec<T>(-kLn2High<T>), x);
+  if constexpr (sizeof...(tail) == 0) {
+    return xsimd::fma(n, Vec<T>(-kLn2Low<T>), high);
+  } else {
+    return high + xsimd::fma(n, Vec<T>(-kLn2Low<T>), tail...);
+  }
+}
+
 // exp(x) = 2^n (1 + fraction), where `rounded` is n + kRounder.
 template <class T>
 struct ExpParts {
   Vec<T> rounded;
   Vec<T> fraction;
 
-  // `tail` is an optional low part of x.
   explicit ExpParts(Vec<T> x, std::same_as<Vec<T>> auto... tail)
       : rounded(xsimd::fma(x, Vec<T>(std::numbers::log2e_v<T>), Vec<T>(kRounder<T>))) {
-    const Vec<T> n = rounded - kRounder<T>;
-    Vec<T> r = xsimd::fma(n, Vec<T>(-kLn2High<T>), x);
-    if constexpr (sizeof...(tail) == 0) {
-      r = xsimd::fma(n, Vec<T>(-kLn2Low<T>), r);
-    } else {
-      r += xsimd::fma(n, Vec<T>(-kLn2Low<T>), tail...);
-    }
+    const Vec<T> r = minus_log_of_power(x, rounded - kRounder<T>, tail...);
     fraction = xsimd::fma(polynomial(r, coefficients::kExp<T>), r * r, r);
   }
 };
@@ -40,7 +44,58 @@ Vec<T> power_of_two(Vec<T> rounded) {
   return from_bits<T>((to_bits(rounded) << kFractionBits<T>)+to_bits(Vec<T>(1)));
 }
 
-// 2^kShift exp(x + tail), which overflows and underflows only where the result does.
+// Beyond this either way, exp(x) is 0 or infinite, even if halved.
+template <class T>
+inline constexpr T kExpLimit = by_type<T>(105.0F, 746.0);
+
+// scaled_exp is 2^kShift exp(x + tail), which overflows and underflows only where the result does.
+// Lanes that vanish are kept out of the arithmetic, since underflow is slow on some cores.
+#ifdef __AVX512F__
+
+// 2^(i / 16). One shuffle looks these up, which spares half of the polynomial.
+template <class T>
+inline constexpr std::array<T, 16> kSixteenths{1.0,
+                                               1.0442737824274138,
+                                               1.0905077326652577,
+                                               1.1387886347566916,
+                                               1.189207115002721,
+                                               1.241857812073484,
+                                               1.2968395546510096,
+                                               1.3542555469368927,
+                                               1.4142135623730951,
+                                               1.4768261459394993,
+                                               1.5422108254079407,
+                                               1.6104903319492543,
+                                               1.681792830507429,
+                                               1.7562521603732995,
+                                               1.8340080864093424,
+                                               1.9152065613971474};
+
+template <int kShift, class T>
+Vec<T> scaled_exp(Vec<T> x, std::same_as<Vec<T>> auto... tail) {
+  // The sum's low bits count sixteenths.
+  constexpr T kOffset = kRounder<T> / 16;
+  const Mask<T> remains = !(x < -kExpLimit<T>);
+  const Vec<T> bounded = smaller(Vec<T>(kExpLimit<T>), x);
+  const Vec<T> rounded = xsimd::fma(bounded, Vec<T>(std::numbers::log2e_v<T>), Vec<T>(kOffset));
+  const Vec<T> n = rounded - kOffset;
+  const Vec<T> r =
+      minus_log_of_power(bounded, n, xsimd::select(x > kExpLimit<T>, Vec<T>(0), tail)...);
+  const Vec<T> slope = xsimd::fma(polynomial(r, coefficients::kNarrowExp<T>), r, Vec<T>(1));
+  const Vec<T> exponent = kShift == 0 ? n : n + T(kShift);
+  const T* table = kSixteenths<T>.data();
+  if constexpr (sizeof(T) == 4) {
+    const Vec<T> base = _mm512_permutexvar_ps(to_bits(rounded), _mm512_loadu_ps(table));
+    return _mm512_maskz_scalef_ps(remains, xsimd::fma(base * r, slope, base), exponent);
+  } else {
+    const Vec<T> base = _mm512_permutex2var_pd(_mm512_loadu_pd(table), to_bits(rounded),
+                                               _mm512_loadu_pd(table + 8));
+    return _mm512_maskz_scalef_pd(remains, xsimd::fma(base * r, slope, base), exponent);
+  }
+}
+
+#else
+
 template <int kShift, class T>
 Vec<T> scaled_exp(Vec<T> x, std::same_as<Vec<T>> auto... tail) {
   constexpr T kOrdinary = by_type<T>(85.0F, 706.0);
@@ -49,17 +104,17 @@ Vec<T> scaled_exp(Vec<T> x, std::same_as<Vec<T>> auto... tail) {
     const Vec<T> scale = power_of_two(kShift == 0 ? parts.rounded : parts.rounded + T(kShift));
     return (parts.fraction + T(1)) * scale;
   }
-  // Lanes that vanish are kept out of the arithmetic, since underflow is slow on some cores.
-  constexpr T kLimit = by_type<T>(105.0F, 746.0);
-  const Mask<T> vanishes = x < -kLimit;
-  const ExpParts<T> parts(xsimd::select(vanishes, Vec<T>(0), smaller(Vec<T>(kLimit), x)),
-                          xsimd::select(xsimd::abs(x) > kLimit, Vec<T>(0), tail)...);
+  const Mask<T> vanishes = x < -kExpLimit<T>;
+  const ExpParts<T> parts(xsimd::select(vanishes, Vec<T>(0), smaller(Vec<T>(kExpLimit<T>), x)),
+                          xsimd::select(xsimd::abs(x) > kExpLimit<T>, Vec<T>(0), tail)...);
   const Vec<T> n = parts.rounded - (kRounder<T> - kShift);
   const Vec<T> half = xsimd::fma(n, Vec<T>(0.5), Vec<T>(kRounder<T>));
   const Vec<T> rest = n - (half - kRounder<T>)+kRounder<T>;
   const Vec<T> result = (parts.fraction + T(1)) * power_of_two(half) * power_of_two(rest);
   return xsimd::select(vanishes, Vec<T>(0), result);
 }
+
+#endif
 
 template <class T>
 Vec<T> exp(Vec<T> x) {

@@ -7,6 +7,7 @@
 #include "backends/cpu/simd/exponential.h"
 #include "backends/cpu/simd/logarithm.h"
 #include "backends/cpu/simd/native.h"
+#include "backends/cpu/simd/square_root.h"
 #include "backends/cpu/simd/trigonometry.h"
 #include "backends/cpu/simd/wide.h"
 #include "core/fault.h"
@@ -28,7 +29,6 @@ auto subtract(auto x1, auto x2) { return arithmetic(x1, x2, std::minus{}); }
 auto multiply(auto x1, auto x2) { return arithmetic(x1, x2, std::multiplies{}); }
 auto square(auto x) { return multiply(x, x); }
 auto divide(auto x1, auto x2) { return x1 / x2; }
-auto sqrt(auto x) { return xsimd::sqrt(x); }
 
 template <class T>
 Vec<T> negative(Vec<T> x) {
