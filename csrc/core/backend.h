@@ -19,6 +19,8 @@ struct Arguments {
   std::span<const ScalarBits> scalars;
   // One uninitialised block, at offset 0, for each entry of Kernel::scratch_bytes.
   std::span<const Buffer> scratch;
+  // Empty, or what Kernel::digest made of an input that has not changed since.
+  Buffer digest;
 };
 
 // An operation made ready to run. Several threads may launch one kernel at once, and it may be
@@ -32,6 +34,13 @@ class Kernel {
 
   // The temporary blocks that a launch needs, which the caller takes from the pool.
   std::vector<std::size_t> scratch_bytes;
+
+  // Work on one input that each launch repeats, unless it is given the outcome. Results are the
+  // same either way. With 0 bytes, there is none worth keeping.
+  std::size_t digested_input = 0;
+  std::size_t digest_bytes = 0;
+  virtual void digest(Buffer /*outcome*/, Buffer /*input*/,
+                      std::span<const Buffer> /*scratch*/) const {}
 };
 
 // Launches captured with their arguments, to be queued again in one step. It may be destroyed while

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/error.h"
 #include "core/profile.h"
 
 namespace nk::graph {
@@ -65,6 +66,9 @@ Operation describe(const Node& node, DeviceKind device, const std::vector<Buffer
 Replay::Replay(Context& context, const std::vector<Block>& blocks, const std::vector<Node>& nodes,
                const std::vector<Buffer>& example)
     : context_(context) {
+  std::vector<bool> is_constant(blocks.size());
+  for (std::size_t i = 0; i < blocks.size(); ++i)
+    is_constant[i] = blocks[i].role == Block::Role::constant;
   std::vector<std::size_t> last_use(blocks.size());
   for (std::size_t i = 0; i < nodes.size(); ++i)
     for_each_view(nodes[i], [&](const View& v) { last_use[v.block] = i; });
@@ -84,7 +88,10 @@ Replay::Replay(Context& context, const std::vector<Block>& blocks, const std::ve
 
     operations_.push_back(describe(node, context.device().kind, starts));
     Step step{context.kernel_for(operations_.back())};
-    for (const View& view : node.outputs) step.outputs.push_back({view.block, view.offset});
+    for (const View& view : node.outputs) {
+      step.outputs.push_back({view.block, view.offset});
+      is_constant[view.block] = false;
+    }
     for (const View& view : node.inputs) step.inputs.push_back({view.block, view.offset});
     for (const ScalarSource& scalar : node.scalars) {
       if (!scalar.is_constant()) step.late_scalars.push_back({step.scalars.size(), late_count++});
@@ -101,12 +108,39 @@ Replay::Replay(Context& context, const std::vector<Block>& blocks, const std::ve
     });
     steps_.push_back(std::move(step));
   }
+  digest_constants(is_constant, example);
+}
+
+void Replay::digest_constants(const std::vector<bool>& is_constant,
+                              const std::vector<Buffer>& blocks) {
+  Workspace workspace;
+  try {
+    for (Step& step : steps_) {
+      const Kernel& kernel = *step.kernel;
+      if (kernel.digest_bytes == 0) continue;
+      const auto [block, offset] = step.inputs[kernel.digested_input];
+      if (!is_constant[block]) continue;
+      if (workspace.empty()) workspace = allocate_workspace();
+      step.digest = context_.pool().allocate(kernel.digest_bytes);
+      kernel.digest({step.digest.get()}, {blocks[block].handle, blocks[block].offset + offset},
+                    scratch_of(step, workspace));
+    }
+  } catch (const MemoryError&) {
+    // Digests only save time, so they must not take the memory that a run needs.
+    for (Step& step : steps_) step.digest = nullptr;
+  }
 }
 
 Replay::Workspace Replay::allocate_workspace() const {
   Workspace workspace;
   for (const std::size_t bytes : slot_bytes_) workspace.push_back(context_.pool().allocate(bytes));
   return workspace;
+}
+
+SmallVector<Buffer, 4> Replay::scratch_of(const Step& step, const Workspace& workspace) {
+  SmallVector<Buffer, 4> scratch;
+  for (const std::size_t slot : step.scratch_slots) scratch.push_back({workspace[slot].get()});
+  return scratch;
 }
 
 void Replay::place_in_workspace(const Workspace& workspace, Bindings& bindings) const {
@@ -126,11 +160,10 @@ void Replay::launch(std::size_t begin, std::size_t end, const Bindings& bindings
     SmallVector<ScalarBits, 8> scalars = step.scalars;
     for (const auto& [position, source] : step.late_scalars)
       scalars[position] = bindings.scalars[source];
-    SmallVector<Buffer, 4> scratch;
-    for (const std::size_t slot : step.scratch_slots) scratch.push_back({workspace[slot].get()});
+    const auto scratch = scratch_of(step, workspace);
     const auto outputs = buffers_at(step.outputs);
     const auto inputs = buffers_at(step.inputs);
-    const Arguments arguments{outputs, inputs, scalars, scratch};
+    const Arguments arguments{outputs, inputs, scalars, scratch, {step.digest.get()}};
     if (is_profiled) {
       Profile::launch(context_, operations_[&step - steps_.data()], *step.kernel, arguments);
     } else {

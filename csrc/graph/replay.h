@@ -24,6 +24,7 @@ struct Bindings {
 class Replay {
  public:
   // Each run must bind the blocks that `example` does, as aligned, and sharing handles as they do.
+  // Constant blocks that no node writes must hold their values already.
   Replay(Context& context, const std::vector<Block>& blocks, const std::vector<Node>& nodes,
          const std::vector<Buffer>& example);
 
@@ -44,6 +45,8 @@ class Replay {
     SmallVector<ScalarBits, 8> scalars;
     // Pairs of a position in `scalars` and one in Bindings::scalars.
     SmallVector<std::pair<std::size_t, std::size_t>, 2> late_scalars;
+    // Null, or the kernel's digest of a constant input.
+    std::shared_ptr<void> digest;
   };
   // Steps that are launched one by one, or, if their arguments have never changed, all at once.
   struct Segment {
@@ -53,7 +56,9 @@ class Replay {
   };
   using Workspace = SmallVector<std::shared_ptr<void>, 8>;
 
+  void digest_constants(const std::vector<bool>& is_constant, const std::vector<Buffer>& blocks);
   Workspace allocate_workspace() const;
+  static SmallVector<Buffer, 4> scratch_of(const Step& step, const Workspace& workspace);
   void place_in_workspace(const Workspace& workspace, Bindings& bindings) const;
   void launch(std::size_t begin, std::size_t end, const Bindings& bindings,
               const Workspace& workspace, bool is_profiled = false) const;

@@ -15,6 +15,18 @@ void Block::deliver(const Box& box, std::byte* sums) const {
                {sums, schedule.sums_step}, scratch + schedule.spare_offset);
 }
 
+void Block::make_panels(const Box& deep, std::byte* panels) const {
+  const Correlation& correlation = schedule.correlation;
+  if (correlation.is(Technique::winograd)) return spread_right(deep, panels);
+  pack_right(routines, panels, operands.right, correlation.right, schedule.depth, deep, columns);
+}
+
+const std::byte* Block::panels_of(std::int64_t depth_box) const {
+  if (kept_panels != nullptr) return kept_panels + depth_box * schedule.panels_bytes();
+  make_panels(schedule.depth[depth_box], scratch);
+  return scratch;
+}
+
 std::byte* Block::place_in_output(const Box& box) const {
   const Layout& layout = schedule.correlation.output;
   if (!operands.is_plain || layout.column != 1 || columns.count % routines.tile.lanes != 0 ||
@@ -73,7 +85,7 @@ void Block::sum_directly(Range rows, Range depth, std::byte* sums, bool delivers
   Triple listed{};
   for (std::int64_t k = depth.first; k < depth.end(); ++k) {
     const Box deep = schedule.depth[k];
-    pack_right(routines, scratch, operands.right, correlation.right, schedule.depth, deep, columns);
+    const std::byte* panels = panels_of(k);
     list_offsets(depth_offsets, schedule.depth, deep,
                  over_pixels ? patch.pixel_strides : patch.tap_strides);
     for (std::int64_t i = 0; i < rows.count; ++i) {
@@ -96,10 +108,12 @@ void Block::sum_directly(Range rows, Range depth, std::byte* sums, bool delivers
                 origin,
                 row_offsets,
                 depth_offsets,
-                scratch,
+                panels,
                 {output != nullptr ? output : own, schedule.sums_step},
                 k > depth.first,
-                output != nullptr ? sum_offsets : nullptr});
+                output != nullptr ? sum_offsets : nullptr,
+                {},
+                fetches_panels(i) ? schedule.panels_bytes() / routines.tile.itemsize : 0});
       if (delivers && output == nullptr && k + 1 == depth.end()) deliver(box, own);
     }
   }
@@ -110,13 +124,13 @@ void Block::sum_in_planes(Range rows, Range depth, std::byte* sums, bool deliver
   const std::int64_t step = depth.count == 1 ? 0 : kPlanes * schedule.sums_plane_step;
   for (std::int64_t k = depth.first; k < depth.end(); ++k) {
     const Box deep = schedule.depth[k];
-    spread_right(deep);
+    const std::byte* panels = panels_of(k);
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const Box box = schedule.rows[rows.first + i];
       spread_image(over_pixels ? schedule.depth.padded(deep) : schedule.rows.padded(box),
                    over_pixels ? box : deep);
       std::byte* planes = scratch + schedule.sums_planes_offset + i * step * sizeof(float);
-      multiply_planes(box, deep, planes, k > depth.first);
+      multiply_planes(box, deep, panels, planes, k > depth.first, fetches_panels(i));
       if (k + 1 < depth.end()) continue;
       collect(box, planes, delivers ? sums : sums + i * box_bytes());
       if (delivers) deliver(box, sums);
@@ -137,7 +151,7 @@ Cells Block::cells_of(const Boxes& boxes, const Box& box, std::byte* squares,
           .across = strides[2]};
 }
 
-void Block::spread_right(const Box& deep) const {
+void Block::spread_right(const Box& deep, std::byte* panels) const {
   const Correlation& correlation = schedule.correlation;
   const std::int64_t width = routines.tile.columns;
   std::byte* panel = scratch + schedule.spare_offset;
@@ -155,7 +169,7 @@ void Block::spread_right(const Box& deep) const {
     const Range own{columns.first + first, std::min(width, columns.count - first)};
     pack_right(routines, panel, operands.right, correlation.right, schedule.depth, deep, own);
     cells.width = round_up(own.count, routines.tile.lanes);
-    cells.planes = scratch + first * cells.count * sizeof(float);
+    cells.planes = panels + first * cells.count * sizeof(float);
     (correlation.sums_over_pixels ? routines.winograd->spread_pixels
                                   : routines.winograd->spread_taps)(cells);
   }
@@ -174,7 +188,8 @@ void Block::spread_image(const Box& pixels, const Box& taps) const {
   routines.winograd->spread_image(cells);
 }
 
-void Block::multiply_planes(const Box& box, const Box& deep, std::byte* planes, bool adds) const {
+void Block::multiply_planes(const Box& box, const Box& deep, const std::byte* panels,
+                            std::byte* planes, bool adds, bool fetches) const {
   const bool over_pixels = schedule.correlation.sums_over_pixels;
   const auto list = [&](std::size_t offset, std::int64_t count, bool of_pixels) {
     list_offsets(table(offset), {.order = {0, 1, 2}}, {{}, {count, 1, 1}},
@@ -184,13 +199,14 @@ void Block::multiply_planes(const Box& box, const Box& deep, std::byte* planes, 
   PatchProduct product{.rows = schedule.rows.in_cells(box).size(),
                        .columns = round_up(columns.count, routines.tile.lanes),
                        .depth = schedule.depth.in_cells(deep).size(),
-                       .adds = adds};
+                       .adds = adds,
+                       .next_panels = fetches ? schedule.right_plane_step : 0};
   product.row_offsets = list(schedule.row_table_offset, product.rows, !over_pixels);
   product.depth_offsets = list(schedule.depth_table_offset, product.depth, over_pixels);
   for (std::int64_t plane = 0; plane < kPlanes; ++plane) {
     const std::int64_t bytes = plane * std::int64_t{sizeof(float)};
     product.patch = scratch + schedule.left_planes_offset + bytes * schedule.left_plane_step;
-    product.panels = scratch + bytes * schedule.right_plane_step;
+    product.panels = panels + bytes * schedule.right_plane_step;
     product.sums = {planes + bytes * schedule.sums_plane_step, schedule.sums_step};
     routines.multiply(product);
   }

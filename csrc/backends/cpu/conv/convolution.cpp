@@ -19,6 +19,17 @@ std::unique_ptr<Kernel> prepare_fill(const Operand& output) {
   return prepare_kernel(std::get<Map>(copy.kind), copy);
 }
 
+// Whether constant filters are worth keeping as panels too.
+bool repays_keeping(const Schedule& schedule, const Operand& filters) {
+  // Beside more rows than this, making the panels takes no time to speak of.
+  constexpr std::int64_t kMostRows = 512;
+  // Winograd's planes take four times the room. Beyond that, panels are mostly padding.
+  constexpr std::int64_t kMostGrowth = 5;
+  return schedule.boxes_per_task * schedule.rows.most_cells() <= kMostRows &&
+         schedule.all_panels_bytes() / kMostGrowth <=
+             element_count(filters.shape) * itemsize(filters.dtype);
+}
+
 class ConvolutionKernel final : public Kernel {
  public:
   ConvolutionKernel(const Convolution& convolution, const Operation& operation)
@@ -39,6 +50,16 @@ class ConvolutionKernel final : public Kernel {
       }
     }
     scratch_bytes = {bytes};
+    if (convolution.pass == Convolution::Pass::forward && parts_.size() == 1 &&
+        repays_keeping(parts_[0].shared, operation.inputs[1])) {
+      digested_input = 1;
+      digest_bytes = parts_[0].shared.all_panels_bytes();
+    }
+  }
+
+  void digest(Buffer outcome, Buffer filters, std::span<const Buffer> scratch) const override {
+    keep_panels(parts_[0].shared, routines_, filters.address(), scratch[0].address(),
+                outcome.address());
   }
 
   void launch(const Arguments& arguments) const override {
@@ -52,7 +73,11 @@ class ConvolutionKernel final : public Kernel {
     if (stencils_) stencils_->run(routines_, operands, scratch);
     for (const auto& [shared, lone] : parts_) {
       const ThreadChoice choice(shared.grains);
-      correlate(lone && choice.is_alone() ? *lone : shared, routines_, operands, scratch);
+      if (lone && choice.is_alone()) {
+        correlate(*lone, routines_, operands, scratch, nullptr);
+      } else {
+        correlate(shared, routines_, operands, scratch, arguments.digest.address());
+      }
     }
   }
 

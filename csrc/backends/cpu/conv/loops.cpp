@@ -6,23 +6,44 @@
 #include "backends/cpu/thread_pool.h"
 
 namespace nk::cpu {
+namespace {
+
+Block block_of(const Schedule& schedule, const ConvolutionRoutines& routines,
+               const Operands& operands, std::byte* scratch, std::int64_t index, int slot) {
+  const Correlation& correlation = schedule.correlation;
+  const std::int64_t across = schedule.blocks_across();
+  const std::int64_t first = index % across * schedule.block_columns;
+  return {schedule,
+          routines,
+          operands_of_group(operands, correlation, index / across, routines.storage_size),
+          {first, std::min(schedule.block_columns, correlation.columns - first)},
+          scratch + schedule.partials_bytes + slot * schedule.thread_bytes};
+}
+
+}  // namespace
+
+void keep_panels(const Schedule& schedule, const ConvolutionRoutines& routines, std::byte* right,
+                 std::byte* scratch, std::byte* kept_panels) {
+  const std::int64_t boxes = schedule.depth.count();
+  parallel_for(schedule.blocks() * boxes, schedule.threads, [&](std::int64_t task, int slot) {
+    block_of(schedule, routines, {.right = right}, scratch, task / boxes, slot)
+        .make_panels(schedule.depth[task % boxes], kept_panels + task * schedule.panels_bytes());
+  });
+}
 
 void correlate(const Schedule& schedule, const ConvolutionRoutines& routines,
-               const Operands& operands, std::byte* scratch) {
+               const Operands& operands, std::byte* scratch, const std::byte* kept_panels) {
   const Correlation& correlation = schedule.correlation;
-  const std::int64_t across = ceil_div(correlation.columns, schedule.block_columns);
-  const std::int64_t blocks = correlation.groups * across;
+  const std::int64_t blocks = schedule.blocks();
   const std::int64_t segments = schedule.segments;
   const std::int64_t boxes = schedule.rows.count();
   const std::int64_t down = ceil_div(boxes, schedule.boxes_per_task);
 
   const auto block_at = [&](std::int64_t index, int slot) {
-    const std::int64_t first = index % across * schedule.block_columns;
-    return Block{schedule,
-                 routines,
-                 operands_of_group(operands, correlation, index / across, routines.storage_size),
-                 {first, std::min(schedule.block_columns, correlation.columns - first)},
-                 scratch + schedule.partials_bytes + slot * schedule.thread_bytes};
+    Block block = block_of(schedule, routines, operands, scratch, index, slot);
+    if (kept_panels != nullptr)
+      block.kept_panels = kept_panels + index * schedule.depth.count() * schedule.panels_bytes();
+    return block;
   };
   const auto partial_at = [&](std::int64_t block, std::int64_t segment, std::int64_t box) {
     const std::int64_t index = (block * boxes + box) + segment * blocks * boxes;

@@ -67,7 +67,7 @@ void Block::sum_in_phases(Range rows, Range depth, std::byte* sums, bool deliver
   std::array<Range, kMostPhasedTaps> runs;
   for (std::int64_t k = depth.first; k < depth.end(); ++k) {
     const Box deep = schedule.depth[k];
-    pack_right(routines, scratch, operands.right, correlation.right, schedule.depth, deep, columns);
+    make_panels(deep, scratch);
     list_taps(depth_offsets, correlation, deep.count[0], patch.tap_strides);
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const Box box = schedule.rows[rows.first + i];

@@ -28,8 +28,12 @@ Rows<T> rows_of(Tile tile) {
   return {reinterpret_cast<T*>(tile.data), tile.row_stride};
 }
 
-template <class T, bool kDepthwise, int kRows, int kVectors>
+// `fetching` is the plain form, with an equal share of the next panels fetched by each strip.
+enum class Form : std::uint8_t { plain, fetching, depthwise };
+
+template <class T, Form kForm, int kRows, int kVectors>
 void multiply_strip(const PatchProduct& product, std::int64_t row, Range columns) {
+  constexpr bool kDepthwise = kForm == Form::depthwise;
   constexpr std::int64_t kLine = kCacheLine / sizeof(T);
   constexpr std::int64_t kWidth = kTileVectors<T> * kLanes<T>;
   const Range whole{0, product.depth};
@@ -46,6 +50,8 @@ void multiply_strip(const PatchProduct& product, std::int64_t row, Range columns
                                                      : (row + i) * product.sums.row_stride);
   }
 
+  const std::int64_t pace =
+      kForm == Form::fetching ? ceil_div(kWidth, ceil_div(product.rows, kTileRows)) : 0;
   for (std::int64_t column = columns.first; column < columns.end(); column += kWidth) {
     Vec<T> sums[kRows][kVectors];
     NK_UNROLL for (int i = 0; i < kRows; ++i) {
@@ -56,6 +62,7 @@ void multiply_strip(const PatchProduct& product, std::int64_t row, Range columns
       }
     }
     const T* panel = reinterpret_cast<const T*>(product.panels) + column * product.depth;
+    std::int64_t wanted = product.next_panels + row / kTileRows * pace * product.depth;
     for (const Range& run : runs) {
       const T* right = panel + run.first * kWidth;
       const std::int32_t* offset = product.depth_offsets + run.first;
@@ -75,6 +82,10 @@ void multiply_strip(const PatchProduct& product, std::int64_t row, Range columns
           }
         }
         right += kWidth;
+        if constexpr (kForm == Form::fetching) {
+          prefetch<CacheLevel::second>(panel, wanted);
+          wanted += pace;
+        }
       }
     }
 
@@ -95,13 +106,14 @@ void multiply_strip(const PatchProduct& product, std::int64_t row, Range columns
   }
 }
 
-template <class T, bool kDepthwise>
+template <class T, Form kForm>
 void multiply(const PatchProduct& product) {
+  if (kForm == Form::plain && product.next_panels != 0) return multiply<T, Form::fetching>(product);
   constexpr int kVectors = kTileVectors<T>;
   constexpr int kHalf = kTileRows / 2;
   static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
     return std::array{
-        &multiply_strip<T, kDepthwise, (kShape / kVectors + 1) * kHalf, kShape % kVectors + 1>...};
+        &multiply_strip<T, kForm, (kShape / kVectors + 1) * kHalf, kShape % kVectors + 1>...};
   }(std::make_integer_sequence<int, 2 * kVectors>());
   const std::int64_t whole = product.columns & -(kVectors * kLanes<T>);
   const std::int64_t rest = product.columns - whole;
@@ -195,8 +207,8 @@ template <class S, class T = SumOf<S>>
 constexpr ConvolutionRoutines kRoutines{
     .tile = {sizeof(T), kLanes<T>, kTileVectors<T> * kLanes<T>},
     .storage_size = sizeof(S),
-    .multiply = multiply<T, false>,
-    .multiply_depthwise = multiply<T, true>,
+    .multiply = multiply<T, Form::plain>,
+    .multiply_depthwise = multiply<T, Form::depthwise>,
     .multiply_narrow = multiply_narrow<T>,
     .apply_stencil = apply_stencil<T>,
     .sum_stencil = sum_stencil<T>,

@@ -33,6 +33,8 @@ struct PatchProduct {
   const std::int32_t* sum_offsets = nullptr;
   // Unless empty, the only parts of the depth to sum over.
   std::span<const Range> runs;
+  // Unless 0, the next product's panels lie this far after these, and are fetched meanwhile.
+  std::int64_t next_panels = 0;
 };
 
 // Along a row of pixels whose channels are adjacent and fill at least one vector:

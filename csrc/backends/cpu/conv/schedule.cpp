@@ -249,8 +249,8 @@ void Schedule::lay_out_scratch(const TileShape& tile) {
                                                                                : waiting;
   sums_offset = take(held * box_step, tile.itemsize);
   totals_offset = take(has_runs ? waiting * box_step : 0, sizeof(double));
-  const std::int64_t blocks = correlation.groups * ceil_div(correlation.columns, block_columns);
-  partials_bytes = segments == 1 ? 0 : blocks * segments * rows.count() * box_step * tile.itemsize;
+  partials_bytes =
+      segments == 1 ? 0 : blocks() * segments * rows.count() * box_step * tile.itemsize;
 }
 
 }  // namespace nk::cpu

@@ -16,6 +16,11 @@ struct Schedule {
 
   // For all threads together.
   std::size_t scratch_bytes() const { return partials_bytes + threads * thread_bytes; }
+  std::int64_t blocks_across() const { return ceil_div(correlation.columns, block_columns); }
+  std::int64_t blocks() const { return correlation.groups * blocks_across(); }
+  // Of one block's panels, for one box of depth.
+  std::int64_t panels_bytes() const { return static_cast<std::int64_t>(patch_offset); }
+  std::int64_t all_panels_bytes() const { return blocks() * depth.count() * panels_bytes(); }
 
   Correlation correlation;
   Boxes rows;

@@ -94,13 +94,13 @@ void gather_block(const ConvolutionRoutines& routines, std::byte* to, std::byte*
 
 Operands operands_of_group(Operands operands, const Correlation& correlation, std::int64_t group,
                            std::int64_t storage_size) {
-  const auto shift = [&](const Layout& layout) {
-    return (layout.offset + group * layout.group) * storage_size;
+  const auto shift = [&](std::byte*& address, const Layout& layout) {
+    if (address != nullptr) address += (layout.offset + group * layout.group) * storage_size;
   };
-  operands.image += shift(correlation.image);
-  operands.right += shift(correlation.right);
-  operands.bias += shift(correlation.bias);
-  operands.output += shift(correlation.output);
+  shift(operands.image, correlation.image);
+  shift(operands.right, correlation.right);
+  shift(operands.bias, correlation.bias);
+  shift(operands.output, correlation.output);
   return operands;
 }
 

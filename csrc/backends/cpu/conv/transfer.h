@@ -38,7 +38,7 @@ struct Operands {
   bool is_plain;
 };
 
-// One group's part of the operands.
+// One group's part of the operands. Null ones stay null.
 Operands operands_of_group(Operands operands, const Correlation& correlation, std::int64_t group,
                            std::int64_t storage_size);
 
