@@ -159,12 +159,16 @@ void deliver_sums(const ConvolutionRoutines& routines, const Operands& operands,
   std::byte* bias = operands.bias + columns.first * bias_step * size;
 
   if (correlation.is(Technique::narrow)) {
+    // One call takes a run of each column, or else many runs of the only one.
+    const bool is_lone = columns.count == 1;
+    const CopyAxis runs = is_lone ? std::exchange(axes[1], {})
+                                  : CopyAxis{columns.count, layout.column, sums.row_stride};
     return for_each_place(axes, [&](std::int64_t offset, std::int64_t row) {
-      const Tile to{output + offset * size, layout.column, run.to};
-      const Tile from{sums.data + row * itemsize, sums.row_stride};
-      if (operands.is_plain && run.to == 1)
-        return routines.copy(to, from, columns.count, run.count);
-      routines.blend(operands.blending, to, from, {bias, bias_step, 0}, columns.count, run.count);
+      const Tile to{output + offset * size, runs.to, run.to};
+      const Tile from{sums.data + row * itemsize, runs.from};
+      if (operands.is_plain && run.to == 1) return routines.copy(to, from, runs.count, run.count);
+      routines.blend(operands.blending, to, from, {bias, is_lone ? 0 : bias_step, 0}, runs.count,
+                     run.count);
     });
   }
   if (run.count == 1 || (columns.count > 1 && std::abs(layout.column) < std::abs(run.to))) {
