@@ -33,10 +33,16 @@ struct Extreme {
   static constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::min();
   static constexpr T kIdentity = kIsMax ? kLowest : kHighest;
 
+  // These two know nothing of NaN.
+  static auto exceeds(auto a, auto b) { return kIsMax ? a > b : a < b; }
+  template <class V>
+  static V better(V a, V b) {
+    return kIsMax ? (a > b ? a : b) : (a < b ? a : b);
+  }
+
   template <class V>
   static V combine(V a, V b) {
-    const V better = kIsMax ? (a > b ? a : b) : (a < b ? a : b);
-    return a != a ? a : better;
+    return a != a ? a : better(a, b);
   }
   // NaN beats all but NaN.
   static auto beats(auto a, auto b) { return (kIsMax ? !(a <= b) : !(a >= b)) & (b == b); }
@@ -210,6 +216,39 @@ struct Positions {
     }
   }
 
+  // Each column's extreme among `count` rows, and the first such row's number.
+  template <class X>
+  [[gnu::always_inline]] static std::pair<X, X> best_of_run(
+      const T* data, std::int64_t stride, std::int64_t count,
+      const std::array<T, kRunOfRows>& numbers) {
+    if constexpr (!std::is_same_v<X, T>) {
+      // Minding NaN doubles the work, so a sum looks out for it instead.
+      if (count == kRunOfRows) {
+        X value = load_as<X>(data);
+        X number = numbers[0] - X{};
+        X sum = value;
+#pragma GCC unroll 8
+        for (std::int64_t row = 1; row < kRunOfRows; ++row) {
+          const X seen = load_as<X>(data + row * stride);
+          number = Rule::exceeds(seen, value) ? numbers[row] - X{} : number;
+          value = Rule::better(value, seen);
+          if constexpr (std::is_floating_point_v<T>) sum += seen;
+        }
+        if (!any(sum != sum)) [[likely]]
+          return {value, number};
+      }
+    }
+    X value = load_as<X>(data);
+    X number = numbers[0] - X{};
+    for (std::int64_t row = 1; row < count; ++row) {
+      const X seen = load_as<X>(data + row * stride);
+      const auto wins = Rule::beats(seen, value);
+      value = wins ? seen : value;
+      number = wins ? numbers[row] - X{} : number;
+    }
+    return {value, number};
+  }
+
   // Within a tile, rows are numbered in T, which lets them share the values' masks. A tile has too
   // few rows for that to round.
   static void fold_columns(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
@@ -225,18 +264,7 @@ struct Positions {
       std::array<T, kRunOfRows> numbers;
       for (int i = 0; i < kRunOfRows; ++i) numbers[i] = static_cast<T>(run.first + i * run.gap + 1);
       each_column<T>(columns, [&]<class X>(X, std::int64_t i) {
-        X value = load_as<X>(data + i);
-        X number = numbers[0] - X{};
-        const auto fold_down = [&](std::int64_t count) {
-          for (std::int64_t row = 1; row < count; ++row) {
-            const X seen = load_as<X>(data + row * stride + i);
-            const auto wins = Rule::beats(seen, value);
-            value = wins ? seen : value;
-            number = wins ? numbers[row] - X{} : number;
-          }
-        };
-        run.count == kRunOfRows && !std::is_same_v<X, T> ? fold_down(kRunOfRows)
-                                                         : fold_down(run.count);
+        const auto [value, number] = best_of_run<X>(data + i, stride, run.count, numbers);
         const X old = load_as<X>(values(partials) + i);
         const X old_number = load_as<X>(best_rows + i);
         const auto wins =
