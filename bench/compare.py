@@ -13,6 +13,7 @@ from typing import Any
 
 from comparison import cases, families, first_call, libraries, report
 from comparison.runner import run_case
+from comparison.timing import TURNS
 
 import numkern as nk
 
@@ -21,6 +22,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", help="cpu, cuda, wgpu, cuda:1, ...")
     parser.add_argument("--filter", default="", help="run the rows that this pattern is found in")
+    parser.add_argument(
+        "--turns", type=int, default=TURNS, help="of each library; more on a busy host"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the JSON to a file too")
     parser.add_argument(
@@ -33,6 +37,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--summary", action="store_true", help="print a Markdown table by family")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios: .svg or .png")
     arguments = parser.parse_args()
+    if arguments.turns < 1:
+        parser.error("--turns must be at least 1")
     if arguments.json and (arguments.summary or arguments.load):
         parser.error("--json goes with neither --summary nor --load")
     if arguments.load and arguments.save:
@@ -88,7 +94,7 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
     versions = {library.name: str(library.module.__version__) for library in everyone}
     run = {"device": str(device), "name": device.name, "threads": threads, "versions": versions}
 
-    copy = run_case(cases.copy(4096 if on_cpu else 8192), everyone, oracles)
+    copy = run_case(cases.copy(4096 if on_cpu else 8192), everyone, oracles, arguments.turns)
     if why := copy.wrong.get("numkern"):
         sys.exit(f"compare.py: numkern is WRONG in copy: {why}")
     copy_rate = copy.case.bytes_moved / min(copy.seconds.values()) if copy.seconds else None
@@ -108,7 +114,9 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
     for case in checkable:
         is_cold = case is first_call.CASE
         outcomes.append(
-            first_call.run(str(device)) if is_cold else run_case(case, everyone, oracles)
+            first_call.run(str(device))
+            if is_cold
+            else run_case(case, everyone, oracles, arguments.turns)
         )
         show(report.line(outcomes[-1], names, copy_rate))
     show("\n" + report.summary(outcomes))

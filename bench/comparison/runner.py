@@ -109,7 +109,7 @@ def _expected(case: Case, oracle: Library) -> list[_Sample]:
     return samples
 
 
-def run_case(case: Case, libraries: list[Library], oracles: list[Library]) -> Outcome:
+def run_case(case: Case, libraries: list[Library], oracles: list[Library], turns: int) -> Outcome:
     """The first of `oracles` that has the kernel checks the results."""
     outcome = Outcome(case)
     expected = _expected(case, next(filter(case.runs_on, oracles)))
@@ -133,7 +133,7 @@ def run_case(case: Case, libraries: list[Library], oracles: list[Library]) -> Ou
         # Timed again for each row, since a shared host's bandwidth drifts within seconds.
         plain_sum = Case("read", case.inputs, lambda nk, x: nk.sum(x))
         functions[replace(ours, name="read")] = _bind(plain_sum, ours)
-    outcome.seconds = time_in_turn(functions)
+    outcome.seconds = time_in_turn(functions, turns)
     if case.only_reads:
         outcome.read_rate = case.bytes_moved / outcome.seconds.pop("read")
     return outcome

@@ -55,10 +55,12 @@ def _take_turn(library: Library, function: Callable[[], object]) -> float:
     return median(samples)
 
 
-def time_in_turn(functions: Mapping[Library, Callable[[], object]]) -> dict[str, float]:
+def time_in_turn(
+    functions: Mapping[Library, Callable[[], object]], turns: int = TURNS
+) -> dict[str, float]:
     """Seconds per call, by library: that of its best turn."""
-    turns = [
+    rounds = [
         {library.name: _take_turn(library, function) for library, function in functions.items()}
-        for _ in range(TURNS)
+        for _ in range(turns)
     ]
-    return {name: min(turn[name] for turn in turns) for name in turns[0]}
+    return {name: min(seconds[name] for seconds in rounds) for name in rounds[0]}
