@@ -2,7 +2,6 @@
 
 import gc
 
-import numpy as np
 import pytest
 from support.compare import assert_same
 from support.data import sample
