@@ -1,5 +1,6 @@
 #include "bindings/graph_data.h"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -66,12 +67,27 @@ struct Path {
   }
 };
 
+std::string excerpt(py::handle data) { return py::str(py::repr(data)[py::slice(0, 60, 1)]); }
+
 std::size_t read_name(py::handle data, const Path& path, Names names) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (PyUnicode_Check(data.ptr()) && data.equal(py::str(names[i]))) return i;
   }
-  fail<ValueError>(path.spelling(), " is ", std::string(py::repr(data)).substr(0, 60),
-                   ", which this release does not know");
+  fail<ValueError>(path.spelling(), " is ", excerpt(data), ", which this release does not know");
+}
+
+// An older file's migrations have already given it the fields that were added since.
+void require_fields(py::handle data, const Path& path, Names names) {
+  path.require(PyDict_Check(data.ptr()), "an object");
+  for (const std::string_view name : names) {
+    if (!data.contains(name)) fail<ValueError>(path.spelling(), " lacks the field '", name, "'");
+  }
+  if (py::len(data) == names.size()) return;
+  for (const py::handle key : data) {
+    const auto is_key = [&](std::string_view name) { return key.equal(py::str(name)); };
+    if (std::ranges::none_of(names, is_key))
+      fail<ValueError>(path.spelling(), " has the unknown field ", excerpt(key));
+  }
 }
 
 template <class T>
@@ -100,13 +116,10 @@ void read(py::handle data, const Path& path, T& value) {
     path.require(PyUnicode_Check(raw), "a string");
     value = py::str(data);
   } else if constexpr (Record<T>) {
-    path.require(PyDict_Check(raw) && py::len(data) == kNames<T>.size(),
-                 text("an object of ", kNames<T>.size(), " fields"));
+    require_fields(data, path, kNames<T>);
     for_each_field(value, [&]<class Field>(std::string_view name, const Field& field) {
-      const Path inner{&path, name};
-      inner.require(data.contains(name), "present");
       // `fields()` is const for the sake of hashing; the value itself is not.
-      read(py::object(data[py::str(name)]), inner, const_cast<Field&>(field));
+      read(py::object(data[py::str(name)]), {&path, name}, const_cast<Field&>(field));
     });
   } else if constexpr (Variant<T>) {
     path.require(PyDict_Check(raw) && py::len(data) == 1, "an object of one field");

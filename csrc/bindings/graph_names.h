@@ -6,8 +6,8 @@
 #include "graph/graph.h"
 
 // The words of the graph file format: each struct's fields and each enum's values, in order. Saved
-// files hold them, so a name never changes, and a new field needs a migration in
-// numkern/_graphs/files.py.
+// files hold them, so a name never changes. A new kind or enum value needs only its name here. A
+// new field also needs the value that older files mean, in the migrations of _graphs/files.py.
 
 namespace nk::python {
 

@@ -2,21 +2,21 @@
 
 import base64
 import contextlib
+import copy
 import io
 import json
 import os
 import pathlib
 import uuid
 import zipfile
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from .._core import Device, DeviceError, graphs
 from . import structures
 from .recording import Recording
 
 _FORMAT = "numkern.graph"
-_VERSION = 1
 _ZIP_SIGNATURE = b"PK"
 _OPERATIONS = "graph.json"
 _MOST_OPERATION_BYTES = 256 << 20
@@ -24,6 +24,26 @@ _MOST_JSON_BYTES = 2 << 30
 
 Document = dict[str, Any]
 Contents = dict[int, bytes]
+
+
+class _Migration(NamedTuple):
+    """What makes a document of one version into one of the next."""
+
+    defaults: Mapping[str, Mapping[str, Any]]
+    """For each record, its new fields and the values that an older file means by lacking them."""
+    rewrite: Callable[[Document, Contents], None] | None = None
+    """Any other change, made in place before the defaults are filled in."""
+
+
+# The first leads from version 1 to 2, as `_Migration({"gemm": {"conjugate": False}})` would. Once
+# released, an entry never changes: the next new field starts another, and with it a new version.
+_MIGRATIONS: list[_Migration] = []
+
+# A record is named by the key that holds it ("graph", "nodes", "gemm", "window"), but for these.
+_RECORD_NAMES = {
+    **dict.fromkeys(("arguments", "results", "inputs", "outputs", "verdict"), "view"),
+    **dict.fromkeys(("element", "finish"), "program"),
+}
 
 
 def to_json(recording: Recording) -> str:
@@ -119,12 +139,38 @@ def _parse(text: str | bytes, most_bytes: int) -> Document:
     document = json.loads(text)
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise ValueError(f'it lacks "format": "{_FORMAT}"')
-    if document["version"] != _VERSION:
+    version = document["version"]
+    if type(version) is not int or version < 1:
+        raise ValueError(f"its format version must be a positive integer, not {version!r:.60}")
+    if version > _newest_version():
         raise ValueError(
-            f"it has format version {document['version']!r}, and this release reads version "
-            f"{_VERSION}; upgrade numkern"
+            f"it has format version {version}, and this release reads up to version "
+            f"{_newest_version()}; upgrade numkern"
         )
     return document
+
+
+def _newest_version() -> int:
+    return len(_MIGRATIONS) + 1
+
+
+def _migrate(document: Document, contents: Contents) -> None:
+    for defaults, rewrite in _MIGRATIONS[document["version"] - 1 :]:
+        if rewrite is not None:
+            rewrite(document, contents)
+        _fill(document["graph"], "graph", defaults)
+
+
+def _fill(data: Any, key: str, defaults: Mapping[str, Mapping[str, Any]]) -> None:
+    if isinstance(data, list):
+        for item in data:
+            _fill(item, key, defaults)
+    elif isinstance(data, dict):
+        for name, item in data.items():
+            _fill(item, name, defaults)
+        for name, value in defaults.get(_RECORD_NAMES.get(key, key), {}).items():
+            # A copy, since a later migration may change it.
+            data.setdefault(name, copy.deepcopy(value))
 
 
 def _describe(recording: Recording) -> tuple[Document, Contents]:
@@ -136,7 +182,7 @@ def _describe(recording: Recording) -> tuple[Document, Contents]:
         )
     document = {
         "format": _FORMAT,
-        "version": _VERSION,
+        "version": _newest_version(),
         "device": str(executable.device),
         "arguments": structures.encode(recording.arguments),
         "results": structures.encode(recording.results),
@@ -150,6 +196,7 @@ def _describe(recording: Recording) -> tuple[Document, Contents]:
 
 
 def _restore(document: Document, contents: Contents, device: Device | None) -> Recording:
+    _migrate(document, contents)
     arguments = structures.decode(document["arguments"])
     results = structures.decode(document["results"])
     edits = tuple(
