@@ -5,7 +5,6 @@ import errno
 import os
 import pickle
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +17,6 @@ from support.saved import ARGUMENTS, model
 import numkern as nk
 
 X = whole_numbers((3, 4))
-VERSION_1 = Path(__file__).with_name("version_1.nkgraph")
 
 
 def check_model(graph, device):
@@ -79,10 +77,6 @@ def test_files_move_between_devices(device, freeze, tmp_path):
         assert (loaded, loaded.device.kind) == (graph, target)
         check_model(loaded, target)
         check_model(loaded, None)
-
-
-def test_a_file_of_format_version_1_still_runs(device):
-    check_model(nk.Graph.load(VERSION_1, device=device), device)
 
 
 def test_a_file_holds_present_values_and_only_those_that_are_used(device, tmp_path):

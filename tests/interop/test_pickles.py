@@ -3,7 +3,6 @@
 import copy
 import pickle
 import textwrap
-from pathlib import Path
 
 import cloudpickle
 import numpy as np
@@ -16,8 +15,6 @@ from support.process import run_interpreter, run_python
 import numkern as nk
 
 PROTOCOLS = range(pickle.HIGHEST_PROTOCOL + 1)
-# Written once, by the first release that could. Never write it again.
-STORED = Path(__file__).with_name("version_1.pickle")
 
 
 def duplicates(value):
@@ -95,21 +92,6 @@ def test_what_belongs_to_a_trace_is_refused():
     ):
         with pytest.raises(TypeError, match=words):
             nk.compile(function)(np.ones(3))
-
-
-def test_stored_pickle_still_loads():
-    stored = pickle.loads(STORED.read_bytes())
-    values = np.arange(24, dtype=np.float32).reshape(2, 3, 4).transpose(1, 2, 0)
-    assert_same(stored["array"], values)
-    assert stored["array"].strides == values.strides
-
-    rng = nk.random.default_rng(2**100 + 7)
-    y, _ = nk.nn.dropout(np.ones(50), 0.25, rng=rng)
-    assert_same(nk.nn.dropout_backward(np.ones(50), stored["dropout_state"]), y)
-    assert_same(stored["generator"].random(8), rng.random(8))
-    assert_same(nk.dequantize(stored["quantized"]), np.float32([[-1, 0], [1, 4]]))
-    assert_same(stored["compiled"](values), -values)
-    assert_same(stored["graph"](values), -values)
 
 
 def test_pickle_from_a_later_release_says_so():

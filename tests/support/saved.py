@@ -1,4 +1,4 @@
-"""The function in graphs/version_1.nkgraph, with every kind of operation. Never change it."""
+"""The function in compatibility/release_0_1/graphs/model.nkgraph. Never change it."""
 
 import numpy as np
 
