@@ -67,6 +67,10 @@ cpp() {
     -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_CXX_FLAGS='-Wall -Werror'
   cmake --build "$work/example" -- --quiet
   for device in cpu wgpu; do "$work/example/fit_line" $device; done
+  cmake -S tests/compatibility/release_0_1/cpp -B "$work/release_0_1" -G Ninja --log-level=WARNING \
+    -DCMAKE_PREFIX_PATH="$work/prefix"
+  cmake --build "$work/release_0_1" -- --quiet
+  "$work/release_0_1/program"
   "$work/prefix/bin/numkern-bench" --check --filter gemm | tail -n 1
 }
 
