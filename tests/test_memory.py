@@ -63,6 +63,48 @@ def test_steady_loop_makes_no_system_allocation(device):
     assert counts[2] == counts[-1]
 
 
+@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
+def test_growing_results_are_not_hoarded(device, in_use, compiled):
+    one = nk.ones(1, dtype=nk.int32, device=device)
+    for step in range(40):
+        negate = nk.compile(lambda x: -x) if compiled else nk.negative
+        largest = negate(nk.broadcast_to(one, (int(50_000 * 1.1**step),))).nbytes
+    # Three times the peak, and a block may be an eighth larger than its array.
+    assert largest <= nk.memory.stats(device).cached <= 3 * (in_use + largest * 9 / 8)
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [(8, 1), (1, 2, 3, 4, 5, 6, 7, 8), (15, 14, 13, 12, 11, 10, 9, 8), (8,) * 50 + (7, 6, 5) * 9],
+    ids=["two", "rising", "falling", "phases"],
+)
+def test_loop_over_several_sizes_makes_no_system_allocation(device, in_use, sizes):
+    counts = []
+    for _ in range(100):
+        for size in sizes:
+            block(size * MIB, device)
+        counts.append(nk.memory.stats(device).system_allocations)
+    assert counts[1] == counts[-1]
+
+
+def test_loop_over_many_sizes_is_not_hoarded(device, in_use):
+    for _ in range(4):
+        for step in range(40):
+            block(int(8 * MIB / 1.1**step), device)
+            assert nk.memory.stats(device).cached <= 8 * (in_use + 8 * MIB)
+
+
+def test_old_peak_is_forgotten(device):
+    code = f"""
+        nk.empty(32 << 20, dtype=nk.uint8, device="{device}")
+        for count in (100, 5000):
+            for _ in range(count):
+                nk.empty(1 << 20, dtype=nk.uint8, device="{device}")
+            print(nk.memory.stats("{device}").cached >> 20)
+    """
+    assert run_python(code).split() == ["33", "1"]
+
+
 def test_nearby_sizes_share_a_block(device, in_use):
     block(MIB, device)
     allocations = nk.memory.stats(device).system_allocations

@@ -57,7 +57,8 @@ Pool::Pool(Device device, Allocator& allocator)
       allocator_(allocator),
       cache_bound_(allocator.capacity() / kCacheShareOfCapacity),
       largest_block_(allocator.largest_block() / kGranule * kGranule),
-      cache_(size_class_of(kLargestRequest).index + 1) {}
+      cache_(size_class_of(kLargestRequest).index + 1),
+      budget_(cache_.size()) {}
 
 std::shared_ptr<void> Pool::allocate(std::size_t bytes) {
   if (bytes > kLargestRequest || is_chosen_to_fail()) fail_to_allocate(bytes);
@@ -67,7 +68,7 @@ std::shared_ptr<void> Pool::allocate(std::size_t bytes) {
   if (fits) size.bytes = std::min(size.bytes, largest_block_);
 
   void* handle = fits ? take_cached(size.index) : nullptr;
-  if (handle == nullptr) handle = take_from_system(size.bytes);
+  if (handle == nullptr) handle = take_from_system(size.index, size.bytes);
   expose(device_, handle, size.bytes, bytes);
   return {handle, [this, size](void* block) { give_back(block, size.index, size.bytes); }};
 }
@@ -77,7 +78,11 @@ MemoryStats Pool::stats() const {
   return stats_;
 }
 
-void Pool::empty_cache() { trim_cache(0); }
+void Pool::empty_cache() {
+  trim_cache(0);
+  const std::scoped_lock lock(mutex_);
+  budget_.reset(stats_.in_use);
+}
 
 void Pool::set_limit(std::optional<std::size_t> bytes) {
   std::unique_lock lock(mutex_);
@@ -95,11 +100,11 @@ void* Pool::take_cached(std::size_t size_class) {
   blocks.pop_back();
   stats_.cached -= block.bytes;
   stats_.in_use += block.bytes;
-  stats_.peak = std::max(stats_.peak, stats_.in_use);
+  note_use(block.bytes);
   return block.handle;
 }
 
-void* Pool::take_from_system(std::size_t bytes) {
+void* Pool::take_from_system(std::size_t size_class, std::size_t bytes) {
   std::unique_lock lock(mutex_);
   if (limit_ && stats_.in_use + bytes > *limit_) {
     lock.unlock();
@@ -119,7 +124,7 @@ void* Pool::take_from_system(std::size_t bytes) {
   try {
     handle = allocator_.allocate(bytes);
     if (handle == nullptr) {
-      empty_cache();
+      trim_cache(0);
       handle = allocator_.allocate(bytes);
     }
   } catch (...) {
@@ -132,7 +137,8 @@ void* Pool::take_from_system(std::size_t bytes) {
   }
   lock.lock();
   ++stats_.system_allocations;
-  stats_.peak = std::max(stats_.peak, stats_.in_use);
+  budget_.note_miss(size_class, bytes);
+  note_use(bytes);
   return handle;
 }
 
@@ -154,6 +160,11 @@ void Pool::give_back(void* handle, std::size_t size_class, std::size_t bytes) no
   trim_cache(room);
 }
 
+void Pool::note_use(std::size_t bytes) {
+  stats_.peak = std::max(stats_.peak, stats_.in_use);
+  budget_.note_use(bytes, stats_.in_use);
+}
+
 void Pool::trim_cache(std::size_t bytes) noexcept {
   // A forked child must not call the GPU driver that its parent opened.
   if (!device_.is_cpu() && fork_depth() != opened_at_depth_) return;
@@ -165,6 +176,7 @@ void Pool::trim_cache(std::size_t bytes) noexcept {
     });
     const Block block = oldest->front();
     oldest->pop_front();
+    budget_.note_eviction(oldest - cache_.begin());
     stats_.cached -= block.bytes;
     lock.unlock();
     expose(device_, block.handle, block.bytes, block.bytes);
@@ -173,8 +185,9 @@ void Pool::trim_cache(std::size_t bytes) noexcept {
 }
 
 std::size_t Pool::cache_room() const {
-  if (!limit_) return cache_bound_;
-  return std::min(cache_bound_, *limit_ - std::min(*limit_, stats_.in_use));
+  const std::size_t room = std::min(cache_bound_, budget_.bytes());
+  if (!limit_) return room;
+  return std::min(room, *limit_ - std::min(*limit_, stats_.in_use));
 }
 
 void Pool::fail_to_allocate(std::size_t bytes) const {

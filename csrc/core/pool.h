@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/cache_budget.h"
 #include "core/device.h"
 #include "core/fork.h"
 #include "core/memory_stats.h"
@@ -53,8 +54,10 @@ class Pool {
   };
 
   void* take_cached(std::size_t size_class);
-  void* take_from_system(std::size_t bytes);
+  void* take_from_system(std::size_t size_class, std::size_t bytes);
   void give_back(void* handle, std::size_t size_class, std::size_t bytes) noexcept;
+  // Records that a block of `bytes`, already counted as in use, was handed out. Needs the lock.
+  void note_use(std::size_t bytes);
   // Releases the oldest cached blocks until at most `bytes` are cached.
   void trim_cache(std::size_t bytes) noexcept;
   // How much may be cached now. Needs the lock.
@@ -70,6 +73,7 @@ class Pool {
   mutable ForkSafeMutex mutex_;
   // By size class, oldest first.
   std::vector<std::deque<Block>> cache_;
+  CacheBudget budget_;
   MemoryStats stats_;
   std::optional<std::size_t> limit_;
   std::uint64_t releases_ = 0;
