@@ -7,4 +7,8 @@ set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 target_compile_definitions(_core PRIVATE NUMKERN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE numkern)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # See thread_exit.cpp.
+  target_link_options(_core PRIVATE LINKER:--wrap=__gxx_personality_v0)
+endif()
 install(TARGETS _core LIBRARY DESTINATION ${NUMKERN_INSTALL_DIR})

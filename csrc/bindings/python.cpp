@@ -1,7 +1,5 @@
 #include "bindings/python.h"
 
-#include <unistd.h>
-
 #include <new>
 
 #include "core/error.h"
@@ -82,14 +80,8 @@ void set_python_error(std::string_view op) noexcept {
 }
 
 GilRelease::~GilRelease() {
-  if (state_ == nullptr) return;
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    // A Python that is shutting down ends daemon threads here by unwinding, which would abort the
-    // process or drop Python objects without the GIL. The thread waits for the exit instead.
-    while (true) pause();
-  }
+  // In a daemon thread this may never return: see thread_exit.cpp.
+  if (state_ != nullptr) PyEval_RestoreThread(state_);
 }
 
 void bind_errors(py::module_& module) {
