@@ -7,6 +7,7 @@
 #include "graph/recorder.h"
 #include "ops/copies.h"
 #include "ops/elementwise.h"
+#include "ops/power_operator.h"
 #include "ops/products.h"
 #include "ops/views.h"
 
@@ -185,9 +186,10 @@ void define_operator(py::handle array, std::string_view name, std::optional<Scal
            const Value other = op ? call.value("other") : call.array("other");
            const Value& left = form == Form::reflected ? other : self;
            const Value& right = form == Form::reflected ? self : other;
-           const bool updates = form == Form::in_place && !stands_for_numpy_scalar(*self.array());
-           const Out out = updates ? call.out("self") : Out();
+           const bool is_scalar = stands_for_numpy_scalar(*self.array());
+           const Out out = form == Form::in_place && !is_scalar ? call.out("self") : Out();
            return call.compute([&] {
+             if (op == ScalarOp::pow && !is_scalar) return raise(left, right, out);
              return op ? apply(*op, left, right, out)
                        : matmul(*left.array(), *right.array(), Precision::full, out);
            });
