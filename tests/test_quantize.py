@@ -122,3 +122,29 @@ def test_dequantize_stored_parts(device, dtype):
     assert nk.dequantize(q, dtype=dtype, out=out.array) is out.array
     assert_same(out.read(), expected)
     out.assert_guard_intact("dequantize")
+
+
+def round_trip(x, **options):
+    return nk.dequantize(nk.quantize(x, **options), dtype=x.dtype)
+
+
+@each_scheme
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_largest_values_come_back_finite(device, scheme, dtype):
+    top = float(np.finfo(dtype).max)
+    for function in (round_trip, nk.compile(round_trip)):
+        for length in (2, 7, 17, 255, 1025):
+            for ends in ([-top, top / 655.04], [top, -top / 655.04], [-top, top], [top, 0]):
+                x = np.resize(np.array(ends, dtype), length)
+                step = np.ptp([0, *ends]) / 255 if scheme == "affine" else top / 127
+                # Half a step, and the rounding of the result.
+                allowed = 0.501 * step + top * np.finfo(dtype).eps.item() / 4
+                got = fetch(function(put(x, device), scheme=scheme))
+                assert np.abs(np.float64(got) - x).max() <= allowed, f"{ends}, length {length}"
+
+
+def test_level_that_no_finite_value_rounds_to_is_infinite(device):
+    parts = np.int8([65, 66, 67, -66, -67]), np.float32(1000), np.int32(0)
+    q = nk.Quantized(*(put(part, device) for part in parts), axis=None)
+    expected = np.float16([65000, 65504, np.inf, -65504, -np.inf])
+    assert_same(nk.dequantize(q, dtype=np.float16), expected)

@@ -95,6 +95,21 @@ std::pair<Array, Array> calibrate(const Array& x, Scheme scheme, std::optional<s
   return {scale, zero.evaluate(cast(clamp(level, lowest_level(scheme), kHighest), DType::int32))};
 }
 
+// steps * scale, for a result of `dtype`. Rounding to a level moves a value by up to half a step,
+// which can take it past the largest finite number. Only such a level saturates.
+Term level_value(Term steps, Term scale, DType dtype) {
+  // Half a step, and the error of quantize's division.
+  constexpr double kMostRounding = 0.501;
+  constexpr double kLargestFloat16 = 65504;
+  const Term value = steps * scale;
+  if (dtype == DType::float64) return value;
+  const double largest =
+      dtype == DType::float16 ? kLargestFloat16 : double{std::numeric_limits<float>::max()};
+  const Term least = (apply(ScalarOp::abs, steps) - kMostRounding) * scale;
+  const Term was_finite = apply(ScalarOp::abs, least) <= largest;
+  return select(was_finite, clamp(value, -largest, largest), value);
+}
+
 }  // namespace
 
 Quantized quantize(const Array& x, const QuantizeOptions& options) {
@@ -129,7 +144,7 @@ Array dequantize(const Quantized& q, DType dtype, const Out& out) {
   Expression e(kName);
   const Term level = e.load(q.values, wide);
   const Term steps = level - e.load(zero_points, wide);
-  return e.evaluate(cast(steps * e.load(scales, wide), dtype), out);
+  return e.evaluate(cast(level_value(steps, e.load(scales, wide), dtype), dtype), out);
 }
 
 }  // namespace nk

@@ -192,11 +192,27 @@ def _inexact(x: Any) -> Any:
     return x if x.dtype.kind == "f" else nk.astype(x, np.float64)
 
 
+def _float16_norm(x: Any, axis: Any, keepdims: bool, ord: Any) -> Any:
+    """Computed in float32, since the powers leave float16's range long before the norm does."""
+    x = nk.astype(x, np.float32)
+    if ord is None or ord == 2:
+        return nk.astype(vector_norm(x, axis=axis, keepdims=keepdims), np.float16)
+    # High powers leave float32's range too, so they are taken in units of the dominant element.
+    sizes = nk.abs(x)
+    extreme, initial = (max, 0) if ord > 0 else (min, math.inf)
+    unit = extreme(sizes, axis, keepdims=True, initial=initial)
+    unit = nk.where(nk.logical_and(nk.isfinite(unit), nk.greater(unit, 0)), unit, 1)
+    scaled = vector_norm(nk.divide(sizes, unit), axis=axis, keepdims=keepdims, ord=ord)
+    return nk.astype(nk.multiply(scaled, nk.reshape(unit, scaled.shape)), np.float16)
+
+
 @implements(np.linalg.vector_norm)
 def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
     x = _inexact(x)
     if isinstance(ord, str):
         raise ValueError(f"numpy.linalg.norm: ord={ord!r} is not an order for vectors")
+    if x.dtype == np.float16 and ord not in (0, 1, math.inf, -math.inf):
+        return _float16_norm(x, axis, keepdims, ord)
     if ord is None or ord == 2:
         if axis is None and not keepdims:
             flat = nk.reshape(x, -1)
