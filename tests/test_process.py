@@ -1,9 +1,11 @@
 """Import, exit, the environment and `python -m numkern`."""
 
 import os
+import subprocess
+import sys
 
 import pytest
-from support.process import run_interpreter, run_python
+from support.process import SECONDS_UNTIL_HUNG, run_interpreter, run_python
 
 import numkern as nk
 
@@ -76,6 +78,25 @@ def test_report_names_the_version_instruction_set_and_back_ends():
     names = [device.name for device in nk.devices()]
     for word in (nk.__version__, "baseline", "cpu", "cuda", "wgpu", *names):
         assert word in done.stdout
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_report_is_silent_when_its_reader_has_gone(unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        done = subprocess.run(
+            [sys.executable, "-m", "numkern"],
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            stdout=pipe,
+            stderr=subprocess.PIPE,
+            text=True,
+            timeout=SECONDS_UNTIL_HUNG,
+            check=False,
+        )
+    assert done.returncode == 0, done.stderr
+    # A graphics driver may have something of its own to say.
+    assert "BrokenPipeError" not in done.stderr
 
 
 @pytest.mark.parametrize("gpu", ["cuda"], indirect=True)

@@ -1,5 +1,8 @@
 """`python -m numkern`: what this installation can use, and how to get the rest."""
 
+import os
+import sys
+
 from . import _core
 
 
@@ -19,8 +22,12 @@ def _main() -> None:
     print(f"numkern {_core.__version__}")
     for kind in ("cpu", "cuda", "wgpu"):
         print(*_describe(kind), sep="\n")
-    print(f"threads {_core.get_num_threads()}")
+    print(f"threads {_core.get_num_threads()}", flush=True)
 
 
 if __name__ == "__main__":
-    _main()
+    try:
+        _main()
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants. Python flushes once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
