@@ -1,7 +1,7 @@
 // From a product's sum to the value that is stored. What does not apply is ignored.
 fn finish(sum: ${T}, bias: ${T}, old: ${T}) -> ${T} {
   var value = sum;
-  $if ${biased} { value += bias; }
+  $if ${biased} { value = fence_${T}(fence_${T}(value) + bias); }
   $if ${relu} { value = maximum_${T}(value, 0); }
   $if ${sigmoid} { value = sigmoid_${T}(value); }
   $if ${scaled} { value *= alpha_value(); }

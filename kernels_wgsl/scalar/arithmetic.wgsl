@@ -1,9 +1,12 @@
 // Operations that are exact or rounded once.
 
 fn add_${T}(a: ${T}, b: ${T}) -> ${T} { return a + b; }
-fn subtract_${T}(a: ${T}, b: ${T}) -> ${T} { return a - b; }
 fn multiply_${T}(a: ${T}, b: ${T}) -> ${T} { return a * b; }
 fn square_${T}(x: ${T}) -> ${T} { return x * x; }
+
+fn subtract_${Int}(a: ${Int}, b: ${Int}) -> ${Int} { return a - b; }
+// A compiler that saw x - x would make it 0, even for infinity and NaN.
+fn subtract_${Float}(a: ${Float}, b: ${Float}) -> ${Float} { return a - opaque_${Float}(b); }
 
 fn multiply_high_${Unsigned}(a: ${Unsigned}, b: ${Unsigned}) -> ${Unsigned} {
   let half = width_${Unsigned} / 2u;

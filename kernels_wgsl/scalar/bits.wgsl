@@ -35,6 +35,13 @@ fn opaque_${Float}(x: ${Float}) -> ${Float} {
   return from_bits_${Float}(bits_${Float}(x) ^ Bits_${Float}(runtime_zero()));
 }
 
+// The same for the result of a whole operation. Two XORs cancel, even with a negation between them,
+// but an OR survives whatever the operations on both sides of it do.
+fn fence_${Float}(x: ${Float}) -> ${Float} {
+  return from_bits_${Float}(bits_${Float}(x) | Bits_${Float}(runtime_zero()));
+}
+fn fence_${Int}(x: ${Int}) -> ${Int} { return x; }
+
 fn infinity_${Float}() -> ${Float} {
   return from_bits_${Float}(infinity_bits_${Float} | Bits_${Float}(runtime_zero()));
 }

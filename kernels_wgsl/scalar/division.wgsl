@@ -23,7 +23,8 @@ fn divide_f32(a: f32, b: f32) -> f32 {
   return select(rough, refined, usable) * shrink;
 }
 
-fn divide_f64(a: f64, b: f64) -> f64 { return a / b; }
+// A compiler that saw x / x would make it 1, even for 0, infinity and NaN.
+fn divide_f64(a: f64, b: f64) -> f64 { return a / opaque_f64(b); }
 
 fn reciprocal_${Float}(x: ${Float}) -> ${Float} { return divide_${Float}(1.0, x); }
 fn reciprocal_${Int}(x: ${Int}) -> ${Int} { return select(${Int}(), x, abs_${Int}(x) == 1); }

@@ -25,8 +25,7 @@ LENGTHS = (1, 7, 17, 64, 255, 1025)
         (lambda x: x**3, -2, -8, 0),
         (np.round, -2.5, -2, 0),
         (lambda x: np.clip(x, 0, 1), np.nan, np.nan, 0),
-        # Not x - x, which a shader compiler may turn into 0.
-        (lambda x: np.isnan(x - np.inf), np.inf, 1, 0),
+        (lambda x: np.isnan(x - x), np.inf, 1, 0),
         (lambda x: x * 0, np.inf, np.nan, 0),
     ],
 )

@@ -24,7 +24,8 @@ class Speller {
         return scalar + (stays_bits(dtype) ? "()" : "_value()");
       }
       case Kind::index: return cast("position", DType::uint32, dtype);
-      case Kind::cast: return cast(variable(args[0]), program_.dtype_of(args[0]), dtype);
+      case Kind::cast:
+        return fence(cast(variable(args[0]), program_.dtype_of(args[0]), dtype), dtype);
       case Kind::select:
         return call("select",
                     text(variable(args[2]), ", ", variable(args[1]), ", ", variable(args[0])));
@@ -32,7 +33,7 @@ class Speller {
     }
     std::string operands = variable(args[0]);
     if (info(op).arity == 2) operands += ", " + variable(args[1]);
-    return call(function_for(op, program_.dtype_of(args[0])), operands);
+    return fence(call(function_for(op, program_.dtype_of(args[0])), operands), dtype);
   }
 
   std::string bits(ValueId id) const {
@@ -55,6 +56,11 @@ class Speller {
 
   // float16 is only ever copied or cast, so it is not widened until a cast asks.
   bool stays_bits(DType dtype) const { return dtype == DType::float16 || is_pair(dtype); }
+
+  // Each float result is fenced, so that a program rounds as its instructions would one by one.
+  std::string fence(const std::string& x, DType dtype) const {
+    return is_float(dtype) && !stays_bits(dtype) ? call("fence_" + wgsl_type(dtype), x) : x;
+  }
 
   std::string from_bits(const std::string& bits, DType dtype) const {
     return stays_bits(dtype) ? bits : call(text("decode_", dtype), bits);
