@@ -1,0 +1,1 @@
+"""The parts of programs.py and calls.py."""
