@@ -6,7 +6,8 @@ import pytest
 from support.process import run_interpreter
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SIZES = [("black_scholes.py", "--options"), ("heat.py", "--side")]
+EXPLAINED = [("poisson.py", "--side"), ("adam.py", "--points")]
+SIZES = [("black_scholes.py", "--options"), ("heat.py", "--side"), *EXPLAINED]
 
 
 @pytest.mark.parametrize(("script", "size"), SIZES)
@@ -15,6 +16,8 @@ def test_agrees_with_numpy(device, script, size):
     assert (done.returncode, done.stderr) == (0, "")
     assert "of NumPy's" in done.stdout
     assert f"nk.compile on {device}" in done.stdout
+    if (script, size) in EXPLAINED:
+        assert "): live" in done.stdout
 
 
 @pytest.mark.parametrize(("script", "size"), SIZES)
