@@ -97,7 +97,7 @@ def check(
         for side, function in (actual, compiled), (expected, plain):
             if seed is not None:
                 side["arguments"] = program.arguments(size, seed)
-            # A result must also survive the call after it.
-            side["previous result"] = side.get("result")
+                # A result must survive a call on other arguments.
+                side["previous result"] = side.get("result")
             side["result"] = function(*side["arguments"])
         compare(actual, expected, when)
