@@ -21,8 +21,8 @@ def initial(rng: Generator, inputs: int, outputs: int, dtype: type = np.float32)
 
 
 class Adam:
-    def __init__(self, params: Sequence[Array], lr: float = 1e-3) -> None:
-        self.params, self.lr = params, lr
+    def __init__(self, params: Sequence[Array], lr: float = 1e-3, eps: float = 1e-5) -> None:
+        self.params, self.lr, self.eps = params, lr, eps
         self.m = [np.zeros_like(p) for p in params]
         self.v = [np.zeros_like(p) for p in params]
         self.t = 0
@@ -34,7 +34,7 @@ class Adam:
             self.v[i] = 0.999 * self.v[i] + 0.001 * g**2
             m_hat = self.m[i] / (1 - 0.9**self.t)
             v_hat = self.v[i] / (1 - 0.999**self.t)
-            p -= self.lr * m_hat / (np.sqrt(v_hat) + 1e-8)
+            p -= self.lr * m_hat / (np.sqrt(v_hat) + self.eps)
 
 
 class Dense:
