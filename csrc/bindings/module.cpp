@@ -31,4 +31,5 @@ PYBIND11_MODULE(_core, module) {
   bind_indexing(module);
   bind_exchange(module);
   bind_profile(module);
+  bind_interrupt();
 }

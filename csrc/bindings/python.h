@@ -60,5 +60,6 @@ void bind_array_methods(py::module_& module);
 void bind_indexing(py::module_& module);
 void bind_exchange(py::module_& module);
 void bind_profile(py::module_& module);
+void bind_interrupt();
 
 }  // namespace nk::python

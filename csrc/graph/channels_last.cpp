@@ -98,6 +98,8 @@ class Families {
 }  // namespace
 
 void put_channels_last(Graph& graph) {
+  const auto convolves = [](const Node& n) { return std::holds_alternative<Convolution>(n.kind); };
+  if (std::ranges::none_of(graph.nodes, convolves)) return;
   std::vector<std::optional<Planes>> planes(graph.blocks.size());
   const std::vector<bool> escapes = graph.escaping_blocks();
   Families families(graph);

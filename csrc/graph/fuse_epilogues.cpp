@@ -197,6 +197,7 @@ std::optional<std::size_t> find_follower(const std::vector<Node>& nodes, std::si
 
 void fuse_epilogues(Plan& plan) {
   std::vector<Node>& nodes = plan.graph.nodes;
+  if (std::ranges::none_of(nodes, open_activation)) return;
   const std::vector<bool> escapes = plan.graph.escaping_blocks();
   std::vector<std::size_t> last_use(escapes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -204,8 +205,7 @@ void fuse_epilogues(Plan& plan) {
     for (const View& view : nodes[i].outputs) last_use[view.block] = i;
   }
 
-  std::vector<Node> kept;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
+  filter_nodes(nodes, [&](std::size_t i) {
     Node& product = nodes[i];
     const std::optional<std::size_t> next =
         open_activation(product) != nullptr ? find_follower(nodes, i) : std::nullopt;
@@ -222,12 +222,11 @@ void fuse_epilogues(Plan& plan) {
             last_use[input.block] = std::max(last_use[input.block], *next);
         }
         nodes[*next] = std::move(product);
-        continue;
+        return false;
       }
     }
-    kept.push_back(std::move(product));
-  }
-  nodes = std::move(kept);
+    return true;
+  });
 }
 
 }  // namespace nk::graph

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <functional>
 #include <limits>
 
+#include "core/hash.h"
+#include "graph/merge.h"
 #include "graph/passes.h"
-#include "graph/reindex.h"
 #include "graph/splicer.h"
 
 namespace nk::graph {
@@ -11,64 +11,34 @@ namespace {
 
 // How many nodes back a partner is looked for, which keeps long traces linear.
 constexpr std::size_t kLookBack = 48;
-// These bound a fused kernel's registers, parameters and time to compile.
-constexpr std::size_t kMostInstructions = 192;
-constexpr std::size_t kMostScalars = 48;
-
-using IsNeeded = std::function<bool(const View&)>;
+constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
 bool is_map(const Node& node) { return std::holds_alternative<Map>(node.kind); }
 
-const Dims& index_shape(const Node& node) {
-  return is_map(node) ? node.outputs[0].shape : node.inputs[0].shape;
+// A Bloom filter of where the views start. Nodes merge only through views that start alike.
+std::uint64_t filter_of(const std::vector<View>& views) {
+  std::uint64_t bits = 0;
+  for (const View& view : views)
+    bits |= std::uint64_t{1} << Hash()(std::uint64_t{view.block} << 40 | view.offset) % 64;
+  return bits;
 }
 
-// Within one kernel, an element may be touched twice only by the same index.
-bool agree_on_elements(const std::vector<View>& written, const std::vector<View>& others) {
-  return std::ranges::all_of(written, [&](const View& a) {
-    return std::ranges::all_of(
-        others, [&](const View& b) { return !may_overlap(a, b) || is_same_view(a, b); });
-  });
+bool has_start_of(const std::vector<View>& views, const View& a) {
+  return std::ranges::any_of(
+      views, [&](const View& b) { return a.offset == b.offset && a.block == b.block; });
 }
 
-// `producer`, if any, and then `map`, as one map that stores only what is needed.
-Node splice_maps(const Node* producer, const Node& map, const IsNeeded& is_needed) {
-  Splicer splicer;
-  std::vector<View> outputs = map.outputs;
-  for (const ValueId value : element_program(map)->outputs) {
-    splicer.program.outputs.push_back(splicer.splice(map, value, producer));
-  }
-  for (std::size_t i = 0; producer != nullptr && i < producer->outputs.size(); ++i) {
-    const View& view = producer->outputs[i];
-    const auto is_overwritten = [&](const View& later) { return is_same_view(later, view); };
-    if (!is_needed(view) || std::ranges::any_of(map.outputs, is_overwritten)) continue;
-    outputs.push_back(view);
-    splicer.program.outputs.push_back(
-        splicer.splice(*producer, element_program(*producer)->outputs[i]));
-  }
-  return {Map{std::move(splicer.program)}, std::move(outputs), std::move(splicer.inputs),
-          std::move(splicer.scalars)};
+bool start_alike(const std::vector<View>& these, const std::vector<View>& those) {
+  return std::ranges::any_of(these, [&](const View& view) { return has_start_of(those, view); });
 }
 
-std::optional<Node> splice_into_reduction(const Node& producer, const Node& node,
-                                          const IsNeeded& is_needed) {
-  if (std::ranges::any_of(producer.outputs, is_needed)) return std::nullopt;
-  Reduce reduce = std::get<Reduce>(node.kind);
-  Splicer splicer;
-  splicer.program.outputs.push_back(splicer.splice(node, reduce.element.outputs[0], &producer));
-  reduce.element = std::move(splicer.program);
-  for (Instruction& instruction : reduce.finish.instructions) {
-    if (instruction.kind == Instruction::Kind::scalar)
-      instruction.args[0] = splicer.add_scalar(node.scalars[instruction.args[0]]);
+bool has_repeated_input(const Node& node) {
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (is_same_view(node.inputs[i], node.inputs[j])) return true;
+    }
   }
-  const bool has_index = std::ranges::any_of(reduce.element.instructions, [](const Instruction& i) {
-    return i.kind == Instruction::Kind::index;
-  });
-  const bool reads_output = std::ranges::any_of(
-      splicer.inputs, [&](const View& v) { return may_overlap(v, node.outputs[0]); });
-  if (splicer.inputs.empty() || has_index || reads_output) return std::nullopt;
-  return Node{std::move(reduce), node.outputs, std::move(splicer.inputs),
-              std::move(splicer.scalars)};
+  return false;
 }
 
 // Sweeps the nodes in order, merging each with the earlier maps that it can be brought next to.
@@ -76,90 +46,126 @@ class MapFuser {
  public:
   // With `siblings`, maps that merely read the same input merge too.
   MapFuser(Graph& graph, std::size_t most_operands, bool siblings)
-      : most_operands_(most_operands), siblings_(siblings), last_reader_(graph.blocks.size(), 0) {
-    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-      const Node& node = graph.nodes[i];
+      : nodes_(graph.nodes),
+        most_operands_(most_operands),
+        siblings_(siblings),
+        last_reader_(graph.blocks.size(), 0),
+        is_gone_(nodes_.size()),
+        has_grown_(nodes_.size()) {
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      const Node& node = nodes_[i];
       for (const View& input : node.inputs) last_reader_[input.block] = i;
       if (accumulates(node)) last_reader_[node.outputs[0].block] = i;
     }
     const std::vector<bool> escapes = graph.escaping_blocks();
     for (std::size_t block = 0; block < escapes.size(); ++block) {
-      if (escapes[block]) last_reader_[block] = std::numeric_limits<std::size_t>::max();
+      if (escapes[block]) last_reader_[block] = kNone;
     }
   }
 
-  std::vector<Node> fuse(std::vector<Node> nodes) && {
-    for (; next_ < nodes.size(); ++next_) {
-      Node& node = nodes[next_];
-      done_.push_back(is_map(node) ? splice_maps(nullptr, node, {}) : std::move(node));
-      std::optional<std::size_t> position = done_.size() - 1;
-      while (position && element_program(done_[*position]) != nullptr)
-        position = merge_with_earlier(*position);
+  void fuse() && {
+    for (; next_ < nodes_.size(); ++next_) {
+      Node& node = nodes_[next_];
+      if (is_map(node) && (has_small_power(node) || has_repeated_input(node))) tidy(node);
+      done_.push_back(entry_for(next_));
+      std::size_t place = done_.size() - 1;
+      while (place != kNone && element_program(node_at(place)) != nullptr)
+        place = merge_with_earlier(place);
     }
-    return std::move(done_);
+    filter_nodes(nodes_, [&](std::size_t i) {
+      if (is_gone_[i]) return false;
+      if (has_grown_[i] && is_map(nodes_[i])) tidy(nodes_[i]);
+      return true;
+    });
   }
 
  private:
-  // Gives the merged node's position.
-  std::optional<std::size_t> merge_with_earlier(std::size_t later) {
-    for (std::size_t distance = 1; distance <= std::min(later, kLookBack); ++distance) {
-      const std::size_t earlier = later - distance;
-      if (!is_map(done_[earlier])) continue;
-      const std::optional<std::pair<Node, Node>> pair = align(done_[earlier], done_[later]);
-      if (!pair) continue;
-      const auto between = std::span(done_).subspan(earlier + 1, later - earlier - 1);
-      const auto can_pass = [&](const Node& mover) {
-        return std::ranges::none_of(between,
-                                    [&](const Node& other) { return conflict(mover, other); });
-      };
-      const bool sinks = can_pass(done_[earlier]);
-      if (!sinks && !can_pass(done_[later])) continue;
-      std::optional<Node> merged = merge(pair->first, pair->second, [&](const View& view) {
-        return is_read_later(view, earlier, later);
-      });
-      if (!merged) continue;
-      done_[sinks ? later : earlier] = *std::move(merged);
-      done_.erase(done_.begin() + static_cast<std::ptrdiff_t>(sinks ? earlier : later));
-      return sinks ? later - 1 : earlier;
-    }
-    return std::nullopt;
-  }
+  // A node that the sweep has passed, with what spares most searches from looking at it.
+  struct Entry {
+    std::size_t position;
+    // Of the views through which a later node could merge with it.
+    std::uint64_t filter;
+    // The position of a later node that it is known to conflict with.
+    std::size_t blocker = kNone;
+  };
 
-  // The two nodes over one index space, if they share data.
-  std::optional<std::pair<Node, Node>> align(const Node& first, const Node& second) const {
-    for (const View& read : second.inputs) {
-      for (const View& written : first.outputs) {
-        if (written.block != read.block) continue;
-        if (std::optional<Node> moved = reindex(first, written, read))
-          return {{*std::move(moved), second}};
-        if (!is_map(second)) continue;
-        if (std::optional<Node> moved = reindex(second, read, written))
-          return {{first, *std::move(moved)}};
+  Entry entry_for(std::size_t position) const {
+    const Node& node = nodes_[position];
+    if (!is_map(node)) return {position, 0};
+    return {position, filter_of(node.outputs) | (siblings_ ? filter_of(node.inputs) : 0)};
+  }
+  Node& node_at(std::size_t place) const { return nodes_[done_[place].position]; }
+
+  // Takes and gives places in `done_`: that of the merged node, or kNone.
+  std::size_t merge_with_earlier(std::size_t later) {
+    const Node& second = node_at(later);
+    const std::uint64_t filter = filter_of(second.inputs);
+    // `second` can move up to this place, and if it `is_stuck`, no further.
+    std::size_t highest = later;
+    bool is_stuck = false;
+    for (std::size_t earlier = later; earlier-- > later - std::min(later, kLookBack);) {
+      if ((done_[earlier].filter & filter) == 0 || (is_stuck && is_blocked(earlier, later)))
+        continue;
+      Node& first = node_at(earlier);
+      if (!start_alike(second.inputs, first.outputs) &&
+          !(siblings_ && start_alike(second.inputs, first.inputs))) {
+        continue;
       }
-      const auto is_shared = [&](const View& other) { return is_same_view(other, read); };
-      if (siblings_ && is_map(second) && std::ranges::any_of(first.inputs, is_shared))
-        return {{first, second}};
+      if (is_too_large(first, second)) continue;
+      while (!is_stuck && highest > earlier + 1) is_stuck = conflict(second, node_at(--highest));
+      if (is_stuck && !can_sink(earlier, later)) continue;
+
+      const auto is_needed = [&](const View& v) { return is_read_later(v, earlier, later); };
+      if (merge(first, second, std::cref(is_needed), most_operands_, siblings_))
+        return settle(earlier, later, is_stuck || can_sink(earlier, later));
     }
-    return std::nullopt;
+    return kNone;
   }
 
-  std::optional<Node> merge(const Node& first, const Node& second,
-                            const IsNeeded& is_needed) const {
-    // A fault must leave the outputs of later operations as they were.
-    if (index_shape(first) != index_shape(second) || element_program(first)->may_fault() ||
-        element_program(second)->may_fault() || !agree_on_elements(first.outputs, second.inputs) ||
-        !agree_on_elements(second.outputs, first.inputs) ||
-        !agree_on_elements(second.outputs, first.outputs)) {
-      return std::nullopt;
+  // Whether the two are sure to have too many operands, which is cheaper to tell than their order.
+  bool is_too_large(const Node& first, const Node& second) const {
+    if (!is_map(second)) return false;
+    std::size_t count = first.inputs.size() + second.outputs.size();
+    if (count + first.outputs.size() + second.inputs.size() <= most_operands_) return false;
+    for (const View& view : first.outputs) {
+      if (last_reader_[view.block] > next_ && !has_start_of(second.outputs, view) &&
+          ++count > most_operands_) {
+        return true;
+      }
     }
-    std::optional<Node> merged = is_map(second) ? splice_maps(&first, second, is_needed)
-                                                : splice_into_reduction(first, second, is_needed);
-    if (!merged || merged->inputs.size() + merged->outputs.size() > most_operands_ ||
-        merged->scalars.size() > kMostScalars ||
-        element_program(*merged)->instructions.size() > kMostInstructions) {
-      return std::nullopt;
+    return std::ranges::any_of(second.inputs, [&](const View& view) {
+      return !has_start_of(first.outputs, view) && !has_start_of(first.inputs, view) &&
+             ++count > most_operands_;
+    });
+  }
+
+  bool is_blocked(std::size_t earlier, std::size_t later) const {
+    const std::size_t blocker = done_[earlier].blocker;
+    return blocker < done_[later].position && !is_gone_[blocker];
+  }
+
+  // Whether the earlier node can move down to just before the later one.
+  bool can_sink(std::size_t earlier, std::size_t later) {
+    if (is_blocked(earlier, later)) return false;
+    for (std::size_t between = earlier + 1; between < later; ++between) {
+      if (conflict(node_at(earlier), node_at(between))) {
+        done_[earlier].blocker = done_[between].position;
+        return false;
+      }
     }
-    return merged;
+    return true;
+  }
+
+  // Puts the merged node, which lies at `earlier`, in its place, and gives that.
+  std::size_t settle(std::size_t earlier, std::size_t later, bool sinks) {
+    const bool moves = sinks && earlier + 1 < later;
+    if (moves) node_at(later) = std::move(node_at(earlier));
+    const auto [kept, gone] = moves ? std::pair(later, earlier) : std::pair(earlier, later);
+    done_[kept] = entry_for(done_[kept].position);
+    has_grown_[done_[kept].position] = true;
+    is_gone_[done_[gone].position] = true;
+    done_.erase(done_.begin() + static_cast<std::ptrdiff_t>(gone));
+    return moves ? later - 1 : earlier;
   }
 
   // Whether anything but the node at `consumer` reads what the node at `producer` stored there.
@@ -167,7 +173,7 @@ class MapFuser {
     if (last_reader_[view.block] > next_) return true;
     const auto in_block = [&](const View& other) { return other.block == view.block; };
     for (std::size_t i = producer + 1; i < done_.size(); ++i) {
-      const Node& node = done_[i];
+      const Node& node = node_at(i);
       if (i != consumer && (std::ranges::any_of(node.inputs, in_block) ||
                             (accumulates(node) && in_block(node.outputs[0])))) {
         return true;
@@ -176,22 +182,22 @@ class MapFuser {
     return false;
   }
 
+  std::vector<Node>& nodes_;
   std::size_t most_operands_;
   bool siblings_;
   // By block, a position among the nodes as they were given.
   std::vector<std::size_t> last_reader_;
+  std::vector<bool> is_gone_;
+  std::vector<bool> has_grown_;
   std::size_t next_ = 0;
-  std::vector<Node> done_;
+  std::vector<Entry> done_;
 };
 
 }  // namespace
 
 void fuse_maps(Graph& graph, std::size_t most_operands) {
   // Siblings wait for the second sweep, since an extra output would keep a map out of a reduction.
-  for (const bool siblings : {false, true}) {
-    MapFuser fuser(graph, most_operands, siblings);
-    graph.nodes = std::move(fuser).fuse(std::move(graph.nodes));
-  }
+  for (const bool siblings : {false, true}) MapFuser(graph, most_operands, siblings).fuse();
 }
 
 }  // namespace nk::graph

@@ -2,20 +2,16 @@
 
 #include <algorithm>
 
-#include "core/overlap.h"
-
 namespace nk::graph {
 namespace {
 
-// For comparing views of one block, wherever it lies.
-Array unplaced(const View& view) { return array_of(view, kCpu, {}); }
-
 bool touches(const Node& node, const View& written) {
-  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    if (node.inputs[i].block == written.block && may_overlap(footprint(node, i), written))
-      return true;
-  }
-  return std::ranges::any_of(node.outputs, [&](const View& v) { return may_overlap(v, written); });
+  const Span span = span_of(written);
+  const auto meets = [&](const View& v) {
+    return v.block == written.block && span_of(v).meets(span);
+  };
+  return std::ranges::any_of(node.inputs, meets) || std::ranges::any_of(node.outputs, meets) ||
+         (std::holds_alternative<Gather>(node.kind) && meets(footprint(node, 0)));
 }
 
 }  // namespace
@@ -69,12 +65,19 @@ bool accumulates(const Node& node) {
       node.kind);
 }
 
-bool may_overlap(const View& a, const View& b) {
-  return a.block == b.block && nk::may_overlap(unplaced(a), unplaced(b));
+Span span_of(const View& view) {
+  const std::int64_t item = itemsize(view.dtype);
+  Span span{view.offset, view.offset + item};
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    if (view.shape[axis] == 0) return {view.offset, view.offset};
+    const std::int64_t reach = (view.shape[axis] - 1) * view.strides[axis] * item;
+    (reach < 0 ? span.begin : span.end) += reach;
+  }
+  return span;
 }
 
-bool is_same_view(const View& a, const View& b) {
-  return a.block == b.block && nk::is_same_view(unplaced(a), unplaced(b));
+bool may_overlap(const View& a, const View& b) {
+  return a.block == b.block && span_of(a).meets(span_of(b));
 }
 
 bool conflict(const Node& a, const Node& b) {

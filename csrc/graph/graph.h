@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -112,6 +113,9 @@ struct Graph {
 
   // The bytes of each captured or constant block that nodes do not compute, as uint8.
   std::map<BlockId, Array> contents;
+  // Only in a graph that is ready to be saved: a block that is listed here consists of these
+  // pieces of its contents (see graph/packing.h).
+  std::map<BlockId, std::vector<View>> pieces;
   std::vector<StreamUse> streams;
 
   BlockId add_temporary(std::int64_t bytes);
@@ -134,11 +138,49 @@ View footprint(const Node& node, std::size_t i);
 // Whether the node reads its output too.
 bool accumulates(const Node& node);
 
+// The bytes from the lowest to the highest element of a view, within its block.
+struct Span {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  bool meets(const Span& other) const {
+    return std::max(begin, other.begin) < std::min(end, other.end);
+  }
+};
+Span span_of(const View& view);
+
 // By the spans that they reach, so interleaved views count too.
 bool may_overlap(const View& a, const View& b);
 // Whether each index names the same element in both.
-bool is_same_view(const View& a, const View& b);
+inline bool is_same_view(const View& a, const View& b) {
+  if (a.block != b.block || a.offset != b.offset || a.dtype != b.dtype || a.shape != b.shape)
+    return false;
+  for (std::size_t axis = 0; axis < a.shape.size(); ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
 // Whether the order of two nodes matters.
 bool conflict(const Node& a, const Node& b);
+
+// Calls `visit` with each output of the node, then each input.
+template <class AnyNode, class Visit>
+void for_each_operand(AnyNode& node, Visit&& visit) {
+  for (auto& view : node.outputs) visit(view);
+  for (auto& view : node.inputs) visit(view);
+}
+
+// Keeps the nodes for whose position `keeps` is true, in place. It is asked in order, and may
+// change any node. Those kept so far have then moved to the front.
+template <class Keeps>
+void filter_nodes(std::vector<Node>& nodes, Keeps keeps) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (!keeps(i)) continue;
+    if (count != i) nodes[count] = std::move(nodes[i]);
+    ++count;
+  }
+  nodes.resize(count);
+}
 
 }  // namespace nk::graph

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "core/sum_pairs.h"
 #include "graph/passes.h"
@@ -117,7 +118,7 @@ std::optional<Node> as_siblings(const Node& first, const Node& second) {
 }
 
 // Moves `node` up into one of the nodes before it, if it can.
-bool join_earlier(std::vector<Node>& earlier, const Node& node, auto pair_up,
+bool join_earlier(std::span<Node> earlier, const Node& node, auto pair_up,
                   std::size_t most_operands) {
   for (std::size_t back = 1; back <= std::min(earlier.size(), kLookBack); ++back) {
     Node& other = earlier[earlier.size() - back];
@@ -136,13 +137,16 @@ bool join_earlier(std::vector<Node>& earlier, const Node& node, auto pair_up,
 void pair_sums(Graph& graph, std::size_t most_operands) {
   // Moments go first, since a mean may have a sibling too.
   for (const auto pair_up : {as_moments, as_siblings}) {
-    std::vector<Node> done;
-    for (Node& node : graph.nodes) {
-      if (!can_be_paired(node) || !join_earlier(done, node, pair_up, most_operands)) {
-        done.push_back(std::move(node));
+    std::size_t kept = 0;
+    filter_nodes(graph.nodes, [&](std::size_t i) {
+      const Node& node = graph.nodes[i];
+      if (can_be_paired(node) &&
+          join_earlier(std::span(graph.nodes).first(kept), node, pair_up, most_operands)) {
+        return false;
       }
-    }
-    graph.nodes = std::move(done);
+      ++kept;
+      return true;
+    });
   }
 }
 

@@ -1,10 +1,10 @@
 #include "graph/passes.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <numeric>
 #include <string_view>
-#include <unordered_map>
 
 #include "core/hash.h"
 
@@ -21,60 +21,94 @@ bool defines_block(const Node& node, const std::vector<int>& writers,
   return node.outputs.size() == 1 && writers[block] == 1 && !escapes[block] && !accumulates(node);
 }
 
+// Whether two nodes that each define a block would fill them alike, given the same inputs.
+bool do_the_same(const Graph& graph, const Node& a, const Node& b) {
+  const View& x = a.outputs[0];
+  const View& y = b.outputs[0];
+  return a.inputs == b.inputs && a.scalars == b.scalars && a.kind == b.kind &&
+         graph.blocks[x.block].bytes == graph.blocks[y.block].bytes &&
+         std::tie(x.offset, x.dtype, x.shape, x.strides) ==
+             std::tie(y.offset, y.dtype, y.shape, y.strides);
+}
+
+// `versions` tells apart the values that a block holds over time.
+std::size_t hash_of_work(const Node& node, const std::vector<std::size_t>& versions) {
+  const Hash hash;
+  std::size_t state = 0;
+  const auto mix = [&](const auto& part) { state = hash(state ^ hash(part)); };
+  mix(node.kind);
+  mix(node.scalars);
+  mix(node.outputs[0].shape);
+  for (const View& input : node.inputs) {
+    mix(input);
+    mix(versions[input.block]);
+  }
+  return state;
+}
+
 }  // namespace
 
 void drop_dead_nodes(Graph& graph) {
   std::vector<bool> is_needed = graph.escaping_blocks();
-  std::vector<Node> live;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](const View& v) { return is_needed[v.block]; }))
+  std::vector<bool> is_live(graph.nodes.size());
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    if (std::ranges::none_of(node.outputs, [&](const View& v) { return is_needed[v.block]; }))
       continue;
-    for (const View& input : node->inputs) is_needed[input.block] = true;
-    live.push_back(std::move(*node));
+    for (const View& input : node.inputs) is_needed[input.block] = true;
+    is_live[i] = true;
   }
-  std::ranges::reverse(live);
-  graph.nodes = std::move(live);
+  filter_nodes(graph.nodes, [&](std::size_t i) -> bool { return is_live[i]; });
 }
 
 void drop_repeated_nodes(Graph& graph) {
+  std::vector<Node>& nodes = graph.nodes;
   const std::vector<int> writers = graph.writer_counts();
   const std::vector<bool> escapes = graph.escaping_blocks();
   std::vector<BlockId> replacement(graph.blocks.size());
   std::iota(replacement.begin(), replacement.end(), 0);
-  std::vector<std::int64_t> writes_so_far(graph.blocks.size());
+  // By block, the position after that of its last writer so far.
+  std::vector<std::size_t> versions(graph.blocks.size());
 
-  // A node without its output's block, and with the versions of its inputs.
-  struct Work {
-    Node node;
-    std::vector<std::int64_t> versions;
-
-    auto fields() const { return std::tie(node, versions); }
-    bool operator==(const Work&) const = default;
+  // A hash table of positions, with linear probing, so that no node is copied to be a key.
+  constexpr std::size_t kEmpty = -1;
+  struct Slot {
+    std::size_t hash = 0;
+    std::size_t position = kEmpty;
   };
-  std::unordered_map<Work, BlockId, Hash> done;
-  std::vector<Node> kept;
-  for (Node& node : graph.nodes) {
-    for (View& input : node.inputs) input.block = replacement[input.block];
-    if (defines_block(node, writers, escapes)) {
-      const BlockId block = node.outputs[0].block;
-      Work work{node, {graph.blocks[block].bytes}};
-      work.node.outputs[0].block = 0;
-      for (const View& input : node.inputs) work.versions.push_back(writes_so_far[input.block]);
-      replacement[block] = done.try_emplace(std::move(work), block).first->second;
-      if (replacement[block] != block) continue;
+  std::vector<Slot> table(std::bit_ceil(2 * nodes.size()));
+  const auto first_like = [&](std::size_t position) {
+    const Node& node = nodes[position];
+    const std::size_t hash = hash_of_work(node, versions);
+    for (std::size_t probe = hash;; ++probe) {
+      Slot& slot = table[probe & (table.size() - 1)];
+      if (slot.position == kEmpty) return (slot = {hash, position}).position;
+      const auto is_unchanged = [&](const View& v) { return versions[v.block] <= slot.position; };
+      if (slot.hash == hash && std::ranges::all_of(node.inputs, is_unchanged) &&
+          do_the_same(graph, nodes[slot.position], node)) {
+        return slot.position;
+      }
     }
-    for (const View& output : node.outputs) ++writes_so_far[output.block];
-    kept.push_back(std::move(node));
+  };
+
+  std::vector<bool> is_repeat(nodes.size());
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    Node& node = nodes[i];
+    for (View& input : node.inputs) input.block = replacement[input.block];
+    const std::size_t first = defines_block(node, writers, escapes) ? first_like(i) : i;
+    is_repeat[i] = first != i;
+    replacement[node.outputs[0].block] = nodes[first].outputs[0].block;
+    for (const View& output : node.outputs) versions[output.block] = i + 1;
   }
-  graph.nodes = std::move(kept);
+  filter_nodes(nodes, [&](std::size_t i) { return !is_repeat[i]; });
 }
 
 void hoist_constants(Plan& plan) {
   Graph& graph = plan.graph;
   const std::vector<int> writers = graph.writer_counts();
   const std::vector<bool> escapes = graph.escaping_blocks();
-  std::vector<Node> remaining;
-  for (Node& node : graph.nodes) {
+  filter_nodes(graph.nodes, [&](std::size_t position) {
+    Node& node = graph.nodes[position];
     bool is_constant = defines_block(node, writers, escapes) &&
                        std::ranges::all_of(node.scalars, &ScalarSource::is_constant);
     std::int64_t allowance = kLargestHoistedFill;
@@ -86,10 +120,11 @@ void hoist_constants(Plan& plan) {
     Block& block = graph.blocks[node.outputs[0].block];
     is_constant =
         is_constant && (block.bytes <= allowance || !std::holds_alternative<Map>(node.kind));
-    if (is_constant) block.role = Block::Role::constant;
-    (is_constant ? plan.setup : remaining).push_back(std::move(node));
-  }
-  graph.nodes = std::move(remaining);
+    if (!is_constant) return true;
+    block.role = Block::Role::constant;
+    plan.setup.push_back(std::move(node));
+    return false;
+  });
 }
 
 Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device) {

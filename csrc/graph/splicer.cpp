@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace nk::graph {
 namespace {
@@ -10,6 +11,7 @@ using Kind = Instruction::Kind;
 
 // Each product rounds, so a long chain of them would be less accurate than pow.
 constexpr int kLargestExpandedPower = 8;
+constexpr ValueId kNotCopied = std::numeric_limits<ValueId>::max();
 
 std::optional<int> small_exponent(const Node& node, const Instruction& instruction) {
   if (instruction.kind != Kind::apply || instruction.op != ScalarOp::pow) return std::nullopt;
@@ -28,6 +30,12 @@ const Program* element_program(const Node& node) {
   if (const auto* map = std::get_if<Map>(&node.kind)) return &map->program;
   if (const auto* reduce = std::get_if<Reduce>(&node.kind)) return &reduce->element;
   return nullptr;
+}
+
+bool has_small_power(const Node& node) {
+  return std::ranges::any_of(element_program(node)->instructions, [&](const Instruction& i) {
+    return small_exponent(node, i).has_value();
+  });
 }
 
 int value_arg_count(const Instruction& instruction) {
@@ -53,12 +61,27 @@ std::optional<double> constant_value(const Node& node, ValueId value) {
 }
 
 ValueId Splicer::splice(const Node& node, ValueId root, const Node* producer) {
-  for (const Copied& earlier : copied_) {
-    if (earlier.node == &node && earlier.original == root) return earlier.copy;
+  const std::size_t place = first_copy_of(node) + root;
+  if (copies_[place] == kNotCopied) {
+    const ValueId value = copy(node, element_program(node)->instructions[root], producer);
+    copies_[place] = value;
   }
-  const ValueId value = copy(node, element_program(node)->instructions[root], producer);
-  copied_.push_back({&node, root, value});
-  return value;
+  return copies_[place];
+}
+
+ValueId Splicer::append(const Node& node, ValueId root, std::span<const View> outputs) {
+  computed_ = outputs;
+  return splice(node, root);
+}
+
+std::size_t Splicer::first_copy_of(const Node& node) {
+  for (const auto& [source, first] : sources_) {
+    if (source == &node) return first;
+  }
+  const std::size_t first = copies_.size();
+  sources_.emplace_back(&node, first);
+  copies_.resize(first + element_program(node)->instructions.size(), kNotCopied);
+  return first;
 }
 
 ValueId Splicer::add_scalar(const ScalarSource& scalar) {
@@ -67,30 +90,46 @@ ValueId Splicer::add_scalar(const ScalarSource& scalar) {
 }
 
 ValueId Splicer::copy(const Node& node, const Instruction& instruction, const Node* producer) {
-  Instruction copied = instruction;
   if (instruction.kind == Kind::input) {
     const View& view = node.inputs[instruction.args[0]];
     for (std::size_t i = 0; producer != nullptr && i < producer->outputs.size(); ++i) {
       if (is_same_view(producer->outputs[i], view))
         return splice(*producer, element_program(*producer)->outputs[i]);
     }
-    const auto same =
-        std::ranges::find_if(inputs, [&](const View& other) { return is_same_view(other, view); });
-    copied.args[0] = static_cast<ValueId>(same - inputs.begin());
-    if (same == inputs.end()) inputs.push_back(view);
-  } else if (instruction.kind == Kind::scalar) {
-    const ScalarSource& scalar = node.scalars[instruction.args[0]];
-    const auto* same = std::ranges::find_if(program.instructions, [&](const Instruction& other) {
-      return other.kind == Kind::scalar && other.dtype == instruction.dtype &&
-             scalars[other.args[0]] == scalar;
-    });
-    copied.args[0] = same != program.instructions.end() ? same->args[0] : add_scalar(scalar);
-  } else if (const std::optional<int> exponent = small_exponent(node, instruction)) {
-    return power(splice(node, instruction.args[0], producer), *exponent);
+    return load(view);
   }
-  for (int i = 0; i < value_arg_count(instruction); ++i)
+  if (instruction.kind == Kind::scalar)
+    return load(node.scalars[instruction.args[0]], instruction.dtype);
+  if (const std::optional<int> exponent = small_exponent(node, instruction))
+    return power(splice(node, instruction.args[0], producer), *exponent);
+  Instruction copied = instruction;
+  for (int i = 0, count = value_arg_count(instruction); i < count; ++i)
     copied.args[i] = splice(node, instruction.args[i], producer);
   return emit(copied);
+}
+
+ValueId Splicer::load(const View& view) {
+  for (std::size_t i = 0; i < computed_.size(); ++i) {
+    if (is_same_view(computed_[i], view)) return program.outputs[i];
+  }
+  const auto same =
+      std::ranges::find_if(inputs, [&](const View& other) { return is_same_view(other, view); });
+  const Instruction instruction{
+      Kind::input, view.dtype, {}, {static_cast<ValueId>(same - inputs.begin())}};
+  if (same != inputs.end()) return emit(instruction);
+  inputs.push_back(view);
+  return push(instruction);
+}
+
+ValueId Splicer::load(const ScalarSource& scalar, DType dtype) {
+  if (std::ranges::find(scalars, scalar) != scalars.end()) {
+    const auto* same = std::ranges::find_if(program.instructions, [&](const Instruction& other) {
+      return other.kind == Kind::scalar && other.dtype == dtype && scalars[other.args[0]] == scalar;
+    });
+    if (same != program.instructions.end())
+      return static_cast<ValueId>(same - program.instructions.begin());
+  }
+  return push({Kind::scalar, dtype, {}, {add_scalar(scalar)}});
 }
 
 ValueId Splicer::power(ValueId base, int exponent) {
@@ -104,10 +143,20 @@ ValueId Splicer::power(ValueId base, int exponent) {
 }
 
 ValueId Splicer::emit(const Instruction& instruction) {
-  const std::size_t position =
-      std::ranges::find(program.instructions, instruction) - program.instructions.begin();
-  if (position == program.instructions.size()) program.instructions.push_back(instruction);
-  return static_cast<ValueId>(position);
+  // An equal instruction can only follow its arguments.
+  ValueId first = 0;
+  for (int i = 0, count = value_arg_count(instruction); i < count; ++i)
+    first = std::max(first, instruction.args[i]);
+  const auto* same =
+      std::find(program.instructions.begin() + first, program.instructions.end(), instruction);
+  return same == program.instructions.end()
+             ? push(instruction)
+             : static_cast<ValueId>(same - program.instructions.begin());
+}
+
+ValueId Splicer::push(const Instruction& instruction) {
+  program.instructions.push_back(instruction);
+  return static_cast<ValueId>(program.instructions.size() - 1);
 }
 
 }  // namespace nk::graph

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "graph/graph.h"
@@ -18,6 +19,9 @@ class Splicer {
   // The value `root` of the node's element program. An input that is one of the outputs of
   // `producer`, a map, is computed instead of loaded.
   ValueId splice(const Node& node, ValueId root, const Node* producer = nullptr);
+  // The same, for a splicer that began with the program, inputs and scalars of a map that has these
+  // outputs, and so computes them already.
+  ValueId append(const Node& node, ValueId root, std::span<const View> outputs);
   // Gives the new slot.
   ValueId add_scalar(const ScalarSource& scalar);
 
@@ -28,16 +32,21 @@ class Splicer {
  private:
   ValueId copy(const Node& node, const Instruction& instruction, const Node* producer);
   ValueId power(ValueId base, int exponent);
+  ValueId load(const View& view);
+  ValueId load(const ScalarSource& scalar, DType dtype);
   ValueId emit(const Instruction& instruction);
+  ValueId push(const Instruction& instruction);
+  // Where in `copies_` the node's values begin.
+  std::size_t first_copy_of(const Node& node);
 
-  struct Copied {
-    const Node* node;
-    ValueId original;
-    ValueId copy;
-  };
-  std::vector<Copied> copied_;
+  std::span<const View> computed_;
+  SmallVector<std::pair<const Node*, std::size_t>, 2> sources_;
+  // What each value of each source has become.
+  SmallVector<ValueId, 64> copies_;
 };
 
+// Whether splicing would turn one of the node's powers into products.
+bool has_small_power(const Node& node);
 // How many of an instruction's args name values.
 int value_arg_count(const Instruction& instruction);
 // The number that a value is, if it is a constant scalar of the node.
