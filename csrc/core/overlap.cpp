@@ -32,6 +32,20 @@ bool share_address_space(const Array& a, const Array& b) {
 
 }  // namespace
 
+Address address_of(Device device, Buffer buffer) {
+  const auto handle = reinterpret_cast<std::intptr_t>(buffer.handle);
+  if (device.kind == DeviceKind::wgpu) return {static_cast<std::uintptr_t>(handle), buffer.offset};
+  // No handle is this small.
+  return {device.is_cpu() ? 0U : 1U + device.index, handle + buffer.offset};
+}
+
+AddressRange range_of(const Array& x) {
+  const auto [begin, end] = span_of(x);
+  Address start = address_of(x.device(), x.buffer());
+  start.position += begin - position(x);
+  return {start, end - begin};
+}
+
 bool may_overlap(const Array& a, const Array& b) {
   if (!share_address_space(a, b) || a.size() == 0 || b.size() == 0) return false;
   const ByteSpan first = span_of(a);

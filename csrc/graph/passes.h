@@ -18,6 +18,10 @@ struct Plan {
 // `most_operands` operands.
 Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device);
 
+// Forgets the blocks that nothing names. Those that a run must bind come first, the arguments'
+// with the numbers that they had; gives how many these are. Not a part of `optimize`.
+std::size_t renumber_blocks(Plan& plan);
+
 void drop_dead_nodes(Graph& graph);
 // Reuses the result of an equal node whose inputs have not changed since.
 void drop_repeated_nodes(Graph& graph);

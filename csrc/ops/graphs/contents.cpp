@@ -7,8 +7,8 @@
 #include "core/hash.h"
 #include "ops/copies.h"
 #include "ops/creation.h"
+#include "ops/graphs/block_copies.h"
 #include "ops/graphs/verify.h"
-#include "ops/launch.h"
 
 namespace nk {
 namespace {
@@ -16,6 +16,7 @@ namespace {
 using graph::Block;
 
 bool writes_captures(const graph::Graph& graph) {
+  if (graph.contents.empty()) return false;
   const std::vector<int> writers = graph.writer_counts();
   return std::ranges::any_of(graph.contents,
                              [&](const auto& entry) { return writers[entry.first] > 0; });
@@ -42,9 +43,25 @@ void clear_unwritten_blocks(graph::Graph& graph) {
   graph.nodes.insert(graph.nodes.begin(), fills.begin(), fills.end());
 }
 
+void freeze_contents(graph::Graph& graph, Device device, Constants& constants) {
+  const graph::Recorder::Pause pause;
+  auto views = footprints(graph.nodes, [&](graph::BlockId block) {
+    return graph.blocks[block].role == Block::Role::captured;
+  });
+  graph::Packings packings;
+  for (auto& [block, contents] : graph.contents) {
+    auto [values, packing] = constants.freeze(contents, views[block], device);
+    graph.blocks[block].role = Block::Role::constant;
+    contents = std::move(values);
+    if (packing) packings.emplace(block, *std::move(packing));
+  }
+  use_packed(packings, graph.blocks, graph.nodes);
+}
+
 }  // namespace
 
-graph::Graph finish_trace(graph::Recorder& recorder, std::span<const Array> results, bool freeze) {
+graph::Graph finish_trace(graph::Recorder& recorder, std::span<const Array> results, bool freeze,
+                          const std::shared_ptr<Constants>& constants) {
   std::vector<Array> fresh;
   std::unordered_set<void*> taken;
   for (const Array& result : results) {
@@ -60,12 +77,27 @@ graph::Graph finish_trace(graph::Recorder& recorder, std::span<const Array> resu
         "compile: freeze=True declares the closed-over arrays constant, but the function writes to "
         "one");
   }
-  const graph::Recorder::Pause pause;
-  for (auto& [block, contents] : graph.contents) {
-    graph.blocks[block].role = Block::Role::constant;
-    contents = copy(contents);
-  }
+  freeze_contents(graph, recorder.device(),
+                  *(constants ? constants : std::make_shared<Constants>()));
   return graph;
+}
+
+void pack_for_saving(graph::Graph& graph) {
+  if (graph.contents.empty()) return;
+  const auto is_candidate = [&](graph::BlockId id) {
+    const auto [role, bytes] = graph.blocks[id];
+    return (role == Block::Role::captured || role == Block::Role::constant) &&
+           graph::is_large_enough_to_pack(bytes);
+  };
+  auto views = footprints(graph.nodes, is_candidate);
+  graph::Packings packings;
+  for (const auto& [block, contents] : graph.contents) {
+    if (auto packing = graph::Packing::of(views[block], graph.blocks[block].bytes)) {
+      graph.pieces.emplace(block, packing->pieces());
+      packings.emplace(block, *std::move(packing));
+    }
+  }
+  use_packed(packings, graph.blocks, graph.nodes);
 }
 
 bool changes_closed_over_state(const graph::Graph& graph) {
@@ -74,19 +106,18 @@ bool changes_closed_over_state(const graph::Graph& graph) {
 
 Array read_contents(const graph::Graph& graph, graph::BlockId block) {
   const graph::Recorder::Pause pause;
-  const Array all = to_device(graph.contents.at(block), kCpu);
+  const Array& contents = graph.contents.at(block);
+  const auto pieces = graph.pieces.find(block);
+  const Array all = to_device(
+      pieces == graph.pieces.end() ? contents : pack(contents, graph::Packing(pieces->second)),
+      kCpu);
   Array used = zeros(all.shape(), DType::uint8);
   std::unordered_set<graph::View, Hash> copied;
   for (const graph::Node& node : graph.nodes) {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i].block != block) continue;
       const graph::View view = without_repeats(footprint(node, i));
-      if (!copied.insert(view).second) continue;
-      // Not `assign`, which refuses sliding windows; their repeated elements get equal values.
-      Launch(Map{cast_program(view.dtype, view.dtype)})
-          .output(array_of(view, kCpu, used.buffer()))
-          .input(array_of(view, kCpu, all.buffer()))
-          .run();
+      if (copied.insert(view).second) copy_view(used, view, all, view);
     }
   }
   return used;

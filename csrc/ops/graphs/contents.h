@@ -1,14 +1,22 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "graph/recorder.h"
+#include "ops/graphs/constants.h"
 
 namespace nk {
 
 // Ends a trace. Results that are views, arguments or each other are copied, so that each is fresh.
-// With `freeze`, the closed-over memory is copied as it is now, and declared constant.
-graph::Graph finish_trace(graph::Recorder& recorder, std::span<const Array> results, bool freeze);
+// With `freeze`, the closed-over memory is declared constant, and copied to the trace's device as
+// it is now, or as `constants` first saw it.
+graph::Graph finish_trace(graph::Recorder& recorder, std::span<const Array> results, bool freeze,
+                          const std::shared_ptr<Constants>& constants = nullptr);
+
+// Packs the captured and constant blocks of which nodes use little. The graph can then be saved and
+// compared, but no longer run.
+void pack_for_saving(graph::Graph& graph);
 
 // Whether a run writes to closed-over memory or advances a generator.
 bool changes_closed_over_state(const graph::Graph& graph);

@@ -3,76 +3,60 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/overlap.h"
-#include "graph/recorder.h"
 #include "ops/context.h"
 #include "ops/copies.h"
-#include "ops/creation.h"
 #include "ops/devices.h"
-#include "ops/graphs/arguments.h"
+#include "ops/graphs/contents.h"
 #include "ops/graphs/symbols.h"
 
 namespace nk {
 namespace {
 
-using graph::Block;
 using graph::ScalarSource;
 
-std::vector<bool> blocks_used(const graph::Graph& graph) {
-  std::vector<bool> used(graph.blocks.size());
-  for (const graph::Node& node : graph.nodes) {
-    for (const graph::View& view : node.inputs) used[view.block] = true;
-    for (const graph::View& view : node.outputs) used[view.block] = true;
+// All that GPU kernels are planned for in where their operands lie: each block that is not aligned,
+// and on wgpu each that shares its handle with an earlier one.
+void describe_places(Dims& key, DeviceKind device, const std::vector<Buffer>& blocks) {
+  const bool is_wgpu = device == DeviceKind::wgpu;
+  SmallVector<std::pair<std::uintptr_t, std::int64_t>, 16> handles;
+  for (std::int64_t i = 0; i < std::ssize(blocks); ++i) {
+    const auto handle = reinterpret_cast<std::uintptr_t>(blocks[i].handle);
+    if (handle == 0) continue;
+    if (is_wgpu) handles.emplace_back(handle, i);
+    const std::uintptr_t position = (is_wgpu ? 0 : handle) + blocks[i].offset;
+    if (position % kVectorBytes == 0) continue;
+    key.push_back(i);
+    key.push_back(-static_cast<std::int64_t>(position % kVectorBytes));
   }
-  return used;
-}
-
-Array new_block(const graph::Graph& graph, graph::BlockId block, Device device) {
-  return empty({graph.blocks[block].bytes}, DType::uint8, device);
+  std::ranges::sort(handles);
+  SmallVector<std::pair<std::int64_t, std::int64_t>, 8> sharers;
+  for (std::size_t i = 1; i < handles.size(); ++i) {
+    if (handles[i].first == handles[i - 1].first)
+      sharers.emplace_back(handles[i].second, handles[i - 1].second);
+  }
+  std::ranges::sort(sharers);
+  for (const auto& [block, earlier] : sharers) {
+    key.push_back(block);
+    key.push_back(earlier);
+  }
 }
 
 }  // namespace
 
-Executable::Executable(graph::Graph graph, Device device)
-    : device_(device), recorded_(std::move(graph)) {
-  const graph::Recorder::Pause pause;
-  graph::Plan plan = optimize(recorded_, context(device).backend().most_operands(), device.kind);
-  optimized_ = std::move(plan.graph);
-  compute_constants(plan.setup);
-
-  const std::vector<bool> used = blocks_used(optimized_);
-  std::erase_if(constants_, [&](const auto& entry) { return !used[entry.first]; });
-  for (const auto& [block, contents] : optimized_.contents) {
-    if (used[block] && optimized_.blocks[block].role == Block::Role::captured)
-      captures_.emplace(block, contents);
-  }
-
-  writes_argument_.resize(optimized_.arguments.size());
-  for (const graph::Node& node : optimized_.nodes) {
+Executable::Executable(graph::Graph graph, Device device, std::shared_ptr<Constants> constants)
+    : device_(device),
+      shared_(std::move(constants)),
+      recorded_(std::move(graph)),
+      plan_(optimize(recorded_, context(device).backend().most_operands(), device.kind)),
+      bound_count_(renumber_blocks(plan_)),
+      boundary_(recorded_, plan_.graph) {
+  if (!recorded_.pieces.empty()) fail<std::logic_error>("a graph packed for saving cannot run");
+  pack_for_saving(recorded_);
+  plan_.graph.nodes.shrink_to_fit();
+  for (const graph::Node& node : plan_.graph.nodes) {
     std::ranges::remove_copy_if(node.scalars, std::back_inserter(late_sources_),
                                 &ScalarSource::is_constant);
-    for (const graph::View& output : node.outputs) {
-      if (optimized_.blocks[output.block].role == Block::Role::temporary) continue;
-      writes_outside_ = true;
-      for (std::size_t i = 0; i < writes_argument_.size(); ++i) {
-        if (may_overlap(optimized_.arguments[i], output)) writes_argument_[i] = true;
-      }
-    }
   }
-}
-
-void Executable::compute_constants(const std::vector<graph::Node>& setup) {
-  graph::Bindings bindings{std::vector<Buffer>(optimized_.blocks.size())};
-  for (graph::BlockId block = 0; block < optimized_.blocks.size(); ++block) {
-    if (optimized_.blocks[block].role != Block::Role::constant) continue;
-    const auto given = optimized_.contents.find(block);
-    const Array bytes = given != optimized_.contents.end() ? to_device(given->second, device_)
-                                                           : new_block(optimized_, block, device_);
-    bindings.blocks[block] = bytes.buffer();
-    constants_.emplace(block, bytes);
-  }
-  if (!setup.empty())
-    graph::Replay(context(device_), optimized_.blocks, setup, bindings.blocks).run(bindings, [] {});
 }
 
 void Executable::check_arguments(std::span<const Array> arrays) const {
@@ -94,27 +78,8 @@ void Executable::check_arguments(std::span<const Array> arrays) const {
       fail<ValueError>("graph: array ", i, " is on ", x.device(), ", but the graph runs on ",
                        device_);
     }
-    if (writes_argument_[i] && !x.writable())
+    if (!x.writable() && writes_argument(i))
       fail<ValueError>("graph: array ", i, " is read-only, but is written to");
-  }
-}
-
-void Executable::check_apart_from_captures(std::span<const Array> regions) const {
-  std::vector<Array> all(regions.begin(), regions.end());
-  for (const auto& [block, contents] : captures_) all.push_back(contents);
-  const Regions found = find_regions(all);
-  if (found.regions.size() == all.size()) return;
-
-  const std::vector<int> writers = optimized_.writer_counts();
-  auto capture = captures_.begin();
-  for (std::size_t i = regions.size(); i < all.size(); ++i, ++capture) {
-    for (std::size_t region = 0; region < regions.size(); ++region) {
-      if (may_overlap(all[i], regions[region]) && writers[capture->first] + writers[region] > 0) {
-        fail<ValueError>(
-            "graph: an argument shares memory with an array that the function closes over, and one "
-            "of the two is written; reach that memory in one way only");
-      }
-    }
   }
 }
 
@@ -136,23 +101,34 @@ std::vector<ScalarBits> Executable::late_scalars(std::span<const Scalar> symbols
   return values;
 }
 
-std::shared_ptr<graph::Replay> Executable::replay_for(const std::vector<Buffer>& blocks) const {
-  // CPU kernels are planned for a number of threads, and GPU kernels for where their operands lie.
-  Dims key{device_.is_cpu() ? num_threads() : 0};
-  std::vector<void*> handles;
-  for (const Buffer& block : device_.is_cpu() ? std::span<const Buffer>() : blocks) {
-    if (block.handle == nullptr) continue;
-    handles.push_back(block.handle);
-    const bool is_wgpu = device_.kind == DeviceKind::wgpu;
-    key.push_back((is_wgpu ? block.offset : reinterpret_cast<std::intptr_t>(block.address())) %
-                  kVectorBytes);
-    if (is_wgpu) key.push_back(std::ranges::find(handles, block.handle) - handles.begin());
-  }
+std::shared_ptr<graph::Replay> Executable::make_replay(
+    const std::vector<Buffer>& blocks, const std::vector<graph::BlockId>& packed) const {
+  graph::ShareDigest share_digest;
+  if (shared_ != nullptr) share_digest = std::bind_front(&Constants::share_digest, shared_.get());
+  const auto make = [&](const auto& sizes, const auto& nodes) {
+    return std::make_shared<graph::Replay>(context(device_), sizes, nodes, blocks, share_digest);
+  };
+  if (packed.empty()) return make(optimized().blocks, optimized().nodes);
+
+  graph::Packings packings;
+  for (const graph::BlockId block : packed)
+    packings.emplace(block, boundary_.packed(block)->packing);
+  std::vector<graph::Block> sizes = optimized().blocks;
+  std::vector<graph::Node> nodes = optimized().nodes;
+  use_packed(packings, sizes, nodes);
+  return make(sizes, nodes);
+}
+
+std::shared_ptr<graph::Replay> Executable::replay_for(
+    const std::vector<Buffer>& blocks, const std::vector<graph::BlockId>& packed) const {
+  // CPU kernels are planned for a number of threads.
+  Dims key{device_.is_cpu() ? num_threads() : 0, std::ssize(packed)};
+  key.append(packed.begin(), packed.end());
+  if (!device_.is_cpu()) describe_places(key, device_.kind, blocks);
   std::unique_lock lock(mutex_);
   if (const auto* cached = replays_.find(key)) return *cached;
   lock.unlock();
-  auto replay = std::make_shared<graph::Replay>(context(device_), optimized_.blocks,
-                                                optimized_.nodes, blocks);
+  std::shared_ptr<graph::Replay> replay = make_replay(blocks, packed);
   lock.lock();
   const auto evicted = replays_.insert(key, replay);
   lock.unlock();
@@ -164,42 +140,34 @@ std::optional<std::vector<Array>> Executable::run(std::span<const Array> arrays,
   const std::vector<Scalar> symbols = evaluate_symbols(recorded_, scalars);
   if (!pins_hold(recorded_, symbols)) return std::nullopt;
   check_arguments(arrays);
-  const ArgumentBlocks arguments(recorded_, arrays, device_, writes_outside_);
-  if (writes_outside_ && !captures_.empty()) check_apart_from_captures(arguments.regions());
-
-  graph::Bindings bindings{std::vector<Buffer>(optimized_.blocks.size())};
-  std::ranges::transform(arguments.blocks(), bindings.blocks.begin(), &Array::buffer);
-  for (const auto& [block, bytes] : constants_) bindings.blocks[block] = bytes.buffer();
-  std::vector<Array> uploads;
-  for (const auto& [block, bytes] : captures_) {
-    bindings.blocks[block] =
-        (bytes.device() == device_ ? bytes : uploads.emplace_back(to_device(bytes, device_)))
-            .buffer();
-  }
+  const graph::Graph& graph = optimized();
+  graph::Bindings bindings{std::vector<Buffer>(bound_count_)};
+  const ArgumentBlocks arguments(boundary_, arrays, device_, bindings.blocks);
+  const ConstantBlocks& constants =
+      constants_.get([this] { return run_setup(plan_, device_, shared_.get()); });
+  for (const auto& [block, start] : constants.starts) bindings.blocks[block] = start;
   const auto make = [&](const graph::View& view) {
-    std::shared_ptr<void> block =
-        context(device_).pool().allocate(optimized_.blocks[view.block].bytes);
+    std::shared_ptr<void> block = context(device_).pool().allocate(graph.blocks[view.block].bytes);
     const Buffer start = bindings.blocks[view.block] = {block.get()};
     return array_of(view, device_, start, std::move(block));
   };
   std::vector<Array> results;
-  results.reserve(optimized_.results.size());
-  for (const graph::View& result : optimized_.results) results.push_back(make(result));
+  results.reserve(graph.results.size());
+  for (const graph::View& result : graph.results) results.push_back(make(result));
   std::vector<Array> verdicts;
-  verdicts.reserve(optimized_.checks.size());
-  for (const graph::Check& check : optimized_.checks) verdicts.push_back(make(check.verdict));
+  verdicts.reserve(graph.checks.size());
+  for (const graph::Check& check : graph.checks) verdicts.push_back(make(check.verdict));
 
-  const std::shared_ptr<graph::Replay> replay = replay_for(bindings.blocks);
+  const std::shared_ptr<graph::Replay> replay =
+      replay_for(bindings.blocks, arguments.packed_blocks());
   const auto bind_scalars = [&] { bindings.scalars = late_scalars(symbols); };
   replay->run(bindings, std::cref(bind_scalars));
 
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     if (*to_device(verdicts[i], kCpu).data<std::uint8_t>() == 0)
-      throw ValueError(optimized_.checks[i].message);
+      throw ValueError(graph.checks[i].message);
   }
-  for (std::size_t i = 0; i < arrays.size(); ++i) {
-    if (writes_argument_[i]) arguments.write_back(i);
-  }
+  arguments.write_back();
   return results;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,6 +9,9 @@
 #include "core/lru_cache.h"
 #include "graph/passes.h"
 #include "graph/replay.h"
+#include "ops/graphs/arguments.h"
+#include "ops/graphs/lazy.h"
+#include "ops/graphs/setup.h"
 #include "ops/scalar.h"
 
 namespace nk {
@@ -18,13 +20,15 @@ namespace nk {
 // dtypes. It keeps alive all that it uses, and several threads may run it at once.
 class Executable {
  public:
-  Executable(graph::Graph graph, Device device);
+  // Computes nothing until it is first run. What it then derives from constants is shared with the
+  // other graphs that are given the same `constants`.
+  Executable(graph::Graph graph, Device device, std::shared_ptr<Constants> constants = nullptr);
 
   Device device() const { return device_; }
-  // As it was recorded, and as it runs.
+  // As it was recorded, but packed for saving; and as it runs, with its blocks numbered anew.
   const graph::Graph& recorded() const { return recorded_; }
-  const graph::Graph& optimized() const { return optimized_; }
-  bool writes_argument(std::size_t position) const { return writes_argument_[position]; }
+  const graph::Graph& optimized() const { return plan_.graph; }
+  bool writes_argument(std::size_t position) const { return boundary_.writes_argument(position); }
 
   // Gives fresh results on the device, or nothing if the graph does not hold for these scalars.
   // Host arguments go up to a GPU, and come back if they are written.
@@ -34,23 +38,24 @@ class Executable {
  private:
   static constexpr std::size_t kCachedReplays = 8;
 
-  void compute_constants(const std::vector<graph::Node>& setup);
   void check_arguments(std::span<const Array> arrays) const;
-  void check_apart_from_captures(std::span<const Array> regions) const;
   std::vector<ScalarBits> late_scalars(std::span<const Scalar> symbols) const;
-  std::shared_ptr<graph::Replay> replay_for(const std::vector<Buffer>& blocks) const;
+  std::shared_ptr<graph::Replay> replay_for(const std::vector<Buffer>& blocks,
+                                            const std::vector<graph::BlockId>& packed) const;
+  std::shared_ptr<graph::Replay> make_replay(const std::vector<Buffer>& blocks,
+                                             const std::vector<graph::BlockId>& packed) const;
 
   Device device_;
+  std::shared_ptr<Constants> shared_;
   graph::Graph recorded_;
-  graph::Graph optimized_;
-  std::map<graph::BlockId, Array> constants_;
-  // Those that the optimised graph still uses; on the host if they are uploaded at each call.
-  std::map<graph::BlockId, Array> captures_;
+  graph::Plan plan_;
+  // How many blocks a run binds.
+  std::size_t bound_count_;
+  Boundary boundary_;
   std::vector<graph::ScalarSource> late_sources_;
-  std::vector<bool> writes_argument_;
-  bool writes_outside_ = false;
+  Lazy<ConstantBlocks> constants_;
 
-  // One for each way in which the blocks may be aligned and share handles.
+  // One for each way in which the blocks may be aligned, packed and share handles.
   mutable ForkSafeMutex mutex_;
   mutable LruCache<Dims, std::shared_ptr<graph::Replay>> replays_{kCachedReplays};
 };
