@@ -135,8 +135,9 @@ ValueId Splicer::load(const ScalarSource& scalar, DType dtype) {
 ValueId Splicer::power(ValueId base, int exponent) {
   const DType dtype = program.dtype_of(base);
   if (exponent == 1) return base;
+  // The reciprocal first, so that each step lies between it and the result.
   if (exponent < 0)
-    return emit({Kind::apply, dtype, ScalarOp::reciprocal, {power(base, -exponent)}});
+    return power(emit({Kind::apply, dtype, ScalarOp::reciprocal, {base}}), -exponent);
   if (exponent % 2 == 0)
     return emit({Kind::apply, dtype, ScalarOp::square, {power(base, exponent / 2)}});
   return emit({Kind::apply, dtype, ScalarOp::multiply, {power(base, exponent - 1), base}});
