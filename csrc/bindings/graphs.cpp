@@ -54,11 +54,12 @@ struct PythonGraph : Executable {
   bool keeps_results = false;
 };
 
-py::object make_graph(graph::Graph graph, Device device, bool keeps_results) {
+py::object make_graph(graph::Graph graph, Device device, bool keeps_results,
+                      const std::shared_ptr<Constants>& constants = nullptr) {
   std::unique_ptr<PythonGraph> made;
   {
     const GilRelease release;
-    made = std::make_unique<PythonGraph>(std::move(graph), device);
+    made = std::make_unique<PythonGraph>(std::move(graph), device, constants);
   }
   made->keeps_results = keeps_results;
   return py::cast(std::move(made));
@@ -67,6 +68,7 @@ py::object make_graph(graph::Graph graph, Device device, bool keeps_results) {
 py::object trace(Call& call) {
   const std::optional<Device> requested = call["device"].optional(&Argument::device);
   const CallArrays given(call["arrays"].object);
+  const auto constants = call["constants"].object.cast<std::shared_ptr<Constants>>();
   graph::Graph graph;
   Device device;
   CaptureLog log;
@@ -80,11 +82,11 @@ py::object trace(Call& call) {
     std::vector<Array> results;
     for (const py::handle result : returned) results.push_back(call.array(result));
     log.check_unchanged();
-    graph = finish_trace(recorder, results, call["freeze"].flag());
+    graph = finish_trace(recorder, results, call["freeze"].flag(), constants);
     device = recorder.device();
   }
-  return make_graph(std::move(graph), device,
-                    !requested && (log.has_nk_arrays || !device.is_cpu()));
+  return make_graph(std::move(graph), device, !requested && (log.has_nk_arrays || !device.is_cpu()),
+                    constants);
 }
 
 // All that a trace depends on in its array arguments, as bytes to look it up by.
@@ -173,6 +175,8 @@ py::object from_data(Call& call) {
 
 void bind_graphs(py::module_& module) {
   const py::module_ scope = module.def_submodule("graphs");
+  py::class_<Constants, std::shared_ptr<Constants>>(scope, "Constants", py::is_final())
+      .def(py::init());
   py::class_<PythonGraph> graph(scope, "Executable", py::is_final());
   reinterpret_cast<PyTypeObject*>(graph.ptr())->tp_new = nullptr;
   graph.def_property_readonly("device", [](const PythonGraph& self) { return self.device(); })
@@ -193,7 +197,7 @@ void bind_graphs(py::module_& module) {
       });
   define(graph, "run(self, arrays, scalars, /)",
          "The results, or None if the graph does not hold for these scalars.", run);
-  define(scope, "trace(body, arrays, device, freeze, /)",
+  define(scope, "trace(body, arrays, device, freeze, constants, /)",
          "Records body(stand-ins), which returns arrays.", trace);
   define(scope, "operand_count(op, /)", "Of a scalar operation.", [](Call& call) {
     const auto* row = std::ranges::find(kScalarOps, call["op"].object.cast<std::string_view>(),

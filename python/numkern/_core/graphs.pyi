@@ -8,6 +8,10 @@ class Symbol:
     def _pin(self) -> None: ...
 
 @final
+class Constants:
+    def __init__(self) -> None: ...
+
+@final
 class Executable:
     @property
     def device(self) -> Device: ...
@@ -26,6 +30,7 @@ def trace(
     arrays: Sequence[Any],
     device: _Where | None,
     freeze: bool,
+    constants: Constants | None,
     /,
 ) -> Executable: ...
 def layout_key(arrays: Sequence[Any], /) -> bytes: ...

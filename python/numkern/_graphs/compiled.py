@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
 from .._core import Device
-from .._core.graphs import is_tracing, layout_key
+from .._core.graphs import Constants, is_tracing, layout_key
 from . import trees
 from .recording import Arguments, Recording, record
 
@@ -30,6 +30,7 @@ class CompiledFunction(Generic[_P, _R]):
         self._function = function
         self._device = device
         self._freeze = freeze
+        self._constants = Constants() if freeze else None
         # Changed under the lock, and read without it.
         self._cache: dict[Any, tuple[Recording, ...]] = {}
         self._lock = threading.Lock()
@@ -64,7 +65,7 @@ class CompiledFunction(Generic[_P, _R]):
         return recording.deliver(outputs, arguments)  # type: ignore[no-any-return]
 
     def _trace(self, key: Any, arguments: Arguments) -> Recording:
-        recording = record(self._function, arguments, self._device, self._freeze)
+        recording = record(self._function, arguments, self._device, self._freeze, self._constants)
         with self._lock:
             self._cache[key] = (recording, *self._cache.pop(key, ()))[:_MOST_VARIANTS]
             if len(self._cache) > _MOST_SIGNATURES:
@@ -76,6 +77,7 @@ class CompiledFunction(Generic[_P, _R]):
         """Forget every trace, and free what only they keep alive."""
         with self._lock:
             self._cache.clear()
+            self._constants = Constants() if self._freeze else None
 
     def __get__(self, instance: object, owner: type | None = None) -> Self | Callable[..., _R]:
         return self if instance is None else types.MethodType(self, instance)

@@ -42,7 +42,11 @@ class Recording(NamedTuple):
 
 
 def record(
-    function: Callable[..., Any], arguments: Arguments, device: str | Device | None, freeze: bool
+    function: Callable[..., Any],
+    arguments: Arguments,
+    device: str | Device | None,
+    freeze: bool,
+    constants: graphs.Constants | None = None,
 ) -> Recording:
     arrays: list[Any] = []
     scalars: list[Any] = []
@@ -81,10 +85,10 @@ def record(
             edits.extend(((*path, key), _flatten_result(new[key], outputs)) for key in changed)
         return outputs
 
-    executable = graphs.trace(body, arrays, device, freeze)
+    executable = graphs.trace(body, arrays, device, freeze, constants)
     if generator_state is None and _global_generator_state() is not None:
         # The function imported np.random, so only a second trace can tell whether it draws.
-        return record(function, arguments, device, freeze)
+        return record(function, arguments, device, freeze, constants)
     return Recording(executable, structure, returned[0], tuple(edits))
 
 
