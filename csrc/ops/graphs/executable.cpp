@@ -143,9 +143,11 @@ std::optional<std::vector<Array>> Executable::run(std::span<const Array> arrays,
   const graph::Graph& graph = optimized();
   graph::Bindings bindings{std::vector<Buffer>(bound_count_)};
   const ArgumentBlocks arguments(boundary_, arrays, device_, bindings.blocks);
-  const ConstantBlocks& constants =
-      constants_.get([this] { return run_setup(plan_, device_, shared_.get()); });
-  for (const auto& [block, start] : constants.starts) bindings.blocks[block] = start;
+  // New constants are kept only if the run succeeds, so that one that fails holds no memory.
+  std::optional<ConstantBlocks> fresh;
+  const ConstantBlocks* constants = constants_.find();
+  if (constants == nullptr) constants = &fresh.emplace(run_setup(plan_, device_, shared_.get()));
+  for (const auto& [block, start] : constants->starts) bindings.blocks[block] = start;
   const auto make = [&](const graph::View& view) {
     std::shared_ptr<void> block = context(device_).pool().allocate(graph.blocks[view.block].bytes);
     const Buffer start = bindings.blocks[view.block] = {block.get()};
@@ -162,6 +164,7 @@ std::optional<std::vector<Array>> Executable::run(std::span<const Array> arrays,
       replay_for(bindings.blocks, arguments.packed_blocks());
   const auto bind_scalars = [&] { bindings.scalars = late_scalars(symbols); };
   replay->run(bindings, std::cref(bind_scalars));
+  if (fresh) constants_.get([&] { return *std::move(fresh); });
 
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     if (*to_device(verdicts[i], kCpu).data<std::uint8_t>() == 0)

@@ -16,9 +16,12 @@ class Lazy {
   Lazy(const Lazy&) = delete;
   Lazy& operator=(const Lazy&) = delete;
 
+  // Null until it is made.
+  const T* find() const { return value_.load(std::memory_order_acquire); }
+
   template <class Make>
   const T& get(const Make& make) const {
-    const T* known = value_.load(std::memory_order_acquire);
+    const T* known = find();
     if (known != nullptr) return *known;
     auto made = std::make_unique<const T>(make());
     return value_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
