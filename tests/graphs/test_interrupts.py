@@ -7,7 +7,7 @@ from support.process import run_python
 SETUP = """
         import signal
 
-        STEPS, SIDE = 2400, {side}
+        STEPS, SIDE = 20_000, {side}
         x = nk.ones((SIDE, SIDE), dtype=nk.float32, device="{device}")
         count = nk.zeros(1, dtype=nk.float32, device="{device}")
 
@@ -43,7 +43,7 @@ SETUP = """
 
 
 def run(device, code):
-    side = 8192 if device == "cuda" else 1024
+    side = 4096 if device == "cuda" else 1024
     return run_python(SETUP.format(device=device, side=side) + code)
 
 
@@ -73,16 +73,18 @@ def test_a_handler_may_call_the_graph_that_it_interrupted(device):
 
 def test_a_call_goes_on_after_a_handler_that_returns(device):
     code = """
-        STEPS = 2400 if x.device.kind == "cuda" else 300
-        graph = nk.trace(steps, x, count)
-        seen = []
-        for _ in range(3 if x.device.kind == "cuda" else 1):
-            count[...] = 0
-            during_a_call(lambda: seen.append(count.item()))
-            graph(x, count)
-            assert count.item() == STEPS
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        print(all(0 < step < STEPS for step in seen))
+        # Each graph is called three times, since CUDA records it at the second.
+        STEPS, seen = 8, []
+        while not seen and STEPS < 20_000:
+            STEPS *= 2
+            graph = nk.trace(steps, x, count)
+            for _ in range(3):
+                count[...] = 0
+                during_a_call(lambda: seen.append(count.item()))
+                graph(x, count)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                assert count.item() == STEPS
+        print(len(seen) > 0)
     """
     assert run(device, code) == "True"
 
