@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/error.h"
+#include "core/profile.h"
 
 namespace nk {
 
@@ -23,6 +24,19 @@ std::shared_ptr<const Kernel> Context::kernel_for(const Operation& operation) {
   const auto evicted = kernels_.insert(operation, kernel);
   lock.unlock();
   return kernel;
+}
+
+void Context::launch(Operation& operation, std::span<const Buffer> outputs,
+                     std::span<const Buffer> inputs, std::span<const ScalarBits> scalars) {
+  describe_addresses(operation, device_.kind, outputs, inputs);
+  const std::shared_ptr<const Kernel> kernel = kernel_for(operation);
+  SmallVector<std::shared_ptr<void>, 4> blocks;
+  SmallVector<Buffer, 4> scratch;
+  for (const std::size_t bytes : kernel->scratch_bytes)
+    scratch.push_back({blocks.emplace_back(pool_.allocate(bytes)).get()});
+  const Arguments arguments{outputs, inputs, scalars, scratch};
+  if (Profile::any_is_open()) return Profile::launch(*this, operation, *kernel, arguments);
+  kernel->launch(arguments);
 }
 
 void Context::forget_kernels() {

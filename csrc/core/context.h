@@ -22,6 +22,9 @@ class Context {
   // Keyed by the operation as the caller spelt it, so that a repeated call skips `normalize` too.
   std::shared_ptr<const Kernel> kernel_for(const Operation& operation);
   void forget_kernels();
+  // Runs or queues one operation, whose operands' addresses it describes first.
+  void launch(Operation& operation, std::span<const Buffer> outputs, std::span<const Buffer> inputs,
+              std::span<const ScalarBits> scalars);
 
  private:
   static constexpr std::size_t kCachedKernels = 2048;

@@ -12,6 +12,7 @@ constexpr std::chrono::milliseconds kInterval{50};
 
 std::atomic<InterruptHook> the_hook = nullptr;
 thread_local std::chrono::nanoseconds next_call{0};
+thread_local int uninterrupted_depth = 0;
 
 // Good to a few milliseconds, and much cheaper than steady_clock.
 std::chrono::nanoseconds coarse_now() {
@@ -24,9 +25,13 @@ std::chrono::nanoseconds coarse_now() {
 
 void set_interrupt_hook(InterruptHook hook) { the_hook = hook; }
 
+Uninterrupted::Uninterrupted() { ++uninterrupted_depth; }
+
+Uninterrupted::~Uninterrupted() { --uninterrupted_depth; }
+
 void poll_interrupt() {
   const InterruptHook hook = the_hook.load(std::memory_order_relaxed);
-  if (hook == nullptr || coarse_now() < next_call) return;
+  if (hook == nullptr || uninterrupted_depth > 0 || coarse_now() < next_call) return;
   hook();
   next_call = coarse_now() + kInterval;
 }

@@ -11,4 +11,13 @@ void set_interrupt_hook(InterruptHook hook);
 // nanoseconds to find out. The hook may run any code, this library's too, so hold no lock.
 void poll_interrupt();
 
+// While one lives, this thread's work is not interrupted.
+class Uninterrupted {
+ public:
+  Uninterrupted();
+  ~Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+};
+
 }  // namespace nk

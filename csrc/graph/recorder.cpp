@@ -25,8 +25,12 @@ void* handle_of(BlockId block) {
 
 }  // namespace
 
-Recorder::Recorder(std::optional<Device> device, bool uploads)
-    : device_(device), uploads_(uploads), serial_(++traces_begun), outer_(innermost) {
+Recorder::Recorder(std::optional<Device> device, bool uploads, std::size_t most_nodes)
+    : device_(device),
+      uploads_(uploads),
+      most_nodes_(most_nodes),
+      serial_(++traces_begun),
+      outer_(innermost) {
   innermost = this;
 }
 
@@ -49,6 +53,7 @@ Device Recorder::place(Device device) {
   if (recorder == nullptr) return device;
   if (!recorder->device_) recorder->device_ = device;
   if (device != recorder->device_ && !(recorder->uploads_ && device.is_cpu())) {
+    recorder->note_obstacle(text("it uses arrays on ", *recorder->device_, " and ", device));
     fail<ValueError>("compile: arrays are on ", *recorder->device_, " and ", device,
                      ", but a compiled function runs on one device; move one with to_device() or "
                      "asarray(), or give compile() a device");
@@ -66,6 +71,7 @@ Array Recorder::stand_in(const View& view) const {
 
 std::vector<Array> Recorder::add_arguments(std::span<const Array> arrays) {
   const Regions found = find_regions(arrays);
+  const std::size_t first = graph_.blocks.size();
   for (const Array& region : found.regions)
     graph_.blocks.push_back({Block::Role::argument, region.size()});
   std::vector<Array> stand_ins;
@@ -74,7 +80,7 @@ std::vector<Array> Recorder::add_arguments(std::span<const Array> arrays) {
     place(x.device());
     const auto [region, offset] = found.places[i];
     graph_.arguments.push_back(
-        {static_cast<BlockId>(region), offset, x.dtype(), x.shape(), x.strides()});
+        {static_cast<BlockId>(first + region), offset, x.dtype(), x.shape(), x.strides()});
     stand_ins.push_back(stand_in(graph_.arguments.back()));
   }
   return stand_ins;
@@ -82,12 +88,25 @@ std::vector<Array> Recorder::add_arguments(std::span<const Array> arrays) {
 
 Array Recorder::capture(const Array& array, bool outlives_calls, bool upload) {
   const Device device = upload && device_ ? *device_ : place(array.device());
-  const bool is_known = std::ranges::any_of(captures_, [&](const Array& known) {
-    return known.buffer().handle == array.buffer().handle && is_same_view(known, array) &&
-           known.writable() == outlives_calls;
+  const auto [first, last] = captures_by_handle_.equal_range(array.buffer().handle);
+  const bool is_known = std::any_of(first, last, [&](const auto& entry) {
+    const Capture& known = captures_[entry.second];
+    return is_same_view(known.array, array) && known.outlives_calls == outlives_calls;
   });
-  if (!is_known) captures_.push_back(outlives_calls ? array : array.read_only());
+  if (!is_known) {
+    captures_by_handle_.emplace(array.buffer().handle, captures_.size());
+    captures_.push_back({array, outlives_calls});
+  }
   return array.traced(device, token_);
+}
+
+Array Recorder::add_constant(const Array& array) {
+  place(kCpu);
+  const auto block = static_cast<BlockId>(graph_.blocks.size());
+  graph_.blocks.push_back({Block::Role::constant, array.nbytes()});
+  graph_.contents.emplace(
+      block, Array(kCpu, DType::uint8, {array.nbytes()}, {1}, array.buffer(), array.owner()));
+  return stand_in({block, 0, array.dtype(), array.shape(), array.strides()}).read_only();
 }
 
 Array Recorder::allocate(Device device, DType dtype, const Dims& shape, const Dims& strides) {
@@ -111,11 +130,8 @@ std::uint32_t Recorder::add_symbol(const Symbol& symbol) {
 
 void Recorder::pin(std::uint64_t serial, const Pin& pin) {
   for (Recorder* recorder = innermost; recorder != nullptr; recorder = recorder->outer_) {
-    std::vector<Pin>& pins = recorder->graph_.pins;
-    if (recorder->serial_ == serial &&
-        std::ranges::find(pins, pin.symbol, &Pin::symbol) == pins.end()) {
-      pins.push_back(pin);
-    }
+    if (recorder->serial_ == serial && recorder->pinned_.insert(pin.symbol).second)
+      recorder->graph_.pins.push_back(pin);
   }
 }
 
@@ -135,15 +151,17 @@ View Recorder::view_at(Buffer buffer, DType dtype, const Dims& shape, const Dims
     return {static_cast<BlockId>((handle - kFirstHandle) >> kBlockBits), buffer.offset, dtype,
             shape, strides};
   }
-  for (std::size_t i = captures_.size(); i-- > 0;) {
-    const Array& capture = captures_[i];
-    const Array first_byte(capture.device(), DType::uint8, {}, {}, buffer);
-    if (capture.buffer().handle == buffer.handle && nk::may_overlap(capture, first_byte)) {
-      return {static_cast<BlockId>(kCaptureMark + i), buffer.offset - capture.buffer().offset,
-              dtype, shape, strides};
-    }
+  // Of those that hold the first element, the latest, since that is the one in hand.
+  std::optional<std::size_t> found;
+  const auto [first, last] = captures_by_handle_.equal_range(buffer.handle);
+  for (const auto& [handle, i] : std::ranges::subrange(first, last)) {
+    const Array& capture = captures_[i].array;
+    if (nk::may_overlap(capture, Array(capture.device(), DType::uint8, {}, {}, buffer)))
+      found = std::max(found.value_or(0), i);
   }
-  fail<std::logic_error>("a trace met memory that it has not captured");
+  if (!found) fail<std::logic_error>("a trace met memory that it has not captured");
+  return {static_cast<BlockId>(kCaptureMark + *found),
+          buffer.offset - captures_[*found].array.buffer().offset, dtype, shape, strides};
 }
 
 View Recorder::view_of(const Array& array) const {
@@ -165,22 +183,70 @@ void Recorder::record(const Operation& operation, std::span<const Buffer> output
             views(operation.outputs, outputs),
             views(operation.inputs, inputs),
             {scalars.begin(), scalars.end()}};
-  for (const View& output : node.outputs) {
-    if (output.block < kCaptureMark) continue;
-    const Array& capture = captures_[output.block - kCaptureMark];
-    if (!capture.writable()) {
-      fail<TypeError>(
-          "compile: a traced value cannot be written into a NumPy array; make the array with "
-          "np.zeros_like or nk.zeros, pass it as an argument, or close over nk.asarray of it");
-    }
-    if (capture.device() != device()) {
-      fail<TypeError>("compile: a function on ", device(),
-                      " cannot write to an array on the cpu that it "
-                      "closes over; pass the array as an argument, or move it to ",
-                      device());
-    }
-  }
+  if (graph_.nodes.size() >= most_nodes_)
+    refuse(text("its trace is past the bound of ", most_nodes_, " operations"));
+  for (const View& input : node.inputs) check_read(input);
+  for (const View& output : node.outputs) check_write(output);
   graph_.nodes.push_back(std::move(node));
+}
+
+void Recorder::check_read(const View& input) {
+  if (copied_views_.empty()) return;
+  const auto found = copied_views_.find(input.block);
+  if (found != copied_views_.end() && found->second.writes != writes_[found->second.source])
+    refuse("it changes an array while holding a view of it whose index is a traced value");
+}
+
+void Recorder::check_write(const View& output) {
+  if (!copied_views_.empty()) {
+    if (copied_views_.contains(output.block))
+      refuse("it writes through a view whose index is a traced value");
+    if (const auto source = writes_.find(output.block); source != writes_.end()) ++source->second;
+  }
+  if (!lent_.empty() && lent_.contains(output.block))
+    refuse("it changes an array whose memory it has shared with code that cannot be traced");
+  if (output.block < kCaptureMark) return;
+  const Capture& capture = captures_[output.block - kCaptureMark];
+  if (!capture.outlives_calls) {
+    refuse(
+        "a traced value cannot be written into a NumPy array that is not traced; make the array "
+        "with np.zeros, np.zeros_like or their kin, or pass it as an argument");
+  }
+  if (capture.array.device() != device()) {
+    refuse(text("a graph on ", device(),
+                " cannot write to an array on the cpu that it closes over; ",
+                "pass the array as an argument, or move it to ", device()));
+  }
+}
+
+void Recorder::note_copied_view(const Array& copy, const Array& source) {
+  if (copy.size() == 0) return;
+  const BlockId block = view_of(source).block;
+  copied_views_[view_of(copy).block] = {block, writes_[block]};
+}
+
+void Recorder::note_lent(const Array& array) {
+  if (array.size() > 0) lent_.insert(view_of(array).block);
+}
+
+void Recorder::note_obstacle(const std::string& reason) {
+  if (obstacle_.empty()) obstacle_ = reason;
+}
+
+void Recorder::refuse(const std::string& reason) {
+  note_obstacle(reason);
+  fail<TypeError>("compile: ", reason);
+}
+
+std::optional<Buffer> Recorder::fixed_memory(BlockId block, bool captures_are_frozen) const {
+  if (block < kCaptureMark) {
+    const auto constant = graph_.contents.find(block);
+    if (constant == graph_.contents.end()) return std::nullopt;
+    return constant->second.buffer();
+  }
+  const auto& [array, outlives_calls] = captures_[block - kCaptureMark];
+  if (!array.device().is_cpu() || (outlives_calls && !captures_are_frozen)) return std::nullopt;
+  return array.buffer();
 }
 
 void Recorder::require(const Array& verdict, std::string message) {
@@ -188,7 +254,10 @@ void Recorder::require(const Array& verdict, std::string message) {
 }
 
 void Recorder::place_captures() {
-  const Regions found = find_regions(captures_);
+  std::vector<Array> arrays;
+  arrays.reserve(captures_.size());
+  for (const Capture& capture : captures_) arrays.push_back(capture.array);
+  const Regions found = find_regions(arrays);
   const auto first = static_cast<BlockId>(graph_.blocks.size());
   std::vector<std::shared_ptr<std::vector<Array>>> owners;
   for (const Array& region : found.regions) {
@@ -199,7 +268,7 @@ void Recorder::place_captures() {
     graph_.blocks.push_back({Block::Role::captured, region.size()});
   }
   for (std::size_t i = 0; i < captures_.size(); ++i)
-    owners[found.places[i].region]->push_back(captures_[i]);
+    owners[found.places[i].region]->push_back(arrays[i]);
 
   const auto resolve = [&](View& view) {
     if (view.block < kCaptureMark) return;
@@ -213,9 +282,33 @@ void Recorder::place_captures() {
   }
 }
 
+void Recorder::put_arguments_first() {
+  const auto is_argument = [](const Block& block) { return block.role == Block::Role::argument; };
+  if (std::ranges::is_partitioned(graph_.blocks, is_argument)) return;
+  BlockId next_argument = 0;
+  auto next_other = static_cast<BlockId>(std::ranges::count_if(graph_.blocks, is_argument));
+  std::vector<BlockId> moved_to;
+  moved_to.reserve(graph_.blocks.size());
+  for (const Block& block : graph_.blocks)
+    moved_to.push_back(is_argument(block) ? next_argument++ : next_other++);
+  std::ranges::stable_partition(graph_.blocks, is_argument);
+
+  const auto move = [&](View& view) { view.block = moved_to[view.block]; };
+  for (Node& node : graph_.nodes) {
+    for_each_operand(node, move);
+  }
+  std::ranges::for_each(graph_.arguments, move);
+  std::ranges::for_each(graph_.results, move);
+  for (Check& check : graph_.checks) move(check.verdict);
+  std::map<BlockId, Array> contents;
+  for (const auto& [block, bytes] : graph_.contents) contents.emplace(moved_to[block], bytes);
+  graph_.contents = std::move(contents);
+}
+
 Graph Recorder::finish(std::span<const Array> results) {
-  for (const Array& result : results) graph_.results.push_back(view_of(result));
+  for (const Array& result : results) check_read(graph_.results.emplace_back(view_of(result)));
   place_captures();
+  put_arguments_first();
   return std::move(graph_);
 }
 

@@ -220,6 +220,13 @@ void Replay::run(Bindings& bindings, const std::function<void()>& bind_scalars) 
   launch_all(bindings, workspace, is_profiled);
 }
 
+void Replay::run_at_once(const Bindings& bindings) const {
+  const Workspace workspace(context_, slot_bytes_);
+  if (Profile::any_is_open()) return launch(0, step_count(), bindings, workspace, true);
+  const auto launch_steps = [&] { launch(0, step_count(), bindings, workspace); };
+  context_.backend().submit_together(std::cref(launch_steps));
+}
+
 // The first run launches every step, which lets libraries set themselves up. From the second on, a
 // step whose addresses or scalars have ever differed from the first run's is launched by itself,
 // and the segments between such steps are recorded. Steps only ever join that set, so recording

@@ -40,6 +40,8 @@ class Replay {
   // Calls `bind_scalars` once it has its memory, so that a run that fails for lack of that has
   // drawn no random numbers. A long run can be interrupted (see core/interrupt.h).
   void run(Bindings& bindings, const std::function<void()>& bind_scalars);
+  // The same in one piece, with no pause, and keeping no memory afterwards.
+  void run_at_once(const Bindings& bindings) const;
 
   // Of one run, as graph/throttle.h counts it.
   double work() const { return steps_.back().work_before; }

@@ -4,6 +4,7 @@
 #include "core/profile.h"
 #include "graph/recorder.h"
 #include "ops/context.h"
+#include "ops/live/live.h"
 
 namespace nk {
 namespace {
@@ -56,7 +57,8 @@ bool is_brief(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
     return (y == x || (y->dtype() == x->dtype() && is_laid_out_as(*y, *x))) &&
            (!out || spares(*out, *y));
   };
-  return goes_with_x(x1) && goes_with_x(x2);
+  Live* live = Live::active();
+  return goes_with_x(x1) && goes_with_x(x2) && (live == nullptr || live->skips_queue(x->size()));
 }
 
 Array apply_briefly(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {

@@ -4,6 +4,7 @@
 #include "graph/recorder.h"
 #include "ops/copies.h"
 #include "ops/creation.h"
+#include "ops/live/live.h"
 #include "ops/reductions.h"
 #include "ops/shapes.h"
 #include "ops/views.h"
@@ -35,6 +36,8 @@ void check_values(std::string_view op, std::string_view name, const Value& x, st
     return;
   }
   const graph::Recorder::Pause pause;
+  if (x.array() != nullptr) Live::settle(*x.array());
+  const Live::Pause eagerly;
   // Checked on the host, in float64: such arguments are small, and the verdict is needed here.
   const Array values = x.array() != nullptr ? as_dtype(to_device(*x.array(), kCpu), DType::float64)
                                             : full({}, x, DType::float64);

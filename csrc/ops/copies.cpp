@@ -88,6 +88,7 @@ Array to_device(const Array& x, Device device) {
                     x.device(), " to ", device, "; move it outside, or give compile() a device");
   }
   if (!x.device().is_cpu() && !device.is_cpu()) return to_device(to_device(x, kCpu), device);
+  if (Live::active() != nullptr) return Live::active()->transfer(x, device);
   Array moved = empty_like(x, x.dtype(), device);
   if (x.size() == 0) return moved;
   const Array source = x.is_dense() ? x : copy(x);

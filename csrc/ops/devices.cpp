@@ -5,6 +5,7 @@
 #include "backends/cpu/entry.h"
 #include "core/error.h"
 #include "ops/context.h"
+#include "ops/live/live.h"
 
 namespace nk {
 namespace {
@@ -81,6 +82,7 @@ const DeviceInfo& device_info(Device device) {
 }
 
 void synchronize(std::optional<Device> device) {
+  if (Live* live = Live::active()) live->flush();
   for (Context* open : contexts_for(device)) open->backend().synchronize();
 }
 

@@ -9,6 +9,7 @@
 #include "ops/copies.h"
 #include "ops/creation.h"
 #include "ops/devices.h"
+#include "ops/live/live.h"
 #include "ops/shapes.h"
 
 namespace nk {
@@ -58,6 +59,7 @@ bool is_aligned(const Array& x) {
 
 Array aligned_copy(const Array& x) {
   const graph::Recorder::Pause pause;
+  const Live::Pause eagerly;
   Array copied = empty_like(x);
   for (std::int64_t byte = 0; byte < itemsize(x.dtype()); ++byte) {
     assign(byte_of_each_element(copied, byte), byte_of_each_element(x, byte));

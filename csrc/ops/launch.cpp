@@ -1,6 +1,5 @@
 #include "ops/launch.h"
 
-#include "core/profile.h"
 #include "graph/recorder.h"
 #include "ops/context.h"
 #include "ops/shapes.h"
@@ -20,12 +19,14 @@ Launch& Launch::output(const Array& array) {
   device_ = array.device();
   describe_layout(operation_.outputs.emplace_back(), array);
   outputs_.push_back(array.buffer());
+  if (live_ != nullptr) owners_.push_back(array.owner());
   return *this;
 }
 
 Launch& Launch::input(const Array& array) {
   describe_layout(operation_.inputs.emplace_back(), array);
   inputs_.push_back(array.buffer());
+  if (live_ != nullptr) owners_.push_back(array.owner());
   return *this;
 }
 
@@ -33,6 +34,7 @@ Launch& Launch::input(const Array& array, const Dims& shape) {
   if (array.shape() == shape) return input(array);
   operation_.inputs.push_back({array.dtype(), shape, broadcast_strides(array, shape)});
   inputs_.push_back(array.buffer());
+  if (live_ != nullptr) owners_.push_back(array.owner());
   return *this;
 }
 
@@ -52,20 +54,13 @@ void Launch::run() {
     recorder->record(operation_, outputs_, inputs_, scalars_);
     return;
   }
-  describe_addresses(operation_, device_.kind, outputs_, inputs_);
-  Context& device = context(device_);
-  const std::shared_ptr<const Kernel> kernel = device.kernel_for(operation_);
-
-  SmallVector<std::shared_ptr<void>, 4> blocks;
-  SmallVector<Buffer, 4> scratch;
-  for (const std::size_t bytes : kernel->scratch_bytes) {
-    scratch.push_back({blocks.emplace_back(device.pool().allocate(bytes)).get()});
-  }
   SmallVector<ScalarBits, 8> values;
   for (const graph::ScalarSource& scalar : scalars_) values.push_back({scalar.bits});
-  const Arguments arguments{outputs_, inputs_, values, scratch};
-  if (Profile::any_is_open()) return Profile::launch(device, operation_, *kernel, arguments);
-  kernel->launch(arguments);
+  if (live_ != nullptr && live_->device() == device_) {
+    live_->submit({operation_, outputs_, inputs_, values, owners_});
+    return;
+  }
+  context(device_).launch(operation_, outputs_, inputs_, values);
 }
 
 }  // namespace nk

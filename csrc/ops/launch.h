@@ -6,12 +6,14 @@
 #include "core/array.h"
 #include "core/operation.h"
 #include "graph/graph.h"
+#include "ops/live/live.h"
 #include "ops/value.h"
 
 namespace nk {
 
-// Pairs an operation's description with its arguments, and hands both to the device, or to the
-// trace being recorded. It checks nothing, and the memory of its arrays must outlive it.
+// Pairs an operation's description with its arguments, and hands both to the device, to the trace
+// being recorded, or to a live call's queue. It checks nothing, and the memory of its arrays must
+// outlive it. Outputs are given before inputs.
 class Launch {
  public:
   template <std::convertible_to<Operation::Kind> Kind>
@@ -34,6 +36,9 @@ class Launch {
   SmallVector<Buffer, 2> outputs_;
   SmallVector<Buffer, 4> inputs_;
   SmallVector<graph::ScalarSource, 4> scalars_;
+  Live* live_ = Live::active();
+  // In a live call, of the outputs and then the inputs.
+  SmallVector<std::shared_ptr<void>, 6> owners_;
 };
 
 }  // namespace nk

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "graph/recorder.h"
 #include "ops/checks.h"
+#include "ops/live/live.h"
 #include "ops/probability.h"
 #include "ops/shapes.h"
 
@@ -100,7 +101,7 @@ PhiloxState Generator::advance(std::int64_t elements, int words) {
 Array Generator::generate(std::string_view op, const Draw& draw,
                           std::initializer_list<const Value*> parameters, std::uint8_t words,
                           const Formula& formula) {
-  Result result{op, graph::Recorder::place(device_), draw.dtype};
+  Result result{op, Live::place(graph::Recorder::place(device_)), draw.dtype};
   Reads reads;
   for (const Value* parameter : parameters) {
     if (parameter->array() == nullptr) continue;
@@ -135,7 +136,9 @@ Array Generator::uniform(const Value& low, const Value& high, const Draw& draw) 
   check_float(kOp, dtype);
   {
     // As the kernel will find it: the bounds are rounded to the dtype first.
-    const graph::Recorder::Pause on_the_host(low.scalar() != nullptr && high.scalar() != nullptr);
+    const bool are_numbers = low.scalar() != nullptr && high.scalar() != nullptr;
+    const graph::Recorder::Pause on_the_host(are_numbers);
+    const Live::Pause at_once(are_numbers);
     Expression e(kOp);
     const Term top = e.load(high, dtype);
     check_values(kOp, text("high - low in ", dtype), e.evaluate(top - e.load(low, dtype)),

@@ -8,6 +8,7 @@
 #include "graph/recorder.h"
 #include "ops/axis_views.h"
 #include "ops/copies.h"
+#include "ops/live/live.h"
 #include "ops/shapes.h"
 #include "ops/views.h"
 
@@ -67,9 +68,10 @@ std::pair<Array, Array> Reducer::moments(const Finish& finish, bool as_step) con
                         as_step ? Out() : options_.out, is_paired ? &mean : nullptr)};
 }
 
-// A trace's sums are paired only when it is made ready to run, since files hold no pairs.
+// Recorded sums are paired only when they are made ready to run: no other pass or file knows pairs.
 bool Reducer::can_pair() const {
-  return count() >= kLeastPairedTerms && graph::Recorder::active() == nullptr;
+  return count() >= kLeastPairedTerms && graph::Recorder::active() == nullptr &&
+         Live::active() == nullptr;
 }
 
 Result Reducer::describe(DType dtype, bool keepdims) const {

@@ -8,6 +8,7 @@
 #include "graph/recorder.h"
 #include "ops/context.h"
 #include "ops/expression.h"
+#include "ops/live/live.h"
 #include "ops/shapes.h"
 
 namespace nk {
@@ -44,8 +45,10 @@ Array Result::allocate() const {
   Dims strides = order.empty() ? contiguous_strides(shape) : dense_strides(shape, order);
   if (graph::Recorder* recorder = graph::Recorder::active())
     return recorder->allocate(device, dtype, shape, strides);
-  std::shared_ptr<void> block =
-      context(device).pool().allocate(element_count(shape) * itemsize(dtype));
+  const std::int64_t bytes = element_count(shape) * itemsize(dtype);
+  std::shared_ptr<void> block = context(device).pool().allocate(bytes);
+  if (Live* live = Live::active(); live != nullptr && live->device() == device)
+    live->note_allocation(block, bytes);
   const Buffer buffer{block.get()};
   return {device, dtype, shape, std::move(strides), buffer, std::move(block)};
 }

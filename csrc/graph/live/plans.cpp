@@ -1,0 +1,117 @@
+#include "graph/live/plans.h"
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "core/interrupt.h"
+#include "graph/passes.h"
+#include "graph/replay.h"
+
+namespace nk::graph {
+namespace {
+
+// With this many elements for each operation, fusing saves more than planning costs, the first
+// time.
+constexpr std::int64_t kElementsThatRepayPlanning = 1 << 15;
+
+bool repays_planning(const Stretch& stretch) {
+  std::int64_t elements = 0;
+  for (const Stretch::Entry& entry : stretch.entries) elements += entry.description->elements;
+  return elements >= kElementsThatRepayPlanning * std::ssize(stretch.entries);
+}
+
+}  // namespace
+
+// The passes see older memory as runs, so that they know what overlaps. Afterwards each place in a
+// run that an operand starts from becomes a block of its own, whose address is an input.
+struct Plans::Fused {
+  Fused(Context& context, const Stretch& stretch, const Pattern& pattern) {
+    Plan plan = optimize(pattern.graph_of(stretch), context.backend().most_operands(),
+                         context.device().kind);
+    std::vector<Block>& blocks = plan.graph.blocks;
+    std::vector<Node>& nodes = plan.graph.nodes;
+    nodes.insert(nodes.begin(), plan.setup.begin(), plan.setup.end());
+
+    std::map<std::pair<BlockId, std::int64_t>, BlockId> block_at;
+    for (std::uint32_t use = 0; use < stretch.uses.size(); ++use) {
+      if (stretch.memories[stretch.uses[use].memory].is_new()) continue;
+      if (!block_at.try_emplace(pattern.place_of(stretch, use), blocks.size()).second) continue;
+      anchors.emplace_back(blocks.size(), use);
+      blocks.push_back({Block::Role::argument});
+    }
+    for (Node& node : nodes) {
+      for_each_operand(node, [&](View& view) {
+        const auto found = block_at.find({view.block, view.offset});
+        if (found == block_at.end()) return;
+        view.block = found->second;
+        view.offset = 0;
+      });
+      for (const ScalarSource& scalar : node.scalars) {
+        if (!scalar.is_constant()) late_scalars.push_back(scalar.source);
+      }
+    }
+    block_count = blocks.size();
+    kernel_count = nodes.size();
+    replay.emplace(context, blocks, nodes, bind(stretch).blocks);
+  }
+
+  Bindings bind(const Stretch& stretch) const {
+    Bindings bindings{std::vector<Buffer>(block_count)};
+    for (std::size_t i = 0; i < stretch.memories.size(); ++i) {
+      const Stretch::Memory& memory = stretch.memories[i];
+      if (memory.is_new() && !memory.is_temporary()) bindings.blocks[i] = {memory.handle};
+    }
+    for (const auto& [block, use] : anchors)
+      bindings.blocks[block] = stretch.buffer_of(stretch.uses[use]);
+    bindings.scalars.reserve(late_scalars.size());
+    for (const std::uint32_t source : late_scalars)
+      bindings.scalars.push_back(stretch.scalars[source]);
+    return bindings;
+  }
+
+  // Pairs of a block and the use whose address it has.
+  std::vector<std::pair<BlockId, std::uint32_t>> anchors;
+  std::vector<std::uint32_t> late_scalars;
+  std::size_t block_count;
+  std::size_t kernel_count;
+  std::optional<Replay> replay;
+};
+
+std::shared_ptr<const Description> Plans::describe(const Operation& operation) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto* known = descriptions_.find(operation)) return *known;
+  auto description = std::make_shared<const Description>(operation, context_.device().kind);
+  descriptions_.insert(operation, description);
+  return description;
+}
+
+std::shared_ptr<Plans::Fused> Plans::plan_for(const Stretch& stretch, const Pattern& pattern) {
+  std::unique_lock lock(mutex_);
+  const auto* known = plans_.find(pattern.key());
+  if (known != nullptr && *known != nullptr) return *known;
+  lock.unlock();
+  std::shared_ptr<Fused> plan;
+  if (known != nullptr || repays_planning(stretch)) {
+    const Uninterrupted whole;
+    plan = std::make_shared<Fused>(context_, stretch, pattern);
+    ++made_;
+  }
+  lock.lock();
+  // Held past the unlock, since a kernel's destructor may take locks of its own.
+  const auto evicted = plans_.insert(pattern.key(), plan);
+  lock.unlock();
+  return plan;
+}
+
+std::size_t Plans::run(Stretch& stretch, const Pattern& pattern) {
+  const std::shared_ptr<Fused> plan = plan_for(stretch, pattern);
+  if (plan == nullptr) {
+    stretch.run_unplanned(context_);
+    return stretch.entries.size();
+  }
+  plan->replay->run_at_once(plan->bind(stretch));
+  return plan->kernel_count;
+}
+
+}  // namespace nk::graph

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "core/fork.h"
+#include "core/lru_cache.h"
+#include "graph/live/pattern.h"
+
+namespace nk::graph {
+
+// What the live calls of one function have planned on one device. Several threads may use it.
+class Plans {
+ public:
+  explicit Plans(Context& context) : context_(context) {}
+
+  Context& context() const { return context_; }
+  std::shared_ptr<const Description> describe(const Operation& operation);
+  // Runs a stretch, fused if its pattern has come before or its work repays planning at once. Gives
+  // the number of kernels. The stretch's surviving memory must have been locked.
+  std::size_t run(Stretch& stretch, const Pattern& pattern);
+  // How many plans have ever been made.
+  std::size_t count() const { return made_; }
+
+ private:
+  struct Fused;
+  static constexpr std::size_t kMostDescriptions = 4096;
+  static constexpr std::size_t kMostPatterns = 256;
+
+  std::shared_ptr<Fused> plan_for(const Stretch& stretch, const Pattern& pattern);
+
+  Context& context_;
+  std::atomic<std::size_t> made_ = 0;
+  ForkSafeMutex mutex_;
+  LruCache<Operation, std::shared_ptr<const Description>> descriptions_{kMostDescriptions};
+  // Null for a pattern that has come only once.
+  LruCache<std::vector<std::int64_t>, std::shared_ptr<Fused>> plans_{kMostPatterns};
+};
+
+}  // namespace nk::graph
