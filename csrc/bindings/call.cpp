@@ -2,27 +2,66 @@
 
 #include <algorithm>
 
+#include "bindings/compile/live_call.h"
 #include "bindings/numpy.h"
-#include "bindings/tracing.h"
 #include "core/error.h"
 #include "ops/copies.h"
 
 namespace nk::python {
 
+namespace {
+
+// A live call copies a NumPy array up to this size when it is used, since NumPy may change it
+// behind the queue. An operation on a larger one runs at once.
+constexpr std::int64_t kMostBytesCopiedAtUse = 1 << 16;
+
+}  // namespace
+
 Call::Call(const Signature& signature, PyObject* const* values, std::size_t count,
            PyObject* keywords)
-    : signature_(signature), bound_(signature.bind(values, count, keywords, collected_)) {
-  for (const py::handle object : bound_) {
-    if (const Array* array = as_array(object)) {
-      use_device(array->device());
-      break;
-    }
-  }
+    : signature_(signature),
+      keywords_(keywords),
+      bound_(signature.bind(values, count, keywords, collected_)) {
+  if (live_ != nullptr) device_ = live_->device();
+  for (const py::handle object : bound_) note_operand(object);
+}
+
+void Call::note_operand(py::handle object) {
+  const ArrayObject* operand = as_array_object(object);
+  if (operand == nullptr) return;
+  const Device device = operand->array.device();
+  if (!has_array_ || (live_ != nullptr && device == live_->device())) device_ = device;
+  has_array_ = true;
+  gives_nk_array_ = gives_nk_array_ || !operand->role.is_stand_in;
 }
 
 void Call::use_device(Device device) {
   device_ = device;
   gives_nk_array_ = true;
+}
+
+Array Call::moved_if_live(Array array) {
+  if (live_ == nullptr || live_->device().is_cpu() || array.device() == device_ ||
+      (array.device().is_cpu() ? device_ : array.device()) != live_->device()) {
+    return array;
+  }
+  const GilRelease release;
+  return to_device(array, device_);
+}
+
+Array Call::from_numpy(Array view) {
+  if (live_ == nullptr) return view;
+  if (!live_->device().is_cpu() || view.nbytes() > kMostBytesCopiedAtUse)
+    return moved_if_live(std::move(view));
+  const Live::Pause eagerly;
+  return copy(view);
+}
+
+Array Call::writable(Array array) {
+  if (live_ == nullptr || !array.writable()) return counted(std::move(array));
+  Array moved = moved_if_live(array);
+  if (moved.device() != array.device()) uploaded_.push_back({std::move(array), moved});
+  return counted(std::move(moved));
 }
 
 Array&& Call::counted(Array&& array) {
@@ -33,10 +72,12 @@ Array&& Call::counted(Array&& array) {
 }
 
 Array Call::array(py::handle object, std::optional<DType> dtype) {
-  if (const Array* array = as_array(object)) return counted(admit(op(), *array));
+  if (ArrayObject* array = as_array_object(object))
+    return counted(moved_if_live(admit(op(), *array)));
   // The common case needs no conversion, and the caller keeps the array alive.
   if (is_plain_ndarray(object) && !is_tracing()) {
-    if (std::optional<Array> view = borrow(op(), object)) return counted(*std::move(view));
+    if (std::optional<Array> view = borrow(op(), object))
+      return counted(from_numpy(*std::move(view)));
   }
   const bool is_homeless = !is_ndarray(object) && (is_list(object) || to_scalar(op(), object));
   const py::handle ndarray = keep(to_ndarray(op(), object, is_homeless ? dtype : std::nullopt));
@@ -46,7 +87,9 @@ Array Call::array(py::handle object, std::optional<DType> dtype) {
     const Array captured = admit_numpy(view.value(), kept_.back(), is_homeless);
     return is_homeless ? as_dtype(captured, dtype.value_or(view->dtype())) : captured;
   }
-  if (!is_homeless || (device_.is_cpu() && !dtype)) return counted(std::move(view).value());
+  if (!is_homeless || (device_.is_cpu() && !dtype))
+    return counted(from_numpy(std::move(view).value()));
+  if (device_.is_cpu()) view = from_numpy(std::move(view).value());
   const GilRelease release(!device_.is_cpu());
   return counted(to_device(as_dtype(view.value(), dtype.value_or(view->dtype())), device_));
 }
@@ -59,11 +102,7 @@ std::vector<Array> Call::arrays(std::string_view name) {
   const Argument argument = (*this)[name];
   if (PySequence_Check(argument.object.ptr()) == 0) argument.refuse("a sequence of arrays");
   const py::handle items = keep(checked(PySequence_Tuple(argument.object.ptr())));
-  for (const py::handle item : items) {
-    if (const Array* array = as_array(item); array != nullptr && !gives_nk_array_) {
-      use_device(array->device());
-    }
-  }
+  for (const py::handle item : items) note_operand(item);
   std::vector<Array> converted;
   for (const py::handle item : items) converted.push_back(array(item));
   return converted;
@@ -76,6 +115,12 @@ Array Call::indices(py::handle object) {
 
 Array Call::owned_array(std::string_view name) {
   const py::handle object = (*this)[name].object;
+  if (live_ != nullptr && !has_array_) {
+    // A view of a real NumPy array is one too, and knows nothing of the queue.
+    pause_.emplace();
+    live_ = nullptr;
+    device_ = kCpu;
+  }
   const std::size_t kept_before = kept_.size();
   Array view = array(object);
   if (view.owner() != nullptr) return view;
@@ -99,15 +144,15 @@ std::optional<Value> Call::optional_value(std::string_view name) {
 Out Call::target(std::string_view name) {
   const Argument argument = (*this)[name];
   if (argument.is_none()) return std::nullopt;
-  if (const Array* array = as_array(argument.object)) return counted(admit(op(), *array));
+  if (ArrayObject* array = as_array_object(argument.object)) return writable(admit(op(), *array));
   if (!is_ndarray(argument.object)) argument.refuse("a NumPy array or an nk.Array");
   if (is_tracing()) return array(argument.object);
   const py::handle ndarray = keep(to_ndarray(op(), argument.object));
-  if (std::optional<Array> view = borrow(op(), ndarray)) return counted(*std::move(view));
+  if (std::optional<Array> view = borrow(op(), ndarray)) return writable(*std::move(view));
 
   const py::handle native = keep(native_copy(ndarray));
   staged_.push_back({ndarray, native});
-  const Array view = counted(borrow(op(), native).value());
+  const Array view = writable(borrow(op(), native).value());
   return ndarray.attr("flags").attr("writeable").cast<bool>() ? view : view.read_only();
 }
 
@@ -118,12 +163,19 @@ Out Call::out(std::string_view name) {
 }
 
 py::object Call::to_result(Array result, bool scalar_if_0d) const {
+  for (const auto& [host, uploaded] : uploaded_) {
+    const GilRelease release;
+    assign(host, to_device(uploaded, kCpu));
+  }
   for (const StagedTarget& target : staged_) numpy().attr("copyto")(target.original, target.native);
   if (out_) return py::reinterpret_borrow<py::object>(out_);
-  if (scalar_if_0d) note_numpy_scalar(result);
-  if (gives_nk_array_ || result.is_traced()) return to_python(std::move(result));
-  py::object ndarray = to_numpy(result);
-  return scalar_if_0d && result.ndim() == 0 ? py::object(ndarray[py::tuple()]) : ndarray;
+  const bool is_scalar = scalar_if_0d && result.ndim() == 0;
+  if (gives_nk_array_) return to_python(std::move(result), {.is_scalar = is_scalar});
+  // A scalar that has its value already is NumPy's own, which is quicker in all that follows.
+  const bool is_late = live_ != nullptr && !(is_scalar && live_->is_idle());
+  if (is_late || result.is_traced() || !result.device().is_cpu())
+    return to_python(std::move(result), {true, is_scalar});
+  return is_scalar ? to_numpy_scalar(result.data<void>(), result.dtype()) : to_numpy(result);
 }
 
 py::object Call::to_results(std::initializer_list<Array> results) const {

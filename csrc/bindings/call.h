@@ -6,13 +6,17 @@
 #include <vector>
 
 #include "bindings/argument.h"
+#include "bindings/array_object.h"
 #include "bindings/function.h"
+#include "ops/live/live.h"
 #include "ops/value.h"
 
 namespace nk::python {
 
 // One call from Python. It turns arguments into arrays, keeps alive the memory that those borrow,
-// and returns the result as the caller's kind of array: an nk.Array if any argument was one.
+// and returns the result as the caller's kind of array: an nk.Array if any argument was one, and
+// inside a compiled function a stand-in where it would be NumPy's. In a live call on a GPU, it also
+// moves arrays from the host up, and back if they are written.
 class Call {
  public:
   Call(const Signature& signature, PyObject* const* values, std::size_t count, PyObject* keywords);
@@ -21,6 +25,7 @@ class Call {
   Argument operator[](std::string_view name) const {
     return {op(), name, bound_[signature_.position(name)]};
   }
+  bool has_keyword(const char* name) const { return keywords_ && keywords_.contains(name); }
 
   // Scalars and lists are sent to the call's device, in `dtype` if there is one.
   Array array(py::handle object, std::optional<DType> dtype = {});
@@ -45,6 +50,8 @@ class Call {
   Device device() const { return device_; }
   // Makes the result an nk.Array, and `device` the home of scalars and lists.
   void use_device(Device device);
+  // In a live call, has other arrays brought to this one's device, even if that is the host.
+  void stay_with(const Array& x) { device_ = x.device(); }
 
   // Runs `work`, which must not touch Python, without the GIL unless it is sure to be brief.
   template <class Work>
@@ -78,17 +85,32 @@ class Call {
     py::handle native;
   };
 
+  // A target on the host, and its copy on a live call's GPU.
+  struct UploadedTarget {
+    Array host;
+    Array uploaded;
+  };
+
+  void note_operand(py::handle object);
+  Array moved_if_live(Array array);
+  Array from_numpy(Array view);
+  Array writable(Array array);
   py::handle keep(py::object object) { return kept_.emplace_back(std::move(object)); }
   Array&& counted(Array&& array);
 
   const Signature& signature_;
+  py::handle keywords_;
   py::object collected_;
   Signature::Bound bound_;
   SmallVector<py::object, 4> kept_;
   // Unaligned and byte-swapped targets are written through a copy.
   SmallVector<StagedTarget, 1> staged_;
+  std::vector<UploadedTarget> uploaded_;
   py::handle out_;
+  Live* live_ = Live::active();
+  std::optional<Live::Pause> pause_;
   Device device_;
+  bool has_array_ = false;
   bool gives_nk_array_ = false;
   // The product of the arrays' sizes, which bounds the work of any broadcast or product.
   double elements_ = 1;

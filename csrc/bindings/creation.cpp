@@ -1,8 +1,8 @@
 #include "ops/creation.h"
 
 #include "bindings/call.h"
+#include "bindings/compile/live_call.h"
 #include "bindings/numpy.h"
-#include "bindings/tracing.h"
 #include "core/error.h"
 #include "graph/recorder.h"
 #include "ops/copies.h"
@@ -31,7 +31,7 @@ py::object asarray(Call& call) {
 
   bool is_shared = true;
   const Array source = [&] {
-    if (const Array* array = as_array(object)) return admit(call.op(), *array);
+    if (ArrayObject* array = as_array_object(object)) return admit(call.op(), *array);
     // Python numbers go straight to the dtype, so that large integers never pass through a float.
     const bool is_numbers = is_list(object) || to_scalar(call.op(), object);
     py::object ndarray = to_ndarray(call.op(), object, is_numbers ? requested : std::nullopt);
@@ -39,7 +39,11 @@ py::object asarray(Call& call) {
     if (!is_native) ndarray = native_copy(ndarray);
     is_shared = is_native && !is_numbers;
     const Array view = borrow(call.op(), ndarray).value();
-    if (!is_tracing()) return with_owner(view, ndarray);
+    if (!is_tracing()) {
+      Array owned = with_owner(view, ndarray);
+      if (Live::active() != nullptr && is_shared) Live::active()->share(owned, owned.owner());
+      return owned;
+    }
     // Asking for a device places the trace there, and brings the array with it.
     const bool moves = !choose_device(call, kCpu).is_cpu();
     is_shared = is_shared && !moves;
@@ -56,8 +60,8 @@ py::object asarray(Call& call) {
                      dtype, " on ", device);
   }
   if (is_shared && copy != true) {
-    return as_array(object) != nullptr ? py::reinterpret_borrow<py::object>(object)
-                                       : to_python(source);
+    const bool is_nk_array = as_array(object) != nullptr && !role_of(object).is_stand_in;
+    return is_nk_array ? py::reinterpret_borrow<py::object>(object) : to_python(source);
   }
   return call.compute_array([&] {
     const bool copies = is_shared || source.is_traced();
@@ -141,7 +145,7 @@ void bind_creation(py::module_& module) {
            const Scalar stop = call[has_start ? "stop" : "start"].scalar();
            const Scalar step = call["step"].scalar();
            const std::optional<DType> dtype = dtype_option(call);
-           const Device device = choose_device(call, kCpu);
+           const Device device = choose_device(call, Live::place(kCpu));
            call.use_device(device);
            return call.compute_array([&] { return arange(start, stop, step, dtype, device); });
          });

@@ -1,8 +1,9 @@
 #include "bindings/exchange.h"
 
 #include "bindings/call.h"
+#include "bindings/compile/hooks.h"
+#include "bindings/compile/live_call.h"
 #include "bindings/numpy.h"
-#include "bindings/tracing.h"
 #include "core/error.h"
 
 namespace nk::python {
@@ -50,6 +51,8 @@ const Array& shareable(const Argument& argument) {
                            " cannot be exported: a WebGPU buffer has no address that another "
                            "library could use; download it with numpy()");
   }
+  admit_to_call(*as_array_object(argument.object));
+  if (Live* live = Live::active()) live->share(*x, x->owner());
   return *x;
 }
 
@@ -64,6 +67,7 @@ Array lent(const Array& x) {
 Array adopted(const Array& view, py::handle owner) {
   if (view.size() == 0) return view;
   const Array owned = lent(with_owner(view, owner));
+  if (Live* live = Live::active()) live->share(owned, owned.owner());
   const GilRelease release(!owned.device().is_cpu() || !is_aligned(owned));
   if (!owned.device().is_cpu()) wait_for_all_streams(owned.device());
   return is_aligned(owned) ? owned : aligned_copy(owned);
@@ -72,6 +76,9 @@ Array adopted(const Array& view, py::handle owner) {
 int get_buffer(PyObject* self, Py_buffer* view, int flags) {
   view->obj = nullptr;
   try {
+    ArrayObject& object = *as_array_object(self);
+    if (object.role.is_stand_in && !object.array.is_traced())
+      return PyObject_GetBuffer(hook("lend_implicitly")(py::handle(self)).ptr(), view, flags);
     const Array& x = shareable({"buffer", "self", self});
     if (!x.device().is_cpu()) {
       fail<py::buffer_error>("an array on ", x.device(),

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "bindings/call.h"
+#include "bindings/compile/hooks.h"
 #include "core/error.h"
 
 namespace nk::python {
@@ -36,9 +37,26 @@ Function*& carried_function(PyObject* carrier) {
   return *static_cast<Function**>(PyModule_GetState(carrier));
 }
 
+// A method of nk.Array has failed. Inside a compiled function, it must still do what NumPy's does.
+PyObject* retry_as_numpy(const std::string& name, std::span<PyObject* const> values,
+                         PyObject* keywords) {
+  if (values.empty() || as_array(values[0]) == nullptr || !answers_as_numpy(values[0]))
+    return nullptr;
+  return guarded(name, [&] {
+    const py::error_already_set raised;
+    if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
+    const py::tuple args(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) args[i] = py::handle(values[i]);
+    const py::dict kwargs;
+    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i)
+      kwargs[PyTuple_GET_ITEM(keywords, i)] = py::handle(values.data()[values.size() + i]);
+    return hook("retry_method")(name, raised.value(), args, kwargs);
+  });
+}
+
 PyObject* invoke(PyObject* carrier, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
   const Function& function = *carried_function(carrier);
-  try {
+  PyObject* result = guarded(function.signature.name(), [&] {
     // Methods take their first argument's class for granted: an nk.Array owns its memory.
     if (function.owner != nullptr && count > 0 && Py_TYPE(values[0]) != function.owner) {
       const py::handle owner(reinterpret_cast<PyObject*>(function.owner));
@@ -46,11 +64,10 @@ PyObject* invoke(PyObject* carrier, PyObject* const* values, Py_ssize_t count, P
           text("numkern's ", std::string(py::str(owner.attr("__name__")))));
     }
     Call call(function.signature, values, count, keywords);
-    return function.body(call).release().ptr();
-  } catch (const std::exception&) {
-    set_python_error(function.signature.name());
-    return nullptr;
-  }
+    return function.body(call);
+  });
+  if (result != nullptr || function.owner != array_type) return result;
+  return retry_as_numpy(function.signature.name(), std::span(values, count), keywords);
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "bindings/call.h"
+#include "bindings/compile/live_call.h"
 #include "bindings/numpy.h"
-#include "bindings/tracing.h"
 #include "core/error.h"
 #include "ops/axis_views.h"
 #include "ops/copies.h"
@@ -19,31 +19,46 @@ bool is_array_index(py::handle item) {
          (is_ndarray(item) && item.attr("ndim").cast<int>() > 0);
 }
 
+bool is_integer_scalar(py::handle item) {
+  return role_of(item).is_scalar && is_integer(as_array(item)->dtype());
+}
+
 // A subscript applied as far as a view can go.
 class Subscript {
  public:
-  Subscript(Call& call, const Array& x) : view(x) {
-    const py::handle key = call["key"].object;
-    const py::tuple items =
-        PyTuple_Check(key.ptr()) ? py::reinterpret_borrow<py::tuple>(key) : py::make_tuple(key);
+  Subscript(Call& call, const Array& x, bool is_written) : view(x), x_(x) {
+    PyObject* key = call["key"].object.ptr();
+    const std::span<PyObject* const> items =
+        PyTuple_Check(key) ? std::span(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key))
+                           : std::span(&key, 1);
     std::size_t unnamed = count_unnamed_axes(x, items);
     for (const py::handle item : items) {
       const bool picks = !item.is_none() && !item.is(py::ellipsis()) && !PySlice_Check(item.ptr());
       if (picks && !follows_pick_) ++pick_groups_;
       follows_pick_ = picks;
       if (item.is_none()) {
-        view = expand_dims(view, {static_cast<std::int64_t>(axis_++)});
+        add_axis(1, 0);
       } else if (item.is(py::ellipsis())) {
-        axis_ += std::exchange(unnamed, 0);
+        keep_axes(std::exchange(unnamed, 0));
         has_ellipsis_ = true;
       } else if (!picks) {
         slice(item);
+      } else if (is_integer_scalar(item) && (is_written || should_read(*as_array(item)))) {
+        pick(item);
       } else if (is_array_index(item)) {
+        has_scalar_index = is_integer_scalar(item);
         remember_indices(call.indices(item));
       } else {
         pick(item);
       }
     }
+    keep_axes(unnamed);
+    if (shape_.size() > kMaxRank) check_shape("index", shape_, x.dtype());
+    view = x.view(shape_, strides_, element_count(shape_) > 0 ? offset_ : 0);
+  }
+
+  bool is_element() const {
+    return !has_ellipsis_ && view.ndim() == (indices ? 1 : 0) && (!indices || indices->ndim() == 0);
   }
 
   // The elements selected: a view, but a copy for one element or an integer array.
@@ -57,9 +72,11 @@ class Subscript {
 
   Array view;
   std::optional<Array> indices;
+  // Whether those are a scalar, which in NumPy would have given a view.
+  bool has_scalar_index = false;
 
  private:
-  static std::size_t count_unnamed_axes(const Array& x, const py::tuple& items) {
+  static std::size_t count_unnamed_axes(const Array& x, std::span<PyObject* const> items) {
     std::size_t named = 0;
     int ellipses = 0;
     for (const py::handle item : items) {
@@ -74,13 +91,32 @@ class Subscript {
     return x.ndim() - named;
   }
 
+  // A scalar acts as an integer. It is left on its device only where its value is not yet known, or
+  // where waiting for it would gain nothing, since the result is a copy in any case.
+  bool should_read(const Array& index) const {
+    if (index.is_traced()) return is_tracing() && known_values(index).has_value();
+    return x_.ndim() > 1 || index.device().is_cpu() || index.device() != x_.device();
+  }
+
+  void add_axis(std::int64_t extent, std::int64_t stride) {
+    shape_.push_back(extent);
+    strides_.push_back(stride);
+  }
+
+  void keep_axes(std::size_t count) {
+    for (const std::size_t end = axis_ + count; axis_ < end; ++axis_)
+      add_axis(x_.shape()[axis_], x_.strides()[axis_]);
+  }
+
   void slice(py::handle item) {
     Py_ssize_t start = 0;
     Py_ssize_t stop = 0;
     Py_ssize_t step = 0;
     if (PySlice_Unpack(item.ptr(), &start, &stop, &step) != 0) throw py::error_already_set();
-    const Py_ssize_t count = PySlice_AdjustIndices(view.shape()[axis_], &start, &stop, step);
-    view = slice_axis(view, axis_++, start, count, step);
+    const Py_ssize_t count = PySlice_AdjustIndices(x_.shape()[axis_], &start, &stop, step);
+    const std::int64_t stride = x_.strides()[axis_++];
+    offset_ += count > 0 ? start * stride : 0;
+    add_axis(count, count > 1 ? step * stride : stride);
   }
 
   void pick(py::handle item) {
@@ -90,12 +126,11 @@ class Subscript {
     }
     const Py_ssize_t index = PyNumber_AsSsize_t(item.ptr(), PyExc_IndexError);
     if (PyErr_Occurred() != nullptr) throw py::error_already_set();
-    const std::int64_t extent = view.shape()[axis_];
+    const std::int64_t extent = x_.shape()[axis_];
     if (index < -extent || index >= extent) {
       fail<IndexError>("index: ", index, " is out of range for an axis of length ", extent);
     }
-    view = squeeze(slice_axis(view, axis_, index < 0 ? index + extent : index, 1),
-                   Dims{static_cast<std::int64_t>(axis_)});
+    offset_ += (index < 0 ? index + extent : index) * x_.strides()[axis_++];
   }
 
   void remember_indices(Array array) {
@@ -107,9 +142,15 @@ class Subscript {
     if (!is_integer(array.dtype())) fail<IndexError>("index: needs integers, not ", array.dtype());
     if (indices) fail<IndexError>("index: at most one integer array is supported");
     indices = std::move(array);
-    index_axis_ = static_cast<std::int64_t>(axis_++);
+    index_axis_ = std::ssize(shape_);
+    keep_axes(1);
   }
 
+  const Array& x_;
+  Dims shape_;
+  Dims strides_;
+  std::int64_t offset_ = 0;
+  // The next axis of `x_`.
   std::size_t axis_ = 0;
   std::int64_t index_axis_ = 0;
   // Runs of neighbouring integers and integer arrays.
@@ -119,13 +160,18 @@ class Subscript {
 };
 
 py::object get_item(Call& call) {
-  const Subscript subscript(call, call.array("self"));
-  const Array result = call.run([&] { return subscript.read(); });
-  if (result.buffer().handle != subscript.view.buffer().handle) note_numpy_scalar(result);
-  return call.to_result(result, false);
+  call.stay_with(*as_array(call["self"].object));
+  const Array self = call.array("self");
+  const Subscript subscript(call, self, false);
+  if (!subscript.indices && !subscript.is_element()) return call.to_result(subscript.view, false);
+  Array result = call.run([&] { return subscript.read(); });
+  if (subscript.has_scalar_index && !subscript.is_element())
+    graph::Recorder::active()->note_copied_view(result, self);
+  return call.to_result(std::move(result), subscript.is_element());
 }
 
 py::object set_item(Call& call) {
+  call.stay_with(*as_array(call["self"].object));
   const Array self = call.array("self");
   const Value value = call.value(call["value"].object, self.dtype());
   if (const py::handle key = call["key"].object; is_array_index(key) && !PyTuple_Check(key.ptr())) {
@@ -134,7 +180,7 @@ py::object set_item(Call& call) {
       return py::none();
     }
   }
-  const Subscript subscript(call, self);
+  const Subscript subscript(call, self, true);
   if (subscript.indices) {
     fail<IndexError>(
         "assign: only a basic index or a mask can be assigned to, not an integer array");
@@ -143,8 +189,76 @@ py::object set_item(Call& call) {
   return py::none();
 }
 
+// The element that a subscript of Python integers names in a stand-in of this thread's live call on
+// the CPU, else null. A loop over single elements then runs on NumPy's own scalars.
+std::byte* element_in_live_call(const ArrayObject& object, PyObject* key) {
+  const Array& x = object.array;
+  if (object.call == nullptr || !object.role.is_stand_in || object.call != LiveCall::active() ||
+      !x.device().is_cpu()) {
+    return nullptr;
+  }
+  const std::span<PyObject* const> items =
+      PyTuple_CheckExact(key) ? std::span(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key))
+                              : std::span(&key, 1);
+  if (items.size() != x.ndim()) return nullptr;
+  std::int64_t offset = 0;
+  for (std::size_t axis = 0; axis < items.size(); ++axis) {
+    PyObject* item = items[axis];
+    if (!PyLong_CheckExact(item) && !(is_numpy_scalar(item) && PyIndex_Check(item) != 0))
+      return nullptr;
+    const std::int64_t extent = x.shape()[axis];
+    const Py_ssize_t index = PyNumber_AsSsize_t(item, nullptr);
+    if (index == -1 && PyErr_Occurred() != nullptr) throw py::error_already_set();
+    if (index < -extent || index >= extent) return nullptr;
+    offset += (index < 0 ? index + extent : index) * x.strides()[axis];
+  }
+  return x.buffer().address() + offset * itemsize(x.dtype());
+}
+
+// Python calls these two in place of the methods, which would take longer than one element does.
+PyObject* get_method = nullptr;
+PyObject* set_method = nullptr;
+
+PyObject* get_slot(PyObject* self, PyObject* key) {
+  return guarded("index", [&] {
+    const ArrayObject& object = *as_array_object(self);
+    std::byte* element = element_in_live_call(object, key);
+    if (element == nullptr)
+      return checked(PyObject_Vectorcall(get_method, std::array{self, key}.data(), 2, nullptr));
+    object.call->settle_element(element, itemsize(object.array.dtype()));
+    return to_numpy_scalar(element, object.array.dtype());
+  });
+}
+
+// Whether it could store the value at once.
+bool store_element(const ArrayObject& object, PyObject* key, PyObject* value) {
+  const DType dtype = object.array.dtype();
+  const bool is_float64 = dtype == DType::float64 && PyFloat_Check(value);
+  if (!is_float64 && !PyLong_CheckExact(value) && !is_numpy_scalar(value)) return false;
+  std::byte* element = element_in_live_call(object, key);
+  if (element == nullptr || !object.array.writable() || !object.call->skips_queue(1)) return false;
+  if (is_float64) {
+    *reinterpret_cast<double*>(element) = PyFloat_AS_DOUBLE(value);
+  } else {
+    to_numpy(Array(kCpu, dtype, {}, {}, {element}))[py::tuple()] = py::handle(value);
+  }
+  return true;
+}
+
+int set_slot(PyObject* self, PyObject* key, PyObject* value) {
+  PyObject* done = guarded("assign", [&]() -> py::object {
+    if (value == nullptr) fail<ValueError>("an array's elements cannot be deleted");
+    const ArrayObject& object = *as_array_object(self);
+    if (object.call != nullptr && store_element(object, key, value)) return py::none();
+    return checked(
+        PyObject_Vectorcall(set_method, std::array{self, key, value}.data(), 3, nullptr));
+  });
+  Py_XDECREF(done);
+  return done != nullptr ? 0 : -1;
+}
+
 py::object length(Call& call) {
-  const Array self = call.array("self");
+  const Array& self = *as_array(call["self"].object);
   if (self.ndim() == 0) fail<TypeError>("a 0-d array has no length and cannot be iterated");
   return py::int_(self.shape()[0]);
 }
@@ -155,17 +269,23 @@ void bind_indexing(py::module_& module) {
   const py::object array = module.attr("Array");
   define(array, "__getitem__(self, key, /)", "", get_item);
   define(array, "__setitem__(self, key, value, /)", "", set_item);
+  get_method = py::object(array.attr("__getitem__")).release().ptr();
+  set_method = py::object(array.attr("__setitem__")).release().ptr();
+  array_type->tp_as_mapping->mp_subscript = get_slot;
+  array_type->tp_as_mapping->mp_ass_subscript = set_slot;
   define(array, "__len__(self, /)", "", length);
   // Not left to __getitem__, by which a 0-d array would pass for an empty one.
   define(array, "__iter__(self, /)", "", [](Call& call) {
     const py::module_ builtins = py::module_::import("builtins");
-    return builtins.attr("map")(call["self"].object.attr("__getitem__"),
-                                builtins.attr("range")(length(call)));
+    const py::object get =
+        checked(PyMethod_New(py::object(py::module_::import("operator").attr("getitem")).ptr(),
+                             call["self"].object.ptr()));
+    return builtins.attr("map")(get, builtins.attr("range")(length(call)));
   });
   define(array, "__contains__(self, value, /)", "", [](Call& call) {
     const py::object equal =
         checked(PyObject_RichCompare(call["self"].object.ptr(), call["value"].object.ptr(), Py_EQ));
-    return py::bool_(as_array(equal) != nullptr ? equal.attr("any")() : equal);
+    return py::bool_(py::hasattr(equal, "any") ? equal.attr("any")() : equal);
   });
 }
 

@@ -14,7 +14,8 @@ PYBIND11_MODULE(_core, module) {
   }
 
   bind_errors(module);
-  bind_classes(module);
+  bind_device_class(module);
+  bind_array_class(module);
   bind_devices(module);
   bind_creation(module);
   bind_views(module);
@@ -25,9 +26,9 @@ PYBIND11_MODULE(_core, module) {
   bind_nn(module);
   bind_random(module);
   bind_quantize(module);
-  bind_tracing(module);
   bind_graphs(module);
   bind_array_methods(module);
+  bind_operators(module);
   bind_indexing(module);
   bind_exchange(module);
   bind_profile(module);

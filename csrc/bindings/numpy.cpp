@@ -1,11 +1,10 @@
 #include "bindings/numpy.h"
 
 #include <pybind11/numpy.h>
-#include <unistd.h>
 
 #include <array>
 
-#include "bindings/tracing.h"
+#include "bindings/compile/tracing.h"
 #include "core/error.h"
 #include "ops/shapes.h"
 
@@ -16,7 +15,7 @@ using Api = py::detail::npy_api;
 
 constexpr int kHalfTypeNumber = 23;
 
-DType dtype_of(std::string_view op, py::handle descriptor) {
+std::optional<DType> supported_dtype(py::handle descriptor) {
   const auto* fields = py::detail::array_descriptor_proxy(descriptor.ptr());
   // By type number. C's long, at 7 and 8, has 64 bits wherever this library builds.
   constexpr std::array kByNumber{DType::bool_,  DType::int8,  DType::uint8,  DType::int16,
@@ -27,7 +26,11 @@ DType dtype_of(std::string_view op, py::handle descriptor) {
   if (static_cast<std::size_t>(fields->type_num) < kByNumber.size()) {
     return kByNumber[fields->type_num];
   }
-  if (fields->type_num == kHalfTypeNumber) return DType::float16;
+  return fields->type_num == kHalfTypeNumber ? std::optional(DType::float16) : std::nullopt;
+}
+
+DType dtype_of(std::string_view op, py::handle descriptor) {
+  if (const std::optional<DType> dtype = supported_dtype(descriptor)) return *dtype;
   fail<TypeError>(op, ": dtype ", std::string(py::str(descriptor)),
                   " is not supported; use bool, an integer, float16, float32 or float64");
 }
@@ -42,6 +45,11 @@ py::handle remembered(py::handle& slot, Find find) {
 py::handle numpy_scalar_type() {
   static py::handle type;
   return remembered(type, [] { return numpy().attr("generic"); });
+}
+
+bool has_supported_form(py::handle ndarray) {
+  const auto* fields = py::detail::array_proxy(ndarray.ptr());
+  return supported_dtype(fields->descr) && static_cast<std::size_t>(fields->nd) <= kMaxRank;
 }
 
 bool is_masked(py::handle object) {
@@ -75,16 +83,12 @@ bool needs_exact_integers(py::handle object, py::handle found, DType dtype) {
   return true;
 }
 
-void drop_reference(void* object) {
+// In a daemon thread this may never return: see thread_exit.cpp.
+void drop_reference(void* object) noexcept {
   if (Py_IsInitialized() == 0) return;
-  try {
-    const PyGILState_STATE state = PyGILState_Ensure();
-    Py_DECREF(static_cast<PyObject*>(object));
-    PyGILState_Release(state);
-  } catch (...) {
-    // Python began to shut down while this thread waited for the GIL: see ~GilRelease.
-    while (true) pause();
-  }
+  const PyGILState_STATE state = PyGILState_Ensure();
+  Py_DECREF(static_cast<PyObject*>(object));
+  PyGILState_Release(state);
 }
 
 void drop_owner(PyObject* capsule) {
@@ -140,6 +144,17 @@ std::optional<Array> borrow(std::string_view op, py::handle ndarray) {
                writable);
 }
 
+std::optional<Array> try_borrow(py::handle ndarray) {
+  return has_supported_form(ndarray) ? borrow("", ndarray) : std::nullopt;
+}
+
+bool can_borrow_or_mend(py::handle object) {
+  static py::handle memory_map;
+  return (is_plain_ndarray(object) ||
+          py::type::of(object).is(remembered(memory_map, [] { return numpy().attr("memmap"); }))) &&
+         has_supported_form(object);
+}
+
 py::object native_copy(py::handle ndarray) {
   return ndarray.attr("astype")(ndarray.attr("dtype").attr("newbyteorder")("="));
 }
@@ -149,6 +164,21 @@ Array with_owner(const Array& borrowed, py::handle owner) {
           borrowed.shape(),   borrowed.strides(),
           borrowed.buffer(),  std::shared_ptr<void>(owner.inc_ref().ptr(), drop_reference),
           borrowed.writable()};
+}
+
+py::handle python_owner(const std::shared_ptr<void>& owner) {
+  const auto* deleter = std::get_deleter<decltype(&drop_reference)>(owner);
+  return deleter != nullptr && *deleter == drop_reference ? static_cast<PyObject*>(owner.get())
+                                                          : nullptr;
+}
+
+py::object to_numpy_scalar(void* element, DType dtype) {
+  return checked(Api::get().PyArray_Scalar_(element, to_python(dtype).ptr(), nullptr));
+}
+
+bool is_numpy_scalar(py::handle object) {
+  return PyObject_TypeCheck(object.ptr(),
+                            reinterpret_cast<PyTypeObject*>(numpy_scalar_type().ptr())) != 0;
 }
 
 py::object to_numpy(const Array& array) {
@@ -173,8 +203,11 @@ std::optional<Scalar> to_scalar(std::string_view op, py::handle object) {
   PyObject* raw = object.ptr();
   if (PyFloat_CheckExact(raw)) return PyFloat_AS_DOUBLE(raw);
   if (PyBool_Check(raw)) return raw == Py_True;
+  // The commonest of NumPy's scalars, without a call of item().
+  if (PyFloat_Check(raw) && is_numpy_scalar(object))
+    return Scalar(PyFloat_AS_DOUBLE(raw)).with_dtype(DType::float64);
   if (PyLong_Check(raw)) return integer_scalar(object);
-  if (PyObject_TypeCheck(raw, reinterpret_cast<PyTypeObject*>(numpy_scalar_type().ptr())) != 0) {
+  if (is_numpy_scalar(object)) {
     const DType dtype = dtype_of(op, py::object(object.attr("dtype")));
     return to_scalar(op, object.attr("item")()).value().with_dtype(dtype);
   }

@@ -29,6 +29,17 @@ py::object to_python(Device device);
 // the operations, which cannot know who called.
 void set_python_error(std::string_view op) noexcept;
 
+// For a function that Python calls: a new reference to what `work` gives, or null and an exception.
+template <class Work>
+PyObject* guarded(std::string_view op, Work&& work) {
+  try {
+    return work().release().ptr();
+  } catch (const std::exception&) {
+    set_python_error(op);
+    return nullptr;
+  }
+}
+
 // Lets other Python threads run until it goes out of scope.
 class GilRelease {
  public:
@@ -43,7 +54,8 @@ class GilRelease {
 
 // Each adds its part of the public interface to the module.
 void bind_errors(py::module_& module);
-void bind_classes(py::module_& module);
+void bind_device_class(py::module_& module);
+void bind_array_class(py::module_& module);
 void bind_devices(py::module_& module);
 void bind_creation(py::module_& module);
 void bind_views(py::module_& module);
@@ -54,12 +66,20 @@ void bind_products(py::module_& module);
 void bind_nn(py::module_& module);
 void bind_random(py::module_& module);
 void bind_quantize(py::module_& module);
-void bind_tracing(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_array_methods(py::module_& module);
+void bind_operators(py::module_& module);
 void bind_indexing(py::module_& module);
 void bind_exchange(py::module_& module);
 void bind_profile(py::module_& module);
 void bind_interrupt();
+
+// And these, the private parts that nk.compile is built on.
+void bind_tracing(const py::module_& scope);
+void bind_replays(const py::module_& scope);
+void bind_reach(const py::module_& scope);
+void bind_live_calls(const py::module_& scope);
+void bind_host_calls(const py::module_& scope);
+void bind_results(const py::module_& scope);
 
 }  // namespace nk::python

@@ -45,6 +45,8 @@ py::object default_rng(Call& call) {
   const Argument given = call["seed"];
   if (!given.is_none() && PyIndex_Check(given.object.ptr()) == 0)
     given.refuse("an integer or None");
+  if (graph::Recorder* recorder = graph::Recorder::active(); recorder != nullptr && given.is_none())
+    recorder->note_obstacle("it makes a generator without a seed");
   const py::object seed = given.is_none() ? py::module_::import("secrets").attr("randbits")(128)
                                           : checked(PyNumber_Index(given.object.ptr()));
   if (py::bool_(seed >> py::int_(128))) {
@@ -65,7 +67,7 @@ void define_draw(py::handle scope, std::string_view start, DType fallback, std::
   define(scope, text(start, "size=None, *, dtype='", fallback, "', ", more, "out=None)"), doc,
          [prepare](Call& call) {
            PythonGenerator& generator = generator_of(call["self"]);
-           if (generator.gives_nk_arrays) call.use_device(generator.device());
+           if (generator.gives_nk_arrays) call.use_device(Live::place(generator.device()));
            call.expect_long_work();
            const auto draw_from = prepare(call);
            const Draw draw{call["size"].axes(), call["dtype"].dtype(), call.out()};
@@ -151,9 +153,9 @@ void bind_states(const py::module_& scope) {
     const RandomStream& stream = generator.stream();
     if (const auto trace = graph::Recorder::active_serial();
         trace != 0 && trace != stream.made_in_trace) {
-      fail<TypeError>(
-          "a compiled function cannot copy or pickle a generator that it closes over, "
-          "whose position differs from call to call; do that outside it");
+      graph::Recorder::active()->refuse(
+          "a graph cannot copy or pickle a generator that it closes over, whose position differs "
+          "from call to call");
     }
     return py::make_tuple(
         (py::int_(stream.seed_high) << py::int_(64)) | py::int_(stream.seed_low),

@@ -16,12 +16,15 @@ void define_view(py::module_& module, std::string_view signature, std::string_vi
   });
 }
 
-py::object copy_array(Call& call) {
+py::object copy_array(Call& call, bool is_method) {
   const Array x = call.array("x");
-  const auto order = call["order"].choice<Order>(
+  const Role role = role_of(call["x"].object);
+  auto order = call["order"].choice<Order>(
       {{"K", Order::keep}, {"C", Order::row_major}, {"F", Order::column_major}});
+  // NumPy's method is row-major by default.
+  if (is_method && role.is_stand_in && !call.has_keyword("order")) order = Order::row_major;
   const Out out = call.out();
-  return call.compute_array([&] { return copy(x, order, out); });
+  return call.to_result(call.run([&] { return copy(x, order, out); }), role.is_scalar);
 }
 
 py::object cast_array(Call& call) {
@@ -29,14 +32,20 @@ py::object cast_array(Call& call) {
   const Out out = call.out();
   const bool may_share = !call["copy"].flag() && !out;
   const Array x = may_share ? call.owned_array("x") : call.array("x");
-  return call.compute_array([&] { return may_share ? as_dtype(x, dtype) : astype(x, dtype, out); });
+  const Role role = role_of(call["x"].object);
+  if (may_share && role.is_stand_in && x.dtype() == dtype)
+    return py::reinterpret_borrow<py::object>(call["x"].object);
+  return call.to_result(
+      call.run([&] { return may_share ? as_dtype(x, dtype) : astype(x, dtype, out); }),
+      role.is_scalar);
 }
 
 void bind_copies(py::module_& module) {
   const py::object array_class = module.attr("Array");
   for (const py::handle scope : {py::handle(module), py::handle(array_class)}) {
     define(scope, "copy(x, /, *, order='K', out=None)",
-           "A copy, in x's memory order ('K'), row-major ('C') or column-major ('F').", copy_array);
+           "A copy, in x's memory order ('K'), row-major ('C') or column-major ('F').",
+           [is_method = scope.is(array_class)](Call& call) { return copy_array(call, is_method); });
     define(scope, "astype(x, /, dtype, *, copy=True, out=None)",
            "x cast to dtype. A float cast to an integer truncates and saturates; NaN gives 0.",
            cast_array);

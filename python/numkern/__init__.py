@@ -26,6 +26,8 @@ from . import (
     nn as nn,
     random as random,
 )
+from ._compile.function import compile as compile
+from ._compile.host import FallbackWarning as FallbackWarning
 from ._core import (
     Array as Array,
     Device as Device,
@@ -90,7 +92,6 @@ from ._core import (
 )
 from ._dlpack import from_dlpack as from_dlpack
 from ._elementwise import *  # noqa: F403
-from ._graphs.compiled import compile as compile
 from ._graphs.graph import Graph as Graph, trace as trace
 from ._pickles import _restore as _restore
 from ._profile import profile as profile

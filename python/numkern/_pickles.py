@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._core import Array, random
+from ._compile.function import CompiledFunction, compile
+from ._core import Array, calls, random
 from ._core.nn import DropoutState
-from ._graphs.compiled import CompiledFunction, compile
 from ._quantized import Quantized
 
 _VERSION = 1
@@ -47,6 +47,9 @@ def _reduced(kind: str, *fields: Any) -> Reduced:
 def _reduce_array(self: Array, protocol: int = 0, /) -> Reduced:
     """The elements in the order that they have in memory, without gaps."""
     host = self.numpy()
+    is_stand_in, is_scalar = calls.role(self)
+    if is_stand_in:
+        return (host[()] if is_scalar else host).__reduce_ex__(protocol)  # type: ignore[return-value]
     if min(host.strides, default=1) <= 0:
         host = _core.copy(host)
     axes = tuple(sorted(range(host.ndim), key=lambda axis: -host.strides[axis]))
@@ -82,10 +85,12 @@ def _reduce_compiled(self: CompiledFunction[..., Any], protocol: int = 0, /) -> 
         # pickle stores the twin's name, and cloudpickle its code, which a remote worker needs.
         function = self._source
     device = None if self._device is None else str(self._device)
+    if self._strict:
+        return _reduced("strictly_compiled", function, device, self._freeze)
     return _reduced("compiled", function, device, self._freeze)
 
 
-def _build_compiled(function: Any, device: str | None, freeze: bool) -> Any:
+def _build_compiled(function: Any, device: str | None, freeze: bool, strict: bool = False) -> Any:
     name = getattr(function, "__qualname__", "")
     if name.endswith("._source"):
         name = name.removesuffix("._source")
@@ -93,7 +98,7 @@ def _build_compiled(function: Any, device: str | None, freeze: bool) -> Any:
         if getattr(owner, "_source", None) is function:
             return owner
         function.__qualname__ = name
-    return compile(function, device=device, freeze=freeze)
+    return compile(function, device=device, freeze=freeze, strict=strict)
 
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
@@ -102,6 +107,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "dropout_state": random.dropout_from,
     "generator": random.generator_from,
     "quantized": Quantized,
+    "strictly_compiled": functools.partial(_build_compiled, strict=True),
 }
 
 _REDUCERS: dict[type, Callable[..., str | Reduced]] = {

@@ -5,18 +5,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core as nk
-from . import elementwise, joining, products, reductions, shapes
+from .._core import calls
+from . import elementwise, joining, products, protocols, reductions, shapes
+from .members import as_method
 from .operands import shape_of
-from .registry import Function, dispatch_function
-from .ufuncs import dispatch_ufunc
-
-
-def _array_ufunc(self: nk.Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-    return dispatch_ufunc(ufunc, method, inputs, kwargs)
-
-
-def _array_function(self: nk.Array, function: Function, types: Any, args: Any, kwargs: Any) -> Any:
-    return dispatch_function(function, args, kwargs)
 
 
 def clip(self: nk.Array, min: Any = None, max: Any = None, out: Any = None) -> Any:
@@ -41,10 +33,24 @@ def tolist(self: nk.Array) -> Any:
     return self.numpy().tolist()
 
 
+def _in_place(ufunc: np.ufunc) -> Any:
+    return lambda self, other: ufunc(self, other, out=None if calls.role(self)[1] else self)
+
+
+def _round(self: nk.Array, ndigits: int | None = None) -> Any:
+    if self.ndim:
+        raise TypeError(f"round: needs a 0-d array, not shape {self.shape}; use np.round")
+    return round(self.item()) if ndigits is None else np.round(self, ndigits)
+
+
+def _hash(self: nk.Array) -> int:
+    """A stand-in for one of NumPy's scalars can be a key, as that can."""
+    if calls.role(self) != (True, True):
+        raise TypeError("unhashable type: 'numkern.Array'")
+    return hash(self.item())
+
+
 for _name, _member in {
-    "__array_ufunc__": _array_ufunc,
-    "__array_function__": _array_function,
-    "itemsize": property(lambda self: self.dtype.itemsize, doc="The bytes in one element."),
     "clip": clip,
     "cumsum": reductions.cumsum,
     "dot": products.dot,
@@ -60,4 +66,22 @@ for _name, _member in {
     "tolist": tolist,
     "var": reductions.var,
 }.items():
-    setattr(nk.Array, _name, _member)
+    setattr(nk.Array, _name, as_method(_name, _member))
+
+for _name, _special in {
+    "__array_ufunc__": protocols.array_ufunc,
+    "__array_function__": protocols.array_function,
+    "__divmod__": lambda self, other: np.divmod(self, other),
+    "__rdivmod__": lambda self, other: np.divmod(other, self),
+    "__lshift__": lambda self, other: np.left_shift(self, other),
+    "__rlshift__": lambda self, other: np.left_shift(other, self),
+    "__ilshift__": _in_place(np.left_shift),
+    "__rshift__": lambda self, other: np.right_shift(self, other),
+    "__rrshift__": lambda self, other: np.right_shift(other, self),
+    "__irshift__": _in_place(np.right_shift),
+    "__round__": _round,
+    "__trunc__": lambda self: int(self),
+    "__hash__": _hash,
+    "itemsize": property(lambda self: self.dtype.itemsize, doc="The bytes in one element."),
+}.items():
+    setattr(nk.Array, _name, _special)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, TypeVar
 
+from .._compile.host import NoKernelError
+
 Function = Callable[..., Any]
 _F = TypeVar("_F", bound=Function)
 
@@ -20,9 +22,9 @@ def implements(*originals: Function) -> Callable[[_F], _F]:
 
 
 def refuse(what: str) -> NoReturn:
-    raise TypeError(
-        f"{what} is not supported for nk.Array; to run it in NumPy, pass x.numpy(), "
-        "outside any compiled function"
+    raise NoKernelError(
+        f"{what} has no kernel; to run it in NumPy, pass x.numpy(), or call it from a function "
+        "under nk.compile"
     )
 
 

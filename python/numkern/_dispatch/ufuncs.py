@@ -31,7 +31,7 @@ def dispatch_ufunc(
     if method == "__call__" and not kwargs and ufunc in DIRECT:
         return DIRECT[ufunc](*inputs)
 
-    name = _name(ufunc) if method == "__call__" else f"{_name(ufunc)}.{method}"
+    name = name_of(ufunc, method)
     options = dict(kwargs)
     if "out" in options and ufunc.nout == 1:
         (options["out"],) = options["out"]
@@ -68,9 +68,9 @@ def _is_scipys(ufunc: np.ufunc) -> bool:
     return getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc
 
 
-def _name(ufunc: np.ufunc) -> str:
+def name_of(ufunc: np.ufunc, method: str = "__call__") -> str:
     home = "numpy." if _is_numpys(ufunc) else "scipy.special." if _is_scipys(ufunc) else "ufunc "
-    return home + ufunc.__name__
+    return home + ufunc.__name__ + ("" if method == "__call__" else f".{method}")
 
 
 def _counterpart(ufunc: np.ufunc) -> Function | None:
@@ -104,7 +104,7 @@ def _elementwise(
     require(ufunc.__name__, "order", order, "K")
     require(ufunc.__name__, "subok", subok, True)
     if out is None and where is not True:
-        refuse(f"{_name(ufunc)} with where= but no out=")
+        refuse(f"{name_of(ufunc)} with where= but no out=")
 
     is_plain = ufunc in DIRECT and dtype is None and casting == "same_kind" and where is True
     if is_plain and (out is None or _fills(out, inputs)):
@@ -124,5 +124,5 @@ def _elementwise(
     if out is None:
         return result
     if len(shape_of(result)) > out.ndim:
-        raise ValueError(f"{_name(ufunc)}: out has shape {out.shape}, not {shape_of(result)}")
+        raise ValueError(f"{name_of(ufunc)}: out has shape {out.shape}, not {shape_of(result)}")
     return store(out, result, where)

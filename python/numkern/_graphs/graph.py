@@ -6,11 +6,13 @@ import os
 from collections.abc import Callable
 from typing import Any, final
 
+from .._compile.function import CompiledFunction
 from .._core import Device
+from .._core.calls import call_on_host, live_device
 from .._core.graphs import is_tracing
 from . import trees
-from .compiled import CompiledFunction
-from .recording import Recording, record
+from .recording import Recording
+from .tracing import record
 
 # `files` and `listing` are imported on first use: json and zipfile would slow `import numkern`.
 
@@ -38,6 +40,8 @@ class Graph:
         return self._recording.executable.kernel_count
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if live_device() is not None:
+            return call_on_host(None, self, args, kwargs)
         recording = self._recording
         arrays: list[Any] = []
         scalars: list[Any] = []

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._core import Array
 from .._core.graphs import Symbol
-from .._dispatch.ufuncs import dispatch_ufunc
 
 _SYMBOLIC_UFUNCS = {
     np.add: "add",
@@ -55,11 +54,11 @@ class TracedScalar(Symbol):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         operands = (*inputs, *kwargs.get("out", ()))
         if any(isinstance(x, Array) for x in operands):
-            return dispatch_ufunc(ufunc, method, inputs, kwargs)
+            return NotImplemented
         if method == "__call__" and not kwargs:
-            # An array that the function closes over, which a kernel then reads at every call.
-            if any(isinstance(x, np.ndarray) and x.ndim > 0 for x in inputs):
-                return dispatch_ufunc(ufunc, method, inputs, kwargs)
+            # A real array, which a kernel then reads at every call.
+            if any(type(x) is np.ndarray and x.ndim > 0 for x in inputs):
+                return Array.__array_ufunc__(self, ufunc, method, *inputs)  # type: ignore[arg-type]
             if ufunc in _SYMBOLIC_UFUNCS:
                 return _calculate(_SYMBOLIC_UFUNCS[ufunc], ufunc, *inputs)
         return getattr(ufunc, method)(*map(looked_at, inputs), **kwargs)

@@ -1,7 +1,7 @@
 """Takes nested arguments and results apart into their leaves and a hashable structure."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,16 +53,16 @@ def build(structure: Structure, arrays: Iterator[Any], scalars: Iterator[Any]) -
     return kind(built) if kind is tuple or kind is list else kind(*built)
 
 
-def values_in(structure: Structure) -> Iterator[Any]:
-    """The values that are neither arrays nor run-time scalars."""
+def mapped(
+    structure: Structure, of_value: Callable[[Any], Any], of_kind: Callable[[type], type]
+) -> Structure:
+    """With its containers' types replaced, and the values that are neither arrays nor scalars."""
     if isinstance(structure, str):
-        return
-    kind, _, items = structure
+        return structure
+    kind, keys, items = structure
     if kind == VALUE:
-        yield items
-    else:
-        for item in items:
-            yield from values_in(item)
+        return kind, keys, of_value(items)
+    return of_kind(kind), keys, tuple([mapped(item, of_value, of_kind) for item in items])
 
 
 def plain(structure: Structure) -> Structure:

@@ -1,0 +1,80 @@
+"""What can be learnt of a function's names from its bytecode, which is only ever read."""
+
+import dis
+import functools
+import types
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
+_NAME_LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME", *_ATTRIBUTE_LOADS)
+_STORES = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
+# Stands among the names for a use of the built-in function, as distinct from an attribute `id`.
+BUILTIN_ID = "id()"
+
+
+class Names(NamedTuple):
+    """Of a code object and those nested in it."""
+
+    # Globals and attributes.
+    used: frozenset[str]
+    # Globals, cells and attributes that are loaded only to have their `append` called.
+    only_appended: frozenset[str]
+    # Those that stand beside `is`.
+    compared: frozenset[str]
+
+
+def _listings(code: types.CodeType) -> Iterator[list[dis.Instruction]]:
+    yield [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _listings(constant)
+
+
+def _operands_of_is(listing: list[dis.Instruction], position: int) -> Iterator[str]:
+    """The last name of the dotted name on each side."""
+    for _ in range(2):
+        position -= 1
+        if listing[position].opname in _NAME_LOADS:
+            yield listing[position].argval
+        while listing[position].opname in _ATTRIBUTE_LOADS:
+            position -= 1
+
+
+@functools.lru_cache(maxsize=4096)
+def names_in(code: types.CodeType) -> Names:
+    used: set[str] = set()
+    appended: set[str] = set()
+    read: set[str] = set()
+    compared: set[str] = set()
+    for listing in _listings(code):
+        for position, step in enumerate(listing):
+            if step.opcode in dis.hasname:
+                used.add(step.argval)
+            if step.opname == "IS_OP":
+                compared.update(_operands_of_is(listing, position))
+            elif step.opname in _NAME_LOADS:
+                following = listing[position + 1]
+                appends = following.opname in _ATTRIBUTE_LOADS and following.argval == "append"
+                (appended if appends else read).add(step.argval)
+                if step.opname == "LOAD_GLOBAL" and step.argval == "id":
+                    used.add(BUILTIN_ID)
+    return Names(frozenset(used), frozenset(appended - read), frozenset(compared))
+
+
+def line_of(codes: list[types.CodeType], name: str) -> tuple[str, int] | None:
+    """Where one of the code objects assigns to the name, or else first uses it."""
+    uses = [
+        (step.opname not in _STORES, code.co_filename, step.positions.lineno)
+        for code in codes
+        for listing in _listings(code)
+        for step in listing
+        if step.argval == name and step.opname != "LOAD_CONST" and step.positions
+        if step.positions.lineno is not None
+    ]
+    return min(uses, key=lambda use: use[0])[1:] if uses else None
+
+
+def is_storing(frame: types.FrameType) -> bool:
+    """Whether the frame is in the middle of `a[...] = value`."""
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("STORE_SUBSCR", "STORE_SLICE")

@@ -1,0 +1,100 @@
+"""Libraries' functions as a compiled function calls them: given NumPy's arrays, and giving ours."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from .._core import Device, calls
+from . import host, origins
+from .creators import CREATORS
+from .origins import Origin
+
+# These reach us through NumPy's protocol if given a stand-in, but must also make one of real arrays.
+_DISPATCHED_CREATORS = frozenset(
+    {np.empty_like, np.full_like, np.geomspace, np.linspace, np.logspace}
+    | {np.meshgrid, np.ones_like, np.zeros_like}
+)
+# These look at a stand-in without reading its values.
+_QUESTIONS = frozenset({np.isscalar, np.iterable})
+_DISPATCHER = type(np.sum)
+# The standard library takes a stand-in as it is, but for this module's exact checks of types.
+STRICT_MODULES = ("json",)
+
+
+class Entry:
+    """Stands for one function. Outside a compiled call it is just that function."""
+
+    _numkern_origin = Origin.GATEWAY
+
+    def __init__(self, function: Any, name: str) -> None:
+        self._target = function
+        self._name = name
+        self._creator = CREATORS.get(function)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not calls.is_inside():
+            return self._target(*args, **kwargs)
+        # `x.device` of a stand-in is the function's device, where new arrays lie in any case.
+        if kwargs and self._name.startswith("numpy.") and type(kwargs.get("device")) is Device:
+            del kwargs["device"]
+        if self._creator is not None:
+            try:
+                if (made := self._creator(*args, **kwargs)) is not NotImplemented:
+                    return made
+            except host.REFUSALS as error:
+                if not host.should_retry(error, args):
+                    raise
+        elif type(self._target) is _DISPATCHER and any(True for _ in host.arrays_in(args)):
+            return self._target(*args, **kwargs)
+        return host.call(self._name, self._target, args, kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._target, name)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._target == (other._target if isinstance(other, Entry) else other))
+
+    def __hash__(self) -> int:
+        return hash(self._target)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, ((self._target,), 0)
+
+    def __repr__(self) -> str:
+        return repr(self._target)
+
+
+def module_of(function: Any) -> str:
+    owner = getattr(function, "__self__", None)
+    module = getattr(function, "__module__", None) or type(owner or function).__module__
+    return str(module)
+
+
+def entry_for(value: Any) -> Any:
+    """The entry for a library's function, and any other value as it is."""
+    if isinstance(value, type | np.ufunc | Entry) or not callable(value):
+        return value
+    try:
+        return _entry_for(value)
+    except TypeError:
+        return value
+
+
+@functools.lru_cache(maxsize=1024)
+def _entry_for(function: Any) -> Any:
+    name = getattr(function, "__name__", None)
+    if not isinstance(name, str) or function in _QUESTIONS:
+        return function
+    if isinstance(getattr(function, "__self__", None), np.ufunc | np.ndarray):
+        return function
+    if type(function) is _DISPATCHER and function not in _DISPATCHED_CREATORS:
+        return function
+    # A library's wrapper of the user's function, as Numba makes, takes that function's module.
+    module = module_of(function)
+    origin = origins.of_module(module)
+    is_foreign = origin is Origin.LIBRARY or origins.package_of(module) in STRICT_MODULES
+    if not is_foreign and origins.of_class(type(function)) is not Origin.LIBRARY:
+        return function
+    return Entry(function, f"{module}.{name}")

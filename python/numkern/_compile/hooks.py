@@ -1,0 +1,81 @@
+"""What the bindings ask of Python. csrc/bindings/compile/hooks.h finds these by name."""
+
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from .._core import Array, calls
+from .._dispatch.members import numpy_member as numpy_member, retry_method as retry_method
+from .._dispatch.protocols import takes_operand as takes_operand
+from . import bytecode, host, origins
+from .host import warn_of_fallback as warn_of_fallback
+from .live.gateways import behind_gateway as behind_gateway, compared_by_identity
+from .origins import Origin
+from .tracing.values import are_equal as are_equal
+
+# NumPy's own code that only asks what an object is.
+_ASKS_ONLY = ("isscalar", "from_param")
+
+
+def apparent_class(stand_in: Array, is_scalar: bool) -> type:
+    """To the user it is NumPy's. A library might read its memory then, and so is told the truth."""
+    caller = sys._getframe(1)
+    module = caller.f_globals.get("__name__")
+    is_library = origins.of_globals(caller.f_globals) is Origin.LIBRARY
+    if origins.package_of(module) == "numkern" or (
+        is_library and caller.f_code.co_name not in _ASKS_ONLY
+    ):
+        return Array
+    return stand_in.dtype.type if is_scalar else np.ndarray
+
+
+def may_print_placeholder() -> bool:
+    """Whether this trace cannot go live, so that a traced array prints without its values."""
+    return host.thread.tracer is None
+
+
+def _tracer(method: str) -> host.Tracer:
+    if host.thread.tracer is not None:
+        return host.thread.tracer
+    if method == "__bool__":
+        raise TypeError(
+            "a graph cannot branch on a traced array, whose values are unknown while it is traced; "
+            "use np.where, or nk.compile"
+        )
+    raise TypeError(
+        "a traced array has no values, so it cannot become a Python number or a NumPy array, or be "
+        "written into one; keep to NumPy's and numkern's functions, or use nk.compile"
+    )
+
+
+def read_traced(array: Array, method: str) -> Any:
+    return _tracer(method).read(array, method)
+
+
+def lend_traced(array: Array, method: str) -> Any:
+    return _tracer(method).lend(array, method)
+
+
+def lend_implicitly(array: Array) -> Any:
+    """For `np.asarray` and the buffer protocol, which code that knows only NumPy uses."""
+    if array.device.kind != "cpu" and array.ndim and (name := host.converter(sys._getframe(1))):
+        warn_of_fallback(name, array.device)
+    return calls.lend(array)
+
+
+def origin_of(subject: type | types.ModuleType) -> int:
+    if isinstance(subject, type):
+        return int(origins.of_class(subject))
+    if origins.of_class(type(subject)) is Origin.GATEWAY:
+        return int(Origin.GATEWAY)
+    return int(origins.of_module(subject.__name__))
+
+
+def names_of(function: types.FunctionType) -> frozenset[str] | None:
+    if origins.of_globals(function.__globals__) is not Origin.USER:
+        return None
+    names = bytecode.names_in(function.__code__)
+    compared_by_identity.update(names.compared)
+    return names.used

@@ -1,0 +1,115 @@
+"""Runs in NumPy what has no kernel, eagerly, in a trace or in a live call."""
+
+import sys
+import threading
+import types
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+from .._core import Array, Device, calls, graphs
+from . import bytecode, origins
+
+Function = Callable[..., Any]
+# What an operation raises for arguments that it does not take. NumPy may take them.
+REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
+
+
+class FallbackWarning(RuntimeWarning):
+    """A compiled function on a GPU called something that has no kernel, which ran on the host."""
+
+
+FallbackWarning.__module__ = "numkern"
+
+
+class NoKernelError(TypeError):
+    """numkern lacks a NumPy function, or one of its options."""
+
+
+class Tracer(Protocol):
+    """The part of `tracing.tracer.Tracer` that operations turn to."""
+
+    def read(self, array: Array, what: str) -> Any: ...
+    def lend(self, array: Array, what: str) -> Any: ...
+    def call_on_host(
+        self, name: str, function: Function, args: Any, kwargs: Any, refusal: Exception | None
+    ) -> Any: ...
+
+
+class _ThreadState(threading.local):
+    tracer: Tracer | None = None
+
+
+thread = _ThreadState()
+
+
+def arrays_in(value: Any) -> Iterator[Array]:
+    if type(value) is Array:
+        yield value
+    elif type(value) in (tuple, list, dict):
+        for item in value.values() if type(value) is dict else value:
+            yield from arrays_in(item)
+
+
+def are_stand_ins(value: Any) -> bool:
+    """Whether the plain function would have no nk.Array among these."""
+    return all(calls.role(array)[0] for array in arrays_in(value))
+
+
+def as_stand_ins(value: Any) -> Any:
+    """A composite's result as NumPy's, though its own work arrays were nk.Arrays."""
+    if type(value) in (tuple, list):
+        return type(value)(map(calls.as_stand_in, value))
+    return calls.as_stand_in(value)
+
+
+def call(
+    name: str,
+    function: Function,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    refusal: Exception | None = None,
+) -> Any:
+    """Calls the function on NumPy's arrays. `refusal` is why a kernel did not take the call."""
+    if graphs.is_tracing():
+        if thread.tracer is not None:
+            return thread.tracer.call_on_host(name, function, args, kwargs, refusal)
+        if refusal is not None:
+            raise refusal
+        return function(*args, **kwargs)
+    return calls.call_on_host(name, function, tuple(args), dict(kwargs))
+
+
+def should_retry(error: Exception, operands: Any) -> bool:
+    """Whether NumPy is to have a call that an operation has refused."""
+    if calls.is_inside():
+        # Queued work that failed is no refusal, and has left its results undefined.
+        failure = calls.last_failure()
+        return not (failure and str(error).endswith(failure))
+    return are_stand_ins(operands) or (
+        isinstance(error, NoKernelError)
+        and all(array.device.kind == "cpu" for array in arrays_in(operands))
+    )
+
+
+def warn_of_fallback(name: str, device: Device) -> None:
+    frame = origins.user_frame() or sys._getframe(1)
+    warnings.warn_explicit(
+        f"{name} has no kernel on {device}, so it runs on the host, and its arrays are copied there "
+        "and back; to keep them on the device, write it with functions that have kernels",
+        FallbackWarning,
+        frame.f_code.co_filename,
+        frame.f_lineno,
+        module=frame.f_globals.get("__name__", "<string>"),
+        registry=frame.f_globals.setdefault("__warningregistry__", {}),
+    )
+
+
+def converter(caller: types.FrameType) -> str | None:
+    """What the user called, that now asks for an array's memory; None for an assignment."""
+    user = origins.user_frame()
+    if user is None or user is caller:
+        return None if bytecode.is_storing(caller) else "a function that takes a NumPy array"
+    while caller.f_back is not user and caller.f_back is not None:
+        caller = caller.f_back
+    return f"{caller.f_globals.get('__name__')}.{caller.f_code.co_qualname}"

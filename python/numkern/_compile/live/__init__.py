@@ -1,0 +1,1 @@
+"""Live calls: the function runs on the real state, while its operations queue."""

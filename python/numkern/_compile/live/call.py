@@ -1,0 +1,130 @@
+"""One live call, from handing out stand-ins to taking the last of them back."""
+
+import gc
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..._core import Array, Device, calls
+from .. import placement
+from . import gateways
+from .arguments import Arguments
+from .holders import Replacer
+
+# A stand-in has these, and NumPy's arrays do not, so code that names them cannot run plain.
+_OWN_MEMBERS = ("numpy", "logsumexp")
+
+
+class Tally(NamedTuple):
+    """What a live call did."""
+
+    operations: int
+    elements: int
+    kernels: int
+    # Whether the function could as well have been called as it is.
+    could_be_plain: bool
+
+
+class LiveCall:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        arguments: Arguments,
+        reach: calls.Reach,
+        plans: calls.Plans,
+    ) -> None:
+        self._function = function
+        self._arguments = arguments
+        self._call = calls.LiveCall(plans)
+        self._installed: list[gateways.Slot] = []
+        # By the id of each of NumPy's generators, so that it has one gateway.
+        self._generators: dict[int, Any] = {}
+        self._reach: calls.Reach | None = reach
+        self._could_be_plain = self.could_be_plain(arguments, reach)
+        self._makes_generators = reach.names("default_rng")
+
+    @staticmethod
+    def could_be_plain(arguments: Arguments, reach: calls.Reach) -> bool:
+        has_ours = Array in map(type, arguments.arrays.values())
+        return not has_ours and not any(map(reach.names, _OWN_MEMBERS))
+
+    def run(self, requested: Device | None, device: Device) -> tuple[Any, Tally]:
+        call = self._call
+        box: list[Any] = []
+        try:
+            try:
+                box = call.run(self._function, *self._enter())
+            finally:
+                gateways.remove(self._installed)
+            home = placement.home_of_results(
+                self._arguments.arrays.values(), requested, device, call.uses_outer_arrays
+            )
+            box.append(calls.deliver(box, home))
+        finally:
+            self._leave(box)
+        could_be_plain = home is None and requested is None and self._could_be_plain
+        return box.pop(), Tally(*call.counts, could_be_plain)
+
+    def _enter(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        # Dropped here, since it would keep arrays alive that the function lets go.
+        reach, self._reach = self._reach, None
+        assert reach is not None
+        arguments = self._arguments
+        stand_ins = self._call.enter(list(arguments.arrays.values()), reach)
+        replacements = dict(zip(arguments.arrays, stand_ins, strict=True))
+        for other in arguments.others:
+            if gateways.is_generator(other):
+                replacements[id(other)] = self._gateway_for(other)
+        gateways.install(reach.library_slots, self._gateway_for, self._installed)
+        if holders := reach.generator_holders:
+            swap = Replacer(lambda x: self._gateway_for(x) if gateways.is_generator(x) else x)
+            for holder in holders:
+                swap.edit(holder)
+        return arguments.replaced(replacements, reach.has)
+
+    def _gateway_for(self, value: Any) -> Any:
+        if not gateways.is_generator(value):
+            return gateways.gateway_for(value)
+        if id(value) not in self._generators:
+            self._generators[id(value)] = gateways.gateway_for(value)
+        return self._generators[id(value)]
+
+    def _real(self, value: Any) -> Any:
+        if type(value) is Array:
+            return self._call.real_object(value)
+        copied = self._arguments.copies.get(id(value))
+        return gateways.behind_gateway(value) if copied is None else copied[1]
+
+    def _leave(self, box: list[Any]) -> None:
+        """Puts real objects wherever the function has left ours."""
+        call, arguments = self._call, self._arguments
+        try:
+            if arguments.copies or self._generators or self._makes_generators or call.transients():
+                self._replace_reachable(box)
+            if call.transients():
+                self._replace_the_rest()
+        finally:
+            call.close()
+
+    def _replace_reachable(self, box: list[Any]) -> None:
+        arguments, real = self._arguments, Replacer(self._real)
+        arguments.carry_back(real)
+        roots = [self._function, box, *arguments.others, *arguments.containers.values()]
+        for holder in calls.Reach(roots, [c[0] for c in arguments.copies.values()]).holders:
+            real.edit(holder)
+        arguments.copies.clear()
+
+    def _replace_the_rest(self) -> None:
+        # Most often they lie in young garbage, such as a closure that calls itself.
+        gc.collect(1)
+        sought = tuple(self._call.transients())
+        if not sought:
+            return
+        holders = [holder for holder in gc.get_referrers(*sought) if holder is not sought]
+        # A tuple cannot be changed, so it is replaced in whatever holds it.
+        if tuples := tuple(holder for holder in holders if isinstance(holder, tuple)):
+            holders += gc.get_referrers(*tuples)
+        real = Replacer(self._real)
+        for holder in holders:
+            real.edit(holder)
+        # Any that is still out of reach, as in a generator's frame, now shares the real memory.
+        real(sought)

@@ -1,0 +1,164 @@
+"""What a live call puts in place of libraries' modules, functions and generators.
+
+The function's own code runs, on its real globals, so that is the only way to have its `np.zeros`
+made on the device and its C extensions given real arrays. NumPy itself is never changed. On any
+other thread a gateway does what the real object does, and it is gone when the last call ends.
+"""
+
+import functools
+import importlib
+import operator
+import types
+from collections.abc import Callable
+from typing import Any
+
+from ..._core import calls
+from .. import entries, host, origins
+from ..entries import Entry
+from ..origins import Origin
+
+# Names that some function compares with `is`, which a gateway would fail.
+compared_by_identity: set[str] = set()
+
+# For each place that holds a gateway: how many calls rely on it, the real object and the gateway.
+_installed: dict[tuple[int, str | None], list[Any]] = {}
+
+Slot = tuple[Any, str | None]
+
+
+class ModuleGateway(types.ModuleType):
+    _numkern_origin = Origin.GATEWAY
+
+    def __init__(self, module: types.ModuleType) -> None:
+        super().__init__(module.__name__, module.__doc__)
+        vars(self).update(_target=module, _gateways={})
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._target, name)
+        known = self._gateways.get(name)
+        if known is None or known[0] is not value:
+            gateway = value if name in compared_by_identity else gateway_for(value)
+            known = self._gateways[name] = value, gateway
+        if known[1] is value:
+            vars(self)[name] = value
+        return known[1] if calls.is_inside() else value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self).pop(name, None)
+        setattr(self._target, name, value)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._target)
+
+    def __eq__(self, other: object) -> bool:
+        return behind_gateway(other) is self._target
+
+    def __hash__(self) -> int:
+        return hash(self._target)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, (self.__name__,)
+
+
+class _GeneratorFactory(Entry):
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        made = self._target(*map(behind_gateway, args), **kwargs)
+        return gateway_for(made) if calls.is_inside() else made
+
+
+@functools.cache
+def _generator_class(kind: type) -> type:
+    """A subclass, so that it is a generator to C code too. Both draw from one bit generator."""
+
+    def delegate(name: str) -> Callable[..., Any]:
+        label = f"numpy.random.{kind.__name__}.{name}"
+
+        def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+            draw = getattr(self._target, name)
+            return (
+                host.call(label, draw, args, kwargs) if calls.is_inside() else draw(*args, **kwargs)
+            )
+
+        return method
+
+    methods = [name for name in dir(kind) if name[0] != "_" and callable(getattr(kind, name))]
+    members: dict[str, Any] = {name: delegate(name) for name in methods}
+    members["_numkern_origin"] = Origin.GATEWAY
+    members["__reduce__"] = lambda self: (operator.getitem, ((self._target,), 0))
+    return type(kind.__name__, (kind,), members)
+
+
+def is_generator(value: Any) -> bool:
+    return type(value).__name__ in ("Generator", "RandomState") and (
+        origins.of_class(type(value)) is Origin.GENERATOR
+    )
+
+
+def gateway_for(value: Any) -> Any:
+    """The value itself if it needs none."""
+    if type(value) is types.ModuleType:
+        is_foreign = origins.of_module(value.__name__) is Origin.LIBRARY
+        is_strict = value.__name__ in entries.STRICT_MODULES
+        return ModuleGateway(value) if is_foreign or is_strict else value
+    if is_generator(value):
+        gateway = _generator_class(type(value))(value._bit_generator)
+        gateway._target = value
+        return gateway
+    entry = entries.entry_for(value)
+    if entry is not value and entry._name.endswith("random.default_rng"):
+        return _GeneratorFactory(value, entry._name)
+    return entry
+
+
+def behind_gateway(value: Any) -> Any:
+    return (
+        value._target if getattr(type(value), "_numkern_origin", None) is Origin.GATEWAY else value
+    )
+
+
+def _load(holder: Any, name: str | None) -> Any:
+    try:
+        return holder.cell_contents if name is None else holder.get(name)
+    except ValueError:
+        return None
+
+
+def _store(holder: Any, name: str | None, value: Any) -> None:
+    if name is None:
+        holder.cell_contents = value
+    else:
+        holder[name] = value
+
+
+def install(slots: list[Slot], make: Callable[[Any], Any], installed: list[Slot]) -> None:
+    """Puts gateways in globals and cells. Each is added to `installed`, for `remove`."""
+    for holder, name in slots:
+        value = _load(holder, name)
+        entry = _installed.get((id(holder), name))
+        if entry is None or entry[2] is not value:
+            gateway = value if name in compared_by_identity else make(value)
+            if gateway is value:
+                continue
+            users = 0 if entry is None else entry[0]
+            entry = _installed[id(holder), name] = [users, value, gateway]
+        entry[0] += 1
+        installed.append((holder, name))
+        _store(holder, name, entry[2])
+
+
+def remove(installed: list[Slot]) -> None:
+    while installed:
+        holder, name = installed.pop()
+        entry = _installed.get((id(holder), name))
+        if entry is None:
+            continue
+        entry[0] -= 1
+        if entry[0] <= 0:
+            _installed.pop((id(holder), name), None)
+            if _load(holder, name) is entry[2]:
+                _store(holder, name, entry[1])
+
+
+def is_installed(holder: Any, name: Any) -> bool:
+    """Whether a call that is still running relies on the gateway there."""
+    return (id(holder), name) in _installed

@@ -1,0 +1,41 @@
+"""Where a call runs, and where its results go."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from .._core import Array, Device, calls
+
+CPU = Device("cpu")
+
+
+def device_of(array: Any) -> Device:
+    return array.device if type(array) is Array else CPU
+
+
+def device_for(
+    arrays: Collection[Any], requested: Device | None, outer: Callable[[], Iterable[Device]]
+) -> Device | None:
+    """`outer` gives the devices of closed-over nk.Arrays. None if nothing decides it yet."""
+    devices = {device_of(array) for array in arrays}
+    if requested is None:
+        return devices.pop() if devices else next((d for d in outer() if d != CPU), None)
+    if strays := devices - {requested, CPU}:
+        raise ValueError(
+            f"compile: arrays are on {requested} and {strays.pop()}, but a compiled function runs "
+            "on one device; move them with to_device()"
+        )
+    return requested
+
+
+def are_on_several_devices(arrays: Collection[Any]) -> bool:
+    return len(arrays) > 1 and len({device_of(array) for array in arrays}) > 1
+
+
+def home_of_results(
+    arrays: Iterable[Any], requested: Device | None, device: Device, uses_outer_arrays: bool
+) -> Device | None:
+    """The device of results that are nk.Arrays, or None for NumPy's."""
+    homes = [x.device for x in arrays if type(x) is Array and not calls.role(x)[0]]
+    if homes:
+        return device if device in homes else CPU
+    return device if requested is None and uses_outer_arrays else None

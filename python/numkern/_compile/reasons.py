@@ -1,0 +1,51 @@
+"""Why a function is not replayed, in the words that `explain` and `strict=True` give."""
+
+import types
+from typing import Any, NamedTuple
+
+from . import origins
+
+READS_VALUE = "use np.where for a branch and a fixed count for a loop, or read the value outside"
+NO_KERNEL = "call it outside the compiled function, or write it with functions that have kernels"
+CHANGES_STATE = "update arrays in place, or return the new value and store it outside"
+IMPURE = "use it outside and pass the result in; for random numbers, use nk.random.default_rng"
+TOO_LONG = "compile the body of the loop, or work on whole arrays instead of single elements"
+KEEPS_CHANGING = "pass a changing number as a float argument, and an index as a 0-d array"
+RETURNS_OBJECT = "return arrays, numbers and strings, in tuples, lists, dicts or dataclasses"
+REWRITE = "rewrite that line, or leave the function live"
+
+
+class Reason(NamedTuple):
+    text: str
+    remedy: str
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.text}. Remedy: {self.remedy}."
+
+
+def definition_of(function: Any) -> tuple[str, int]:
+    """Where a callable's code begins, through methods, partials and instances."""
+    for _ in range(8):
+        if isinstance(code := getattr(function, "__code__", None), types.CodeType):
+            return code.co_filename, code.co_firstlineno
+        function = getattr(function, "func", None) or type(function).__call__
+    return "<unknown>", 0
+
+
+def here(text: str, remedy: str) -> Reason:
+    """At the line of the user's code that is running."""
+    frame = origins.user_frame()
+    place = ("<unknown>", 0) if frame is None else (frame.f_code.co_filename, frame.f_lineno)
+    return Reason(text, remedy, *place)
+
+
+def raised_at(error: BaseException) -> tuple[str, int] | None:
+    """The last line of the user's code in the error's traceback."""
+    place, link = None, error.__traceback__
+    while link is not None:
+        if origins.of_globals(link.tb_frame.f_globals) is origins.Origin.USER:
+            place = link.tb_frame.f_code.co_filename, link.tb_lineno
+        link = link.tb_next
+    return place

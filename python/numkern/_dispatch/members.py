@@ -1,0 +1,92 @@
+"""Inside a compiled function, nk.Array has every member of NumPy's arrays, with all its options."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from .._compile import host
+from .._core import Array, calls
+from .protocols import as_callers
+from .registry import COUNTERPARTS, Function, dispatch_function
+
+_OPERATORS = frozenset(
+    "add sub mul matmul truediv floordiv mod pow and or xor".split()  # noqa: SIM905
+)
+_SPELLINGS = {"__getitem__": "indexing", "__setitem__": "assignment to an index"}
+# NumPy's functions of these names take the array and then the method's own arguments.
+_SAME_AS_FUNCTIONS = frozenset("all any argmax argmin max mean min prod sum trace".split())  # noqa: SIM905
+# NumPy has no method of these names to turn to.
+_FINAL = frozenset({"__array__", "logsumexp", "numpy", "to_device"})
+
+
+def _on_numpy(name: str) -> Function:
+    """The method or operator, as a function of NumPy's array."""
+    bare = name.strip("_")
+    if bare[0] == "r" and bare[1:] in _OPERATORS:
+        forward = getattr(operator, f"__{bare[1:]}__")
+        return lambda array, other: forward(other, array)
+    if name.startswith("__") and hasattr(operator, name):
+        return getattr(operator, name)  # type: ignore[no-any-return]
+    return lambda array, /, *args, **kwargs: getattr(array, name)(*args, **kwargs)
+
+
+def _call(name: str, args: Any, kwargs: Any, refusal: Exception | None) -> Any:
+    """By the NumPy function of that name if it has a kernel, else on the host."""
+    function = getattr(np, name, None)
+    if name == "reshape" and len(args) > 2:
+        args = args[0], args[1:]
+    if function in COUNTERPARTS and (name in _SAME_AS_FUNCTIONS or name == "reshape"):
+        try:
+            return as_callers(dispatch_function(function, args, kwargs), args[0], (args, kwargs))
+        except host.REFUSALS as error:
+            if not host.should_retry(error, args):
+                raise
+    label = _SPELLINGS.get(name) or f"numpy.ndarray.{name}"
+    return host.call(label, _on_numpy(name), args, kwargs, refusal)
+
+
+def retry_method(name: str, error: Exception, args: Any, kwargs: Any) -> Any:
+    """For a method that has raised `error`."""
+    if name in _FINAL or not isinstance(error, host.REFUSALS) or not host.should_retry(error, args):
+        try:
+            raise error
+        finally:
+            # The traceback leads to this frame, which must not lead back to it.
+            del error
+    return _call(name, args, kwargs, error)
+
+
+def as_method(name: str, composite: Function) -> Function:
+    @functools.wraps(composite)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return as_callers(composite(*args, **kwargs), args[0], (args, kwargs))
+        except host.REFUSALS as error:
+            if not (
+                args
+                and (calls.is_inside() or calls.role(args[0])[0])
+                and host.should_retry(error, args)
+            ):
+                raise
+            refusal = error.with_traceback(None)
+        return _call(name, args, kwargs, refusal)
+
+    return method
+
+
+def numpy_member(array: Array, name: str) -> Any:
+    """For a name that nk.Array lacks."""
+    kind = array.dtype.type if calls.role(array)[1] else np.ndarray
+    if not hasattr(kind, name):
+        raise AttributeError(f"'numpy.{kind.__name__}' object has no attribute {name!r}")
+    if name == "real":
+        return array
+    if name in ("conj", "conjugate"):
+        return lambda: array
+    if callable(getattr(kind, name)):
+        refusal = host.NoKernelError(f"numpy.ndarray.{name} has no kernel")
+        return lambda *args, **kwargs: _call(name, (array, *args), kwargs, refusal)
+    refusal = host.NoKernelError(f"numpy.ndarray.{name} cannot be traced")
+    return host.call(f"numpy.ndarray.{name}", operator.attrgetter(name), (array,), {}, refusal)

@@ -1,0 +1,110 @@
+"""NumPy's two override protocols: a kernel where there is one, else NumPy itself on the host."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _core as nk
+from .._compile import host
+from .._compile.tracing.tripwires import is_tripwire
+from .._core import Array, calls
+from .._core.graphs import Symbol
+from .registry import Function, dispatch_function
+from .ufuncs import DIRECT, dispatch_ufunc, name_of
+
+_PLAIN_TYPES = frozenset({Array, np.ndarray, np.memmap, float, int, bool, list, tuple, range})
+_NO_OVERRIDE = np.ndarray.__array_ufunc__
+
+
+def _is_plain(kind: type) -> bool:
+    return kind in _PLAIN_TYPES or issubclass(kind, np.generic | Symbol)
+
+
+def _has_own_rules(kind: type) -> bool:
+    """Dask's, pint's and xarray's arrays would lose something as plain ones. pandas is taken."""
+    overrides = getattr(kind, "__array_ufunc__", _NO_OVERRIDE) is not _NO_OVERRIDE
+    return overrides and not _is_plain(kind) and not kind.__module__.startswith("pandas")
+
+
+def _answers_as_numpy(array: Any) -> bool:
+    return calls.is_inside() or calls.role(array)[0]
+
+
+def takes_operand(array: Array, other: Any) -> bool:
+    """Whether an operator takes an operand that is no number, list or plain array."""
+    kind = type(other)
+    if kind is np.memmap:
+        return True
+    if is_tripwire(other) or getattr(kind, "__array_ufunc__", _NO_OVERRIDE) is None:
+        return False
+    if _answers_as_numpy(array):
+        raise host.NoKernelError(f"an operator has no kernel for a {kind.__name__}")
+    if kind.__module__.startswith("dask.array"):
+        _introduce_to_dask()
+    return hasattr(other, "__array__") and not _has_own_rules(kind)
+
+
+def _introduce_to_dask() -> None:
+    """Dask defers to any array type that it does not know, which would leave neither to act."""
+    from dask.array import chunk_types
+
+    if not chunk_types.is_valid_chunk_type(Array):
+        chunk_types.register_chunk_type(Array)
+
+
+def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    operands = (*inputs, *kwargs.get("out", ())) if kwargs else inputs
+    for operand in operands:
+        if type(operand) not in _PLAIN_TYPES and not _is_plain(type(operand)):
+            if _answers_as_numpy(self):
+                return host.call(name_of(ufunc, method), getattr(ufunc, method), inputs, kwargs)
+            if _has_own_rules(type(operand)):
+                takes_operand(self, operand)
+                return NotImplemented
+    try:
+        result = dispatch_ufunc(ufunc, method, inputs, kwargs)
+    except host.REFUSALS as error:
+        if not host.should_retry(error, (inputs, kwargs)):
+            raise
+        refusal = error.with_traceback(None)
+    else:
+        is_one_kernel = not kwargs and method == "__call__" and ufunc in DIRECT
+        return result if is_one_kernel else as_callers(result, self, (inputs, kwargs))
+    return host.call(name_of(ufunc, method), getattr(ufunc, method), inputs, kwargs, refusal)
+
+
+def array_function(self: Array, function: Function, types: Any, args: Any, kwargs: Any) -> Any:
+    name = f"{function.__module__}.{function.__name__}"
+    # NumPy's own code, without another turn of the protocol.
+    implementation = getattr(function, "_implementation", None)
+    if implementation is None:
+        return _make_like(self, function, args, kwargs)
+    for kind in types:
+        if kind not in _PLAIN_TYPES:
+            if _answers_as_numpy(self):
+                return host.call(name, function, args, kwargs)
+            if _has_own_rules(kind):
+                return NotImplemented
+    try:
+        result = dispatch_function(function, args, kwargs)
+    except host.REFUSALS as error:
+        if not host.should_retry(error, (args, kwargs)):
+            raise
+        refusal = error.with_traceback(None)
+    else:
+        return as_callers(result, self, (args, kwargs))
+    return host.call(name, implementation, args, kwargs, refusal)
+
+
+def _make_like(like: Array, function: Function, args: Any, kwargs: Any) -> Any:
+    """For `np.zeros(3, like=x)`. NumPy passes the function itself, and drops that argument."""
+    if _answers_as_numpy(like):
+        return host.call(f"numpy.{function.__name__}", function, args, kwargs)
+    return nk.asarray(function(*args, **kwargs), device=like.device)
+
+
+def as_callers(result: Any, first: Array, operands: Any) -> Any:
+    """A composite makes nk.Arrays of its own, which must not change the kind of its result."""
+    if calls.role(first)[0] and host.are_stand_ins(operands):
+        return host.as_stand_ins(result)
+    return result
