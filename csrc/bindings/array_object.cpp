@@ -105,6 +105,7 @@ py::object to_python(Array array, Role role) {
   new (&object->array) Array(std::move(array));
   object->weak_references = object->original = nullptr;
   object->role = role;
+  object->is_shared = false;
   object->call = nullptr;
   if (LiveCall* call = LiveCall::active()) call->remember(*object);
   return py::reinterpret_steal<py::object>(object->handle());

@@ -20,6 +20,8 @@ struct ArrayObject {
   PyObject* weak_references;
   Array array;
   Role role;
+  // Whether its live call has been told that NumPy can reach its memory.
+  bool is_shared;
   // Null, or the real object that it must turn into when its live call ends.
   PyObject* original;
   // The running live call that made it, if any, and its neighbours in that call's list.

@@ -172,7 +172,12 @@ py::object Call::to_result(Array result, bool scalar_if_0d) const {
   const bool is_scalar = scalar_if_0d && result.ndim() == 0;
   if (gives_nk_array_) return to_python(std::move(result), {.is_scalar = is_scalar});
   // A scalar that has its value already is NumPy's own, which is quicker in all that follows.
-  const bool is_late = live_ != nullptr && !(is_scalar && live_->is_idle());
+  // Only new memory can be handed over, since the queue would not know what NumPy does to a view.
+  const bool is_late =
+      live_ != nullptr &&
+      !(live_->is_idle() &&
+        (is_scalar || (result.owner().use_count() == 1 && live_->leaves_to_numpy(result.size()))));
+  if (live_ != nullptr && !is_late) live_->flush();
   if (is_late || result.is_traced() || !result.device().is_cpu())
     return to_python(std::move(result), {true, is_scalar});
   return is_scalar ? to_numpy_scalar(result.data<void>(), result.dtype()) : to_numpy(result);

@@ -4,6 +4,7 @@
 
 #include "bindings/call.h"
 #include "bindings/compile/live_call.h"
+#include "bindings/compile/subscript_shortcuts.h"
 #include "bindings/numpy.h"
 #include "core/error.h"
 #include "ops/axis_views.h"
@@ -29,8 +30,7 @@ class Subscript {
   Subscript(Call& call, const Array& x, bool is_written) : view(x), x_(x) {
     PyObject* key = call["key"].object.ptr();
     const std::span<PyObject* const> items =
-        PyTuple_Check(key) ? std::span(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key))
-                           : std::span(&key, 1);
+        PyTuple_Check(key) ? items_in(key) : std::span(&key, 1);
     std::size_t unnamed = count_unnamed_axes(x, items);
     for (const py::handle item : items) {
       const bool picks = !item.is_none() && !item.is(py::ellipsis()) && !PySlice_Check(item.ptr());
@@ -189,74 +189,6 @@ py::object set_item(Call& call) {
   return py::none();
 }
 
-// The element that a subscript of Python integers names in a stand-in of this thread's live call on
-// the CPU, else null. A loop over single elements then runs on NumPy's own scalars.
-std::byte* element_in_live_call(const ArrayObject& object, PyObject* key) {
-  const Array& x = object.array;
-  if (object.call == nullptr || !object.role.is_stand_in || object.call != LiveCall::active() ||
-      !x.device().is_cpu()) {
-    return nullptr;
-  }
-  const std::span<PyObject* const> items =
-      PyTuple_CheckExact(key) ? std::span(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key))
-                              : std::span(&key, 1);
-  if (items.size() != x.ndim()) return nullptr;
-  std::int64_t offset = 0;
-  for (std::size_t axis = 0; axis < items.size(); ++axis) {
-    PyObject* item = items[axis];
-    if (!PyLong_CheckExact(item) && !(is_numpy_scalar(item) && PyIndex_Check(item) != 0))
-      return nullptr;
-    const std::int64_t extent = x.shape()[axis];
-    const Py_ssize_t index = PyNumber_AsSsize_t(item, nullptr);
-    if (index == -1 && PyErr_Occurred() != nullptr) throw py::error_already_set();
-    if (index < -extent || index >= extent) return nullptr;
-    offset += (index < 0 ? index + extent : index) * x.strides()[axis];
-  }
-  return x.buffer().address() + offset * itemsize(x.dtype());
-}
-
-// Python calls these two in place of the methods, which would take longer than one element does.
-PyObject* get_method = nullptr;
-PyObject* set_method = nullptr;
-
-PyObject* get_slot(PyObject* self, PyObject* key) {
-  return guarded("index", [&] {
-    const ArrayObject& object = *as_array_object(self);
-    std::byte* element = element_in_live_call(object, key);
-    if (element == nullptr)
-      return checked(PyObject_Vectorcall(get_method, std::array{self, key}.data(), 2, nullptr));
-    object.call->settle_element(element, itemsize(object.array.dtype()));
-    return to_numpy_scalar(element, object.array.dtype());
-  });
-}
-
-// Whether it could store the value at once.
-bool store_element(const ArrayObject& object, PyObject* key, PyObject* value) {
-  const DType dtype = object.array.dtype();
-  const bool is_float64 = dtype == DType::float64 && PyFloat_Check(value);
-  if (!is_float64 && !PyLong_CheckExact(value) && !is_numpy_scalar(value)) return false;
-  std::byte* element = element_in_live_call(object, key);
-  if (element == nullptr || !object.array.writable() || !object.call->skips_queue(1)) return false;
-  if (is_float64) {
-    *reinterpret_cast<double*>(element) = PyFloat_AS_DOUBLE(value);
-  } else {
-    to_numpy(Array(kCpu, dtype, {}, {}, {element}))[py::tuple()] = py::handle(value);
-  }
-  return true;
-}
-
-int set_slot(PyObject* self, PyObject* key, PyObject* value) {
-  PyObject* done = guarded("assign", [&]() -> py::object {
-    if (value == nullptr) fail<ValueError>("an array's elements cannot be deleted");
-    const ArrayObject& object = *as_array_object(self);
-    if (object.call != nullptr && store_element(object, key, value)) return py::none();
-    return checked(
-        PyObject_Vectorcall(set_method, std::array{self, key, value}.data(), 3, nullptr));
-  });
-  Py_XDECREF(done);
-  return done != nullptr ? 0 : -1;
-}
-
 py::object length(Call& call) {
   const Array& self = *as_array(call["self"].object);
   if (self.ndim() == 0) fail<TypeError>("a 0-d array has no length and cannot be iterated");
@@ -269,10 +201,7 @@ void bind_indexing(py::module_& module) {
   const py::object array = module.attr("Array");
   define(array, "__getitem__(self, key, /)", "", get_item);
   define(array, "__setitem__(self, key, value, /)", "", set_item);
-  get_method = py::object(array.attr("__getitem__")).release().ptr();
-  set_method = py::object(array.attr("__setitem__")).release().ptr();
-  array_type->tp_as_mapping->mp_subscript = get_slot;
-  array_type->tp_as_mapping->mp_ass_subscript = set_slot;
+  add_subscript_shortcuts();
   define(array, "__len__(self, /)", "", length);
   // Not left to __getitem__, by which a 0-d array would pass for an empty one.
   define(array, "__iter__(self, /)", "", [](Call& call) {

@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "core/array.h"
@@ -16,6 +17,11 @@ py::object checked(PyObject* result);
 std::string_view type_name(py::handle object);
 // A list, a tuple or a range: numbers with no memory of their own, which go with any device.
 bool is_list(py::handle object);
+// Of a list or a tuple.
+inline std::span<PyObject*> items_in(py::handle sequence) {
+  return {PySequence_Fast_ITEMS(sequence.ptr()),
+          static_cast<std::size_t>(PySequence_Fast_GET_SIZE(sequence.ptr()))};
+}
 py::object to_python(const Dims& dims);
 
 // The Array inside an nk.Array, or null for any other object.

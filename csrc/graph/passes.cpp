@@ -46,6 +46,13 @@ std::size_t hash_of_work(const Node& node, const std::vector<std::size_t>& versi
   return state;
 }
 
+bool copies_onto_itself(const Node& node) {
+  const auto* map = std::get_if<Map>(&node.kind);
+  const View& output = node.outputs[0];
+  return map != nullptr && node.inputs.size() == 1 && is_same_view(node.inputs[0], output) &&
+         map->program == cast_program(output.dtype, output.dtype);
+}
+
 }  // namespace
 
 void drop_dead_nodes(Graph& graph) {
@@ -55,6 +62,7 @@ void drop_dead_nodes(Graph& graph) {
     const Node& node = graph.nodes[i];
     if (std::ranges::none_of(node.outputs, [&](const View& v) { return is_needed[v.block]; }))
       continue;
+    if (copies_onto_itself(node)) continue;
     for (const View& input : node.inputs) is_needed[input.block] = true;
     is_live[i] = true;
   }

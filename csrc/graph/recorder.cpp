@@ -225,6 +225,43 @@ void Recorder::note_copied_view(const Array& copy, const Array& source) {
   copied_views_[view_of(copy).block] = {block, writes_[block]};
 }
 
+Array Recorder::tag_reshape(const Array& source, const Array& result) {
+  if (!owns(source) || source.size() == 0 || source.ndim() < 2) return result;
+  const View view = view_of(source);
+  if (view.block >= kCaptureMark || graph_.blocks[view.block].role != Block::Role::argument)
+    return result;
+  return result.traced(
+      device(),
+      {token_, &reshapes_.emplace_back(Reshape{view, view_of(result), reshape_behind(source)})});
+}
+
+Recorder::Reshape* Recorder::reshape_behind(const Array& array) const {
+  if (array.owner() == token_ || !owns(array)) return nullptr;
+  return static_cast<Reshape*>(array.owner().get());
+}
+
+void Recorder::note_output(const Array& output) {
+  for (Reshape* reshape = reshape_behind(output); reshape != nullptr; reshape = reshape->earlier) {
+    mark_write(*reshape);
+    // A write to a copy reaches nothing before it.
+    if (reshape->result.block != reshape->source.block) break;
+  }
+}
+
+void Recorder::mark_write(Reshape& reshape) {
+  auto& [source, result, earlier, is_marked] = reshape;
+  if (std::exchange(is_marked, true)) return;
+  const Map copy{cast_program(source.dtype, source.dtype)};
+  View written = result;
+  if (result.block != source.block) {
+    written.block = graph_.add_temporary(graph_.blocks[result.block].bytes);
+    const View whole{written.block, 0, source.dtype, source.shape,
+                     contiguous_strides(source.shape)};
+    graph_.nodes.push_back({copy, {whole}, {source}});
+  }
+  graph_.nodes.push_back({copy, {written}, {written}});
+}
+
 void Recorder::note_lent(const Array& array) {
   if (array.size() > 0) lent_.insert(view_of(array).block);
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -60,7 +61,10 @@ class Recorder {
   // A stand-in for dense host memory that nothing else holds, and that must not be written.
   Array add_constant(const Array& array);
   Array allocate(Device device, DType dtype, const Dims& shape, const Dims& strides);
-  bool owns(const Array& array) const { return array.is_traced() && array.owner() == token_; }
+  bool owns(const Array& array) const {
+    return array.is_traced() && !array.owner().owner_before(token_) &&
+           !token_.owner_before(array.owner());
+  }
   // Whether the array covers a temporary block exactly, and so can be handed to the caller.
   bool fills_temporary(const Array& array) const;
 
@@ -77,6 +81,11 @@ class Recorder {
   // `copy` stands for a view of `source` whose place only a run can know. The trace is refused if a
   // write to either could tell the two apart.
   void note_copied_view(const Array& copy, const Array& source);
+  // Gives `result` back, tagged if `source` is an argument: a reshape is a view of some layouts and
+  // a copy of others. A write to a tagged array leaves nodes that do nothing, but by which a graph,
+  // even a saved one, knows to refuse other layouts (see ops/graphs/reshaped_writes.h).
+  Array tag_reshape(const Array& source, const Array& result);
+  void note_output(const Array& output);
   // Python holds a copy of the array's values in place of its memory, so a later write is refused.
   void note_lent(const Array& array);
 
@@ -106,8 +115,18 @@ class Recorder {
     std::size_t writes;
   };
 
+  struct Reshape {
+    View source;
+    View result;
+    // Null, or the reshape that the source came of.
+    Reshape* earlier;
+    bool is_marked = false;
+  };
+
   Array stand_in(const View& view) const;
   View view_at(Buffer buffer, DType dtype, const Dims& shape, const Dims& strides) const;
+  Reshape* reshape_behind(const Array& array) const;
+  void mark_write(Reshape& reshape);
   void check_write(const View& output);
   void check_read(const View& input);
   void place_captures();
@@ -127,6 +146,8 @@ class Recorder {
   std::unordered_map<BlockId, CopiedView> copied_views_;
   // Of the sources of those.
   std::unordered_map<BlockId, std::size_t> writes_;
+  // The owner of a tagged array points to its entry.
+  std::deque<Reshape> reshapes_;
   std::unordered_set<BlockId> lent_;
   std::unordered_set<std::uint32_t> pinned_;
   std::string obstacle_;

@@ -17,6 +17,8 @@ void describe_layout(Operand& operand, const Array& array) {
 
 Launch& Launch::output(const Array& array) {
   device_ = array.device();
+  if (graph::Recorder* recorder = array.is_traced() ? graph::Recorder::active() : nullptr)
+    recorder->note_output(array);
   describe_layout(operation_.outputs.emplace_back(), array);
   outputs_.push_back(array.buffer());
   if (live_ != nullptr) owners_.push_back(array.owner());

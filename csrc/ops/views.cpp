@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "graph/recorder.h"
 #include "ops/axis_views.h"
 #include "ops/copies.h"
 #include "ops/shapes.h"
@@ -49,8 +50,9 @@ std::optional<Array> reshaped_view(const Array& x, const Dims& shape) {
   return x.view(shape, strides);
 }
 
-Array reshape(const Array& x, Dims shape, std::optional<bool> copy) {
-  shape = resolve_unknown_extent(x, shape);
+namespace {
+
+Array view_or_copy(const Array& x, const Dims& shape, std::optional<bool> copy) {
   if (copy != true) {
     if (std::optional<Array> view = reshaped_view(x, shape)) return *std::move(view);
   }
@@ -59,6 +61,15 @@ Array reshape(const Array& x, Dims shape, std::optional<bool> copy) {
                      " has no view of shape ", shape, ", and copy=False");
   }
   return nk::copy(x, Order::row_major).view(shape, contiguous_strides(shape));
+}
+
+}  // namespace
+
+Array reshape(const Array& x, Dims shape, std::optional<bool> copy) {
+  shape = resolve_unknown_extent(x, shape);
+  Array result = view_or_copy(x, shape, copy);
+  graph::Recorder* recorder = x.is_traced() && copy != true ? graph::Recorder::active() : nullptr;
+  return recorder != nullptr ? recorder->tag_reshape(x, result) : result;
 }
 
 Array along_axis(std::string_view op, std::string_view name, const Array& vector, const Dims& shape,

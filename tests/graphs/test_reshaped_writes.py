@@ -22,6 +22,8 @@ def through(reshape, index=...):
 RESHAPES = {
     "flat": through(lambda x: x.reshape(-1)),
     "every_other": through(lambda x: x.reshape(-1), np.s_[::2]),
+    "first_element": through(lambda x: x.reshape(-1), 0),
+    "there_and_back": through(lambda x: x.reshape(12, 6).reshape(3, 4, 6), 1),
     "across_rows": through(lambda x: x.reshape(-1), np.s_[5:7]),
     "leading_axes": through(lambda x: x.reshape(12, 6)),
     "trailing_axes": through(lambda x: x.reshape(3, 24)),

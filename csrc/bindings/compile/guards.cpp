@@ -62,8 +62,7 @@ void mix_signature(std::uint64_t& state, PyObject* value, int depth) {
   if (PyUnicode_CheckExact(value) || PyBool_Check(value)) return mix(state, hash_or_zero(value));
   if (mix_array(state, value) >= 0 || depth > kDeepestSignature) return;
   if (PyTuple_Check(value) || PyList_CheckExact(value)) {
-    for (PyObject* item : std::span(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value)))
-      mix_signature(state, item, depth + 1);
+    for (PyObject* item : items_in(value)) mix_signature(state, item, depth + 1);
   } else if (PyDict_Check(value)) {
     PyObject* key = nullptr;
     PyObject* item = nullptr;
@@ -83,8 +82,7 @@ bool are_equal(PyObject* a, PyObject* b) {
            std::bit_cast<std::uint64_t>(PyFloat_AS_DOUBLE(b));
   }
   if (PyTuple_CheckExact(a)) {
-    return std::ranges::equal(std::span(PySequence_Fast_ITEMS(a), PyTuple_GET_SIZE(a)),
-                              std::span(PySequence_Fast_ITEMS(b), PyTuple_GET_SIZE(b)), are_equal);
+    return std::ranges::equal(items_in(a), items_in(b), are_equal);
   }
   if (PyLong_CheckExact(a) || PyUnicode_CheckExact(a))
     return PyObject_RichCompareBool(a, b, Py_EQ) == 1;
@@ -195,11 +193,7 @@ bool Guards::passes(const Guard& guard, PyObject* value, Found& found) {
     case Check::length: return has_type && PySequence_Fast_GET_SIZE(value) == guard.number;
     case Check::keys: return has_type && has_keys(value, guard.expected);
     case Check::items:
-      return has_type &&
-             std::ranges::equal(
-                 std::span(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value)),
-                 std::span(PySequence_Fast_ITEMS(guard.expected), PyTuple_GET_SIZE(guard.expected)),
-                 are_equal);
+      return has_type && std::ranges::equal(items_in(value), items_in(guard.expected), are_equal);
     case Check::function:
       return PyFunction_Check(value) && PyFunction_GET_CODE(value) == guard.type &&
              PyFunction_GET_GLOBALS(value) == guard.expected;

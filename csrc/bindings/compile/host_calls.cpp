@@ -61,7 +61,7 @@ class HostCall {
     }
     if (depth < kDeepestArgument && value.ref_count() == 1 &&
         (PyTuple_Check(raw) || PyList_CheckExact(raw))) {
-      for (PyObject*& item : std::span(PySequence_Fast_ITEMS(raw), PySequence_Fast_GET_SIZE(raw))) {
+      for (PyObject*& item : items_in(raw)) {
         py::object taken = checked(std::exchange(item, py::none().release().ptr()));
         Py_SETREF(item, adopt(std::move(taken), depth + 1).release().ptr());
       }
@@ -80,7 +80,7 @@ class HostCall {
     for (const auto& [ours, numpys] : lent_) {
       if (ours.is(object.handle())) return numpys;
     }
-    const Array& x = object.array;
+    const Array x = admit("compile", object);
     if (!x.device().is_cpu() && x.ndim() > 0 && !name_.is_none() &&
         !std::exchange(has_warned_, true))
       hook("warn_of_fallback")(name_, to_python(x.device()));
@@ -111,7 +111,9 @@ class HostCall {
       }();
       return to_python(uploaded, role);
     }
-    if (role.is_stand_in && view->size() <= kMostElementsLeftToNumpy) return ndarray;
+    const std::int64_t size = view->size();
+    if (role.is_stand_in && (size <= kMostElementsLeftToNumpy || live_->leaves_to_numpy(size)))
+      return ndarray;
     return to_python(with_owner(*view, ndarray), role);
   }
 
@@ -122,6 +124,26 @@ class HostCall {
   bool has_warned_ = false;
   std::int64_t elements_ = 0;
 };
+
+bool holds_nk_array(py::handle value, int depth = 0) {
+  if (const ArrayObject* object = as_array_object(value)) return !object->role.is_stand_in;
+  if (depth > kDeepestArgument) return false;
+  const auto holds = [depth](PyObject* item) { return holds_nk_array(item, depth + 1); };
+  if (PyDict_CheckExact(value.ptr())) {
+    PyObject* item = nullptr;
+    for (Py_ssize_t position = 0; PyDict_Next(value.ptr(), &position, nullptr, &item) != 0;) {
+      if (holds(item)) return true;
+    }
+  }
+  return (PyList_CheckExact(value.ptr()) || PyTuple_CheckExact(value.ptr())) &&
+         std::ranges::any_of(items_in(value), holds);
+}
+
+py::object as_stand_in(py::handle x) {
+  ArrayObject* object = as_array_object(x);
+  if (object == nullptr || object->role.is_stand_in) return py::reinterpret_borrow<py::object>(x);
+  return to_python(object->array, {true, object->role.is_scalar});
+}
 
 py::object call_on_host(Call& call) {
   HostCall host(call["name"].object);
@@ -154,13 +176,22 @@ void bind_host_calls(const py::module_& scope) {
     return py::make_tuple(role.is_stand_in, role.is_scalar);
   });
   define(scope, "as_stand_in(x, /)",
-         "An nk.Array as a stand-in for NumPy's; anything else as it is.", [](Call& call) {
-           const py::handle x = call["x"].object;
-           const ArrayObject* object = as_array_object(x);
-           if (object == nullptr || object->role.is_stand_in)
-             return py::reinterpret_borrow<py::object>(x);
-           return to_python(object->array, {true, object->role.is_scalar});
-         });
+         "An nk.Array as a stand-in for NumPy's; anything else as it is.",
+         [](Call& call) { return as_stand_in(call["x"].object); });
+  define(scope, "are_stand_ins(x, /)", "Whether the plain function would have no nk.Array in it.",
+         [](Call& call) { return py::bool_(!holds_nk_array(call["x"].object)); });
+  define(
+      scope, "as_callers(result, operands, /)",
+      "A composite's result as NumPy's if its operands are, though it made nk.Arrays on the way.",
+      [](Call& call) -> py::object {
+        const py::handle result = call["result"].object;
+        if (!holds_nk_array(result) || holds_nk_array(call["operands"].object))
+          return py::reinterpret_borrow<py::object>(result);
+        if (as_array(result) != nullptr) return as_stand_in(result);
+        py::list items;
+        for (const py::handle item : result) items.append(as_stand_in(item));
+        return py::type::of(result)(items);
+      });
   define(scope, "is_traceable(x, /)", "Whether it is an array that a stand-in can stand for.",
          [](Call& call) {
            const py::handle x = call["x"].object;

@@ -77,8 +77,9 @@ namespace {
 using Plans = std::shared_ptr<graph::Plans>;
 
 // Has the call share each array that overlaps memory which NumPy can reach under another name.
-void share_aliases(LiveCall& call, const std::vector<Array>& given,
-                   const std::vector<Array>& placed, const Reach& reach) {
+void share_aliases(LiveCall& call, const Reach& reach) {
+  const std::vector<Array> given = std::exchange(call.given, {});
+  const std::vector<Array> placed = std::exchange(call.placed, {});
   std::vector<Array> suspects = given;
   if (call.device().is_cpu()) {
     for (const Array& outer : reach.arrays()) suspects.push_back(outer);
@@ -99,19 +100,18 @@ void share_aliases(LiveCall& call, const std::vector<Array>& given,
 }
 
 // Gives what the function should see for each array.
-py::list enter(LiveCall& call, const py::list& objects, const Reach& reach) {
-  std::vector<Array> given;
+py::list enter(LiveCall& call, const py::list& objects) {
+  std::vector<Array>& given = call.given;
+  std::vector<Array>& placed = call.placed;
   for (const py::handle object : objects) {
     ArrayObject* ours = as_array_object(object);
     given.push_back(ours != nullptr ? admit("compile", *ours)
                                     : with_owner(borrow("compile", object).value(), object));
   }
-  std::vector<Array> placed;
   {
     const GilRelease release(!call.device().is_cpu());
     placed = call.admit_arguments(given);
   }
-  share_aliases(call, given, placed, reach);
   py::list seen;
   for (std::size_t i = 0; i < given.size(); ++i) {
     const py::object object = objects[i];
@@ -146,6 +146,17 @@ py::list run_function(LiveCall& call, py::handle function, py::handle args, py::
   }
   if (raised) throw *std::move(raised);  // NOLINT(bugprone-unchecked-optional-access)
   return box;
+}
+
+// Before `real_object`, so that arrays which share memory on a GPU share it on the host.
+void download_transients(LiveCall& call) {
+  std::vector<Array> arrays;
+  for (const py::handle object : call.transients()) {
+    const ArrayObject& ours = *as_array_object(object);
+    if (ours.original == nullptr && !ours.array.device().is_cpu()) arrays.push_back(ours.array);
+  }
+  const GilRelease release(!arrays.empty());
+  call.prepare_for_host(arrays);
 }
 
 // The real object for a stand-in, which is the same each time it is asked for.
@@ -184,10 +195,13 @@ void bind_live_calls(const py::module_& scope) {
   py::class_<LiveCall>(scope, "LiveCall", py::is_final())
       .def(py::init<Plans>())
       .def("enter", enter)
+      .def("share_aliases", share_aliases)
       .def("run", run_function)
+      .def("download_transients", download_transients)
       .def("real_object", real_object)
       .def("transients", &LiveCall::transients)
       .def("close", &LiveCall::forget_all)
+      .def_readwrite("may_be_plain", &LiveCall::may_be_plain)
       .def_readonly("uses_outer_arrays", &LiveCall::uses_outer_arrays)
       .def_property_readonly("counts", [](const LiveCall& call) {
         return py::make_tuple(call.counts.operations, call.counts.elements, call.counts.kernels);

@@ -26,6 +26,9 @@ class LiveCall : public Live {
 
   // Whether it has used an nk.Array that it neither made nor was given.
   bool uses_outer_arrays = false;
+  // Until it runs: the arrays that have stand-ins, and the same on its device.
+  std::vector<Array> given;
+  std::vector<Array> placed;
 
  private:
   ArrayObject* newest_ = nullptr;

@@ -85,7 +85,7 @@ bool Reach::meet(PyObject* object, int depth_left) {
           (fields->dimensions[axis] - 1) * fields->strides[axis];
     }
     numpy_spans_.push_back(span);
-    return false;
+    return depth_left < 0 && sought_.contains(object);
   }
   if (PyObject_IS_GC(object) == 0) return false;
   if (PyTuple_Check(object)) {
@@ -237,6 +237,7 @@ void bind_reach(const py::module_& scope) {
       .def(py::init<const py::iterable&, const py::iterable&>())
       .def("has", &Reach::has)
       .def("names", &Reach::names)
+      .def_property_readonly("meets_threads", &Reach::meets_threads)
       .def_readonly("library_slots", &Reach::library_slots)
       .def_readonly("generator_holders", &Reach::generator_holders)
       .def_readonly("holders", &Reach::holders)

@@ -64,6 +64,17 @@ void bind_replays(const py::module_& scope) {
            const auto [values, floats, sizes] = self_of<Guards>(call).fingerprint(found);
            return py::make_tuple(values, floats, sizes);
          });
+  define(guards, "objects(self, function, args, kwargs, slots, /)",
+         "What those slots hold, or None.", [](Call& call) {
+           Guards::Found found = roots_of(call);
+           self_of<Guards>(call).fingerprint(found);
+           py::list objects;
+           for (const py::handle slot : call["slots"].object) {
+             const py::object& held = found.slots[slot.cast<std::size_t>()];
+             objects.append(held ? held : py::none());
+           }
+           return objects;
+         });
   define(guards, "first_failure(self, function, args, kwargs, /)", "A slot's number, or -1.",
          [](Call& call) {
            Guards::Found found = roots_of(call);

@@ -42,7 +42,7 @@ struct Delivery {
       return (*this)(py::tuple(items), depth + 1);
     }
     if (is_ours && (PyTuple_Check(raw) || PyList_CheckExact(raw))) {
-      for (PyObject*& item : std::span(PySequence_Fast_ITEMS(raw), PySequence_Fast_GET_SIZE(raw))) {
+      for (PyObject*& item : items_in(raw)) {
         py::object taken = checked(std::exchange(item, py::none().release().ptr()));
         Py_SETREF(item, (*this)(std::move(taken), depth + 1).release().ptr());
       }

@@ -236,6 +236,21 @@ void bind_tracing(const py::module_& scope) {
       elements += std::max(node.outputs[0].size(), node.inputs.empty() ? 0 : node.inputs[0].size());
     return py::make_tuple(nodes.size(), elements);
   });
+  define(scope, "touched_arguments()", "Whether an operation has used each so far.", [](Call&) {
+    const graph::Graph& graph = current_trace().recorder.graph();
+    std::unordered_set<graph::BlockId> touched;
+    for (const graph::Node& node : graph.nodes) {
+      for_each_operand(node, [&](const graph::View& view) {
+        if (view.block < graph.blocks.size() &&
+            graph.blocks[view.block].role == graph::Block::Role::argument)
+          touched.insert(view.block);
+      });
+    }
+    py::list answers;
+    for (const graph::View& argument : graph.arguments)
+      answers.append(touched.contains(argument.block));
+    return answers;
+  });
   define(scope, "untraced(function, /)", "function(), with its operations run.", [](Call& call) {
     const graph::Recorder::Pause pause;
     return call["function"].object();

@@ -86,6 +86,7 @@ void ReshapedWrites::find_copies(const graph::Graph& graph) {
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const graph::BlockId block = node->outputs[0].block;
     if (dead_write[block] != nullptr && !has_live_write[block] && is_row_major_copy(*node) &&
+        !is_slice_of(*dead_write[block], node->outputs[0]) &&
         graph.blocks[node->inputs[0].block].role == graph::Block::Role::argument) {
       copies_.emplace(node->inputs[0].block,
                       WastedCopy{node->inputs[0], node->outputs[0], *dead_write[block]});

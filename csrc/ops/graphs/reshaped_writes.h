@@ -9,7 +9,8 @@ namespace nk {
 
 // A reshape gives a view of some layouts and a copy of others, so whether a write to its result
 // reaches an argument depends on that argument's strides. A graph holds no reshapes, only the views
-// that came of them, so this finds the writes that nothing else explains.
+// that came of them, so this finds the writes that nothing else explains. The recorder adds one
+// that does nothing for each reshape that is written, since one element alone would not tell.
 class ReshapedWrites {
  public:
   // As it was recorded.

@@ -11,6 +11,9 @@ namespace {
 
 // On the CPU, queuing an operation on no more elements than this takes longer than running it.
 constexpr std::int64_t kMostElementsRunAtOnce = 64;
+// As numkern/_compile/dispatcher.py, which judges the whole call in the same way.
+constexpr std::int64_t kOperationsThatTell = 1024;
+constexpr std::int64_t kElementsToRepayAnOperation = 2048;
 
 thread_local Live* active_call = nullptr;
 
@@ -57,12 +60,19 @@ void Live::note_allocation(const std::shared_ptr<void>& block, std::int64_t byte
   queue_.note_allocation(block, bytes);
 }
 
+bool Live::leaves_to_numpy(std::int64_t elements) const {
+  return may_be_plain && elements < kElementsToRepayAnOperation &&
+         counts.operations >= kOperationsThatTell &&
+         counts.elements < counts.operations * kElementsToRepayAnOperation;
+}
+
 bool Live::skips_queue(std::int64_t elements) {
-  if (!device_.is_cpu() || elements > kMostElementsRunAtOnce) return false;
+  if (!device_.is_cpu()) return false;
   const std::scoped_lock lock(mutex_);
-  if (!queue_.is_empty()) return false;
-  // New blocks stop counting as new, since they are about to hold values.
-  queue_.flush(0);
+  if (!leaves_to_numpy(elements) && (elements > kMostElementsRunAtOnce || !queue_.is_empty()))
+    return false;
+  // Even with nothing queued, new blocks must stop counting as new: they are about to hold values.
+  flush();
   ++counts.operations;
   ++counts.kernels;
   counts.elements += elements;
@@ -71,7 +81,7 @@ bool Live::skips_queue(std::int64_t elements) {
 
 void Live::submit(const graph::Submission& submission) {
   const std::scoped_lock lock(mutex_);
-  if (queue_.is_empty() && skips_queue(elements_of(submission.operation))) {
+  if (skips_queue(elements_of(submission.operation))) {
     plans_->context().launch(submission.operation, submission.outputs, submission.inputs,
                              submission.scalars);
     return;

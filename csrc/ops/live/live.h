@@ -59,6 +59,8 @@ class Live {
   // `x` in the host's memory. Either sees writes to the other for as long as the result lives.
   Array lend_to_host(const Array& x);
   void finish();
+  // After `finish`, before `to_host` of several arrays that may overlap.
+  void prepare_for_host(std::span<const Array> arrays) { uploads_.download_overlapping(arrays); }
   // After `finish`: `x` in the host's memory, which is the caller's own for a view of an argument.
   Array to_host(const Array& x) const;
 
@@ -73,6 +75,11 @@ class Live {
     std::int64_t kernels = 0;
   };
   Counts counts;
+  // Whether the function could be called plain, so that its small arrays may as well be NumPy's.
+  bool may_be_plain = false;
+  // Whether so many operations have been so small that an array of this size is left to NumPy.
+  // The first call of a loop over single elements then runs at nearly NumPy's speed.
+  bool leaves_to_numpy(std::int64_t elements) const;
 
  private:
   template <class Work>

@@ -11,6 +11,12 @@ namespace {
 // An array whose gaps would take more than this many times its own bytes goes up without them.
 constexpr std::int64_t kMostSparseness = 4;
 
+std::vector<int> tenants_of(const Regions& found) {
+  std::vector<int> tenants(found.regions.size());
+  for (const Regions::Place& place : found.places) ++tenants[place.region];
+  return tenants;
+}
+
 }  // namespace
 
 bool SharedArray::upload_changes() {
@@ -30,8 +36,7 @@ void SharedArray::refresh_mirror() {
 
 std::vector<Array> UploadedArguments::upload(std::span<const Array> arrays, Device device) {
   const Regions found = find_regions(arrays);
-  std::vector<int> tenants(found.regions.size());
-  for (const Regions::Place& place : found.places) ++tenants[place.region];
+  const std::vector<int> tenants = tenants_of(found);
   std::vector<std::optional<Array>> blocks(found.regions.size());
   std::vector<Array> uploaded;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
@@ -64,9 +69,19 @@ void UploadedArguments::note_write(const Array& written) {
   }
 }
 
+void UploadedArguments::download_overlapping(std::span<const Array> arrays) {
+  const Regions found = find_regions(arrays);
+  const std::vector<int> tenants = tenants_of(found);
+  for (std::size_t i = 0; i < tenants.size(); ++i) {
+    const Array& region = found.regions[i];
+    if (tenants[i] > 1 && !on_host(region))
+      arguments_.push_back({to_device(region, kCpu), region, true});
+  }
+}
+
 std::optional<Array> UploadedArguments::on_host(const Array& view) const {
   for (const auto& [host, uploaded, is_laid_out_alike, is_written] : arguments_) {
-    if (!is_laid_out_alike || uploaded.buffer().handle != view.buffer().handle) continue;
+    if (!is_laid_out_alike || !may_overlap(uploaded, view)) continue;
     const std::int64_t distance = view.buffer().offset - uploaded.buffer().offset;
     return Array(kCpu, view.dtype(), view.shape(), view.strides(),
                  {host.buffer().handle, host.buffer().offset + distance}, host.owner(),

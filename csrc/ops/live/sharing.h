@@ -34,7 +34,9 @@ class UploadedArguments {
   std::vector<Array> upload(std::span<const Array> arrays, Device device);
   void note_write(const Array& written);
   bool any_is_written() const { return std::ranges::any_of(arguments_, &Argument::is_written); }
-  // The host's memory for a view of an uploaded argument, if strides can say that.
+  // Downloads those that overlap one another together, so that they overlap on the host too.
+  void download_overlapping(std::span<const Array> arrays);
+  // The host's memory for a view of one of those or of an argument, if strides can say that.
   std::optional<Array> on_host(const Array& view) const;
   // Gives the host what has been written.
   void write_back();

@@ -9,8 +9,8 @@ from typing import NamedTuple
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 _NAME_LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME", *_ATTRIBUTE_LOADS)
 _STORES = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
-# Stands among the names for a use of the built-in function, as distinct from an attribute `id`.
-BUILTIN_ID = "id()"
+# Stands among the names for a use of `id` or of `ndarray.method`, which would see through a stand-in.
+NEEDS_REAL_ARRAYS = "<real arrays>"
 
 
 class Names(NamedTuple):
@@ -57,8 +57,9 @@ def names_in(code: types.CodeType) -> Names:
                 following = listing[position + 1]
                 appends = following.opname in _ATTRIBUTE_LOADS and following.argval == "append"
                 (appended if appends else read).add(step.argval)
-                if step.opname == "LOAD_GLOBAL" and step.argval == "id":
-                    used.add(BUILTIN_ID)
+                is_id = step.opname == "LOAD_GLOBAL" and step.argval == "id"
+                if is_id or (step.argval == "ndarray" and following.opname in _ATTRIBUTE_LOADS):
+                    used.add(NEEDS_REAL_ARRAYS)
     return Names(frozenset(used), frozenset(appended - read), frozenset(compared))
 
 

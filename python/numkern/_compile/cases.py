@@ -71,5 +71,5 @@ def _spell(value: Any, depth: int = 0) -> str:
         items = list(value.values() if kind is dict else value)
         spelt = [_spell(item, depth + 1) for item in items[:_MOST_ITEMS_SPELT]]
         text = ", ".join(spelt + ["..."] * (len(items) > len(spelt)))
-        return {tuple: "({})", list: "[{}]", dict: "{{{}}}"}[kind].format(text)
+        return f"({text})" if kind is tuple else f"[{text}]" if kind is list else f"{{{text}}}"
     return repr(value)[:40] if kind in (bool, str, type(None)) else kind.__name__

@@ -11,7 +11,7 @@ from .._core import Device, calls, graphs
 from . import bytecode, host, placement, reasons
 from .cases import EAGER_ATTEMPTS, Case, remember
 from .live.arguments import Arguments
-from .live.call import LiveCall
+from .live.call import LiveCall, could_be_plain, reach_of
 from .origins import Origin
 from .reasons import Reason
 from .retraces import RetraceWatch
@@ -112,7 +112,7 @@ class Dispatcher:
     def _should_trace(self, case: Case, values: int, floats: int) -> bool:
         if self._strict or case.attempts < EAGER_ATTEMPTS:
             return True
-        # A float that Python looks at is traced for each value until the user has been warned of it.
+        # A float that Python looks at is traced for each value, until the user has been warned.
         state = (values, floats) if self._watch.has_warned else values
         if state in case.states:
             return True
@@ -125,9 +125,7 @@ class Dispatcher:
         if requested is None and placement.are_on_several_devices(arrays):
             self._refuse_if_strict(function, _at(function, *_SEVERAL_DEVICES))
             return None
-        device = placement.device_for(
-            arrays, requested, lambda: _reach(function, arguments).devices
-        )
+        device = placement.device_for(arrays, requested, reach_of(function, arguments).devices)
         before = case.probe.fingerprint(function, args, kwargs)[0] if case.probe else None
         traced = replays.trace(function, args, kwargs, device, self._options)
         case.attempts += 1
@@ -150,8 +148,8 @@ class Dispatcher:
             remember(case.states, state, True)
         tells = traced.operations >= _OPERATIONS_THAT_TELL
         if tells and _is_too_small(traced.operations, traced.elements) and requested is None:
-            reach = _reach(function, arguments)
-            if LiveCall.could_be_plain(arguments, reach) and not reach.devices:
+            reach = reach_of(function, arguments)
+            if could_be_plain(arguments, reach) and not reach.devices:
                 self._note_small(function, case, sizes)
         return None
 
@@ -189,16 +187,21 @@ class Dispatcher:
         arrays = arguments.arrays.values()
         if requested is None and placement.are_on_several_devices(arrays):
             return self._call_as_it_is(function, case, arguments, _SEVERAL_DEVICES, args, kwargs)
-        reach = _reach(function, arguments)
-        if reach.names(bytecode.BUILTIN_ID):
+        reach = reach_of(function, arguments, arrays)
+        if reach.names(bytecode.NEEDS_REAL_ARRAYS):
             if requested not in (None, placement.CPU):
-                host.warn_of_fallback("a function that calls id()", requested)
-            return self._call_as_it_is(function, case, arguments, _USES_ID, args, kwargs)
-        device = placement.device_for(arrays, requested, lambda: reach.devices) or placement.CPU
+                host.warn_of_fallback(
+                    "a function that calls id() or np.ndarray's methods", requested
+                )
+            return self._call_as_it_is(function, case, arguments, _NEEDS_REAL_ARRAYS, args, kwargs)
+        device = placement.device_for(arrays, requested, reach.devices) or placement.CPU
         plans = self._plans.get(device) or self._plans.setdefault(device, calls.Plans(device))
-        call = LiveCall(function, arguments, reach, plans)
+        closed_over = case.probe.closed_over(function, args, kwargs) if case.probe else []
+        reaches = [reach]
         del reach
-        result, tally = call.run(requested, device)
+        result, tally = LiveCall(function, arguments, plans).run(
+            requested, device, reaches, closed_over
+        )
         case.note_way("live", tally.kernels)
         if tally.could_be_plain and _is_too_small(tally.operations, tally.elements):
             self._note_small(function, case, sizes)
@@ -216,7 +219,7 @@ class Dispatcher:
     ) -> Any:
         case.note_way("plain", 0)
         case.note_reason(_at(function, *reason))
-        arrays, outer = arguments.arrays.values(), _reach(function, arguments).devices
+        arrays, outer = arguments.arrays.values(), reach_of(function, arguments).devices
         devices = [*map(placement.device_of, arrays), *outer]
         device = next((d for d in devices if d != placement.CPU), placement.CPU)
         home = placement.home_of_results(arrays, self._options.requested, device, bool(outer))
@@ -227,14 +230,10 @@ _SEVERAL_DEVICES = (
     "its arguments are on several devices",
     "move them to one, or give compile a device",
 )
-_USES_ID = (
-    "it calls id(), which tells a stand-in from its array",
-    "key the state by name or position",
+_NEEDS_REAL_ARRAYS = (
+    "it calls id(), or a method of np.ndarray unbound, which no stand-in can answer",
+    "key state by name or position, and call methods on the array",
 )
-
-
-def _reach(function: Function, arguments: Arguments) -> calls.Reach:
-    return calls.Reach([function, *arguments.others], ())
 
 
 def _at(function: Function, text: str, remedy: str) -> Reason:

@@ -11,13 +11,15 @@ from . import host, origins
 from .creators import CREATORS
 from .origins import Origin
 
-# These reach us through NumPy's protocol if given a stand-in, but must also make one of real arrays.
+# NumPy's protocol brings these to us if they are given a stand-in, but they must always make one.
 _DISPATCHED_CREATORS = frozenset(
     {np.empty_like, np.full_like, np.geomspace, np.linspace, np.logspace}
     | {np.meshgrid, np.ones_like, np.zeros_like}
 )
 # These look at a stand-in without reading its values.
-_QUESTIONS = frozenset({np.isscalar, np.iterable})
+_QUESTIONS: frozenset[Any] = frozenset(
+    {np.isscalar, np.iterable, np.ndim, np.result_type, np.shape, np.size}
+)
 _DISPATCHER = type(np.sum)
 # The standard library takes a stand-in as it is, but for this module's exact checks of types.
 STRICT_MODULES = ("json",)
@@ -46,7 +48,9 @@ class Entry:
             except host.REFUSALS as error:
                 if not host.should_retry(error, args):
                     raise
-        elif type(self._target) is _DISPATCHER and any(True for _ in host.arrays_in(args)):
+        elif type(self._target) is _DISPATCHER and any(
+            True for _ in host.arrays_in((args, kwargs))
+        ):
             return self._target(*args, **kwargs)
         return host.call(self._name, self._target, args, kwargs)
 
@@ -72,24 +76,27 @@ def module_of(function: Any) -> str:
     return str(module)
 
 
-def entry_for(value: Any) -> Any:
-    """The entry for a library's function, and any other value as it is."""
+def entry_for(value: Any, is_for_trace: bool = False) -> Any:
+    """The entry for a library's function, and any other value as it is.
+
+    A trace takes over the results of all NumPy's functions, since it cannot write to a real array.
+    """
     if isinstance(value, type | np.ufunc | Entry) or not callable(value):
         return value
     try:
-        return _entry_for(value)
+        return _entry_for(value, is_for_trace)
     except TypeError:
         return value
 
 
 @functools.lru_cache(maxsize=1024)
-def _entry_for(function: Any) -> Any:
+def _entry_for(function: Any, is_for_trace: bool) -> Any:
     name = getattr(function, "__name__", None)
     if not isinstance(name, str) or function in _QUESTIONS:
         return function
     if isinstance(getattr(function, "__self__", None), np.ufunc | np.ndarray):
         return function
-    if type(function) is _DISPATCHER and function not in _DISPATCHED_CREATORS:
+    if type(function) is _DISPATCHER and not (is_for_trace or function in _DISPATCHED_CREATORS):
         return function
     # A library's wrapper of the user's function, as Numba makes, takes that function's module.
     module = module_of(function)

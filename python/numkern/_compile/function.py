@@ -105,10 +105,11 @@ def compile(
 ) -> Any:
     """Make a function of arrays, written with NumPy or numkern, run as fused kernels.
 
-    It does what the plain function does. A call is replayed from a trace while all that the function
-    reads is unchanged, and otherwise runs its Python; `explain()` says which, and why. With `device`,
-    NumPy arrays go up to it and results come back. `freeze=True` declares the contents of closed-over
-    arrays constant. With `strict=True`, a function that cannot be replayed is a TypeError.
+    It does what the plain function does. A call is replayed from a trace while all that the
+    function reads is unchanged, and otherwise runs its Python; `explain()` says which, and why.
+    With `device`, NumPy arrays go up to it and results come back. `freeze=True` declares the
+    contents of closed-over arrays constant. With `strict=True`, a function that cannot be replayed
+    is a TypeError.
     """
     if fn is None:
         return functools.partial(compile, device=device, freeze=freeze, strict=strict)

@@ -51,18 +51,6 @@ def arrays_in(value: Any) -> Iterator[Array]:
             yield from arrays_in(item)
 
 
-def are_stand_ins(value: Any) -> bool:
-    """Whether the plain function would have no nk.Array among these."""
-    return all(calls.role(array)[0] for array in arrays_in(value))
-
-
-def as_stand_ins(value: Any) -> Any:
-    """A composite's result as NumPy's, though its own work arrays were nk.Arrays."""
-    if type(value) in (tuple, list):
-        return type(value)(map(calls.as_stand_in, value))
-    return calls.as_stand_in(value)
-
-
 def call(
     name: str,
     function: Function,
@@ -86,7 +74,7 @@ def should_retry(error: Exception, operands: Any) -> bool:
         # Queued work that failed is no refusal, and has left its results undefined.
         failure = calls.last_failure()
         return not (failure and str(error).endswith(failure))
-    return are_stand_ins(operands) or (
+    return calls.are_stand_ins(operands) or (
         isinstance(error, NoKernelError)
         and all(array.device.kind == "cpu" for array in arrays_in(operands))
     )
@@ -95,8 +83,8 @@ def should_retry(error: Exception, operands: Any) -> bool:
 def warn_of_fallback(name: str, device: Device) -> None:
     frame = origins.user_frame() or sys._getframe(1)
     warnings.warn_explicit(
-        f"{name} has no kernel on {device}, so it runs on the host, and its arrays are copied there "
-        "and back; to keep them on the device, write it with functions that have kernels",
+        f"{name} has no kernel on {device}, so it runs on the host and its arrays are copied; "
+        "to keep them on the device, write it with functions that have kernels",
         FallbackWarning,
         frame.f_code.co_filename,
         frame.f_lineno,

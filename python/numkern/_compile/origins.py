@@ -12,6 +12,7 @@ from typing import Any
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 _STANDARD_FOLDER = os.path.dirname(os.__file__)
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+_MAKERS = ("abc", "builtins", "types")
 
 _THREADING = frozenset(
     {"_thread", "_queue", "asyncio", "concurrent", "multiprocessing", "queue", "threading"}
@@ -57,7 +58,7 @@ def package_of(module_name: object) -> str:
 
 
 def claim_package_of(function: object) -> None:
-    """Counts the package that defines a compiled function as the user's, even if it is installed."""
+    """Counts a compiled function's package as the user's, even if it is installed."""
     package = package_of(getattr(function, "__module__", None))
     if package not in FRAMEWORKS and package not in _own_packages:
         _own_packages.add(package)
@@ -95,10 +96,9 @@ def of_class(kind: type) -> Origin:
     module = str(kind.__module__)
     if module.startswith("numpy.random.") and kind.__name__ in ("Generator", "RandomState"):
         return Origin.GENERATOR
-    # A class that is defined by `exec` may name no module of its own.
-    origin = (
-        Origin.USER if module == "builtins" and is_written_in_python(kind) else of_module(module)
-    )
+    # A class that `exec` or `make_dataclass` defines may name a module that is not its own.
+    is_made = module in _MAKERS and vars(sys.modules[module]).get(kind.__name__) is not kind
+    origin = Origin.USER if is_made and is_written_in_python(kind) else of_module(module)
     if origin is Origin.USER:
         return origin if is_written_in_python(kind) else Origin.LIBRARY
     if origin is Origin.STANDARD and package_of(module) not in _CONTAINERS:
@@ -106,9 +106,16 @@ def of_class(kind: type) -> Origin:
     return origin
 
 
-def user_frame() -> types.FrameType | None:
-    """The innermost frame of the user's code on this thread."""
-    frame: types.FrameType | None = sys._getframe(1)
+def is_traced_into(origin: Origin, module_name: object) -> bool:
+    """Whether a trace follows Python code there: the user's, and that of small libraries."""
+    if origin is Origin.LIBRARY:
+        return package_of(module_name) not in FRAMEWORKS
+    return origin is Origin.USER
+
+
+def user_frame(start: types.FrameType | None = None) -> types.FrameType | None:
+    """The innermost frame of the user's code, by default on this thread."""
+    frame: types.FrameType | None = start or sys._getframe(1)
     while frame is not None and of_globals(frame.f_globals) is not Origin.USER:
         frame = frame.f_back
     return frame

@@ -1,6 +1,6 @@
 """Where a call runs, and where its results go."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from .._core import Array, Device, calls
@@ -13,12 +13,12 @@ def device_of(array: Any) -> Device:
 
 
 def device_for(
-    arrays: Collection[Any], requested: Device | None, outer: Callable[[], Iterable[Device]]
+    arrays: Collection[Any], requested: Device | None, outer: Iterable[Device]
 ) -> Device | None:
-    """`outer` gives the devices of closed-over nk.Arrays. None if nothing decides it yet."""
+    """`outer` are the devices of closed-over nk.Arrays. None if nothing decides it yet."""
     devices = {device_of(array) for array in arrays}
     if requested is None:
-        return devices.pop() if devices else next((d for d in outer() if d != CPU), None)
+        return devices.pop() if devices else next((d for d in outer if d != CPU), None)
     if strays := devices - {requested, CPU}:
         raise ValueError(
             f"compile: arrays are on {requested} and {strays.pop()}, but a compiled function runs "

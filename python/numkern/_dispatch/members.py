@@ -8,7 +8,6 @@ import numpy as np
 
 from .._compile import host
 from .._core import Array, calls
-from .protocols import as_callers
 from .registry import COUNTERPARTS, Function, dispatch_function
 
 _OPERATORS = frozenset(
@@ -39,7 +38,7 @@ def _call(name: str, args: Any, kwargs: Any, refusal: Exception | None) -> Any:
         args = args[0], args[1:]
     if function in COUNTERPARTS and (name in _SAME_AS_FUNCTIONS or name == "reshape"):
         try:
-            return as_callers(dispatch_function(function, args, kwargs), args[0], (args, kwargs))
+            return calls.as_callers(dispatch_function(function, args, kwargs), (args, kwargs))
         except host.REFUSALS as error:
             if not host.should_retry(error, args):
                 raise
@@ -62,7 +61,7 @@ def as_method(name: str, composite: Function) -> Function:
     @functools.wraps(composite)
     def method(*args: Any, **kwargs: Any) -> Any:
         try:
-            return as_callers(composite(*args, **kwargs), args[0], (args, kwargs))
+            return calls.as_callers(composite(*args, **kwargs), (args, kwargs))
         except host.REFUSALS as error:
             if not (
                 args

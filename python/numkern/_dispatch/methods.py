@@ -9,6 +9,7 @@ from .._core import calls
 from . import elementwise, joining, products, protocols, reductions, shapes
 from .members import as_method
 from .operands import shape_of
+from .registry import Function
 
 
 def clip(self: nk.Array, min: Any = None, max: Any = None, out: Any = None) -> Any:
@@ -50,7 +51,7 @@ def _hash(self: nk.Array) -> int:
     return hash(self.item())
 
 
-for _name, _member in {
+_METHODS: dict[str, Function] = {
     "clip": clip,
     "cumsum": reductions.cumsum,
     "dot": products.dot,
@@ -65,7 +66,8 @@ for _name, _member in {
     "take": joining.take,
     "tolist": tolist,
     "var": reductions.var,
-}.items():
+}
+for _name, _member in _METHODS.items():
     setattr(nk.Array, _name, as_method(_name, _member))
 
 for _name, _special in {

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core as nk
-from .._compile import host
+from .._compile import entries, host
 from .._compile.tracing.tripwires import is_tripwire
 from .._core import Array, calls
 from .._core.graphs import Symbol
-from .registry import Function, dispatch_function
+from .registry import Function, dispatch_function, function_name
 from .ufuncs import DIRECT, dispatch_ufunc, name_of
 
 _PLAIN_TYPES = frozenset({Array, np.ndarray, np.memmap, float, int, bool, list, tuple, range})
@@ -69,12 +69,11 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwarg
         refusal = error.with_traceback(None)
     else:
         is_one_kernel = not kwargs and method == "__call__" and ufunc in DIRECT
-        return result if is_one_kernel else as_callers(result, self, (inputs, kwargs))
+        return result if is_one_kernel else calls.as_callers(result, (inputs, kwargs))
     return host.call(name_of(ufunc, method), getattr(ufunc, method), inputs, kwargs, refusal)
 
 
 def array_function(self: Array, function: Function, types: Any, args: Any, kwargs: Any) -> Any:
-    name = f"{function.__module__}.{function.__name__}"
     # NumPy's own code, without another turn of the protocol.
     implementation = getattr(function, "_implementation", None)
     if implementation is None:
@@ -82,7 +81,7 @@ def array_function(self: Array, function: Function, types: Any, args: Any, kwarg
     for kind in types:
         if kind not in _PLAIN_TYPES:
             if _answers_as_numpy(self):
-                return host.call(name, function, args, kwargs)
+                return host.call(function_name(function), function, args, kwargs)
             if _has_own_rules(kind):
                 return NotImplemented
     try:
@@ -92,19 +91,12 @@ def array_function(self: Array, function: Function, types: Any, args: Any, kwarg
             raise
         refusal = error.with_traceback(None)
     else:
-        return as_callers(result, self, (args, kwargs))
-    return host.call(name, implementation, args, kwargs, refusal)
+        return calls.as_callers(result, (args, kwargs))
+    return host.call(function_name(function), implementation, args, kwargs, refusal)
 
 
 def _make_like(like: Array, function: Function, args: Any, kwargs: Any) -> Any:
     """For `np.zeros(3, like=x)`. NumPy passes the function itself, and drops that argument."""
     if _answers_as_numpy(like):
-        return host.call(f"numpy.{function.__name__}", function, args, kwargs)
+        return entries.entry_for(function)(*args, **kwargs)
     return nk.asarray(function(*args, **kwargs), device=like.device)
-
-
-def as_callers(result: Any, first: Array, operands: Any) -> Any:
-    """A composite makes nk.Arrays of its own, which must not change the kind of its result."""
-    if calls.role(first)[0] and host.are_stand_ins(operands):
-        return host.as_stand_ins(result)
-    return result

@@ -42,9 +42,15 @@ def call(name: str, counterpart: Function, args: Sequence[Any], kwargs: Mapping[
     return counterpart(*args, **kwargs)
 
 
+def function_name(function: Function) -> str:
+    return f"{function.__module__}.{function.__name__}"
+
+
 def dispatch_function(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Runs the counterpart of a NumPy function."""
-    name = f"{function.__module__}.{function.__name__}"
-    if function not in COUNTERPARTS:
-        refuse(name)
-    return call(name, COUNTERPARTS[function], args, kwargs)
+    counterpart = COUNTERPARTS.get(function)
+    if counterpart is None:
+        refuse(function_name(function))
+    return (
+        call(function_name(function), counterpart, args, kwargs) if kwargs else counterpart(*args)
+    )

@@ -32,8 +32,8 @@ def record(
 ) -> Recording:
     """Traces a private copy of Python's state, where arrays made inside are traced too.
 
-    A function that changes that state, or reads what cannot be copied, is run once on the real state
-    instead, and the graph holds whatever it read then.
+    A function that changes that state, or reads what cannot be copied, is run once on the real
+    state instead, and the graph holds whatever it read then.
     """
     tracer = Tracer(function)
     with contextlib.suppress(Untraceable, Exception):
@@ -70,8 +70,8 @@ def _record_on_real_state(
         return _record_on_real_state(function, arguments, device, freeze)
     if before != after:
         raise TypeError(
-            "trace: the function draws from np.random's global generator, which would give the same "
-            "numbers at every call; close over nk.random.default_rng() instead, or use nk.compile"
+            "trace: the function draws from np.random's global generator, which would give the "
+            "same numbers at every call; close over nk.random.default_rng(), or use nk.compile"
         )
     return recording
 
@@ -103,12 +103,12 @@ class _Recorder:
             and device is None
             and not placement.are_on_several_devices(self._arrays)
         ):
-            device = placement.device_for(self._arrays, None, list)
+            device = placement.device_for(self._arrays, None, ())
 
         def work(snapshot: Snapshot) -> list[Any]:
             assert tracer is not None
             outputs = self._call(
-                lambda value: snapshot.copy(constant(value), value), snapshot.real_class
+                lambda value: snapshot.copy(constant(value), value), snapshot.classes.real_class
             )
             if Results(tracer, snapshot).edits():
                 tracer.trip_at_definition("it changes a list or a dict", reasons.CHANGES_STATE)

@@ -41,7 +41,7 @@ class Arguments:
             kind = type(value)
             if kind in _PLAIN_VALUES:
                 continue
-            if kind is Array or (kind in (np.ndarray, np.memmap) and _can_be_shared(value)):
+            if kind is Array or (can_have_stand_in(value)):
                 self.arrays[id(value)] = value
             elif not _is_container(kind):
                 self.others.append(value)
@@ -92,8 +92,10 @@ class Arguments:
             edit(original, first, copy, real)
 
 
-def _can_be_shared(array: np.ndarray[Any, Any]) -> bool:
-    return calls.is_traceable(array) and array.dtype.isnative and array.flags.aligned
+def can_have_stand_in(value: Any) -> bool:
+    """Whether it is one of NumPy's arrays whose own memory a kernel can use."""
+    is_plain = type(value) in (np.ndarray, np.memmap) and calls.is_traceable(value)
+    return is_plain and value.dtype.isnative and value.flags.aligned
 
 
 def _edit_list(

@@ -1,14 +1,18 @@
 """One live call, from handing out stand-ins to taking the last of them back."""
 
 import gc
-from collections.abc import Callable
+import sys
+import threading
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..._core import Array, Device, calls
-from .. import placement
+from .. import origins, placement
 from . import gateways
-from .arguments import Arguments
+from .arguments import Arguments, can_have_stand_in
 from .holders import Replacer
+
+Function = Callable[..., Any]
 
 # A stand-in has these, and NumPy's arrays do not, so code that names them cannot run plain.
 _OWN_MEMBERS = ("numpy", "logsumexp")
@@ -24,35 +28,47 @@ class Tally(NamedTuple):
     could_be_plain: bool
 
 
+def reach_of(function: Function, arguments: Arguments, sought: Iterable[Any] = ()) -> calls.Reach:
+    """What the function can get at other than through its array and container arguments."""
+    return calls.Reach([function, *arguments.others], sought)
+
+
+def could_be_plain(arguments: Arguments, reach: calls.Reach) -> bool:
+    has_ours = Array in map(type, arguments.arrays.values())
+    return not has_ours and not any(map(reach.names, _OWN_MEMBERS))
+
+
+def _is_alone() -> bool:
+    """Whether no other thread is running the user's code, and so could look at shared objects."""
+    frames = sys._current_frames()
+    del frames[threading.get_ident()]
+    return all(origins.user_frame(frame) is None for frame in frames.values())
+
+
 class LiveCall:
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        arguments: Arguments,
-        reach: calls.Reach,
-        plans: calls.Plans,
-    ) -> None:
+    def __init__(self, function: Function, arguments: Arguments, plans: calls.Plans) -> None:
         self._function = function
         self._arguments = arguments
         self._call = calls.LiveCall(plans)
         self._installed: list[gateways.Slot] = []
         # By the id of each of NumPy's generators, so that it has one gateway.
         self._generators: dict[int, Any] = {}
-        self._reach: calls.Reach | None = reach
-        self._could_be_plain = self.could_be_plain(arguments, reach)
-        self._makes_generators = reach.names("default_rng")
+        self._makes_generators = False
 
-    @staticmethod
-    def could_be_plain(arguments: Arguments, reach: calls.Reach) -> bool:
-        has_ours = Array in map(type, arguments.arrays.values())
-        return not has_ours and not any(map(reach.names, _OWN_MEMBERS))
-
-    def run(self, requested: Device | None, device: Device) -> tuple[Any, Tally]:
+    def run(
+        self,
+        requested: Device | None,
+        device: Device,
+        reaches: list[calls.Reach],
+        closed_over: list[Any],
+    ) -> tuple[Any, Tally]:
+        """Empties both lists, which would keep arrays alive that the function lets go."""
         call = self._call
+        call.may_be_plain = requested is None and could_be_plain(self._arguments, reaches[0])
         box: list[Any] = []
         try:
             try:
-                box = call.run(self._function, *self._enter())
+                box = call.run(self._function, *self._enter(reaches.pop(), closed_over))
             finally:
                 gateways.remove(self._installed)
             home = placement.home_of_results(
@@ -61,19 +77,31 @@ class LiveCall:
             box.append(calls.deliver(box, home))
         finally:
             self._leave(box)
-        could_be_plain = home is None and requested is None and self._could_be_plain
-        return box.pop(), Tally(*call.counts, could_be_plain)
+        return box.pop(), Tally(*call.counts, call.may_be_plain and home is None)
 
-    def _enter(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        # Dropped here, since it would keep arrays alive that the function lets go.
-        reach, self._reach = self._reach, None
-        assert reach is not None
+    def _enter(
+        self, reach: calls.Reach, closed_over: list[Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         arguments = self._arguments
-        stand_ins = self._call.enter(list(arguments.arrays.values()), reach)
-        replacements = dict(zip(arguments.arrays, stand_ins, strict=True))
-        for other in arguments.others:
-            if gateways.is_generator(other):
-                replacements[id(other)] = self._gateway_for(other)
+        # NumPy would work on these by itself, on the host and unfused, were they left in place.
+        lent = {id(x): x for x in closed_over if can_have_stand_in(x)}
+        closed_over.clear()
+        # The holders are those of arguments that it can also reach under another name.
+        swaps = bool(lent or reach.holders) and not reach.meets_threads and _is_alone()
+        lent = lent if swaps else {}
+        arrays = arguments.arrays | lent
+        replacements = dict(zip(arrays, self._call.enter(list(arrays.values())), strict=True))
+        if swaps:
+            swap = Replacer(lambda x: replacements.get(id(x), x))
+            for holder in reach_of(self._function, arguments, arrays.values()).holders:
+                swap.edit(holder)
+            reach = reach_of(self._function, arguments)
+        self._call.share_aliases(reach)
+
+        self._makes_generators = reach.names("default_rng")
+        replacements |= {
+            id(x): self._gateway_for(x) for x in arguments.others if gateways.is_generator(x)
+        }
         gateways.install(reach.library_slots, self._gateway_for, self._installed)
         if holders := reach.generator_holders:
             swap = Replacer(lambda x: self._gateway_for(x) if gateways.is_generator(x) else x)
@@ -107,6 +135,7 @@ class LiveCall:
 
     def _replace_reachable(self, box: list[Any]) -> None:
         arguments, real = self._arguments, Replacer(self._real)
+        self._call.download_transients()
         arguments.carry_back(real)
         roots = [self._function, box, *arguments.others, *arguments.containers.values()]
         for holder in calls.Reach(roots, [c[0] for c in arguments.copies.values()]).holders:

@@ -101,7 +101,8 @@ def gateway_for(value: Any) -> Any:
         is_strict = value.__name__ in entries.STRICT_MODULES
         return ModuleGateway(value) if is_foreign or is_strict else value
     if is_generator(value):
-        gateway = _generator_class(type(value))(value._bit_generator)
+        kind: Any = type(value)
+        gateway = _generator_class(kind)(value._bit_generator)
         gateway._target = value
         return gateway
     entry = entries.entry_for(value)

@@ -76,7 +76,6 @@ class GuardList:
         self._program: list[tuple[Any, ...]] = []
         self._paths: list[Path] = []
         self._distinct: list[int] = []
-        self.array_count = 0
 
     def __len__(self) -> int:
         return len(self._program)
@@ -107,4 +106,5 @@ class GuardList:
 
     def compiled(self) -> calls.Guards:
         """It borrows from this list, which must outlive it."""
-        return calls.Guards(self._program, self._distinct, self.array_count)
+        positions = [guard[-1] for guard in self._program if guard[3] == Check.ARRAY]
+        return calls.Guards(self._program, self._distinct, max(positions, default=-1) + 1)

@@ -2,9 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..._core import Array, Device, calls, graphs
 from ..._graphs.scalars import TracedScalar
 from .. import placement
+
+# The types of the arguments that are inputs too, so that a new value needs no new trace.
+RUN_TIME_SCALARS = frozenset({float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")})
 
 
 class Inputs:
@@ -19,6 +24,8 @@ class Inputs:
         self._captures = captures
         self.arrays: list[Any] = list(known)
         self.argument_count = 0
+        # By the slot of each closed-over array: its position in `arrays`, if it is there.
+        self.closed_over: dict[int, int | None] = {}
         self._scalar_count = 0
         self._waiting = {
             id(array): (stand_in, position)
@@ -56,3 +63,12 @@ class Inputs:
     @property
     def has_met_all_known(self) -> bool:
         return not self._waiting
+
+    def slots_in_use(self) -> list[int]:
+        """Those of the closed-over arrays that operations have used so far."""
+        is_touched = graphs.touched_arguments()
+        return [
+            s
+            for s, position in self.closed_over.items()
+            if position is None or is_touched[position]
+        ]

@@ -1,129 +1,21 @@
-"""Private copies of classes and of their instances, which take each attribute on first use."""
+"""Private copies of instances, which take each attribute on first use."""
 
-import abc
 import contextlib
+import enum
 import sys
 import types
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from .. import origins
-from .guards import Check, Path, Step, constant
+from . import classes, containers
+from .guards import Check, Path, Step
+from .values import ABSENT
 
 if TYPE_CHECKING:
     from .snapshot import Snapshot
 
-# Python keeps these for each class itself.
-_MACHINERY = frozenset(
-    {"__dict__", "__weakref__", "_abc_impl", "__abstractmethods__", "__slotnames__"}
-    # It would run again for each copy of a subclass.
-    | {"__init_subclass__"}
-)
-# These describe the class, and are needed to make it or are read from its namespace directly.
-_DESCRIPTIONS = frozenset(
-    """__module__ __doc__ __slots__ __orig_bases__ __parameters__ __type_params__ __annotations__
-    __annotate_func__ __annotations_cache__ __firstlineno__ __static_attributes__ __match_args__
-    __dataclass_fields__ __dataclass_params__ __protocol_attrs__ _is_protocol _fields
-    _field_defaults""".split()  # noqa: SIM905
-)
 # Reading one of these reads every attribute.
 _WHOLE = frozenset({"__dict__", "__dir__", "__getstate__", "__reduce__", "__reduce_ex__"})
-_CONTAINER_BASES = (dict, list, tuple)
-_PLAIN_BASES = (object, *_CONTAINER_BASES)
-_INTERFACES = ("abc", "argparse", "collections.abc", "contextlib", "typing")
-ABSENT = object()
-
-
-def is_traced_into(namespace_origin: origins.Origin, module: object) -> bool:
-    """Whether a trace follows Python code there: the user's, and that of small libraries."""
-    if namespace_origin is origins.Origin.LIBRARY:
-        return origins.package_of(module) not in origins.FRAMEWORKS
-    return namespace_origin is origins.Origin.USER
-
-
-def is_copied(kind: type) -> bool:
-    if kind.__module__ == "numkern._quantized":
-        return True
-    is_standard = origins.of_module(str(kind.__module__)) is origins.Origin.STANDARD
-    origin = origins.of_class(kind)
-    if is_standard and origin is not origins.Origin.USER:
-        return False
-    return origins.is_written_in_python(kind) and is_traced_into(origin, kind.__module__)
-
-
-def can_be_copied(kind: type) -> bool:
-    return (type(kind) in (type, abc.ABCMeta) or type(kind).__module__ == "typing") and all(
-        is_copied(base)
-        or base in _PLAIN_BASES
-        or is_namespace(base)
-        or base.__module__ in _INTERFACES
-        for base in kind.__mro__
-    )
-
-
-def is_namespace(kind: type) -> bool:
-    return kind is types.SimpleNamespace or (kind.__module__, kind.__name__) == (
-        "argparse",
-        "Namespace",
-    )
-
-
-class _LazyMember:
-    """A class's attribute, until it is first read."""
-
-    def __init__(self, owner: "ClassCopy", name: str) -> None:
-        self._owner = owner
-        self._name = name
-
-    def __get__(self, instance: Any, kind: type | None = None) -> Any:
-        value = self._owner.load(self._name)
-        bind = getattr(type(value), "__get__", None)
-        return value if bind is None else bind(value, instance, kind)
-
-
-class ClassCopy:
-    def __init__(self, snapshot: "Snapshot", real: type, bases: list[type]) -> None:
-        self._snapshot = snapshot
-        self.real = real
-        names = tuple(vars(real))
-        self._slot = snapshot.guards.add(
-            constant(real, real.__name__), Check.KEYS, type(real), names
-        )
-        namespace = {name: value for name, value in vars(real).items() if name in _DESCRIPTIONS}
-        self.copy: type = type(real)(real.__name__, tuple(bases), namespace)
-        self.copy.__qualname__ = real.__qualname__
-        self._loaded: dict[str, Any] = {}
-
-    def fill(self) -> None:
-        """After it is known by its class, since methods may refer to that."""
-        for name, value in list(vars(self.real).items()):
-            kind = type(value)
-            if name in _MACHINERY or name in _DESCRIPTIONS or kind is types.MemberDescriptorType:
-                continue
-            if value is None or hasattr(kind, "__set__"):
-                self.load(name)
-            else:
-                self._set(name, _LazyMember(self, name))
-
-    def _set(self, name: str, value: Any) -> None:
-        self._loaded[name] = value
-        type.__setattr__(self.copy, name, value)
-
-    def load(self, name: str) -> Any:
-        path = Path(self._slot, Step.ITEM, name, f".{name}")
-        self._set(name, self._snapshot.copy(path, vars(self.real)[name]))
-        return self._loaded[name]
-
-    def changed_name(self) -> str | None:
-        now = vars(self.copy)
-        for name in [*now, *self._loaded]:
-            is_own = type(now.get(name)) is types.MemberDescriptorType
-            if name in _MACHINERY or name in _DESCRIPTIONS or is_own:
-                continue
-            if not self._snapshot.is_unchanged(
-                self._loaded.get(name, ABSENT), now.get(name, ABSENT)
-            ):
-                return name
-        return None
 
 
 def slots_of(kind: type) -> dict[str, Any]:
@@ -155,7 +47,7 @@ def set_attribute(instance: Any, name: str, value: Any) -> None:
         object.__getattribute__(instance, "__dict__")[name] = value
 
 
-class InstanceCopy:
+class _InstanceCopy:
     def __init__(self, snapshot: "Snapshot", real: Any, copy: Any, slot: int) -> None:
         self._snapshot = snapshot
         self._real = attributes_of(real)
@@ -179,8 +71,8 @@ class InstanceCopy:
         else:
             path = Path(self._members, Step.ITEM, name, f".{name}")
         value = self._real.get(name, ABSENT)
-        if sink := self._snapshot.sink_for(path, value, reader):
-            return sink
+        if self._snapshot.sinks.fits(name, value, reader):
+            return self._snapshot.sinks.make(path, value)
         self._loaded[name] = value
         if value is ABSENT:
             self._snapshot.guards.add(path, Check.ABSENT)
@@ -218,14 +110,12 @@ class InstanceCopy:
         return None
 
 
-def shell_class(copies: dict[int, InstanceCopy]) -> type:
-    """The base of every copied class. `copies` is by the id of each copied instance."""
-
+def _base_class(copies: dict[int, _InstanceCopy]) -> type:
     def load(instance: Any, name: str, reader: types.CodeType | None = None) -> Any:
         record = copies.get(id(instance))
         return None if record is None or name == "__class__" else record.load(name, reader)
 
-    class Shell:
+    class Copied:
         __slots__ = ()
 
         def __getattribute__(self, name: str) -> Any:
@@ -239,4 +129,52 @@ def shell_class(copies: dict[int, InstanceCopy]) -> type:
             load(self, name)
             super().__delattr__(name)
 
-    return Shell
+    return Copied
+
+
+class Instances:
+    def __init__(self, snapshot: "Snapshot") -> None:
+        self._snapshot = snapshot
+        # By the id of each copy.
+        self._copies: dict[int, _InstanceCopy] = {}
+        # Of every copied class. It has an attribute copied just before the function first uses it.
+        self.base = _base_class(self._copies)
+        self._namespaces: dict[type, type] = {}
+
+    def copy(self, path: Path, real: Any, is_argument: bool) -> Any:
+        snapshot, kind = self._snapshot, type(real)
+        if isinstance(real, enum.Enum) and classes.is_shared(kind):
+            return snapshot.share(path, real)
+        if classes.is_namespace(kind):
+            own_kind = self._namespaces.setdefault(kind, type(kind.__name__, (self.base, kind), {}))
+        elif classes.is_copied(kind) and classes.can_be_copied(kind):
+            own_kind = snapshot.classes.copy_of(kind)
+            # Its class may hold it.
+            if snapshot.has_copied(real):
+                return snapshot.copy(path, real)
+        else:
+            return snapshot.unknown(path, real)
+        if isinstance(real, dict | list | tuple):
+            copy = containers.copy(snapshot, path, real, own_kind, is_argument)
+        else:
+            maker: Any = (
+                types.SimpleNamespace if isinstance(real, types.SimpleNamespace) else object
+            )
+            slot = snapshot.guards.add(path, Check.TYPE, kind)
+            copy = snapshot.remember(real, maker.__new__(own_kind), slot)
+        record = self._copies[id(copy)] = _InstanceCopy(
+            snapshot, real, copy, snapshot.slots[id(copy)]
+        )
+        # Code that reads attributes in its own way would pass ours by.
+        own_code = [vars(base) for base in kind.__mro__ if classes.is_copied(base)]
+        if any("__getattribute__" in members for members in own_code):
+            record.load_all()
+        return copy
+
+    def changes(self) -> Iterator[tuple[str, str]]:
+        for record in list(self._copies.values()):
+            if (name := record.changed_name()) is not None:
+                yield f"{self._snapshot.guards.spell(record.slot)}.{name}", name
+
+    def release(self) -> None:
+        self._copies.clear()

@@ -4,6 +4,7 @@ import sys
 import types
 from typing import TYPE_CHECKING, Any
 
+from ..._core import graphs
 from .. import origins
 from .guards import Check, Path, Step, constant
 
@@ -37,8 +38,8 @@ class Globals(dict[str, Any]):
             self._snapshot.guards.add(path, Check.ABSENT)
             raise KeyError(name)
         value = self._real[name]
-        if sink := self._snapshot.sink_for(path, value, reader):
-            return sink
+        if self._snapshot.sinks.fits(name, value, reader):
+            return self._snapshot.sinks.make(path, value)
         self._loaded[name] = self._snapshot.copy(path, value)
         return self.setdefault(name, self._loaded[name])
 
@@ -68,9 +69,9 @@ class ModuleView:
         names = self._names
         if name not in names and name not in vars(self._module):
             # Modules import some of their parts on first use.
-            found = names._snapshot.untraced(lambda: getattr(self._module, name, self))
+            found = graphs.untraced(lambda: getattr(self._module, name, self))
             if found is not self and name not in vars(self._module):
-                return names._snapshot.tripwire(constant(found, name), found)
+                return names._snapshot.tripwire(f"{self._module.__name__}.{name}", found)
         try:
             value = names[name] if name in names else names.load(name, sys._getframe(1).f_code)
         except KeyError:

@@ -5,28 +5,77 @@ dropped is followed by a live call, which does them itself.
 """
 
 import builtins
+import collections
 import functools
 import sys
+import types
 import warnings
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..._graphs.scalars import TracedScalar
+from .. import bytecode, reasons
 from . import tripwires, values
+from .guards import Check, Path
+
+if TYPE_CHECKING:
+    from .snapshot import Snapshot
 
 _LOG_LEVELS = ("debug", "info", "warning", "error", "critical", "exception", "log")
 
 
-class Sink:
-    """Stands for a list that the code only appends to."""
+class Sinks:
+    """Stand-ins for the lists that the code which reads them only appends to."""
 
+    def __init__(self, snapshot: "Snapshot") -> None:
+        self._snapshot = snapshot
+        # By the id of each list: its sink and its slot.
+        self._made: dict[int, tuple[_Sink, int]] = {}
+
+    def fits(self, name: str, value: Any, reader: types.CodeType | None) -> bool:
+        return (
+            type(value) in (list, collections.deque)
+            and reader is not None
+            and name in bytecode.names_in(reader).only_appended
+            and not self._snapshot.has_copied(value)
+        )
+
+    def make(self, path: Path, target: list[Any]) -> "_Sink":
+        snapshot = self._snapshot
+        if id(target) not in self._made:
+            slot = snapshot.guards.add(path, Check.TYPE, type(target))
+            snapshot.guards.require_distinct(slot)
+            text = f"it appends an array or an object to {snapshot.guards.spell(slot)}"
+            sink = _Sink(
+                target,
+                snapshot.output,
+                lambda: snapshot.trip(reasons.here(text, reasons.CHANGES_STATE)),
+            )
+            self._made[id(target)] = sink, slot
+        return self._made[id(target)][0]
+
+    def changes(self) -> Iterator[tuple[str, str]]:
+        """Appending is a change after all if other code has read the list."""
+        guards = self._snapshot.guards
+        for sink, slot in self._made.values():
+            if sink.is_used and self._snapshot.has_copied(sink.target):
+                yield guards.spell(slot), guards.last_name(slot)
+
+    def release(self) -> None:
+        for sink, _ in self._made.values():
+            vars(sink).clear()
+
+
+class _Sink:
     def __init__(self, target: list[Any], output: "Output", trip: Callable[[], NoReturn]) -> None:
-        self._target = target
+        self.target = target
+        self.is_used = False
         self._output = output
         self._trip = trip
 
     def append(self, value: Any) -> None:
-        self._output.held.append(functools.partial(self._target.append, self._plain(value)))
+        self.is_used = True
+        self._output.held.append(functools.partial(self.target.append, self._plain(value)))
 
     def _plain(self, value: Any) -> Any:
         kind = type(value)
@@ -44,7 +93,8 @@ class Output:
         self.held: list[Callable[[], Any]] = []
 
     def release(self) -> None:
-        for action in self.held:
+        held, self.held = self.held, []
+        for action in held:
             action()
 
     def stand_in_for(self, function: Any) -> Callable[..., Any] | None:
@@ -57,12 +107,15 @@ class Output:
             return None
         if function is logging.getLogger:
             return lambda *name: self.logger(logging.getLogger(*name))
-        if function.__name__ not in _LOG_LEVELS:
+        name: str = getattr(function, "__name__", "")
+        if name not in _LOG_LEVELS:
             return None
-        if vars(logging).get(function.__name__) is not function:
-            # A method, which will be given one of our loggers.
-            return function  # type: ignore[no-any-return]
-        return getattr(self.logger(logging.root, logging.basicConfig), function.__name__)  # type: ignore[no-any-return]
+        # A method stays as it is, since it will be given one of our loggers.
+        is_method = vars(logging).get(name) is not function
+        found: Callable[..., Any] = (
+            function if is_method else getattr(self.logger(logging.root, logging.basicConfig), name)
+        )
+        return found
 
     def logger(self, real: Any, prepare: Callable[[], Any] = lambda: None) -> Any:
         def handle(record: Any) -> None:

@@ -16,7 +16,7 @@ _PURE_PARTS_OF_SCIPY = frozenset(
 _IMPURE_MODULES = ("numpy.random", "numpy.ctypeslib", "numkern._core.memory", "numkern.memory")
 _IMPURE_NAMES = {
     "builtins": frozenset(
-        "__build_class__ breakpoint compile eval exec exit globals help id input open quit".split()  # noqa: SIM905
+        "breakpoint compile eval exec exit globals help id input open quit".split()  # noqa: SIM905
     ),
     "json": frozenset({"dump", "load"}),
     "numkern": frozenset({"get_num_threads", "profile", "set_num_threads"}),

@@ -9,7 +9,7 @@ from ..._graphs import trees
 from .. import reasons
 from ..reasons import Reason
 from . import guards
-from .guards import Check, GuardList, Path, Step
+from .guards import Check, Path, Step
 from .inputs import Inputs
 from .results import Edit, Results
 from .snapshot import Snapshot
@@ -17,8 +17,8 @@ from .tracer import Tracer, Untraceable
 
 Function = Callable[..., Any]
 
-# A longer trace would make the first call slow, and keep much memory. The function runs live instead,
-# where the body of its loop is planned once.
+# A longer trace would make the first call slow, and keep much memory. The function runs live
+# instead, where the body of its loop is planned once.
 MOST_OPERATIONS = 1 << 15
 # Each further try knows of more arrays that overlap.
 _MOST_TRIES = 3
@@ -33,10 +33,16 @@ class Options(NamedTuple):
 class Probe:
     """A trace's guards, whether or not it was kept."""
 
-    def __init__(self, written: GuardList) -> None:
-        self.written = written
-        self.guards = written.compiled()
+    def __init__(self, tracer: Tracer) -> None:
+        self.written = tracer.guards
+        self.guards = tracer.guards.compiled()
+        self._slots_in_use = tracer.slots_in_use
         self.fingerprint = self.guards.fingerprint
+
+    def closed_over(self, function: Function, args: Any, kwargs: Any) -> list[Any]:
+        """What is now in the places of the closed-over arrays that the trace used."""
+        slots = self._slots_in_use
+        return self.guards.objects(function, args, kwargs, slots) if slots else []
 
 
 class Replay:
@@ -132,9 +138,9 @@ class _Attempt:
             text = f"tracing it raises {type(error).__name__}: {error}"
             place = (error and reasons.raised_at(error)) or reasons.definition_of(self._call[0])
             return Failure(
-                Reason(text, reasons.REWRITE, *place), Probe(tracer.guards), *tracer.size, error
+                Reason(text, reasons.REWRITE, *place), Probe(tracer), *tracer.size, error
             )
-        return Failure(tracer.reason, Probe(tracer.guards), *tracer.size, None)
+        return Failure(tracer.reason, Probe(tracer), *tracer.size, None)
 
 
 class _OverlapError(Exception):
@@ -160,7 +166,7 @@ def trace(
                 raise
             return attempt.failure(error)
         replay = Replay(
-            Probe(attempt.tracer.guards), executable, attempt.inputs, attempt.results, attempt.shape
+            Probe(attempt.tracer), executable, attempt.inputs, attempt.results, attempt.shape
         )
         replay.operations = attempt.tracer.size[0]
         attempt.tracer.output.release()

@@ -1,4 +1,4 @@
-"""What a traced function returns, and what it puts in its arguments, as structures to build again."""
+"""What a traced function returns or puts in its arguments, as structures to build again."""
 
 import enum
 from collections import OrderedDict
@@ -11,7 +11,7 @@ from ..._core import Array, calls
 from ..._graphs import trees
 from ..._graphs.scalars import looked_at
 from .. import reasons
-from . import instances, values
+from . import classes, instances, values
 from .snapshot import Snapshot
 from .tracer import Tracer
 
@@ -24,13 +24,13 @@ Edit = tuple[Any, trees.Structure]
 
 
 class _Instance:
-    """Builds an object from its attributes without running its `__init__`, which has been traced."""
+    """Builds an object from its attributes, without its `__init__`, which has been traced."""
 
     def __init__(self, kind: type) -> None:
         self._kind = kind
 
     def __call__(self, attributes: Iterable[tuple[str, Any]]) -> Any:
-        made = self._kind() if instances.is_namespace(self._kind) else object.__new__(self._kind)
+        made = self._kind() if classes.is_namespace(self._kind) else object.__new__(self._kind)
         for name, value in attributes:
             instances.set_attribute(made, name, value)
         return made
@@ -45,7 +45,7 @@ class Results:
         self._met: set[int] = set()
 
     def structure_of(self, value: Any, is_stored: bool = False, depth: int = 0) -> trees.Structure:
-        """Returned arrays are fresh. Those that are stored keep their identity, as other objects do."""
+        """Returned arrays are fresh. Stored ones keep their identity, as other objects do."""
         value = looked_at(value)
         kind = type(value)
         if values.is_immutable(value) and kind is not tuple:
@@ -68,14 +68,14 @@ class Results:
         def of_all(items: Iterable[Any]) -> tuple[trees.Structure, ...]:
             return tuple([self.structure_of(item, is_stored, depth + 1) for item in items])
 
-        real = self._snapshot.real_class(kind)
+        real = self._snapshot.classes.real_class(kind)
         if kind in (tuple, list) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
             return real, None, of_all(value)
         if kind in (dict, OrderedDict) and all(_is_constant(looked_at(key)) for key in value):
             return kind, tuple(map(looked_at, value)), of_all(value.values())
         if _is_constant(value):
             return trees.VALUE, kind, value
-        is_plain = real is not kind or instances.is_namespace(kind) or kind.__name__ == "Quantized"
+        is_plain = real is not kind or classes.is_namespace(kind) or kind.__name__ == "Quantized"
         if not is_plain or issubclass(kind, dict | list | tuple):
             self._refuse(f"a {kind.__name__}")
         attributes = instances.attributes_of(value)
@@ -85,16 +85,12 @@ class Results:
         self._tracer.trip_at_definition(f"it gives back {what}", reasons.RETURNS_OBJECT)
 
     def edits(self) -> list[Edit]:
-        """The items of list and dict arguments that it replaces. Any other change ends the trace."""
+        """The items that it replaces in list and dict arguments. Other changes end the trace."""
         snapshot = self._snapshot
         found: list[Edit] = []
         for watched in list(snapshot.watched):
             first, last = watched.first, watched.entries()
-            is_alike = (
-                first.keys() == last.keys()
-                if isinstance(watched.copy, set)
-                else list(first) == list(last)
-            )
+            is_alike = list(first) == list(last)
             changed = (
                 [k for k in last if not snapshot.is_unchanged(first[k], last[k])]
                 if is_alike

@@ -40,6 +40,7 @@ class Tracer:
         self.genuine_error: Exception | None = None
         # Of the trace so far: its operations, and their elements.
         self.size = 0, 0
+        self.slots_in_use: list[int] = []
         self._reads = 0
         # Copies of known values that Python still holds, each with what it held at first.
         self._lent: list[tuple[Any, bytes, Reason]] = []
@@ -61,6 +62,7 @@ class Tracer:
             raise
         finally:
             self.size = graphs.trace_size()
+            self.slots_in_use = inputs.slots_in_use()
             host.thread.tracer = outer
             snapshot.release()
 

@@ -1,4 +1,4 @@
-"""Stand-ins for whatever a trace cannot know or repeat: generators, clocks, files, other libraries."""
+"""Stand-ins for what a trace cannot know or repeat: generators, clocks, files, frameworks."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -55,3 +55,8 @@ def is_tripwire(value: Any) -> bool:
 
 def original_of(wire: Tripwire) -> Any:
     return object.__getattribute__(wire, "_original")
+
+
+def disarm(wire: Tripwire) -> None:
+    """Lets go of the original."""
+    object.__setattr__(wire, "_original", None)

@@ -7,6 +7,9 @@ import numpy as np
 
 from ..._core import Device
 
+# What an empty slot holds.
+ABSENT: Any = object()
+
 _SIMPLE = frozenset(
     {
         type(None),
@@ -53,4 +56,6 @@ def are_equal(a: Any, b: Any) -> bool:
         return len(a) == len(b) and all(map(are_equal, a, b))
     if issubclass(kind, np.generic):
         return bool(a.dtype == b.dtype and a.tobytes() == b.tobytes())
+    if kind is frozenset:
+        return sorted(map(repr, a)) == sorted(map(repr, b))
     return bool(repr(a) == repr(b) and (kind in (float, complex) or a == b))
