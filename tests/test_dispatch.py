@@ -202,43 +202,63 @@ def test_formula_at_the_edges(device, ufunc):
         assert_close(got, expected, rtol=16 * info.eps, atol=atol, what=f"{ufunc} of {dtype}")
 
 
-@pytest.mark.parametrize(
-    ("line", "named"),
-    [
-        ("np.sort(a)", "numpy.sort"),
-        ("np.linalg.inv(m)", "numpy.linalg.inv"),
-        ("np.cbrt(a)", "numpy.cbrt"),
-        ("scipy.special.erfc(a)", "scipy.special.erfc"),
-        ("np.add.at(a, [0], 1)", "numpy.add.at"),
-        ("np.subtract.reduce(a)", "numpy.subtract.reduce"),
-        ("np.maximum.reduce(a, dtype=int)", "dtype="),
-        ("np.where(c)", "numpy.where"),
-        ("np.add(a, b, where=c)", "where="),
-        ("np.add(a, b, out=o, where=a)", "where="),
-        ("np.add(a, b, order='F')", "order='F'"),
-        ("np.add(a, b, signature='ff->f')", "signature="),
-        ("np.add(a, b, dtype=int)", "int64"),
-        ("np.add(a, i, casting='no')", "'no'"),
-        ("np.divmod(a, b, out=(o, a))", "out="),
-        ("np.matmul(m, m, axes=[(1, 0)] * 3)", "axes="),
-        ("np.mean(a, where=c)", "where="),
-        ("np.var(a, mean=s)", "mean="),
-        ("np.take(a, k, mode='wrap')", "mode='wrap'"),
-        ("np.pad(a, 1, 'mean')", "mode='mean'"),
-        ("np.pad(a, 1, 'reflect', reflect_type='odd')", "reflect_type='odd'"),
-        ("np.multiply.accumulate(a)", "numpy.multiply.accumulate"),
-        ("np.split(a, k)", "numpy.split"),
-        ("np.reshape(a, 12, order='A')", "order='A'"),
-        ("np.repeat(v, [1, 2, 1, 2])", "numpy.repeat"),
-        ("np.linalg.norm(m, 2)", "ord=2"),
-        ("np.copyto(i, a)", "same_kind"),
-        ("np.copyto(i, 0.5)", "same_kind"),
-        ("np.concatenate([a, b], dtype=int)", "same_kind"),
-    ],
-)
-def test_the_rest_is_refused_by_name(cpu, line, named):
+WITHOUT_A_KERNEL = [
+    ("np.sort(a)", "numpy.sort"),
+    ("np.linalg.inv(m)", "numpy.linalg.inv"),
+    ("np.cbrt(a)", "numpy.cbrt"),
+    ("scipy.special.erfc(a)", "scipy.special.erfc"),
+    ("np.add.at(a, [0], 1)", "numpy.add.at"),
+    ("np.subtract.reduce(a)", "numpy.subtract.reduce"),
+    ("np.maximum.reduce(a, dtype=int)", "dtype="),
+    ("np.where(c)", "numpy.where"),
+    ("np.add(a, b, where=c)", "where="),
+    ("np.add(a, b, order='F')", "order='F'"),
+    ("np.add(a, b, signature='ff->f')", "signature="),
+    ("np.divmod(a, b, out=(o, a))", "out="),
+    ("np.matmul(m, m, axes=[(1, 0)] * 3)", "axes="),
+    ("np.mean(a, where=c)", "where="),
+    ("np.var(a, mean=s)", "mean="),
+    ("np.take(a, k, mode='wrap')", "mode='wrap'"),
+    ("np.pad(a, 1, 'mean')", "mode='mean'"),
+    ("np.pad(a, 1, 'reflect', reflect_type='odd')", "reflect_type='odd'"),
+    ("np.multiply.accumulate(a)", "numpy.multiply.accumulate"),
+    ("np.split(a, k)", "numpy.split"),
+    ("np.reshape(a, 12, order='A')", "order='A'"),
+    ("np.repeat(v, [1, 2, 1, 2])", "numpy.repeat"),
+    ("np.linalg.norm(m, 2)", "ord=2"),
+]
+WRONG_IN_NUMPY_TOO = [
+    ("np.add(a, b, out=o, where=a)", "where="),
+    ("np.add(a, b, dtype=int)", "int64"),
+    ("np.add(a, i, casting='no')", "'no'"),
+    ("np.copyto(i, a)", "same_kind"),
+    ("np.copyto(i, 0.5)", "same_kind"),
+    ("np.concatenate([a, b], dtype=int)", "same_kind"),
+]
+
+
+@pytest.mark.parametrize(("line", "named"), WITHOUT_A_KERNEL + WRONG_IN_NUMPY_TOO)
+def test_the_rest_is_refused_by_name(gpu, line, named):
+    with pytest.raises(TypeError, match=named):
+        evaluate(line, lambda x: put(x, gpu))
+
+
+@pytest.mark.parametrize(("line", "named"), WRONG_IN_NUMPY_TOO)
+def test_what_numpy_refuses_is_refused_on_the_cpu(cpu, line, named):
+    with pytest.raises(TypeError):
+        evaluate(line, np.copy)
     with pytest.raises(TypeError, match=named):
         evaluate(line, lambda x: put(x, cpu))
+
+
+@pytest.mark.filterwarnings("ignore:'where' used without 'out'")
+@pytest.mark.parametrize("line", [line for line, _ in WITHOUT_A_KERNEL])
+def test_the_rest_runs_in_numpy_on_the_cpu(cpu, line):
+    # Without out=, the elements that where= leaves out are undefined.
+    line = f"np.where(c, {line}, 0)" if line == "np.add(a, b, where=c)" else line
+    with_operands = f"{line}, a, o"
+    got = evaluate(with_operands, lambda x: put(x, cpu))
+    assert_alike(got, evaluate(with_operands, np.copy), cpu, "result")
 
 
 @pytest.mark.parametrize(

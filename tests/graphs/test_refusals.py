@@ -6,6 +6,7 @@ from support.compare import assert_same
 from support.data import whole_numbers
 from support.layouts import fetch, put
 from support.process import run_python
+from support.twins import calls, check_scenario
 
 import numkern as nk
 
@@ -25,7 +26,9 @@ def adds_into_numpy(x):
 
 
 def sets_one_numpy_element(x):
-    np.zeros(6)[0] = x[0]
+    result = np.zeros(6)
+    result[0] = x[0]
+    return result
 
 
 def changes_numpy_after_use(x):
@@ -39,36 +42,74 @@ def changes_numpy_after_use(x):
     ("function", "words"),
     [
         (lambda x: x if x.sum() > 0 else -x, "where"),
-        (lambda x: float(x[0]), "traced"),
-        (lambda x: x[0].item(), "traced"),
-        (lambda x: x.numpy(), "traced"),
-        (lambda x: np.asarray(x), "traced"),
-        (lambda x: np.array([x, x]), "traced"),
-        (assigns_into_numpy, "traced"),
-        (adds_into_numpy, "zeros_like"),
-        (sets_one_numpy_element, "traced"),
-        (changes_numpy_after_use, "changed a NumPy array"),
-        (lambda x: x + np.random.rand(6), "nk.random.default_rng"),  # noqa: NPY002
+        (lambda x: float(x[0]), "value"),
+        (lambda x: x[0].item(), "value"),
+        (lambda x: x.numpy(), "value"),
+        (lambda x: x + np.random.rand(), "nk.random.default_rng"),  # noqa: NPY002
         (lambda x: np.sort(x), "sort"),
         (lambda x: np.fft.fft(x), "fft"),
-        (lambda x: {x.shape}, "gives back a set"),
-        (lambda x: nk.trace(abs, x), "another function is being traced"),
+        (lambda x: {x.shape}, "set"),
+        (lambda x: nk.trace(abs, x), "being traced"),
     ],
 )
 def test_untraceable(device, function, words):
     with pytest.raises(TypeError, match=words):
-        nk.compile(function, device=device)(X)
+        nk.compile(function, device=device, strict=True)(X)
+    with pytest.raises(TypeError, match=words):
+        nk.trace(function, put(X, device))
     assert_same(put(X, device) + 1, X + 1, "an eager call afterwards")
 
 
-def test_a_draw_is_refused_when_it_is_the_first_use_of_np_random(cpu):
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x if x.sum() > 0 else -x,
+        lambda x: float(x[0]),
+        lambda x: x[0].item(),
+        lambda x: np.sort(x),
+        lambda x: np.fft.fft(x[:4]),
+        lambda x: {x.shape},
+    ],
+)
+def test_untraceable_but_not_strict(device, function):
+    check_scenario(calls(function, X), "live", device=device)
+
+
+def test_a_stand_in_gives_its_values(device):
+    compiled = nk.compile(lambda x: (x + 1).numpy(), device=device)
+    for step in range(3):
+        assert_same(compiled(X + step), X + step + 1)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.asarray(x),
+        lambda x: np.array([x, x]),
+        assigns_into_numpy,
+        adds_into_numpy,
+        sets_one_numpy_element,
+        changes_numpy_after_use,
+    ],
+)
+def test_numpy_arrays_made_inside_are_not_refused(device, function):
+    check_scenario(calls(function, X), "replayed", device=device)
+    assert_same(nk.trace(function, put(X, device))(put(X + 1, device)), function(X + 1))
+
+
+def test_a_draw_is_noticed_when_it_is_the_first_use_of_np_random(cpu):
     code = """
         try:
-            nk.compile(lambda x: x + np.random.rand())(np.ones(3))
+            nk.compile(lambda x: x + np.random.rand(), strict=True)(np.ones(3))
         except TypeError as error:
             print(error)
     """
-    assert "global generator" in run_python(code)
+    assert "nk.random.default_rng" in run_python(code)
+    code = """
+        noisy = nk.compile(lambda x: x + np.random.rand(), device="cpu")
+        print(len({noisy(np.ones(3))[0] for _ in range(3)}))
+    """
+    assert run_python(code) == "3"
 
 
 def test_a_failed_trace_changes_nothing(device):
@@ -84,7 +125,7 @@ def test_a_failed_trace_changes_nothing(device):
 
 def test_a_traced_array_that_escapes(device):
     escaped = []
-    nk.compile(lambda x: escaped.append(x + 1))(put(X, device))
+    nk.trace(lambda x: escaped.append(x + 1), put(X, device))
     (array,) = escaped
     uses = [abs, np.asarray, nk.Array.numpy, nk.Array.copy, nk.compile(abs)]
     uses += [lambda x: x.to_device("cpu"), lambda x: x[0].item(), nk.asarray]
@@ -94,16 +135,37 @@ def test_a_traced_array_that_escapes(device):
     assert "traced" in repr(array)
 
 
+def test_an_array_that_a_compiled_function_stores_is_real(device):
+    kept = []
+    compiled = nk.compile(lambda x: kept.append(x + 1))
+    for step in range(3):
+        compiled(put(X + step, device))
+    assert_same(nk.stack(kept), [X + 1, X + 2, X + 3])
+
+
 def test_arguments_that_cannot_be_a_signature(cpu):
-    with pytest.raises(TypeError, match="hashable"):
-        nk.compile(lambda x, options: x)(X, {1, 2})
+    graph = nk.trace(lambda x, options: x * len(options), X, {1, 2})
+    with pytest.raises(ValueError, match="traced for"):
+        graph(X, {1, 2, 3})
     for bad in (X.astype(complex), np.ma.masked_array(X), np.array(["text"])):
         with pytest.raises(TypeError):
-            nk.compile(abs)(bad)
+            nk.trace(abs, bad)
     with pytest.raises(TypeError, match="adds or removes"):
-        nk.compile(lambda items: items.append(items[0]))([X])
+        nk.trace(lambda items: items.append(items[0]), [X])
     with pytest.raises(TypeError, match="needs a function"):
         nk.compile("cuda")
+
+
+def test_compile_takes_those_arguments(cpu):
+    def scenario(jit):
+        yield jit(lambda x, options: x * len(options))(X, {1, 2})
+        yield jit(abs)(X.astype(complex)), jit(abs)(np.ma.masked_array(X, X > 0))
+        yield jit(np.char.upper)(np.array(["text"]))
+        items = [X]
+        jit(lambda items: items.append(items[0]))(items)
+        yield items, items[1] is X
+
+    check_scenario(scenario)
 
 
 def test_a_read_only_argument_is_not_written(cpu):
@@ -134,9 +196,12 @@ def test_an_argument_that_is_also_closed_over_and_written(device):
         x += 1
         return x + closed
 
+    graph = nk.trace(function, put(X, device))
     with pytest.raises(ValueError, match="shares memory"):
-        nk.compile(function)(closed)
+        graph(closed)
     assert_same(closed, X)
+    assert_same(nk.compile(function)(closed), 2 * (X + 1))
+    assert_same(closed, X + 1)
 
 
 def test_a_graph_refuses_other_arguments(device):

@@ -215,12 +215,15 @@ def test_a_graph_keeps_alive_what_it_uses(device):
 def test_closed_over_arrays_live_as_long_as_the_trace_and_arguments_no_longer(cpu):
     holder, x = [np.ones(3)], np.ones(3)
     closed, argument = weakref.ref(holder[0]), weakref.ref(x)
-    compiled = nk.compile(lambda x: x + holder.pop())
+    compiled = nk.compile(lambda x: x + holder[0], strict=True)
     compiled(x)
+    graph = nk.trace(lambda x: x + holder[0], x)
     del x
     assert argument() is None
-    assert_same(compiled(np.ones(3)), np.full(3, 2.0))
+    holder.clear()
     compiled.clear_cache()
+    assert_same(graph(np.ones(3)), np.full(3, 2.0))
+    del graph
     assert closed() is None
 
 

@@ -152,14 +152,22 @@ def test_wgpu_array_says_why_not(gpu, consumer):
 
 def test_traced_array_says_why_not(consumer):
     convert, closed_over, escaped = CONSUMERS[consumer], nk.ones(3), []
-    nk.compile(escaped.append)(closed_over)
+    nk.trace(escaped.append, closed_over)
     for attempt in (
-        lambda: nk.compile(convert)(closed_over),
-        lambda: nk.compile(lambda: convert(closed_over))(),
+        lambda: nk.trace(convert, closed_over),
+        lambda: nk.trace(lambda: convert(closed_over)),
         lambda: convert(escaped[0]),
     ):
         with pytest.raises(BufferError, match="traced array"):
             attempt()
+
+
+def test_a_compiled_function_exports_present_values(consumer):
+    convert, closed_over = CONSUMERS[consumer], nk.ones(3)
+    compiled = nk.compile(lambda x: (convert(x * 2).tolist(), convert(closed_over).tolist()))
+    for step in 1, 2, 3:
+        assert compiled(nk.ones(3) + step) == ([2 + 2 * step] * 3, [step] * 3)
+        closed_over += 1
 
 
 def test_jax_both_ways():

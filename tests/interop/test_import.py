@@ -174,4 +174,8 @@ def test_compiled_function_reads_a_closed_over_import_again():
         assert function().tolist() == [step] * 3
         tensor += 1
     with pytest.raises(TypeError, match="outside"):
-        nk.compile(lambda: nk.from_dlpack(tensor))()
+        nk.trace(lambda: nk.from_dlpack(tensor))
+    importing = nk.compile(lambda: nk.from_dlpack(tensor) + 1)
+    for step in 3, 4, 5:
+        assert importing().tolist() == [step] * 3
+        tensor += 1

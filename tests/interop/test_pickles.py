@@ -91,7 +91,16 @@ def test_what_belongs_to_a_trace_is_refused():
         (lambda x: pickle.dumps(nk.nn.dropout(x, 0.5, rng=rng)[1]), "inside a compiled function"),
     ):
         with pytest.raises(TypeError, match=words):
-            nk.compile(function)(np.ones(3))
+            nk.trace(function, np.ones(3))
+
+
+def test_a_compiled_function_pickles_and_copies_present_state():
+    rng = nk.random.default_rng(0)
+    compiled = nk.compile(lambda x: (pickle.dumps(x + 1), copy.deepcopy(rng).random(3)))
+    for step in range(3):
+        pickled, drawn = compiled(nk.ones(3) + step)
+        assert pickle.loads(pickled).tolist() == [step + 2] * 3
+        assert drawn.tolist() == rng.random(3).tolist()
 
 
 def test_pickle_from_a_later_release_says_so():
