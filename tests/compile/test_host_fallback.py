@@ -1,0 +1,187 @@
+"""A function with no kernel runs on the host."""
+
+import ctypes
+import hashlib
+import io
+import warnings
+import zlib
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.ndimage
+import scipy.signal
+import scipy.sparse
+import scipy.special
+from support.compare import assert_same
+from support.layouts import put
+from support.twins import as_plain, calls, check_scenario, ways
+
+import numkern as nk
+
+X = np.float32([4, -2, 3, 1])
+SPARSE = scipy.sparse.csr_array(np.eye(4, k=1, dtype=np.float32))
+
+LINES = """
+scipy.special.erfc(x * 2) * 2
+scipy.linalg.solve(np.diag(np.float32([1, 2, 4, 8])), x + 1) * 2
+scipy.linalg.lu_factor((x + 1).reshape(2, 2))
+scipy.linalg.blas.sdot(x + 1, x * 2)
+scipy.ndimage.maximum_filter(x * 2, 3) + x
+scipy.signal.lfilter([1], [1, -1], x * 2) + x
+SPARSE @ (x * 2) + x
+scipy.sparse.csr_array((x * 2).reshape(2, 2)).toarray() + 1
+np.fft.ifft(np.fft.fft(x * 2)).real + 1
+((x + 1j) * (x - 2j)).imag + 1
+(x * 2).astype(complex).conj()
+np.zeros(4, complex) + x
+np.char.add((x * 2).astype(int).astype(str), "!")
+np.array(["a", "b"])[(x > 2).astype(int)]
+np.where(x > 2, "high", "low")
+np.datetime64("2020-01-01") + (x * 2).astype("int64")
+(x * 2).astype(object) + 1
+(x * 2).astype(">f4").astype("f4") + 1
+np.rec.fromarrays([x + 1, x * 2]).f1 + 1
+np.unique(x // 2, return_counts=True)
+np.interp(x * 2, [0, 16], [0, 32]) + 1
+np.vectorize(lambda v: v + 1 if v > 0 else 0.0)(x * 2)
+np.apply_along_axis(lambda row: row.sum() * x[0], 1, x.reshape(2, 2))
+np.lib.stride_tricks.sliding_window_view(x * 2, 2).sum(1)
+np.frombuffer((x * 2).tobytes(), "f4") + 1
+hashlib.sha1(x * 2).hexdigest(), zlib.crc32(x + 1)
+np.ndarray.sum(x * 2)
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_as_plain(device, line):
+    names = {"np": np, "scipy": scipy, "hashlib": hashlib, "zlib": zlib, "SPARSE": SPARSE}
+    function = eval(f"lambda x: ({line})", {"__name__": "program", **names})
+    check_scenario(calls(function, X, times=2), device=device)
+
+
+def filters_into_an_argument(x):
+    scipy.ndimage.maximum_filter(x * 2, 3, output=x)
+    return x + 1
+
+
+def overwritten_by_blas(x):
+    y = x * 2
+    before = y + 1
+    scipy.linalg.blas.saxpy(x, y, a=2)
+    return before, y + 1
+
+
+def written_by_address(x):
+    y = x * 2
+    ctypes.memset(y.ctypes.data, 0, 8)
+    return y + 1
+
+
+def saved_and_loaded(x):
+    file = io.BytesIO()
+    np.save(file, x * 2)
+    file.seek(0)
+    return np.load(file) + 1
+
+
+def written_through_a_host_view(x):
+    y = x * 2
+    np.lib.stride_tricks.as_strided(y, (2,), (8,))[:] = 0
+    return y + 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        filters_into_an_argument,
+        overwritten_by_blas,
+        written_by_address,
+        saved_and_loaded,
+        written_through_a_host_view,
+    ],
+)
+def test_c_code_gets_a_real_array(device, function):
+    check_scenario(calls(function, X), "live", device=device)
+
+
+@as_plain("live")
+def test_shuffle(jit):
+    rng = np.random.default_rng(0)
+
+    @jit
+    def f(x):
+        y, order = (x * 2).reshape(2, 2).repeat(2, 0), np.arange(4)
+        for array in (x, y, order):
+            rng.shuffle(array)
+        return x[order] + 1, y + 1, rng.permutation(x), rng.choice(x * 2, 2)
+
+    x = X.copy()
+    for _ in range(3):
+        yield f(x), x, rng
+
+
+def uses_scipy(x):
+    y = x * 2
+    return scipy.ndimage.median_filter(y, 3) + 1
+
+
+def uses_a_ufunc(x):
+    y = x * 2
+    return scipy.special.gamma(abs(y) + 1) * 2
+
+
+def uses_numpy(x):
+    y = x * 2
+    return np.trim_zeros(y) + 1
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [(uses_scipy, "median_filter"), (uses_a_ufunc, "gamma"), (uses_numpy, "trim_zeros")],
+)
+def test_only_a_gpu_warns_with_the_function_and_line(device, function, name):
+    f = nk.compile(function)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = f(put(X, device))
+    assert_same(result, function(X))
+    assert (result.device.kind, ways(f)) == (device, {"live"})
+    places = [(w.category, name in str(w.message), w.filename, w.lineno) for w in caught]
+    place = nk.FallbackWarning, True, __file__, function.__code__.co_firstlineno + 2
+    assert places == ([] if device == "cpu" else [place])
+
+
+def test_the_warning_can_be_an_error(gpu):
+    f = nk.compile(uses_scipy, device=gpu)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)
+        with pytest.raises(nk.FallbackWarning):
+            f(X)
+    with pytest.warns(nk.FallbackWarning):
+        assert_same(f(X), uses_scipy(X))
+
+
+@pytest.mark.filterwarnings("error")
+def test_reading_a_value_is_no_fallback(device):
+    f = nk.compile(lambda x: x * float(x[0]) if x.any() else x, device=device)
+    assert_same(f(X), X * 4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_eager_cpu_array_lends_its_memory(cpu):
+    values = X.copy()
+    x = nk.asarray(values)
+    trimmed = np.trim_zeros(x)
+    assert type(trimmed) is nk.Array
+    np.put(trimmed, 0, 9)
+    assert_same(values, np.float32([9, -2, 3, 1]))
+    counts, edges = np.histogram(x, 2)
+    assert (type(counts), type(edges)) == (nk.Array, nk.Array)
+    assert_same(counts, np.histogram(values, 2)[0])
+    assert np.array2string(x) == np.array2string(values)
+
+
+def test_an_eager_gpu_array_is_refused(gpu):
+    with pytest.raises(TypeError, match="trim_zeros"):
+        np.trim_zeros(put(X, gpu))
