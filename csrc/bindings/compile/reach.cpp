@@ -176,7 +176,7 @@ void Reach::enter_function(PyObject* function, int depth_left) {
   name_sets_.push_back(names);
   for (PyObject* part : {PyFunction_GET_DEFAULTS(function), PyFunction_GET_KW_DEFAULTS(function),
                          reinterpret_cast<PyFunctionObject*>(function)->func_dict}) {
-    if (part != nullptr) meet(part, -1);
+    if (part != nullptr && meet(part, -1)) holders.append(function);
   }
   PyObject* globals = PyFunction_GET_GLOBALS(function);
   for (const py::handle name : names) {

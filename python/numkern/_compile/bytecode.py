@@ -9,7 +9,7 @@ from typing import NamedTuple
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 _NAME_LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME", *_ATTRIBUTE_LOADS)
 _STORES = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
-# Stands among the names for a use of `id` or of `ndarray.method`, which would see through a stand-in.
+# Stands among the names for a use of `id` or `ndarray.method`, which see through a stand-in.
 NEEDS_REAL_ARRAYS = "<real arrays>"
 
 
@@ -20,8 +20,8 @@ class Names(NamedTuple):
     used: frozenset[str]
     # Globals, cells and attributes that are loaded only to have their `append` called.
     only_appended: frozenset[str]
-    # Those that stand beside `is`.
-    compared: frozenset[str]
+    # The dotted names, from a global or a cell, that stand beside `is`.
+    compared: frozenset[tuple[str, ...]]
 
 
 def _listings(code: types.CodeType) -> Iterator[list[dis.Instruction]]:
@@ -31,14 +31,15 @@ def _listings(code: types.CodeType) -> Iterator[list[dis.Instruction]]:
             yield from _listings(constant)
 
 
-def _operands_of_is(listing: list[dis.Instruction], position: int) -> Iterator[str]:
-    """The last name of the dotted name on each side."""
+def _operands_of_is(listing: list[dis.Instruction], position: int) -> Iterator[tuple[str, ...]]:
+    if listing[position - 1].opname == "LOAD_CONST":
+        return
     for _ in range(2):
-        position -= 1
-        if listing[position].opname in _NAME_LOADS:
-            yield listing[position].argval
+        end, position = position, position - 1
         while listing[position].opname in _ATTRIBUTE_LOADS:
             position -= 1
+        if listing[position].opname in _NAME_LOADS:
+            yield tuple(step.argval for step in listing[position:end])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -46,7 +47,7 @@ def names_in(code: types.CodeType) -> Names:
     used: set[str] = set()
     appended: set[str] = set()
     read: set[str] = set()
-    compared: set[str] = set()
+    compared: set[tuple[str, ...]] = set()
     for listing in _listings(code):
         for position, step in enumerate(listing):
             if step.opcode in dis.hasname:

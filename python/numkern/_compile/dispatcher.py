@@ -197,6 +197,7 @@ class Dispatcher:
         device = placement.device_for(arrays, requested, reach.devices) or placement.CPU
         plans = self._plans.get(device) or self._plans.setdefault(device, calls.Plans(device))
         closed_over = case.probe.closed_over(function, args, kwargs) if case.probe else []
+        case.note_way("live", 0)
         reaches = [reach]
         del reach
         result, tally = LiveCall(function, arguments, plans).run(

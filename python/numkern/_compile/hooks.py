@@ -11,7 +11,8 @@ from .._dispatch.members import numpy_member as numpy_member, retry_method as re
 from .._dispatch.protocols import takes_operand as takes_operand
 from . import bytecode, host, origins
 from .host import warn_of_fallback as warn_of_fallback
-from .live.gateways import behind_gateway as behind_gateway, compared_by_identity
+from .live import gateways
+from .live.gateways import behind_gateway as behind_gateway
 from .origins import Origin
 from .tracing.values import are_equal as are_equal
 
@@ -77,5 +78,4 @@ def names_of(function: types.FunctionType) -> frozenset[str] | None:
     if origins.of_globals(function.__globals__) is not Origin.USER:
         return None
     names = bytecode.names_in(function.__code__)
-    compared_by_identity.update(names.compared)
-    return names.used
+    return names.used.union(gateways.marks_of_comparisons(function, names.compared))

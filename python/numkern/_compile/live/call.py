@@ -75,8 +75,11 @@ class LiveCall:
                 self._arguments.arrays.values(), requested, device, call.uses_outer_arrays
             )
             box.append(calls.deliver(box, home))
-        finally:
-            self._leave(box)
+        except BaseException as error:
+            # It may carry arrays too.
+            self._leave([error])
+            raise
+        self._leave(box)
         return box.pop(), Tally(*call.counts, call.may_be_plain and home is None)
 
     def _enter(
@@ -102,7 +105,7 @@ class LiveCall:
         replacements |= {
             id(x): self._gateway_for(x) for x in arguments.others if gateways.is_generator(x)
         }
-        gateways.install(reach.library_slots, self._gateway_for, self._installed)
+        gateways.install(reach, self._gateway_for, self._installed)
         if holders := reach.generator_holders:
             swap = Replacer(lambda x: self._gateway_for(x) if gateways.is_generator(x) else x)
             for holder in holders:

@@ -9,16 +9,13 @@ import functools
 import importlib
 import operator
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..._core import calls
 from .. import entries, host, origins
 from ..entries import Entry
 from ..origins import Origin
-
-# Names that some function compares with `is`, which a gateway would fail.
-compared_by_identity: set[str] = set()
 
 # For each place that holds a gateway: how many calls rely on it, the real object and the gateway.
 _installed: dict[tuple[int, str | None], list[Any]] = {}
@@ -37,8 +34,7 @@ class ModuleGateway(types.ModuleType):
         value = getattr(self._target, name)
         known = self._gateways.get(name)
         if known is None or known[0] is not value:
-            gateway = value if name in compared_by_identity else gateway_for(value)
-            known = self._gateways[name] = value, gateway
+            known = self._gateways[name] = value, gateway_for(value)
         if known[1] is value:
             vars(self)[name] = value
         return known[1] if calls.is_inside() else value
@@ -131,14 +127,32 @@ def _store(holder: Any, name: str | None, value: Any) -> None:
         holder[name] = value
 
 
-def install(slots: list[Slot], make: Callable[[Any], Any], installed: list[Slot]) -> None:
+def _mark(name: str | None) -> str:
+    return f"is {name}"
+
+
+def marks_of_comparisons(
+    function: types.FunctionType, compared: Iterable[tuple[str, ...]]
+) -> Iterator[str]:
+    """Names for the places that must keep their real objects, since `is` would tell a gateway."""
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    for root, *attributes in compared:
+        slot = (cells[root], None) if root in cells else (function.__globals__, root)
+        value = behind_gateway(_load(*slot))
+        for name in attributes:
+            value = vars(value).get(name) if type(value) is types.ModuleType else None
+        if gateway_for(value) is not value:
+            yield _mark(slot[1])
+
+
+def install(reach: calls.Reach, make: Callable[[Any], Any], installed: list[Slot]) -> None:
     """Puts gateways in globals and cells. Each is added to `installed`, for `remove`."""
-    for holder, name in slots:
+    for holder, name in reach.library_slots:
         value = _load(holder, name)
         entry = _installed.get((id(holder), name))
         if entry is None or entry[2] is not value:
-            gateway = value if name in compared_by_identity else make(value)
-            if gateway is value:
+            gateway = make(value)
+            if gateway is value or reach.names(_mark(name)):
                 continue
             users = 0 if entry is None else entry[0]
             entry = _installed[id(holder), name] = [users, value, gateway]

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import types
 from collections.abc import Callable
 from typing import Any
@@ -42,6 +43,13 @@ class Replacer:
         for base in (list, collections.deque):
             if issubclass(kind, base):
                 self._edit_entries(enumerate(base.__iter__(holder)), holder, base.__setitem__)
+        if issubclass(kind, BaseException):
+            holder.args = self(holder.args)
+        if kind is functools.partial:
+            state = holder.func, self(holder.args), holder.keywords, vars(holder)
+            holder.__setstate__(state)
+        if kind is types.FunctionType:
+            holder.__defaults__ = self(holder.__defaults__)
         if kind not in (dict, list):
             self._edit_attributes(holder)
 
