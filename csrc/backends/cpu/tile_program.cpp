@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/cpu/narrowing.h"
+
 namespace nk::cpu {
 namespace {
 
@@ -54,7 +56,8 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   }
   const bool is_transposed = std::ranges::any_of(operands, &TileLayout::is_transposed);
   bool packs_rows = rows > 1 && (columns * operands_[0].itemsize < kFusedRowBytes || is_transposed);
-  translate(program, packs_rows);
+  const Program narrow = narrowed(program);
+  translate(narrow, packs_rows);
   const auto is_fusable = [](const Step& step) { return step.op.has_value(); };
   // A lone step has a loop of its own, which a pass beats only by taking many rows at once, or by
   // streaming its results while it reads.
@@ -63,7 +66,7 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   is_whole_ = gains && !packs_rows && can_fuse_whole();
   if (!is_whole_ && !packs_rows && rows > 1 && columns < kLongRow) {
     packs_rows = true;
-    translate(program, packs_rows);
+    translate(narrow, packs_rows);
   }
   group_passes();
   write_passes();

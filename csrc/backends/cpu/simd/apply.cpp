@@ -3,6 +3,7 @@
 
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/math.h"
+#include "backends/cpu/simd/narrow.h"
 #include "core/error.h"
 
 namespace nk::cpu::NK_ISA {
@@ -58,7 +59,7 @@ template <ScalarOp kOp, class T>
 [[gnu::flatten]] void apply_block(void* result, const void* a, const void* b, const void*,
                                   std::int64_t count, unsigned uniform) {
   constexpr bool kIsBinary = info(kOp).arity == 2;
-  using Result = std::conditional_t<gives_bool(kOp) && sizeof(T) != 1, bool, T>;
+  using Result = std::conditional_t<gives_bool(kOp), bool, T>;
   auto* output = static_cast<Result*>(result);
   Cursor<T> x1(a, kIsBinary ? uniform & 1U : 0);
   Cursor<T> x2(b, uniform & 2U);
@@ -118,12 +119,14 @@ void select_block(void* result, const void* a, const void* b, const void* c, std
 template <ScalarOp kOp>
 BlockFunction function_for(DType dtype) {
   return visit_dtype(dtype, []<class T>(std::type_identity<T>) -> BlockFunction {
-    if constexpr (!computes_in(kOp, kDTypeOf<T>)) {
+    if constexpr (std::is_integral_v<T> && sizeof(T) < 4) {
+      return narrow::function_for<kOp, T>();
+    } else if constexpr (!computes_in(kOp, kDTypeOf<T>)) {
       return nullptr;
     } else if constexpr (kOp == ScalarOp::pow && std::is_floating_point_v<T>) {
       return power_block<T>;
     } else {
-      return apply_block<kOp, std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>;
+      return apply_block<kOp, T>;
     }
   });
 }
@@ -136,13 +139,15 @@ BlockFunction find_apply(ScalarOp op, DType dtype) {
 #include "core/scalar_ops.def"
 #undef NK_SCALAR_OP
   };
-  if (!computes_in(op, dtype)) fail<UnsupportedError>(op, ": cannot be computed in ", dtype);
-  return kFinders[static_cast<std::size_t>(op)](dtype);
+  const BlockFunction function = kFinders[static_cast<std::size_t>(op)](dtype);
+  if (function == nullptr) fail<UnsupportedError>(op, ": cannot be computed in ", dtype);
+  return function;
 }
 
 BlockFunction find_select(DType dtype) {
   switch (itemsize(dtype)) {
-    case 1: return select_block<std::uint8_t>;
+    case 1: return narrow::select<std::uint8_t>;
+    case 2: return narrow::select<std::uint16_t>;
     case 4: return select_block<std::uint32_t>;
     default: return select_block<std::uint64_t>;
   }

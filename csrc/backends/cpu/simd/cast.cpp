@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 #include <type_traits>
 
@@ -68,6 +69,15 @@ void cast_block(void* result, const void* a, const void*, const void*, std::int6
     for (; done + 4 <= count; done += 4) store_to(to + done, vcvt_f16_f32(vld1q_f32(from + done)));
   }
 #endif
+  if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
+    // The last stretch overlaps the one before, which spares a long tail of single elements. Even
+    // in place, a second cast between integers changes nothing.
+    for (; count >= kNativeBytes && done < count; done += kNativeBytes) {
+      done = std::min(done, count - kNativeBytes);
+#pragma GCC ivdep
+      for (int i = 0; i < kNativeBytes; ++i) to[done + i] = convert<To>(from[done + i]);
+    }
+  }
 #pragma GCC ivdep
   for (std::int64_t i = done; i < count; ++i) to[i] = convert<To>(from[i]);
 }

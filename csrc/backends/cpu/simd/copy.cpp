@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "backends/cpu/simd/exports.h"
@@ -67,6 +68,19 @@ void gather_rows(T* __restrict to, std::int64_t to_stride, const T* __restrict f
   }
 }
 
+// From this length on, the C library's copy repays its call: it has no tail of single elements, and
+// keeps its speed however the two rows are aligned.
+constexpr std::size_t kLongRowBytes = 128;
+
+template <class T>
+void copy_rows(T* to, std::int64_t to_stride, const T* from, std::int64_t from_stride,
+               std::int64_t rows, std::int64_t columns) {
+  const std::size_t bytes = columns * sizeof(T);
+  if (bytes < kLongRowBytes) return gather_rows<1>(to, to_stride, from, from_stride, rows, columns);
+  for (std::int64_t row = 0; row < rows; ++row)
+    std::memmove(to + row * to_stride, from + row * from_stride, bytes);
+}
+
 // T is an unsigned integer of the element's size.
 template <class T>
 void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
@@ -89,7 +103,7 @@ void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
     switch (from.column_stride) {
       case -1: return pack(gather_rows<-1, T>);
       case 0: return pack(gather_rows<0, T>);
-      case 1: return pack(gather_rows<1, T>);
+      case 1: return pack(copy_rows<T>);
       case 2: return pack(gather_rows<2, T>);
       default: break;
     }

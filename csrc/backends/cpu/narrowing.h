@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/program.h"
+
+// A program widens integers of one and two bytes to int32 for each operation. A vector holds more
+// of them as they are, so the CPU undoes that wherever the bits stay the same.
+namespace nk::cpu {
+
+// Whether the low bits of an integer result depend only on those of the arguments.
+constexpr bool wraps(ScalarOp op) {
+  using enum ScalarOp;
+  return op == add || op == subtract || op == multiply || op == square || op == negative ||
+         info(op).rule == TypeRule::bitwise;
+}
+
+// Whether it only needs the order of its arguments.
+constexpr bool compares(ScalarOp op) {
+  return op == ScalarOp::maximum || op == ScalarOp::minimum ||
+         info(op).rule == TypeRule::comparison;
+}
+
+constexpr bool is_narrow(DType dtype) { return is_integer(dtype) && itemsize(dtype) < 4; }
+
+// An equal program that selects, and applies those two kinds of operation, in narrow dtypes too.
+Program narrowed(const Program& program);
+
+}  // namespace nk::cpu

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "backends/cpu/kernel_set.h"
+#include "backends/cpu/narrowing.h"
+#include "backends/cpu/simd/native.h"
+
+// Block functions for bools, and for integers of one and two bytes in their own width.
+namespace nk::cpu::NK_ISA::narrow {
+
+template <ScalarOp kOp, class V>
+auto compute(V x, V y) {
+  using enum ScalarOp;
+  if constexpr (kOp == add) return x + y;
+  if constexpr (kOp == subtract) return x - y;
+  if constexpr (kOp == multiply) return x * y;
+  if constexpr (kOp == square) return x * x;
+  if constexpr (kOp == negative) return -x;
+  if constexpr (kOp == bitwise_invert) return ~x;
+  if constexpr (kOp == bitwise_and || kOp == logical_and) return x & y;
+  if constexpr (kOp == bitwise_or || kOp == logical_or) return x | y;
+  if constexpr (kOp == bitwise_xor || kOp == logical_xor) return x ^ y;
+  if constexpr (kOp == logical_not) return x ^ 1;
+  if constexpr (kOp == maximum) return x > y ? x : y;
+  if constexpr (kOp == minimum) return x < y ? x : y;
+  if constexpr (kOp == equal) return (x == y) & 1;
+  if constexpr (kOp == not_equal) return (x != y) & 1;
+  if constexpr (kOp == less) return (x < y) & 1;
+  if constexpr (kOp == less_equal) return (x <= y) & 1;
+  if constexpr (kOp == greater) return (x > y) & 1;
+  if constexpr (kOp == greater_equal) return (x >= y) & 1;
+}
+
+// Stores result_at(i), a vector of `kBytes` bytes of T, for each vector of a block that has at
+// least one. The last overlaps its neighbour, and is computed first because results may replace
+// arguments.
+template <class T, int kBytes>
+void for_each_vector(void* result, std::int64_t count, auto result_at) {
+  constexpr std::int64_t kCount = kBytes / sizeof(T);
+  using Result = std::conditional_t<sizeof(result_at(0)) == kCount, std::uint8_t, T>;
+  auto* output = static_cast<Result*>(result);
+  const std::int64_t last = count - kCount;
+  const auto tail = result_at(last);
+#pragma GCC unroll 2
+  for (std::int64_t i = 0; i < last; i += kCount) store_to(output + i, result_at(i));
+  store_to(output + last, tail);
+}
+
+// All ones, or 0 if the argument is uniform, so that its start serves every position.
+inline std::int64_t position_mask(unsigned is_uniform) { return is_uniform != 0 ? 0 : -1; }
+
+template <ScalarOp kOp, class T, int kBytes = kNativeBytes>
+void apply(void* result, const void* a, const void* b, const void* c, std::int64_t count,
+           unsigned uniform) {
+  constexpr int kCount = kBytes / sizeof(T);
+  if constexpr (kCount > 1) {
+    constexpr int kShorter = kBytes > 16 ? 16 : sizeof(T);
+    if (count < kCount) return apply<kOp, T, kShorter>(result, a, b, c, count, uniform);
+  }
+  using V = Native<T, kBytes>;
+  constexpr bool kIsBinary = info(kOp).arity == 2;
+  const std::int64_t a_mask = position_mask(uniform & 1U);
+  const std::int64_t b_mask = position_mask(uniform & 2U);
+  for_each_vector<T, kBytes>(result, count, [=](std::int64_t i) {
+    const auto x = load_as<V>(static_cast<const T*>(a) + (i & a_mask));
+    const V y = kIsBinary ? load_as<V>(static_cast<const T*>(b) + (i & b_mask)) : x;
+    using Result = Native<std::conditional_t<gives_bool(kOp), std::uint8_t, T>,
+                          gives_bool(kOp) ? kCount : kBytes>;
+    return __builtin_convertvector(compute<kOp>(x, y), Result);
+  });
+}
+
+template <class T, int kBytes = kNativeBytes>
+void select(void* result, const void* a, const void* b, const void* c, std::int64_t count,
+            unsigned uniform) {
+  constexpr int kCount = kBytes / sizeof(T);
+  if constexpr (kCount > 1) {
+    constexpr int kShorter = kBytes > 16 ? 16 : sizeof(T);
+    if (count < kCount) return select<T, kShorter>(result, a, b, c, count, uniform);
+  }
+  using V = Native<T, kBytes>;
+  const std::int64_t a_mask = position_mask(uniform & 1U);
+  const std::int64_t b_mask = position_mask(uniform & 2U);
+  const std::int64_t c_mask = position_mask(uniform & 4U);
+  for_each_vector<T, kBytes>(result, count, [=](std::int64_t i) {
+    const auto conditions =
+        load_as<Native<std::uint8_t, kCount>>(static_cast<const std::uint8_t*>(a) + (i & a_mask));
+    const V is_set = -__builtin_convertvector(conditions, V);
+    return (is_set & load_as<V>(static_cast<const T*>(b) + (i & b_mask))) |
+           (~is_set & load_as<V>(static_cast<const T*>(c) + (i & c_mask)));
+  });
+}
+
+// For the dtype that T stores. Null if `op` is not computed in it.
+template <ScalarOp kOp, class T>
+BlockFunction function_for() {
+  if constexpr (std::is_same_v<T, bool>) {
+    if constexpr (info(kOp).rule == TypeRule::logical) return apply<kOp, std::uint8_t>;
+  } else if constexpr (wraps(kOp)) {
+    return apply<kOp, std::make_unsigned_t<T>>;
+  } else if constexpr (compares(kOp)) {
+    return apply<kOp, T>;
+  }
+  return nullptr;
+}
+
+}  // namespace nk::cpu::NK_ISA::narrow
