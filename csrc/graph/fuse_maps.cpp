@@ -13,6 +13,13 @@ namespace {
 constexpr std::size_t kLookBack = 48;
 constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
+// A shader inlines each of these functions, and its time to compile grows faster than its length.
+constexpr std::size_t kMostFunctionsInAShader = 8;
+
+std::size_t count_functions(const Node& node) {
+  return std::ranges::count_if(element_program(node)->instructions, is_elementary_function);
+}
+
 bool is_map(const Node& node) { return std::holds_alternative<Map>(node.kind); }
 
 // A Bloom filter of where the views start. Nodes merge only through views that start alike.
@@ -45,9 +52,10 @@ bool has_repeated_input(const Node& node) {
 class MapFuser {
  public:
   // With `siblings`, maps that merely read the same input merge too.
-  MapFuser(Graph& graph, std::size_t most_operands, bool siblings)
+  MapFuser(Graph& graph, std::size_t most_operands, DeviceKind device, bool siblings)
       : nodes_(graph.nodes),
         most_operands_(most_operands),
+        makes_shaders_(device == DeviceKind::wgpu),
         siblings_(siblings),
         last_reader_(graph.blocks.size(), 0),
         is_gone_(nodes_.size()),
@@ -111,7 +119,7 @@ class MapFuser {
           !(siblings_ && start_alike(second.inputs, first.inputs))) {
         continue;
       }
-      if (is_too_large(first, second)) continue;
+      if (is_too_large(first, second) || is_slow_to_compile(first, second)) continue;
       while (!is_stuck && highest > earlier + 1) is_stuck = conflict(second, node_at(--highest));
       if (is_stuck && !can_sink(earlier, later)) continue;
 
@@ -137,6 +145,13 @@ class MapFuser {
       return !has_start_of(first.outputs, view) && !has_start_of(first.inputs, view) &&
              ++count > most_operands_;
     });
+  }
+
+  bool is_slow_to_compile(const Node& first, const Node& second) const {
+    if (!makes_shaders_) return false;
+    const std::size_t ours = count_functions(first);
+    const std::size_t theirs = count_functions(second);
+    return ours > 0 && theirs > 0 && ours + theirs > kMostFunctionsInAShader;
   }
 
   bool is_blocked(std::size_t earlier, std::size_t later) const {
@@ -184,6 +199,7 @@ class MapFuser {
 
   std::vector<Node>& nodes_;
   std::size_t most_operands_;
+  bool makes_shaders_;
   bool siblings_;
   // By block, a position among the nodes as they were given.
   std::vector<std::size_t> last_reader_;
@@ -195,9 +211,9 @@ class MapFuser {
 
 }  // namespace
 
-void fuse_maps(Graph& graph, std::size_t most_operands) {
+void fuse_maps(Graph& graph, std::size_t most_operands, DeviceKind device) {
   // Siblings wait for the second sweep, since an extra output would keep a map out of a reduction.
-  for (const bool siblings : {false, true}) MapFuser(graph, most_operands, siblings).fuse();
+  for (const bool siblings : {false, true}) MapFuser(graph, most_operands, device, siblings).fuse();
 }
 
 }  // namespace nk::graph

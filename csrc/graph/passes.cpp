@@ -7,19 +7,13 @@
 #include <string_view>
 
 #include "core/hash.h"
+#include "graph/merge.h"
 
 namespace nk::graph {
 namespace {
 
 // A fill of more bytes than this is cheaper to fuse into its reader than to keep and read.
 constexpr std::int64_t kLargestHoistedFill = 1 << 16;
-
-// Whether the node alone makes all that is ever in its one output's block.
-bool defines_block(const Node& node, const std::vector<int>& writers,
-                   const std::vector<bool>& escapes) {
-  const BlockId block = node.outputs[0].block;
-  return node.outputs.size() == 1 && writers[block] == 1 && !escapes[block] && !accumulates(node);
-}
 
 // Whether two nodes that each define a block would fill them alike, given the same inputs.
 bool do_the_same(const Graph& graph, const Node& a, const Node& b) {
@@ -53,16 +47,38 @@ bool copies_onto_itself(const Node& node) {
          map->program == cast_program(output.dtype, output.dtype);
 }
 
+// Of a map that has some live output.
+void drop_dead_outputs(Node& node, const std::vector<bool>& is_needed) {
+  auto* map = std::get_if<Map>(&node.kind);
+  const auto is_dead = [&](const View& view) { return !is_needed[view.block]; };
+  if (map == nullptr || std::ranges::none_of(node.outputs, is_dead) || map->program.may_fault())
+    return;
+  SmallVector<ValueId, 2> values;
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    if (!is_dead(node.outputs[i])) values.push_back(map->program.outputs[i]);
+  }
+  map->program.outputs = std::move(values);
+  std::erase_if(node.outputs, is_dead);
+  tidy(node);
+}
+
 }  // namespace
+
+bool defines_block(const Node& node, const std::vector<int>& writers,
+                   const std::vector<bool>& escapes) {
+  const BlockId block = node.outputs[0].block;
+  return node.outputs.size() == 1 && writers[block] == 1 && !escapes[block] && !accumulates(node);
+}
 
 void drop_dead_nodes(Graph& graph) {
   std::vector<bool> is_needed = graph.escaping_blocks();
   std::vector<bool> is_live(graph.nodes.size());
   for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    const Node& node = graph.nodes[i];
+    Node& node = graph.nodes[i];
     if (std::ranges::none_of(node.outputs, [&](const View& v) { return is_needed[v.block]; }))
       continue;
     if (copies_onto_itself(node)) continue;
+    drop_dead_outputs(node, is_needed);
     for (const View& input : node.inputs) is_needed[input.block] = true;
     is_live[i] = true;
   }
@@ -135,18 +151,26 @@ void hoist_constants(Plan& plan) {
   });
 }
 
-Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device) {
+Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const Anchor& anchor) {
   Plan plan{std::move(graph)};
   const char* setting = std::getenv("NUMKERN_GRAPH_PASSES");
-  if (setting != nullptr && std::string_view(setting) == "0") return plan;
+  if (setting != nullptr && std::string_view(setting) == "0") {
+    if (anchor) anchor(plan);
+    return plan;
+  }
   drop_dead_nodes(plan.graph);
   drop_repeated_nodes(plan.graph);
   hoist_constants(plan);
+  if (!anchor) hoist_tables(plan);
   fuse_epilogues(plan);
-  fuse_maps(plan.graph, most_operands);
+  fuse_maps(plan.graph, most_operands, device);
+  recompute_cheap_outputs(plan.graph, most_operands);
   drop_dead_nodes(plan.graph);
   if (device == DeviceKind::cpu) put_channels_last(plan.graph);
   pair_sums(plan.graph, most_operands);
+  const std::vector<BlockId> memories = anchor ? anchor(plan) : std::vector<BlockId>();
+  // On a GPU, the launches for thin parts would cost more than the copies.
+  if (device == DeviceKind::cpu) read_through_copies(plan.graph, memories);
   return plan;
 }
 

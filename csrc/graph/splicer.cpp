@@ -38,6 +38,11 @@ bool has_small_power(const Node& node) {
   });
 }
 
+bool is_elementary_function(const Instruction& instruction) {
+  return instruction.kind == Kind::apply && instruction.op != ScalarOp::sqrt &&
+         (info(instruction.op).rule == TypeRule::floating || instruction.op == ScalarOp::pow);
+}
+
 int value_arg_count(const Instruction& instruction) {
   switch (instruction.kind) {
     case Kind::cast: return 1;

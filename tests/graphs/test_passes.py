@@ -225,3 +225,32 @@ def test_a_chain_too_long_for_one_kernel(device):
 
     graph = check_compiled(function, device, whole_numbers(33, "int32"))
     assert graph.kernel_count < 10
+
+
+def test_a_cheap_value_is_computed_again_rather_than_stored(device):
+    def function(a, b):
+        a += b
+        scaled = 4 * a
+        return scaled + a.max(axis=0) - a
+
+    graph = check_compiled(function, device, A, B, kernels=3)
+    assert "4.0 *" in str(graph).split("map(")[-1]
+
+
+def test_a_cheap_value_is_stored_if_its_source_changes(device):
+    def function(a, b):
+        a += b
+        scaled = 4 * a
+        a[1:] = a.max(axis=0)
+        return scaled - a
+
+    check_compiled(function, device, A, B)
+
+
+def test_a_shader_holds_few_elementary_functions(device):
+    def function(a):
+        for _ in range(20):
+            a = np.tanh(a)
+        return a
+
+    check_compiled(function, device, A, kernels=3 if device == "wgpu" else 1, tolerance=1e-5)

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <optional>
 
 #include "core/interrupt.h"
@@ -23,22 +24,42 @@ bool repays_planning(const Stretch& stretch) {
 
 }  // namespace
 
-// The passes see older memory as runs, so that they know what overlaps. Afterwards each place in a
-// run that an operand starts from becomes a block of its own, whose address is an input.
+// The passes see older memory as runs, so that they know what overlaps. Then each place in a run
+// that an operand starts from becomes a block of its own, whose address is an input. A pass that
+// cuts operands comes after that, so that each part moves with the operand that it was cut from.
 struct Plans::Fused {
   Fused(Context& context, const Stretch& stretch, const Pattern& pattern) {
-    Plan plan = optimize(pattern.graph_of(stretch), context.backend().most_operands(),
-                         context.device().kind);
+    const Plan plan = optimize(pattern.graph_of(stretch), context.backend().most_operands(),
+                               context.device().kind,
+                               [&](Plan& fused) { return anchor(fused, stretch, pattern); });
+    const std::vector<Block>& blocks = plan.graph.blocks;
+    const std::vector<Node>& nodes = plan.graph.nodes;
+    for (const Node& node : nodes) {
+      for (const ScalarSource& scalar : node.scalars) {
+        if (!scalar.is_constant()) late_scalars.push_back(scalar.source);
+      }
+    }
+    block_count = blocks.size();
+    kernel_count = nodes.size();
+    replay.emplace(context, blocks, nodes, bind(stretch).blocks);
+  }
+
+  // Gives, for each block, the run that it lies in, or the block itself.
+  std::vector<BlockId> anchor(Plan& plan, const Stretch& stretch, const Pattern& pattern) {
     std::vector<Block>& blocks = plan.graph.blocks;
     std::vector<Node>& nodes = plan.graph.nodes;
     nodes.insert(nodes.begin(), plan.setup.begin(), plan.setup.end());
 
+    std::vector<BlockId> runs(blocks.size());
+    std::iota(runs.begin(), runs.end(), 0);
     std::map<std::pair<BlockId, std::int64_t>, BlockId> block_at;
     for (std::uint32_t use = 0; use < stretch.uses.size(); ++use) {
       if (stretch.memories[stretch.uses[use].memory].is_new()) continue;
-      if (!block_at.try_emplace(pattern.place_of(stretch, use), blocks.size()).second) continue;
+      const std::pair<BlockId, std::int64_t> place = pattern.place_of(stretch, use);
+      if (!block_at.try_emplace(place, blocks.size()).second) continue;
       anchors.emplace_back(blocks.size(), use);
       blocks.push_back({Block::Role::argument});
+      runs.push_back(place.first);
     }
     for (Node& node : nodes) {
       for_each_operand(node, [&](View& view) {
@@ -47,13 +68,8 @@ struct Plans::Fused {
         view.block = found->second;
         view.offset = 0;
       });
-      for (const ScalarSource& scalar : node.scalars) {
-        if (!scalar.is_constant()) late_scalars.push_back(scalar.source);
-      }
     }
-    block_count = blocks.size();
-    kernel_count = nodes.size();
-    replay.emplace(context, blocks, nodes, bind(stretch).blocks);
+    return runs;
   }
 
   Bindings bind(const Stretch& stretch) const {
