@@ -13,11 +13,16 @@ namespace {
 constexpr std::size_t kLookBack = 48;
 constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
-// A shader inlines each of these functions, and its time to compile grows faster than its length.
-constexpr std::size_t kMostFunctionsInAShader = 8;
+// A shader inlines the long range reduction of each sin, cos and tan, and its time to compile grows
+// faster than its length. Other functions take a hundredth of that time.
+constexpr std::size_t kMostTrigonometricSteps = 8;
 
-std::size_t count_functions(const Node& node) {
-  return std::ranges::count_if(element_program(node)->instructions, is_elementary_function);
+std::size_t trigonometric_steps(const Node& node) {
+  return std::ranges::count_if(element_program(node)->instructions, [](const Instruction& step) {
+    using enum ScalarOp;
+    return step.kind == Instruction::Kind::apply &&
+           (step.op == sin || step.op == cos || step.op == tan);
+  });
 }
 
 bool is_map(const Node& node) { return std::holds_alternative<Map>(node.kind); }
@@ -149,9 +154,9 @@ class MapFuser {
 
   bool is_slow_to_compile(const Node& first, const Node& second) const {
     if (!makes_shaders_) return false;
-    const std::size_t ours = count_functions(first);
-    const std::size_t theirs = count_functions(second);
-    return ours > 0 && theirs > 0 && ours + theirs > kMostFunctionsInAShader;
+    const std::size_t ours = trigonometric_steps(first);
+    const std::size_t theirs = trigonometric_steps(second);
+    return ours > 0 && theirs > 0 && ours + theirs > kMostTrigonometricSteps;
   }
 
   bool is_blocked(std::size_t earlier, std::size_t later) const {

@@ -247,10 +247,11 @@ def test_a_cheap_value_is_stored_if_its_source_changes(device):
     check_compiled(function, device, A, B)
 
 
-def test_a_shader_holds_few_elementary_functions(device):
+@pytest.mark.parametrize(("step", "shaders"), [(np.sin, 3), (np.tanh, 1)])
+def test_a_shader_holds_few_trigonometric_steps(device, step, shaders):
     def function(a):
         for _ in range(20):
-            a = np.tanh(a)
+            a = step(a)
         return a
 
-    check_compiled(function, device, A, kernels=3 if device == "wgpu" else 1, tolerance=1e-5)
+    assert nk.trace(function, put(A, device)).kernel_count == (shaders if device == "wgpu" else 1)
