@@ -14,7 +14,7 @@ constexpr std::int64_t kLeastBytesSavedByAPart = 8 << 10;
 // Parts that take turns in memory more often than this, on average, would waste cache lines.
 constexpr std::int64_t kLeastRunBytes = 160;
 // How many writes are checked for having changed a source, which keeps long traces linear.
-constexpr std::size_t kMostWritesChecked = 64;
+constexpr std::ptrdiff_t kMostWritesChecked = 64;
 
 bool has_step(const Program& program, Instruction::Kind kind) {
   return std::ranges::count(program.instructions, kind, &Instruction::kind) != 0;
@@ -178,9 +178,9 @@ class Rewriter {
 
   bool may_have_changed(const View& source, std::size_t since) const {
     const std::vector<Write>& writes = writes_[memory_of(source.block)];
-    for (std::size_t i = writes.size(); i-- > 0 && writes[i].node >= since;) {
-      if (writes.size() - i > kMostWritesChecked ||
-          may_share(graph_.nodes[writes[i].node].outputs[writes[i].output], source)) {
+    for (auto write = writes.rbegin(); write != writes.rend() && write->node >= since; ++write) {
+      if (write - writes.rbegin() >= kMostWritesChecked ||
+          may_share(graph_.nodes[write->node].outputs[write->output], source)) {
         return true;
       }
     }
