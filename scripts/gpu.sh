@@ -2,7 +2,7 @@
 # Builds, tests and benchmarks on a machine with an NVIDIA GPU:
 #   scripts/gpu.sh [build|test|sanitize|bench]...
 # It uses the current Python, which needs pyproject.toml's build, headers and test groups, and a CUDA
-# build of PyTorch as the peer. Nothing is downloaded. Logs go to $LOGS.
+# build of PyTorch as the peer. With HF_HUB_OFFLINE=1, nothing is downloaded. Logs go to $LOGS.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 logs=${LOGS:-build/gpu-logs}

@@ -27,6 +27,8 @@ def examples_of(name):
 def test_examples_run_in_order(name, tmp_path, monkeypatch):
     script = tmp_path / "page.py"
     script.write_text("\n".join(examples_of(name)))
+    if "import dask" in script.read_text():
+        pytest.importorskip("dask")
     monkeypatch.chdir(tmp_path)
     done = run_interpreter(script)
     assert done.returncode == 0, done.stderr

@@ -58,6 +58,13 @@ py::object apparent_class(ArrayObject& x) {
 
 // Inside a compiled function, it has all the members of NumPy's arrays.
 PyObject* get_member(PyObject* self, PyObject* name) {
+  // `hasattr(x, "__len__")` is the usual way to tell an array from a scalar.
+  if (const Role role = role_of(self); role.is_stand_in && role.is_scalar) {
+    for (const char* lacking : {"__len__", "__iter__"}) {
+      if (PyUnicode_CompareWithASCIIString(name, lacking) == 0)
+        return PyErr_Format(PyExc_AttributeError, "a NumPy scalar has no attribute '%s'", lacking);
+    }
+  }
   PyObject* found = PyObject_GenericGetAttr(self, name);
   if (found != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0 ||
       PyUnicode_READ_CHAR(name, 0) == '_' || !answers_as_numpy(self)) {

@@ -9,6 +9,7 @@
 #include "bindings/array_object.h"
 #include "bindings/function.h"
 #include "ops/live/live.h"
+#include "ops/numpy_order.h"
 #include "ops/value.h"
 
 namespace nk::python {
@@ -57,6 +58,7 @@ class Call {
   template <class Work>
   auto run(Work&& work) {
     const GilRelease release(!device_.is_cpu() || elements_ > kBriefElements);
+    if (has_array_ && !gives_nk_array_) return as_numpy(work);
     return work();
   }
   // For work whose size the arguments do not bound.
@@ -90,6 +92,14 @@ class Call {
     Array host;
     Array uploaded;
   };
+
+  template <class Work>
+  static auto as_numpy(Work& work) {
+    const auto reset = [](bool* follows) { *follows = false; };
+    const std::unique_ptr<bool, decltype(reset)> follows(&follows_numpy_order(), reset);
+    *follows = true;
+    return work();
+  }
 
   void note_operand(py::handle object);
   Array moved_if_live(Array array);

@@ -6,9 +6,15 @@
 #include "core/overlap.h"
 #include "ops/copies.h"
 #include "ops/launch.h"
+#include "ops/numpy_order.h"
 #include "ops/shapes.h"
 
 namespace nk {
+
+bool& follows_numpy_order() {
+  thread_local bool follows = false;
+  return follows;
+}
 
 DType Term::dtype() const { return expression->dtype_of(id); }
 
@@ -80,6 +86,12 @@ Result Expression::describe(DType dtype, const Out& out) const {
     leader = std::ranges::find(arrays_, result.shape.size(), &Array::ndim);
   }
   result.order = (*leader)->memory_order();
+  const auto is_row_major = [&](const Array* x) {
+    return x->shape() == result.shape && x->strides() == contiguous_strides(result.shape);
+  };
+  if (!std::ranges::is_sorted(result.order) && follows_numpy_order() &&
+      std::ranges::any_of(arrays_, is_row_major))
+    result.order.clear();
   return result;
 }
 

@@ -25,6 +25,8 @@ def test_names_and_signatures(label):
 
 @pytest.mark.parametrize("script", FLAGS)
 def test_flags(script):
+    if "dask" in script:
+        pytest.importorskip("dask")
     assert set(FLAGS[script].split()) - flags_of(ROOT / script) == set()
 
 

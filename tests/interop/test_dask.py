@@ -3,7 +3,10 @@
 import os
 from pathlib import Path
 
+import pytest
 from support.process import run_interpreter
+
+pytest.importorskip("dask")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

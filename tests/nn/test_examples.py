@@ -59,8 +59,11 @@ def run(monkeypatch, capsys):
 
 @pytest.fixture(scope="module")
 def weights_file(resnet):
-    local = os.environ.get(WEIGHTS_VARIABLE)
-    return local or resnet.hf_hub_download(resnet.MODEL, "model.safetensors")
+    if local := os.environ.get(WEIGHTS_VARIABLE):
+        return local
+    if os.environ.get("HF_HUB_OFFLINE") == "1":
+        pytest.skip(f"the weights need a download; set {WEIGHTS_VARIABLE} to a local file")
+    return resnet.hf_hub_download(resnet.MODEL, "model.safetensors")
 
 
 class TorchBlock(torch.nn.Module):
@@ -114,6 +117,7 @@ def test_resnet_logits(device, resnet, weights_file, photographs):
 
 
 @EAGER_AND_COMPILED
+@pytest.mark.usefixtures("weights_file")
 def test_resnet_classifies_the_default_photograph(device, resnet, run, flags):
     local = os.environ.get(WEIGHTS_VARIABLE)
     printed = run(resnet, "--device", device, *flags, *(["--weights", local] if local else []))

@@ -13,6 +13,8 @@ namespace nk::python {
 namespace {
 
 constexpr int kDeepestSignature = 8;
+// A fingerprint only steers when to trace, so it need not pay for all of a long list.
+constexpr Py_ssize_t kMostItemsInAFingerprint = 256;
 // Sizes that differ by less than about this many doublings count as alike.
 constexpr int kBitsInASizeClass = 2;
 
@@ -193,6 +195,7 @@ bool Guards::passes(const Guard& guard, PyObject* value, Found& found) {
     case Check::length: return has_type && PySequence_Fast_GET_SIZE(value) == guard.number;
     case Check::keys: return has_type && has_keys(value, guard.expected);
     case Check::items:
+      if (has_type && std::ranges::equal(items_in(value), items_in(guard.expected))) return true;
       return has_type && std::ranges::equal(items_in(value), items_in(guard.expected), are_equal);
     case Check::function:
       return PyFunction_Check(value) && PyFunction_GET_CODE(value) == guard.type &&
@@ -234,6 +237,10 @@ Guards::Fingerprint Guards::fingerprint(Found& found) const {
     }
   };
   for (const Guard& guard : guards_) {
+    if (guard.step == Step::index && guard.position >= kMostItemsInAFingerprint) {
+      found.slots.emplace_back();
+      continue;
+    }
     py::object loaded = load(guard, found.slots[guard.source].ptr());
     PyObject* value = loaded.ptr();
     // The steps from it are safe only for the type that they were written for.
@@ -250,9 +257,9 @@ Guards::Fingerprint Guards::fingerprint(Found& found) const {
       const Py_ssize_t length = PyDict_Check(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value);
       mix(print.values, length);
       mix(print.sizes, size_class(length));
-      for (Py_ssize_t i = 0; guard.check == Check::items && is_tuple_or_list(value) && i < length;
-           ++i)
-        mix_value(PySequence_Fast_GET_ITEM(value, i));
+      if (guard.check == Check::items && is_tuple_or_list(value))
+        std::ranges::for_each(items_in(value).last(std::min(length, kMostItemsInAFingerprint)),
+                              mix_value);
     } else if (guard.check == Check::scalar && PyIndex_Check(value) == 0) {
       mix(print.floats, hash_or_zero(value));
     } else if (guard.check == Check::equal || guard.check == Check::scalar) {

@@ -69,6 +69,14 @@ class HostCall {
     return value;
   }
 
+  // Without a live call, nothing else would carry writes to a GPU's arrays back there.
+  void write_back() const {
+    for (const auto& [ours, numpys, before] : downloads_) {
+      if (!numpys.attr("tobytes")().equal(before))
+        assign(*as_array(ours), to_device(borrow("", numpys).value(), as_array(ours)->device()));
+    }
+  }
+
   void count() const {
     if (live_ == nullptr) return;
     live_->counts.operations += kOperationsInAHostCall;
@@ -89,6 +97,8 @@ class HostCall {
     py::object ndarray = lend_to_numpy(object);
     if (object.role.is_scalar) return ndarray[py::tuple()];
     lent_.emplace_back(object.handle(), ndarray);
+    if (!x.device().is_cpu() && x.writable() && (live_ == nullptr || live_->device() != x.device()))
+      downloads_.emplace_back(object.handle(), ndarray, ndarray.attr("tobytes")());
     return ndarray;
   }
 
@@ -120,6 +130,7 @@ class HostCall {
   py::handle name_;
   Live* live_ = Live::active();
   std::vector<std::pair<py::handle, py::object>> lent_;
+  std::vector<std::tuple<py::handle, py::object, py::object>> downloads_;
   bool gives_nk_arrays_ = false;
   bool has_warned_ = false;
   std::int64_t elements_ = 0;
@@ -157,6 +168,7 @@ py::object call_on_host(Call& call) {
     const Live::Pause eagerly;
     result = checked(PyObject_Call(call["function"].object.ptr(), args.ptr(), kwargs.ptr()));
   }
+  host.write_back();
   result = host.adopt(std::move(result));
   host.count();
   return result;
@@ -170,6 +182,13 @@ void bind_host_calls(const py::module_& scope) {
            ArrayObject* object = as_array_object(call["array"].object);
            if (object == nullptr) call["array"].refuse("an nk.Array");
            return lend_to_numpy(*object);
+         });
+  define(scope, "lend_all(name, value, /)", "The value, with such arrays for any stand-ins in it.",
+         [](Call& call) {
+           const py::handle value = call["value"].object;
+           if (holds_nk_array(value) || Live::active() == nullptr)
+             return py::reinterpret_borrow<py::object>(value);
+           return HostCall(call["name"].object).lend(value);
          });
   define(scope, "role(x, /)", "(is a stand-in, is a scalar)", [](Call& call) {
     const Role role = role_of(call["x"].object);

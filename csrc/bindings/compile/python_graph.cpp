@@ -61,6 +61,7 @@ CallArrays::Layout CallArrays::layout() const {
     if (found.regions.size() == found.places.size()) continue;
     key.push_back(static_cast<std::int64_t>(found.places[i].region));
     key.push_back(found.places[i].offset);
+    key.push_back(x.writable() ? 1 : 0);
   }
   return key;
 }

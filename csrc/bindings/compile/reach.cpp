@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "bindings/array_object.h"
+#include "bindings/call.h"
 #include "bindings/compile/hooks.h"
 #include "bindings/numpy.h"
 #include "core/overlap.h"
@@ -16,11 +17,9 @@ namespace {
 // A library's objects may lead anywhere, and are entered only for the arrays that they wrap.
 constexpr int kLevelsInLibraryObjects = 6;
 constexpr int kMostLibraryObjects = 2000;
+constexpr std::size_t kWorkOfAnObject = 32;
 constexpr int kDeepestTuple = 64;
 constexpr std::size_t kMostRemembered = 4096;
-
-// As numkern/_compile/origins.py numbers them.
-enum class Origin : std::uint8_t { user, library, standard, threading, generator, gateway, opaque };
 
 // A hook's answer about a class, a module or a function's code, which is kept alive meanwhile.
 py::object remembered_answer(PyObject* key, const char* question, py::handle subject) {
@@ -43,6 +42,11 @@ Origin origin_of(PyObject* class_or_module) {
 // The set of names in the user's function; None for a library's.
 py::object names_of(PyObject* function) {
   return remembered_answer(PyFunction_GET_CODE(function), "names_of", function);
+}
+
+// Whether objects of its type hold nothing, and are no arrays.
+bool is_leaf(PyObject* object) {
+  return !PyType_IS_GC(Py_TYPE(object)) && as_array(object) == nullptr && !is_ndarray(object);
 }
 
 bool is_builtin_container(PyObject* object) {
@@ -68,6 +72,12 @@ Reach::Reach(const py::iterable& roots, const py::iterable& sought) {
   // The list keeps all that was seen alive, so that no address is reused meanwhile.
   for (std::size_t i = 0; i < pending_.size(); ++i) enter(Pending(pending_[i]));
   pending_.clear();
+}
+
+Origin Reach::note(Origin origin) {
+  meets_threads_ = meets_threads_ || origin == Origin::threading;
+  meets_frameworks_ = meets_frameworks_ || origin == Origin::framework;
+  return origin == Origin::framework ? Origin::library : origin;
 }
 
 bool Reach::meet(PyObject* object, int depth_left) {
@@ -100,8 +110,7 @@ bool Reach::meet(PyObject* object, int depth_left) {
   }
   bool is_held = sought_.contains(object);
   if (!is_builtin_container(object) && !PyFunction_Check(object) && !PyType_Check(object)) {
-    const Origin origin = origin_of(reinterpret_cast<PyObject*>(Py_TYPE(object)));
-    meets_threads_ = meets_threads_ || origin == Origin::threading;
+    const Origin origin = note(origin_of(reinterpret_cast<PyObject*>(Py_TYPE(object))));
     met_generator_ = met_generator_ || (origin == Origin::generator && depth_left < 0);
     is_held = is_held || origin == Origin::gateway;
     if (origin >= Origin::threading) return is_held;
@@ -116,20 +125,27 @@ bool Reach::meet(PyObject* object, int depth_left) {
 
 bool Reach::meet_children(PyObject* parent, int depth_left) {
   // Gathered first, since a hook may let other threads change the parent.
-  std::vector<py::object> children;
-  Py_TYPE(parent)->tp_traverse(
-      parent,
-      [](PyObject* child, void* gathered) {
-        if (!PyFloat_CheckExact(child) && !PyLong_CheckExact(child) &&
-            !PyUnicode_CheckExact(child)) {
-          static_cast<std::vector<py::object>*>(gathered)->push_back(
-              py::reinterpret_borrow<py::object>(child));
-        }
-        return 0;
-      },
-      &children);
+  struct Gathered {
+    std::vector<py::object> children;
+    std::size_t count = 0;
+    // A long list of numbers or strings then costs one comparison for each.
+    PyTypeObject* last_leaf = nullptr;
+  } gathered;
+  const auto gather = [](PyObject* child, void* state) {
+    auto& [children, count, last_leaf] = *static_cast<Gathered*>(state);
+    ++count;
+    if (Py_TYPE(child) == last_leaf) return 0;
+    if (is_leaf(child)) {
+      last_leaf = Py_TYPE(child);
+    } else {
+      children.push_back(py::reinterpret_borrow<py::object>(child));
+    }
+    return 0;
+  };
+  Py_TYPE(parent)->tp_traverse(parent, gather, &gathered);
+  work += gathered.count + kWorkOfAnObject * gathered.children.size();
   bool holds = false;
-  for (const py::object& child : children)
+  for (const py::object& child : gathered.children)
     holds = meet(child.ptr(), depth_left > 0 ? depth_left - 1 : depth_left) || holds;
   return holds;
 }
@@ -145,7 +161,7 @@ void Reach::meet_in_slot(PyObject* holder, PyObject* name, PyObject* value, py::
     return;
   }
   if (is_entry) {
-    meets_threads_ = meets_threads_ || origin_of(value) == Origin::threading;
+    note(origin_of(value));
     return;
   }
   // Modules may import each other, so each is entered once for each function's names.
@@ -190,7 +206,7 @@ void Reach::enter(const Pending& pending) {
   if (PyFunction_Check(object)) return enter_function(object, pending.depth_left);
   if (PyModule_Check(object) || PyFrame_Check(object)) return;
   if (PyType_Check(object)) {
-    if (origin_of(object) != Origin::user) return;
+    if (note(origin_of(object)) != Origin::user) return;
     const auto* type = reinterpret_cast<PyTypeObject*>(object);
     if (meet_children(type->tp_dict, -1)) holders.append(object);
     meet(type->tp_bases, -1);
@@ -233,13 +249,34 @@ std::vector<bool> Reach::overlaps(std::span<const Array> suspects, bool with_our
 }
 
 void bind_reach(const py::module_& scope) {
+  define(scope, "positions_of_objects(items, with_ndarrays, /)",
+         "Those in a list that hold more than a number or a string.", [](Call& call) {
+           if (!PyList_Check(call["items"].object.ptr())) call["items"].refuse("a list");
+           const bool with_ndarrays = call["with_ndarrays"].flag();
+           std::vector<std::size_t> found;
+           const std::span<PyObject*> items = items_in(call["items"].object);
+           PyTypeObject* last_leaf = nullptr;
+           for (std::size_t i = 0; i < items.size(); ++i) {
+             if (Py_TYPE(items[i]) == last_leaf) continue;
+             if (is_leaf(items[i]) || (!with_ndarrays && is_plain_ndarray(items[i]))) {
+               last_leaf = Py_TYPE(items[i]);
+             } else {
+               found.push_back(i);
+             }
+           }
+           py::list positions;
+           for (const std::size_t position : found) positions.append(position);
+           return positions;
+         });
   py::class_<Reach>(scope, "Reach", py::is_final())
       .def(py::init<const py::iterable&, const py::iterable&>())
       .def("has", &Reach::has)
       .def("names", &Reach::names)
       .def_property_readonly("meets_threads", &Reach::meets_threads)
+      .def_property_readonly("meets_frameworks", &Reach::meets_frameworks)
       .def_readonly("library_slots", &Reach::library_slots)
       .def_readonly("generator_holders", &Reach::generator_holders)
+      .def_readonly("work", &Reach::work)
       .def_readonly("holders", &Reach::holders)
       .def_property_readonly("devices", [](const Reach& reach) {
         py::list devices;

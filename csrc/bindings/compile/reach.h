@@ -9,6 +9,18 @@
 
 namespace nk::python {
 
+// As numkern/_compile/origins.py numbers them.
+enum class Origin : std::uint8_t {
+  user,
+  library,
+  standard,
+  threading,
+  generator,
+  gateway,
+  opaque,
+  framework
+};
+
 // What a function can get at, through its closure, its arguments, their classes and the globals
 // that the user's code among them names. It runs no Python code of the user's.
 class Reach {
@@ -25,6 +37,7 @@ class Reach {
   // Whether the user's code has this among its names.
   bool names(py::handle name) const;
   bool meets_threads() const { return meets_threads_; }
+  bool meets_frameworks() const { return meets_frameworks_; }
 
   // (globals, name) or (cell, None) for each place that holds a library's module or function.
   py::list library_slots;
@@ -32,6 +45,8 @@ class Reach {
   py::list generator_holders;
   // Those that hold a stand-in, a gateway or a sought object, or a tuple that does.
   py::list holders;
+  // What the search took, in units of a few nanoseconds.
+  std::size_t work = 0;
 
  private:
   struct Pending {
@@ -44,6 +59,8 @@ class Reach {
     std::intptr_t end;
   };
 
+  // Gives a framework as the library that it also is.
+  Origin note(Origin origin);
   // Says whether the parent is a holder on its account.
   bool meet(PyObject* object, int depth_left);
   bool meet_children(PyObject* parent, int depth_left);
@@ -61,6 +78,7 @@ class Reach {
   int tuple_depth_ = 0;
   int library_objects_ = 0;
   bool meets_threads_ = false;
+  bool meets_frameworks_ = false;
   bool met_generator_ = false;
 };
 

@@ -19,6 +19,9 @@ namespace {
 // later.
 constexpr std::int64_t kMostBytesCheckedAtEachUse = 1 << 20;
 
+// Of an array that is read in smaller parts than this, a live call uploads only those parts.
+constexpr std::int64_t kMostSparseness = 16;
+
 // The base of numkern/_graphs/scalars.py's class.
 struct Symbol {
   Scalar scalar;
@@ -126,8 +129,12 @@ py::object add_arguments(Call& call) {
   const CallArrays given(call["arrays"].object);
   py::list stand_ins;
   const std::vector<Array> traced = trace.recorder.add_arguments(given.arrays);
-  for (std::size_t i = 0; i < traced.size(); ++i)
-    stand_ins.append(to_python(traced[i], given.roles[i]));
+  // Of arrays that overlap, a run cannot tell which one a write was for.
+  const bool overlap = find_regions(given.arrays).regions.size() < traced.size();
+  for (std::size_t i = 0; i < traced.size(); ++i) {
+    const bool is_read_only = overlap && !given.arrays[i].writable();
+    stand_ins.append(to_python(is_read_only ? traced[i].read_only() : traced[i], given.roles[i]));
+  }
   return stand_ins;
 }
 
@@ -236,21 +243,24 @@ void bind_tracing(const py::module_& scope) {
       elements += std::max(node.outputs[0].size(), node.inputs.empty() ? 0 : node.inputs[0].size());
     return py::make_tuple(nodes.size(), elements);
   });
-  define(scope, "touched_arguments()", "Whether an operation has used each so far.", [](Call&) {
-    const graph::Graph& graph = current_trace().recorder.graph();
-    std::unordered_set<graph::BlockId> touched;
-    for (const graph::Node& node : graph.nodes) {
-      for_each_operand(node, [&](const graph::View& view) {
-        if (view.block < graph.blocks.size() &&
-            graph.blocks[view.block].role == graph::Block::Role::argument)
-          touched.insert(view.block);
-      });
-    }
-    py::list answers;
-    for (const graph::View& argument : graph.arguments)
-      answers.append(touched.contains(argument.block));
-    return answers;
-  });
+  define(scope, "touched_arguments()", "Whether an operation has used much of each so far.",
+         [](Call&) {
+           const graph::Graph& graph = current_trace().recorder.graph();
+           std::unordered_set<graph::BlockId> touched;
+           for (const graph::Node& node : graph.nodes) {
+             for_each_operand(node, [&](const graph::View& view) {
+               if (view.block < graph.blocks.size() &&
+                   graph.blocks[view.block].role == graph::Block::Role::argument &&
+                   view.size() * itemsize(view.dtype) * kMostSparseness >=
+                       graph.blocks[view.block].bytes)
+                 touched.insert(view.block);
+             });
+           }
+           py::list answers;
+           for (const graph::View& argument : graph.arguments)
+             answers.append(touched.contains(argument.block));
+           return answers;
+         });
   define(scope, "untraced(function, /)", "function(), with its operations run.", [](Call& call) {
     const graph::Recorder::Pause pause;
     return call["function"].object();

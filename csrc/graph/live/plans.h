@@ -25,14 +25,17 @@ class Plans {
 
  private:
   struct Fused;
-  static constexpr std::size_t kMostDescriptions = 4096;
-  static constexpr std::size_t kMostPatterns = 256;
+  static constexpr std::size_t kMostDescriptions = 8192;
+  static constexpr std::size_t kMostPatterns = 4096;
+  // In all the patterns together, which bounds their memory.
+  static constexpr std::size_t kMostOperations = 1 << 15;
 
   std::shared_ptr<Fused> plan_for(const Stretch& stretch, const Pattern& pattern);
 
   Context& context_;
   std::atomic<std::size_t> made_ = 0;
   ForkSafeMutex mutex_;
+  std::size_t operations_ = 0;
   LruCache<Operation, std::shared_ptr<const Description>> descriptions_{kMostDescriptions};
   // Null for a pattern that has come only once.
   LruCache<std::vector<std::int64_t>, std::shared_ptr<Fused>> plans_{kMostPatterns};

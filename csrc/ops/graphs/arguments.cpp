@@ -156,7 +156,7 @@ void ArgumentBlocks::write_back() const {
       continue;
     }
     for (const std::uint32_t position : use->arguments) {
-      if (!boundary_.writes_argument(position)) continue;
+      if (!boundary_.writes_argument(position) || !arrays_[position].writable()) continue;
       const graph::View& traced = graph_.arguments[position];
       const graph::View view = packed != nullptr ? packed->packing.find(traced).value() : traced;
       const Array& target = arrays_[position];

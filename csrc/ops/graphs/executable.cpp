@@ -63,6 +63,16 @@ void Executable::check_arguments(std::span<const Array> arrays) const {
   if (arrays.size() != recorded_.arguments.size()) {
     fail<TypeError>("graph: takes ", recorded_.arguments.size(), " arrays, not ", arrays.size());
   }
+  // A write to the memory of a read-only view may be meant for an array that overlaps it.
+  const auto has_writable_alias = [&](std::size_t i) {
+    for (std::size_t other = 0; other < arrays.size(); ++other) {
+      if (arrays[other].writable() && writes_argument(other) &&
+          recorded_.arguments[other].block == recorded_.arguments[i].block) {
+        return true;
+      }
+    }
+    return false;
+  };
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const Array& x = arrays[i];
     const graph::View& traced = recorded_.arguments[i];
@@ -78,7 +88,7 @@ void Executable::check_arguments(std::span<const Array> arrays) const {
       fail<ValueError>("graph: array ", i, " is on ", x.device(), ", but the graph runs on ",
                        device_);
     }
-    if (!x.writable() && writes_argument(i))
+    if (!x.writable() && writes_argument(i) && !has_writable_alias(i))
       fail<ValueError>("graph: array ", i, " is read-only, but is written to");
   }
 }

@@ -167,6 +167,10 @@ void Live::share(const Array& x, const std::shared_ptr<void>& token, std::option
 
 Array Live::lend_to_host(const Array& x) {
   settle(x);
+  // Libraries ask whether two arrays share memory before they write to one.
+  for (const SharedArray& shared : shared_) {
+    if (std::optional<Array> view = shared.mirror_of(x)) return *view;
+  }
   const Array host = to_device(x, kCpu);
   // The token is a second owner of the memory, which only the result and its views hold.
   const std::shared_ptr<void> token = std::make_shared<std::shared_ptr<void>>(host.owner());
@@ -176,26 +180,27 @@ Array Live::lend_to_host(const Array& x) {
 
 bool Live::catch_up(const Array& x) {
   bool is_shared = false;
+  SmallVector<Array, 1> changed;
   for (SharedArray& shared : shared_) {
     if (!may_overlap(shared.array, x)) continue;
     is_shared = true;
     // No queued operation touches shared memory, so the upload need not wait for any.
     const Pause eagerly;
-    if (!shared.upload_changes()) continue;
-    uploads_.note_write(shared.array);
-    refresh_mirrors(shared.array, &shared);
+    if (shared.upload_changes()) changed.push_back(shared.array);
+  }
+  for (const Array& written : changed) {
+    uploads_.note_write(written);
+    // Mirrors that only this one overlaps may have changes of their own.
+    catch_up(written);
+    refresh_mirrors(written);
   }
   return is_shared;
 }
 
-void Live::refresh_mirrors(const Array& written, const SharedArray* except) {
+void Live::refresh_mirrors(const Array& written) {
   const Pause eagerly;
   for (SharedArray& shared : shared_) {
-    if (&shared == except || !may_overlap(shared.array, written)) continue;
-    noting_failure([&] {
-      shared.upload_changes();
-      shared.refresh_mirror();
-    });
+    if (may_overlap(shared.array, written)) noting_failure([&] { shared.refresh_mirror(); });
   }
 }
 

@@ -86,7 +86,8 @@ class Live {
   auto noting_failure(Work&& work);
   // Uploads what has been written to the mirrors of `x`, and says whether `x` is shared.
   bool catch_up(const Array& x);
-  void refresh_mirrors(const Array& written, const SharedArray* except = nullptr);
+  // After `catch_up` of the same array.
+  void refresh_mirrors(const Array& written);
   void forget_expired();
 
   Device device_;

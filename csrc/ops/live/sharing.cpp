@@ -19,6 +19,19 @@ std::vector<int> tenants_of(const Regions& found) {
 
 }  // namespace
 
+std::optional<Array> SharedArray::mirror_of(const Array& x) const {
+  if (!mirror || (x.writable() && !agreed) || !may_overlap(array, x)) return std::nullopt;
+  const bool is_same = is_same_view(array, x);
+  const bool is_inside = array.is_dense() && mirror->strides() == array.strides() &&
+                         find_regions(std::array{array, x}).regions[0].size() == array.nbytes();
+  const std::shared_ptr<void> owner = token.lock();
+  if (owner == nullptr || !(is_same || is_inside)) return std::nullopt;
+  const std::int64_t distance = x.buffer().offset - array.buffer().offset;
+  if (array.buffer().handle != x.buffer().handle) return std::nullopt;
+  return Array(kCpu, x.dtype(), x.shape(), is_same ? mirror->strides() : x.strides(),
+               {mirror->buffer().handle, mirror->buffer().offset + distance}, owner, x.writable());
+}
+
 bool SharedArray::upload_changes() {
   if (!agreed || agreed->size() == 0) return false;
   const Array now = mirror->strides() == agreed->strides() ? *mirror : copy(*mirror);

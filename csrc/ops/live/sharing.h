@@ -21,6 +21,8 @@ struct SharedArray {
   std::optional<Array> mirror;
   std::optional<Array> agreed;
 
+  // The part of the mirror that is the view `x`, if there is one and strides can say that.
+  std::optional<Array> mirror_of(const Array& x) const;
   // Carries what has been written to the mirror over to the device, and says whether there was any.
   bool upload_changes();
   // Carries the device's values over to the mirror.

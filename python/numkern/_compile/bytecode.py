@@ -9,8 +9,13 @@ from typing import NamedTuple
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 _NAME_LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME", *_ATTRIBUTE_LOADS)
 _STORES = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
-# Stands among the names for a use of `id` or `ndarray.method`, which see through a stand-in.
+_SEE_THROUGH: dict[str, tuple[str, ...]] = {"LOAD_GLOBAL": ("id",), "STORE_ATTR": ("writeable",)}
+_SEE_THROUGH |= dict.fromkeys(_ATTRIBUTE_LOADS, ("setflags",))
+
+# These stand among a function's names for what it does. The first is for a use of an array that no
+# stand-in can answer for, such as `id(x)`, `x.resize(...)` or `np.ndarray.sum(x)`.
 NEEDS_REAL_ARRAYS = "<real arrays>"
+IMPORTS_FRAMEWORK = "<framework>"
 
 
 class Names(NamedTuple):
@@ -22,6 +27,7 @@ class Names(NamedTuple):
     only_appended: frozenset[str]
     # The dotted names, from a global or a cell, that stand beside `is`.
     compared: frozenset[tuple[str, ...]]
+    imported: frozenset[str]
 
 
 def _listings(code: types.CodeType) -> Iterator[list[dis.Instruction]]:
@@ -42,11 +48,21 @@ def _operands_of_is(listing: list[dis.Instruction], position: int) -> Iterator[t
             yield tuple(step.argval for step in listing[position:end])
 
 
+def _sees_through(listing: list[dis.Instruction], position: int) -> bool:
+    before, step = listing[position - 1], listing[position]
+    if step.opname in _ATTRIBUTE_LOADS:
+        is_resized = step.argval == "resize" and before.opname.startswith("LOAD_FAST")
+        if is_resized or (before.opname in _NAME_LOADS and before.argval == "ndarray"):
+            return True
+    return step.argval in _SEE_THROUGH.get(step.opname, ())
+
+
 @functools.lru_cache(maxsize=4096)
 def names_in(code: types.CodeType) -> Names:
     used: set[str] = set()
     appended: set[str] = set()
     read: set[str] = set()
+    imported: set[str] = set()
     compared: set[tuple[str, ...]] = set()
     for listing in _listings(code):
         for position, step in enumerate(listing):
@@ -58,10 +74,13 @@ def names_in(code: types.CodeType) -> Names:
                 following = listing[position + 1]
                 appends = following.opname in _ATTRIBUTE_LOADS and following.argval == "append"
                 (appended if appends else read).add(step.argval)
-                is_id = step.opname == "LOAD_GLOBAL" and step.argval == "id"
-                if is_id or (step.argval == "ndarray" and following.opname in _ATTRIBUTE_LOADS):
-                    used.add(NEEDS_REAL_ARRAYS)
-    return Names(frozenset(used), frozenset(appended - read), frozenset(compared))
+            if step.opname == "IMPORT_NAME":
+                imported.add(step.argval)
+            if _sees_through(listing, position):
+                used.add(NEEDS_REAL_ARRAYS)
+    return Names(
+        frozenset(used), frozenset(appended - read), frozenset(compared), frozenset(imported)
+    )
 
 
 def line_of(codes: list[types.CodeType], name: str) -> tuple[str, int] | None:

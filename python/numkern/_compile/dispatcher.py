@@ -27,6 +27,8 @@ _MOST_OPERATIONS_KEPT = 4 * replays.MOST_OPERATIONS
 # What a live call costs beyond NumPy, as the number of elements whose fusing would repay it.
 _ELEMENTS_TO_REPAY_AN_OPERATION = 2048
 _ELEMENTS_TO_REPAY_A_CALL = 1 << 16
+# It also searches all that the function can reach, a few times.
+_SEARCH_WORK_IN_AN_OPERATION = 128
 # A dropped trace of so many operations shows how large they are, without a live call.
 _OPERATIONS_THAT_TELL = 1024
 _TOO_SMALL = "its operations are too small to gain from fusing", "work on larger arrays at a time"
@@ -175,7 +177,7 @@ class Dispatcher:
     def _note_changing(self, function: Function, case: Case, args: Any, kwargs: Any) -> None:
         probe = case.replays[0].probe
         slot = probe.guards.first_failure(function, args, kwargs)
-        what = probe.written.spell(slot) if slot >= 0 else "a float that it looks at, or a layout,"
+        what = probe.written.spell(slot) if slot >= 0 else "a shape, or a float that it looks at,"
         case.note_reason(_at(function, f"{what} keeps changing", reasons.KEEPS_CHANGING))
 
     def _note_small(self, function: Function, case: Case, sizes: int) -> None:
@@ -191,20 +193,21 @@ class Dispatcher:
         if reach.names(bytecode.NEEDS_REAL_ARRAYS):
             if requested not in (None, placement.CPU):
                 host.warn_of_fallback(
-                    "a function that calls id() or np.ndarray's methods", requested
+                    "a function that needs real arrays (see explain())", requested
                 )
             return self._call_as_it_is(function, case, arguments, _NEEDS_REAL_ARRAYS, args, kwargs)
         device = placement.device_for(arrays, requested, reach.devices) or placement.CPU
         plans = self._plans.get(device) or self._plans.setdefault(device, calls.Plans(device))
         closed_over = case.probe.closed_over(function, args, kwargs) if case.probe else []
         case.note_way("live", 0)
+        searching = reach.work // _SEARCH_WORK_IN_AN_OPERATION
         reaches = [reach]
         del reach
         result, tally = LiveCall(function, arguments, plans).run(
             requested, device, reaches, closed_over
         )
         case.note_way("live", tally.kernels)
-        if tally.could_be_plain and _is_too_small(tally.operations, tally.elements):
+        if tally.could_be_plain and _is_too_small(tally.operations + searching, tally.elements):
             self._note_small(function, case, sizes)
             case.note_way("plain", 0)
         return result
@@ -232,8 +235,9 @@ _SEVERAL_DEVICES = (
     "move them to one, or give compile a device",
 )
 _NEEDS_REAL_ARRAYS = (
-    "it calls id(), or a method of np.ndarray unbound, which no stand-in can answer",
-    "key state by name or position, and call methods on the array",
+    "it needs real arrays: for id(), resize, setflags, an unbound method of np.ndarray, or a C "
+    "extension that it imports itself",
+    "key state by name, use the array's own methods, and import at the top of the file",
 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Device, calls
+from .._core import Array, Device, calls
 from . import host, origins
 from .creators import CREATORS
 from .origins import Origin
@@ -23,6 +23,7 @@ _QUESTIONS: frozenset[Any] = frozenset(
 _DISPATCHER = type(np.sum)
 # The standard library takes a stand-in as it is, but for this module's exact checks of types.
 STRICT_MODULES = ("json",)
+UNKNOWN_MODULE = "<extension>"
 
 
 class Entry:
@@ -38,6 +39,8 @@ class Entry:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not calls.is_inside():
             return self._target(*args, **kwargs)
+        if type(kwargs.get("like")) is Array:
+            del kwargs["like"]
         # `x.device` of a stand-in is the function's device, where new arrays lie in any case.
         if kwargs and self._name.startswith("numpy.") and type(kwargs.get("device")) is Device:
             del kwargs["device"]
@@ -71,9 +74,15 @@ class Entry:
 
 
 def module_of(function: Any) -> str:
+    """A C function that names no module is an extension's, unless it is bound to something."""
     owner = getattr(function, "__self__", None)
-    module = getattr(function, "__module__", None) or type(owner or function).__module__
-    return str(module)
+    if module := getattr(function, "__module__", None):
+        return str(module)
+    return (
+        UNKNOWN_MODULE
+        if owner is None
+        else (owner if isinstance(owner, type) else type(owner)).__module__
+    )
 
 
 def entry_for(value: Any, is_for_trace: bool = False) -> Any:
@@ -101,7 +110,10 @@ def _entry_for(function: Any, is_for_trace: bool) -> Any:
     # A library's wrapper of the user's function, as Numba makes, takes that function's module.
     module = module_of(function)
     origin = origins.of_module(module)
-    is_foreign = origin is Origin.LIBRARY or origins.package_of(module) in STRICT_MODULES
+    is_foreign = origin is Origin.LIBRARY or origins.package_of(module) in (
+        *STRICT_MODULES,
+        UNKNOWN_MODULE,
+    )
     if not is_foreign and origins.of_class(type(function)) is not Origin.LIBRARY:
         return function
     return Entry(function, f"{module}.{name}")

@@ -18,6 +18,8 @@ from .tracing.values import are_equal as are_equal
 
 # NumPy's own code that only asks what an object is.
 _ASKS_ONLY = ("isscalar", "from_param")
+# Their functions are written in C, and take only real arrays.
+_WITH_C_FUNCTIONS = ("cv2", "numba", "torch")
 
 
 def apparent_class(stand_in: Array, is_scalar: bool) -> type:
@@ -68,14 +70,23 @@ def lend_implicitly(array: Array) -> Any:
 
 def origin_of(subject: type | types.ModuleType) -> int:
     if isinstance(subject, type):
-        return int(origins.of_class(subject))
-    if origins.of_class(type(subject)) is Origin.GATEWAY:
-        return int(Origin.GATEWAY)
-    return int(origins.of_module(subject.__name__))
+        origin, module = origins.of_class(subject), subject.__module__
+    elif origins.of_class(type(subject)) is Origin.GATEWAY:
+        origin, module = Origin.GATEWAY, ""
+    else:
+        origin, module = origins.of_module(subject.__name__), subject.__name__
+    return int(Origin.FRAMEWORK if origins.is_framework(origin, module) else origin)
 
 
 def names_of(function: types.FunctionType) -> frozenset[str] | None:
     if origins.of_globals(function.__globals__) is not Origin.USER:
         return None
     names = bytecode.names_in(function.__code__)
-    return names.used.union(gateways.marks_of_comparisons(function, names.compared))
+    marks = {*gateways.marks_of_comparisons(function, names.compared)}
+    # No gateway can stand for a module that is imported inside the function.
+    for package in map(origins.package_of, names.imported):
+        if package in _WITH_C_FUNCTIONS:
+            marks.add(bytecode.NEEDS_REAL_ARRAYS)
+        elif package in origins.LARGE_LIBRARIES - {"numkern", "numpy", "scipy"}:
+            marks.add(bytecode.IMPORTS_FRAMEWORK)
+    return names.used | marks

@@ -31,7 +31,7 @@ _CONTAINERS = frozenset(
     }
 )
 # Large libraries with state of their own. Their Python code is not worth tracing into.
-FRAMEWORKS = frozenset(
+LARGE_LIBRARIES = frozenset(
     """cupy cv2 dask h5py jax jaxlib matplotlib numba numkern numpy pandas PIL pint polars pyarrow
     scipy skimage sklearn tensorflow torch tqdm xarray""".split()  # noqa: SIM905
 )
@@ -51,6 +51,8 @@ class Origin(enum.IntEnum):
     GATEWAY = 5
     # Holds nothing that a function could reach through it.
     OPAQUE = 6
+    # Only for C++: a library for which `is_framework` holds.
+    FRAMEWORK = 7
 
 
 def package_of(module_name: object) -> str:
@@ -60,7 +62,7 @@ def package_of(module_name: object) -> str:
 def claim_package_of(function: object) -> None:
     """Counts a compiled function's package as the user's, even if it is installed."""
     package = package_of(getattr(function, "__module__", None))
-    if package not in FRAMEWORKS and package not in _own_packages:
+    if package not in LARGE_LIBRARIES and package not in _own_packages:
         _own_packages.add(package)
         of_module.cache_clear()
 
@@ -75,7 +77,7 @@ def of_module(name: str) -> Origin:
     is_installed = any(folder in file for folder in _INSTALL_FOLDERS)
     if package in sys.stdlib_module_names and (not file or file.startswith(_STANDARD_FOLDER)):
         return Origin.THREADING if package in _THREADING else Origin.STANDARD
-    if package in FRAMEWORKS or file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
+    if package in LARGE_LIBRARIES or file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
         return Origin.LIBRARY
     is_own = package == "__main__" or package in _own_packages
     return Origin.LIBRARY if is_installed and not is_own else Origin.USER
@@ -106,10 +108,17 @@ def of_class(kind: type) -> Origin:
     return origin
 
 
+def is_framework(origin: Origin, module_name: object) -> bool:
+    """Whether it may inspect the types of arrays. NumPy and SciPy begin with `np.asarray`."""
+    package = package_of(module_name)
+    is_foreign = package not in ("numpy", "scipy") and package not in sys.stdlib_module_names
+    return origin is Origin.LIBRARY and is_foreign
+
+
 def is_traced_into(origin: Origin, module_name: object) -> bool:
     """Whether a trace follows Python code there: the user's, and that of small libraries."""
     if origin is Origin.LIBRARY:
-        return package_of(module_name) not in FRAMEWORKS
+        return package_of(module_name) not in LARGE_LIBRARIES
     return origin is Origin.USER
 
 

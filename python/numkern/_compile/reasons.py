@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 from . import origins
 
 READS_VALUE = "use np.where for a branch and a fixed count for a loop, or read the value outside"
-NO_KERNEL = "call it outside the compiled function, or write it with functions that have kernels"
+NO_KERNEL = "do it outside the function, or with what has kernels, such as np.where for a mask"
 CHANGES_STATE = "update arrays in place, or return the new value and store it outside"
-IMPURE = "use it outside and pass the result in; for random numbers, use nk.random.default_rng"
+IMPURE = "use it outside the function, and pass in the result"
+DRAWS = "draw from nk.random.default_rng(seed), made outside, or pass in the random numbers"
 TOO_LONG = "compile the body of the loop, or work on whole arrays instead of single elements"
-KEEPS_CHANGING = "pass a changing number as a float argument, and an index as a 0-d array"
+KEEPS_CHANGING = "keep it fixed; a changing number can be a float argument, an index a 0-d array"
 RETURNS_OBJECT = "return arrays, numbers and strings, in tuples, lists, dicts or dataclasses"
 REWRITE = "rewrite that line, or leave the function live"
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from .._compile import host
-from .._core import Array, calls
+from .._core import Array, calls, graphs
 from .registry import COUNTERPARTS, Function, dispatch_function
 
 _OPERATORS = frozenset(
     "add sub mul matmul truediv floordiv mod pow and or xor".split()  # noqa: SIM905
 )
-_SPELLINGS = {"__getitem__": "indexing", "__setitem__": "assignment to an index"}
+_SPELLINGS = {"__getitem__": "indexing", "__setitem__": "assignment"}
 # NumPy's functions of these names take the array and then the method's own arguments.
 _SAME_AS_FUNCTIONS = frozenset("all any argmax argmin max mean min prod sum trace".split())  # noqa: SIM905
 # NumPy has no method of these names to turn to.
-_FINAL = frozenset({"__array__", "logsumexp", "numpy", "to_device"})
+_FINAL = frozenset({"__array__", "__iter__", "__len__", "logsumexp", "numpy", "to_device"})
 
 
 def _on_numpy(name: str) -> Function:
@@ -43,6 +43,8 @@ def _call(name: str, args: Any, kwargs: Any, refusal: Exception | None) -> Any:
             if not host.should_retry(error, args):
                 raise
     label = _SPELLINGS.get(name) or f"numpy.ndarray.{name}"
+    if name in _SPELLINGS and any(index.dtype == np.bool for index in host.arrays_in(args[1])):
+        label += " by a mask"
     return host.call(label, _on_numpy(name), args, kwargs, refusal)
 
 
@@ -80,6 +82,8 @@ def numpy_member(array: Array, name: str) -> Any:
     kind = array.dtype.type if calls.role(array)[1] else np.ndarray
     if not hasattr(kind, name):
         raise AttributeError(f"'numpy.{kind.__name__}' object has no attribute {name!r}")
+    if name in ("resize", "setflags") or (name == "flags" and graphs.is_tracing()):
+        raise TypeError(f"numpy.ndarray.{name} cannot be used on a compiled function's stand-in")
     if name == "real":
         return array
     if name in ("conj", "conjugate"):

@@ -9,7 +9,7 @@ from .. import _core as nk
 
 
 def is_scalar(x: object) -> bool:
-    return not hasattr(x, "__len__")
+    return not hasattr(type(x), "__len__")
 
 
 def shape_of(x: Any) -> tuple[int, ...]:

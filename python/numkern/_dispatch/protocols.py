@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core as nk
 from .._compile import entries, host
 from .._compile.tracing.tripwires import is_tripwire
-from .._core import Array, calls
+from .._core import Array, calls, graphs
 from .._core.graphs import Symbol
 from .registry import Function, dispatch_function, function_name
 from .ufuncs import DIRECT, dispatch_ufunc, name_of
@@ -91,8 +91,11 @@ def array_function(self: Array, function: Function, types: Any, args: Any, kwarg
             raise
         refusal = error.with_traceback(None)
     else:
-        return calls.as_callers(result, (args, kwargs))
-    return host.call(function_name(function), implementation, args, kwargs, refusal)
+        result = calls.as_callers(result, (args, kwargs))
+        gives_bool = function in (np.allclose, np.array_equal) and calls.live_device() is not None
+        return bool(result) if gives_bool else result
+    again = function if graphs.is_tracing() else implementation
+    return host.call(function_name(function), again, args, kwargs, refusal)
 
 
 def _make_like(like: Array, function: Function, args: Any, kwargs: Any) -> Any:

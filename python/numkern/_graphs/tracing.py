@@ -35,9 +35,11 @@ def record(
     A function that changes that state, or reads what cannot be copied, is run once on the real
     state instead, and the graph holds whatever it read then.
     """
-    tracer = Tracer(function)
+    tracer, recording = Tracer(function), None
     with contextlib.suppress(Untraceable, Exception):
         recording = _Recorder(function, arguments, device, freeze).record(tracer)
+    if recording is not None:
+        tracer.output.held += tracer.output.warnings
         tracer.output.release()
         return recording
     if tracer.genuine_error is not None and tracer.reason is None:

@@ -1,14 +1,17 @@
 """One live call, from handing out stand-ins to taking the last of them back."""
 
+import contextlib
 import gc
 import sys
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..._core import Array, Device, calls
-from .. import origins, placement
-from . import gateways
+from .. import bytecode, origins, placement
+from . import frameworks, gateways
 from .arguments import Arguments, can_have_stand_in
 from .holders import Replacer
 
@@ -38,6 +41,13 @@ def could_be_plain(arguments: Arguments, reach: calls.Reach) -> bool:
     return not has_ours and not any(map(reach.names, _OWN_MEMBERS))
 
 
+def _is_numpys_own(array: Any) -> bool:
+    """Whether its memory is no other object's, such as a file's or a bytearray's."""
+    while type(array) is np.ndarray:
+        array = array.base
+    return array is None or type(array).__name__ == "PyCapsule"
+
+
 def _is_alone() -> bool:
     """Whether no other thread is running the user's code, and so could look at shared objects."""
     frames = sys._current_frames()
@@ -54,6 +64,7 @@ class LiveCall:
         # By the id of each of NumPy's generators, so that it has one gateway.
         self._generators: dict[int, Any] = {}
         self._makes_generators = False
+        self._meets_frameworks = False
 
     def run(
         self,
@@ -68,7 +79,10 @@ class LiveCall:
         box: list[Any] = []
         try:
             try:
-                box = call.run(self._function, *self._enter(reaches.pop(), closed_over))
+                args, kwargs = self._enter(reaches.pop(), closed_over)
+                with frameworks.Watch() if self._meets_frameworks else contextlib.nullcontext():
+                    box = call.run(self._function, args, kwargs)
+                del args, kwargs
             finally:
                 gateways.remove(self._installed)
             home = placement.home_of_results(
@@ -87,15 +101,19 @@ class LiveCall:
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         arguments = self._arguments
         # NumPy would work on these by itself, on the host and unfused, were they left in place.
-        lent = {id(x): x for x in closed_over if can_have_stand_in(x)}
+        lent = {id(x): x for x in closed_over if can_have_stand_in(x) and _is_numpys_own(x)}
         closed_over.clear()
         # The holders are those of arguments that it can also reach under another name.
-        swaps = bool(lent or reach.holders) and not reach.meets_threads and _is_alone()
+        self._meets_frameworks = reach.meets_frameworks or reach.names(bytecode.IMPORTS_FRAMEWORK)
+        may_be_seen = reach.meets_threads or self._meets_frameworks
+        swaps = bool(lent or reach.holders) and not may_be_seen and _is_alone()
         lent = lent if swaps else {}
         arrays = arguments.arrays | lent
+        if reach.names("flush"):
+            arrays = {key: x for key, x in arrays.items() if type(x) is not np.memmap}
         replacements = dict(zip(arrays, self._call.enter(list(arrays.values())), strict=True))
         if swaps:
-            swap = Replacer(lambda x: replacements.get(id(x), x))
+            swap = Replacer(lambda x: replacements.get(id(x), x), replaces_ndarrays=True)
             for holder in reach_of(self._function, arguments, arrays.values()).holders:
                 swap.edit(holder)
             reach = reach_of(self._function, arguments)

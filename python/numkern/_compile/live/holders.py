@@ -7,14 +7,16 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from ..._core import calls
 from . import gateways
 
 
 class Replacer:
     """Applies a function to what a holder holds, looking through tuples."""
 
-    def __init__(self, replace: Callable[[Any], Any]) -> None:
+    def __init__(self, replace: Callable[[Any], Any], replaces_ndarrays: bool = False) -> None:
         self._replace = replace
+        self._replaces_ndarrays = replaces_ndarrays
         # So that a tuple that is held twice stays one object.
         self._tuples: dict[int, tuple[Any, Any]] = {}
 
@@ -40,9 +42,16 @@ class Replacer:
             return
         if issubclass(kind, dict):
             self._edit_entries(dict.items(holder), holder, dict.__setitem__)
-        for base in (list, collections.deque):
-            if issubclass(kind, base):
-                self._edit_entries(enumerate(base.__iter__(holder)), holder, base.__setitem__)
+        if issubclass(kind, list):
+            positions = calls.positions_of_objects(holder, self._replaces_ndarrays)
+            self._edit_entries(
+                [(i, list.__getitem__(holder, i)) for i in positions], holder, list.__setitem__
+            )
+        if kind is collections.deque:
+            self._edit_entries(enumerate(holder), holder, collections.deque.__setitem__)
+        if kind is set and (stale := [item for item in holder if self(item) is not item]):
+            holder.difference_update(stale)
+            holder.update(map(self, stale))
         if issubclass(kind, BaseException):
             holder.args = self(holder.args)
         if kind is functools.partial:

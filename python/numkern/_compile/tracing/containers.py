@@ -10,7 +10,7 @@ from .inputs import RUN_TIME_SCALARS
 if TYPE_CHECKING:
     from .snapshot import Snapshot
 
-_DICTS = (dict, collections.OrderedDict, collections.defaultdict)
+_DICTS = (dict, collections.OrderedDict, collections.defaultdict, collections.Counter)
 # A larger dict that the function closes over is not copied, in case it is never read.
 _MOST_KEYS = 10_000
 
@@ -28,19 +28,25 @@ class Watched:
         copy = self.copy
         if isinstance(copy, set):
             return dict.fromkeys(sorted(copy, key=repr))
+        if isinstance(copy, collections.deque):
+            return dict(enumerate(copy))
         if isinstance(copy, list):
             return dict(enumerate(list.__iter__(copy)))
         return dict(copy.items() if type(copy) in _DICTS else dict.items(copy))
 
 
 def is_plain(kind: type) -> bool:
-    return kind in (tuple, list, set, *_DICTS) or classes.is_bare_named_tuple(kind)
+    return kind in (tuple, list, set, collections.deque, *_DICTS) or classes.is_bare_named_tuple(
+        kind
+    )
 
 
 def copy(snapshot: "Snapshot", path: Path, real: Any, kind: type, is_argument: bool) -> Any:
     """`kind` is the class of the copy."""
     if isinstance(real, set):
         return _copy_set(snapshot, path, real)
+    if isinstance(real, collections.deque):
+        return _copy_deque(snapshot, path, real)
     if isinstance(real, dict):
         return _copy_dict(snapshot, path, real, kind, is_argument)
     items = tuple(tuple.__iter__(real) if isinstance(real, tuple) else list.__iter__(real))
@@ -61,6 +67,15 @@ def copy(snapshot: "Snapshot", path: Path, real: Any, kind: type, is_argument: b
     made = snapshot.remember(real, list.__new__(kind), slot)
     list.extend(made, copies)
     snapshot.watched.append(Watched(made, slot, is_argument))
+    return made
+
+
+def _copy_deque(snapshot: "Snapshot", path: Path, real: collections.deque[Any]) -> Any:
+    slot = snapshot.guards.add(path, Check.TYPE, type(real))
+    most = snapshot.copy(Path(slot, Step.ATTRIBUTE, "maxlen"), real.maxlen)
+    made = snapshot.remember(real, collections.deque(maxlen=most), slot)
+    made.extend(snapshot.copy(Path(slot, Step.CALL, tuple), tuple(real)))
+    snapshot.watched.append(Watched(made, slot))
     return made
 
 

@@ -29,7 +29,9 @@ _PARTS: dict[type, tuple[str, ...]] = {
 
 
 def _part(snapshot: "Snapshot", slot: int, owner: Any, name: str) -> Any:
-    return snapshot.copy(Path(slot, Step.ATTRIBUTE, name), getattr(owner, name))
+    return snapshot.copy(
+        Path(slot, Step.ATTRIBUTE, name, "self" if name == "__self__" else ""), getattr(owner, name)
+    )
 
 
 def copy(snapshot: "Snapshot", path: Path, real: Any) -> Any:
@@ -76,7 +78,7 @@ def _seeded_only(snapshot: "Snapshot", make: Any) -> Any:
     class Seeded:
         def __call__(self, seed: Any = None) -> Any:
             if seed is None:
-                snapshot.trip(reasons.here("it makes a generator without a seed", reasons.IMPURE))
+                snapshot.trip(reasons.here("it makes a generator without a seed", reasons.DRAWS))
             return make(looked_at(seed))
 
         def __instancecheck__(self, instance: Any) -> bool:

@@ -6,6 +6,7 @@ dropped is followed by a live call, which does them itself.
 
 import builtins
 import collections
+import contextlib
 import functools
 import sys
 import types
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..._graphs.scalars import TracedScalar
 from .. import bytecode, reasons
+from ..reasons import Reason
 from . import tripwires, values
 from .guards import Check, Path
 
@@ -89,8 +91,12 @@ class _Sink:
 
 
 class Output:
-    def __init__(self) -> None:
+    def __init__(self, trip: Callable[[Reason], NoReturn]) -> None:
         self.held: list[Callable[[], Any]] = []
+        # These are given at every replay, since a filter may turn one into an error.
+        self.warnings: list[Callable[[], None]] = []
+        self._trip = trip
+        self._catches = 0
 
     def release(self) -> None:
         held, self.held = self.held, []
@@ -102,6 +108,10 @@ class Output:
             return self._print
         if function is warnings.warn:
             return self._warn
+        if function is warnings.catch_warnings:
+            return self._catch_warnings
+        if function in (warnings.simplefilter, warnings.filterwarnings):
+            return self._filter_warnings
         logging = sys.modules.get("logging")
         if logging is None or getattr(function, "__module__", None) != "logging":
             return None
@@ -135,8 +145,25 @@ class Output:
         self.held.append(functools.partial(print, *map(str, items), file=file, **options))
 
     def _warn(self, message: Any, category: Any = None, stacklevel: int = 1) -> None:
+        if self._catches:
+            self._trip(reasons.here("it catches a warning of its own", reasons.REWRITE))
         if not isinstance(message, Warning):
             message = (category or UserWarning)(message)
         frame = sys._getframe(1)
         place = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__")
-        self.held.append(functools.partial(warnings.warn_explicit, message, None, *place))
+        self.warnings.append(functools.partial(warnings.warn_explicit, message, None, *place, {}))
+
+    @contextlib.contextmanager
+    def _catch_warnings(self, record: bool = False, **_: Any) -> Iterator[None]:
+        """Kernels give no warnings, so there is nothing to filter."""
+        if record:
+            self._trip(reasons.here("it records warnings", reasons.REWRITE))
+        self._catches += 1
+        try:
+            yield
+        finally:
+            self._catches -= 1
+
+    def _filter_warnings(self, *args: Any, **kwargs: Any) -> None:
+        if not self._catches:
+            self._trip(reasons.here("it changes the filters of warnings", reasons.CHANGES_STATE))

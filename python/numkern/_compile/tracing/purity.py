@@ -1,5 +1,6 @@
 """Which of the libraries' functions and classes depend on their arguments alone."""
 
+import sys
 from typing import Any
 
 from .. import entries, origins
@@ -64,4 +65,9 @@ def is_constant(instance: Any) -> bool:
     if kind.__name__ == "ufunc" and kind.__module__ == "numpy":
         # One from np.frompyfunc runs Python code.
         return not instance.__name__.endswith("(vectorized)")
-    return package == "typing" or (package in _PURE_PACKAGES and kind.__name__ in _CONSTANT_CLASSES)
+    return (
+        instance is sys.version_info
+        or instance is sys.float_info
+        or package == "typing"
+        or (package in _PURE_PACKAGES and kind.__name__ in _CONSTANT_CLASSES)
+    )

@@ -56,9 +56,10 @@ class Replay:
     ) -> None:
         self.probe = probe
         self.executable = executable
-        self._structure, self._edits = shape
+        self._structure, self._edits = shape.structure, shape.edits
         self._output_count = len(results.outputs)
-        self.is_one_array = self._structure is trees.ARRAY and not self._edits
+        self._warnings = shape.warnings
+        self.is_one_array = self._structure is trees.ARRAY and not (self._edits or self._warnings)
         self.run = calls.GuardedGraph(
             probe.guards, executable, inputs.arrays, inputs.argument_count, results.wanted
         ).run
@@ -71,12 +72,15 @@ class Replay:
         for key, structure in self._edits:
             container = next(wanted)
             container[key] = trees.build(structure, arrays, wanted)
+        for warn in self._warnings:
+            warn()
         return result
 
 
 class _Shape(NamedTuple):
     structure: trees.Structure
     edits: list[Edit]
+    warnings: list[Callable[[], None]]
 
 
 class Failure(NamedTuple):
@@ -124,7 +128,9 @@ class _Attempt:
         }
         returned = snapshot.copy(guards.itself(guards.FUNCTION), function)(*positional, **keywords)
         self.results = Results(self.tracer, snapshot)
-        self.shape = _Shape(self.results.structure_of(returned), self.results.edits())
+        self.shape = _Shape(
+            self.results.structure_of(returned), self.results.edits(), snapshot.output.warnings
+        )
         arrays = self.inputs.arrays
         if len(arrays) > max(len(self._known), 1) and graphs.any_overlap(arrays):
             raise _OverlapError

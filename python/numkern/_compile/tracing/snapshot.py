@@ -37,7 +37,7 @@ class Snapshot:
         self.device = device
         self.trip = trip
         self.guards = GuardList()
-        self.output = Output()
+        self.output = Output(trip)
         self.sinks = Sinks(self)
         self.cells = Cells(self)
         self.instances = Instances(self)
@@ -134,7 +134,8 @@ class Snapshot:
 
     def tripwire(self, name: str, value: Any) -> Any:
         text = f"it uses {name}, which may give something else at each call"
-        return tripwires.tripwire(value, lambda: self.trip(reasons.here(text, reasons.IMPURE)))
+        remedy = reasons.DRAWS if "random" in name.lower() else reasons.IMPURE
+        return tripwires.tripwire(value, lambda: self.trip(reasons.here(text, remedy)))
 
     def unknown(self, path: Path, value: Any) -> Any:
         """A tripwire for an object of which nothing can be guarded but its class."""
@@ -142,7 +143,7 @@ class Snapshot:
         slot = self.guards.add(path, Check.TYPE, kind)
         name = self.guards.spell(slot)
         if kind.__module__ != "builtins" or not callable(value):
-            name += f", a {kind.__module__.split('._')[0]}.{kind.__name__}"
+            name += f", of class {kind.__module__.split('._')[0]}.{kind.__name__}"
         return self.remember(value, self.tripwire(name, value), slot)
 
     def globals_for(self, real: dict[str, Any]) -> Globals:

@@ -17,6 +17,7 @@ Function = Callable[..., Any]
 
 # Each read of values that never change takes tens of microseconds.
 _MOST_READS = 10_000
+_MOST_IN_AN_OPTION = 32
 _READS = {
     "__bool__": "branches on",
     "__index__": "uses as an index or a count",
@@ -79,7 +80,7 @@ class Tracer:
 
     def note_obstacle(self, text: str, place: tuple[str, int] | None) -> None:
         remedy = reasons.TOO_LONG if "past the bound" in text else reasons.REWRITE
-        remedy = reasons.IMPURE if "generator" in text else remedy
+        remedy = reasons.DRAWS if "generator" in text else remedy
         self.reason = Reason(text, remedy, *(place or self._definition))
 
     def trip(self, reason: Reason) -> NoReturn:
@@ -126,6 +127,14 @@ class Tracer:
         arrays = {id(array): array for array in host.arrays_in((args, kwargs))}
         known = {key: self._known(array) for key, array in arrays.items()}
         if any(values is None for values in known.values()):
+            # Axes and shapes may be small arrays, which kernels take only as NumPy's.
+            options = {
+                key: x for key, x in known.items() if _is_option(x) and arrays[key] is not args[0]
+            }
+            if refusal is not None and options:
+                return function(
+                    *_substituted(args, arrays | options), **_substituted(kwargs, arrays | options)
+                )
             if isinstance(refusal, ValueError | IndexError) and _numpy_refuses(
                 function, args, kwargs, arrays, refusal
             ):
@@ -148,10 +157,15 @@ class Tracer:
         return result
 
 
+def _is_option(values: Any) -> bool:
+    return values is not None and values.dtype.kind in "iu" and values.size <= _MOST_IN_AN_OPTION
+
+
 def _substituted(value: Any, ndarrays: dict[int, Any]) -> Any:
     kind = type(value)
     if kind is Array:
-        return ndarrays[id(value)][()] if calls.role(value)[1] else ndarrays[id(value)]
+        found = ndarrays[id(value)]
+        return found[()] if found is not value and calls.role(value)[1] else found
     if kind is dict:
         return {key: _substituted(item, ndarrays) for key, item in value.items()}
     if kind is tuple or kind is list:

@@ -1,0 +1,46 @@
+"""Gives real arrays to the methods and classes of libraries that inspect their arguments.
+
+A gateway can stand for a function, but not for `df[mask]` or `scaler.fit(x)`, and pandas, xarray or
+scikit-learn may treat a stand-in as something other than an array. So while a function that can
+reach such a library runs, Python's profile hook replaces the arguments of each call into it.
+"""
+
+import inspect
+import sys
+import types
+from typing import Any
+
+from ..._core import calls
+from .. import origins
+from ..origins import Origin
+
+_ARGUMENT_COLLECTORS = (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS)
+
+
+def _on_event(frame: types.FrameType, event: str, _: Any) -> None:
+    if event != "call" or frame.f_back is None:
+        return
+    if origins.of_globals(frame.f_back.f_globals) is not Origin.USER:
+        return
+    module, code = frame.f_globals.get("__name__"), frame.f_code
+    if not origins.is_framework(origins.of_globals(frame.f_globals), module):
+        return
+    count = code.co_argcount + code.co_kwonlyargcount
+    count += sum(bool(code.co_flags & flag) for flag in _ARGUMENT_COLLECTORS)
+    arguments = frame.f_locals
+    for name in code.co_varnames[:count]:
+        if name in arguments:
+            arguments[name] = calls.lend_all(f"{module}.{code.co_qualname}", arguments[name])
+
+
+class Watch:
+    """A context manager. A profiler that is already running keeps the hook."""
+
+    def __enter__(self) -> None:
+        self._is_ours = sys.getprofile() is None
+        if self._is_ours:
+            sys.setprofile(_on_event)
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_ours and sys.getprofile() is _on_event:
+            sys.setprofile(None)
