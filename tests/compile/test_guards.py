@@ -5,12 +5,13 @@ import functools
 import gc
 import logging
 import types
+import warnings
 import weakref
 
 import numpy as np
 import pytest
 from support.compare import assert_close, assert_same
-from support.twins import as_plain, check_scenario, outcome, play, traces, ways
+from support.twins import as_plain, calls, check_scenario, outcome, play, traces, ways
 
 import numkern as nk
 
@@ -67,6 +68,27 @@ CHANGES = {
         "Box.m = lambda s, x: x + 1; o = Box()\ndef f(x): return o.m(x)",
         "Box.m = lambda s, x: x - 1",
     ),
+    "item of a deque": ("q = collections.deque([2, 3], 2)\nf = lambda x: x * q[0]", "q[0] = 5"),
+    "rotated deque": ("q = collections.deque([2, 3], 2)\nf = lambda x: x * q[0]", "q.rotate()"),
+    "full deque": ("q = collections.deque([2, 3], 2)\nf = lambda x: x * sum(q)", "q.append(5)"),
+    "length of a deque": ("q = collections.deque([2, 3], 2)\nf = lambda x: x * len(q)", "q.pop()"),
+    "count in a Counter": (
+        "c = collections.Counter('aab')\nf = lambda x: x * c['a']",
+        "c.update('a')",
+    ),
+    "absent from a Counter": (
+        "c = collections.Counter('aab')\nf = lambda x: x * c['z']",
+        "c['z'] += 1",
+    ),
+    "total of a Counter": (
+        "c = collections.Counter('aab')\nf = lambda x: x * c.total()",
+        "del c['b']",
+    ),
+    "most common in a Counter": (
+        "c = collections.Counter('aab')\nf = lambda x: x * c.most_common(1)[0][1]",
+        "c['b'] = 5",
+    ),
+    "replaced member of a set": ("s = {1, 2}\nf = lambda x: x * sum(s)", "s ^= {2, 5}"),
     "bound method": ("Box.m = lambda s, x: x * s.k; o = Box(); o.k = 2; f = o.m", "o.k = 3"),
     "callable object": ("Box.__call__ = lambda s, x: x * s.k; f = Box(); f.k = 2", "f.k = 3"),
     "property": (
@@ -342,6 +364,52 @@ def test_output_happens_once_in_each_call_that_runs_python(device, way, capsys, 
     assert capsys.readouterr().out == "printed (4,)\n" * times
     assert caplog.messages == ["logged 4"] * times
     assert notes == ["noted"] * times
+
+
+@pytest.mark.parametrize("way", ["replayed", "live"])
+def test_a_warning_is_given_at_every_call(device, way):
+    def function(x):
+        warnings.warn("careful", UserWarning, stacklevel=1)
+        return x + 1 if way == "replayed" or x[0] > 0 else x
+
+    f = nk.compile(function, device=device)
+    for step in range(3):
+        with pytest.warns(UserWarning, match="careful") as caught:
+            assert_same(f(X + step), X + step + 1)
+        places = [(w.filename, w.lineno) for w in caught]
+        assert places == [(__file__, function.__code__.co_firstlineno + 1)]
+    assert ways(f) == {way}
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="careful"):
+        f(X)
+
+
+def filters_warnings(x):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return x * 2
+
+
+def silences_its_warning(x):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        warnings.warn("careful", UserWarning, stacklevel=1)
+        return x * 2
+
+
+def records_its_warning(x):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warnings.warn("careful", UserWarning, stacklevel=1)
+    return x * 2, [str(w.message) for w in caught]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("function", "way"),
+    [(filters_warnings, "replayed"), (silences_its_warning, "live"), (records_its_warning, "live")],
+)
+def test_warnings_are_caught_inside(device, function, way):
+    check_scenario(calls(function, X), way, device=device)
 
 
 @as_plain("live")

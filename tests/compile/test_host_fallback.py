@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 import scipy.ndimage
+import scipy.optimize
 import scipy.signal
 import scipy.sparse
 import scipy.special
@@ -103,6 +104,52 @@ def written_through_a_host_view(x):
 )
 def test_c_code_gets_a_real_array(device, function):
     check_scenario(calls(function, X), "live", device=device)
+
+
+@pytest.mark.parametrize("held", ["closed over", "argument", "made inside"])
+def test_a_callback_of_scipy_writes_to_an_array(device, held):
+    def scenario(jit):
+        outer = np.zeros(4)
+
+        @jit
+        def f(x, given):
+            w = outer if held == "closed over" else given if held == "argument" else np.zeros(4)
+            target = x * 2
+
+            def loss(point):
+                w[:] = point
+                return ((w - target) ** 2).sum(), 2 * (w - target)
+
+            found = scipy.optimize.minimize(loss, np.ones(4), jac=True).x
+            return found, w * 1
+
+        for step in range(2):
+            given = np.zeros(4)
+            # The minimum lies at whole numbers, which the search only comes close to.
+            yield [y.round(4) for y in (*f(X + step, given), given, outer)]
+
+    check_scenario(scenario, "live", device=device)
+
+
+@as_plain("live")
+def test_callbacks_accumulate_into_arrays(jit):
+    outer = np.zeros(2, "f4")
+
+    @jit
+    def f(x, given):
+        inner = np.zeros(2, "f4")
+
+        def note(pair):
+            for total in (outer, given, inner):
+                total += pair
+            return pair.sum()
+
+        filtered = scipy.ndimage.generic_filter(x * 2, note, 2)
+        return filtered, np.apply_along_axis(note, 1, x.reshape(2, 2)), inner + outer + given
+
+    given = np.zeros(2, "f4")
+    for step in range(2):
+        yield f(X + step, given), given, outer
 
 
 @as_plain("live")

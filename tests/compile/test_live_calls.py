@@ -201,6 +201,20 @@ def test_real_arrays_are_left_wherever_they_are_stored(jit):
         yield slotted.value is Holder.shared
 
 
+@as_plain("live")
+def test_real_scalars_are_left_in_a_set(jit):
+    seen = set()
+
+    @jit
+    def f(x):
+        is_new = x.argmax() not in seen
+        seen.add(x.argmax())
+        return x * len(seen), is_new
+
+    for x in (X, -X, X):
+        yield f(x), sorted(seen)
+
+
 def test_a_real_array_is_left_in_a_global(device):
     def scenario(jit):
         names = {"__name__": "program", "total": X.copy()}

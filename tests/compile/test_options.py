@@ -102,6 +102,7 @@ def test_explain_has_a_line_for_each_signature(device):
     assert f.explain() == "f has not been called"
 
 
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
 def test_explain_after_a_live_call_that_raised(device):
     f = nk.compile(lambda x: x[9] if x[0] else x, device=device)
     with pytest.raises(IndexError):

@@ -161,6 +161,22 @@ def test_a_memory_map_is_a_plain_array(device, tmp_path):
     assert ways(f) == {"replayed"}
 
 
+@pytest.mark.parametrize("held", ["closed over", "argument"])
+def test_a_memory_map_is_written_and_flushed(device, held, tmp_path):
+    path = tmp_path / "data"
+
+    def update(x, mapped):
+        mapped[:] += x
+        mapped.flush()
+        return np.fromfile(path, np.float32)
+
+    mapped = np.memmap(path, np.float32, "w+", shape=4)
+    f = nk.compile(update if held == "argument" else lambda x: update(x, mapped), device=device)
+    for step in 1, 2, 3:
+        assert_same(f(X, mapped) if held == "argument" else f(X), X * step)
+        assert_same(np.fromfile(path, np.float32), X * step)
+
+
 def test_pint_keeps_its_units(cpu):
     units = pytest.importorskip("pint").UnitRegistry()
     length = np.ones(2) * units.km

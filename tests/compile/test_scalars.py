@@ -162,3 +162,18 @@ def test_a_scalar_argument_is_not_changed_and_a_zero_d_one_is(jit):
 
     for s in (np.float32(1), np.array(1, np.float32), 1.0):
         yield f(X, s), f(X, s), s
+
+
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+def test_a_scalar_has_no_length(device):
+    def length_or_value(x):
+        try:
+            return len(x.sum())
+        except TypeError:
+            return x.sum(), np.iterable(x.sum())
+
+    check_scenario(calls(length_or_value, X), device=device)
+    f = nk.compile(lambda x: len(x.sum()), device=device)
+    for _ in range(2):
+        with pytest.raises(TypeError, match="len"):
+            f(X)
