@@ -12,6 +12,8 @@ export CCACHE_BASEDIR := $(CURDIR)
 
 demo: install
 	$(BIN)/pip install -q --group examples
+	$(BIN)/python examples/poisson.py
+	$(BIN)/python examples/adam.py
 	$(BIN)/python examples/digits.py
 	$(BIN)/python examples/black_scholes.py
 
