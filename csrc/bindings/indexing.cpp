@@ -43,9 +43,9 @@ class Subscript {
         has_ellipsis_ = true;
       } else if (!picks) {
         slice(item);
-      } else if (is_integer_scalar(item) && (is_written || should_read(*as_array(item)))) {
-        pick(item);
-      } else if (is_array_index(item)) {
+      } else if (const bool is_read =
+                     is_integer_scalar(item) && (is_written || should_read(*as_array(item)));
+                 !is_read && is_array_index(item)) {
         has_scalar_index = is_integer_scalar(item);
         remember_indices(call.indices(item));
       } else {

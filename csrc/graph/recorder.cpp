@@ -328,7 +328,10 @@ void Recorder::put_arguments_first() {
   moved_to.reserve(graph_.blocks.size());
   for (const Block& block : graph_.blocks)
     moved_to.push_back(is_argument(block) ? next_argument++ : next_other++);
-  std::ranges::stable_partition(graph_.blocks, is_argument);
+  std::vector<Block> blocks(graph_.blocks.size());
+  for (std::size_t id = 0; id < blocks.size(); ++id)
+    blocks[moved_to[id]] = std::move(graph_.blocks[id]);
+  graph_.blocks = std::move(blocks);
 
   const auto move = [&](View& view) { view.block = moved_to[view.block]; };
   for (Node& node : graph_.nodes) {

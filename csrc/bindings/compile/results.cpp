@@ -31,7 +31,7 @@ struct Delivery {
 
   py::object operator()(py::object value, int depth = 0) const {
     PyObject* raw = value.ptr();
-    if (as_array(value) != nullptr) return of_ours(std::move(value));
+    if (as_array(value) != nullptr) return of_ours(value);
     if (is_plain_ndarray(value)) return of_numpys(std::move(value));
     if (gives_nk_arrays && is_numpy_scalar(value)) return of_numpys(to_ndarray("compile", value));
     if (depth > kDeepestResult) return value;
@@ -57,7 +57,7 @@ struct Delivery {
     return value;
   }
 
-  py::object of_ours(py::object value) const {
+  py::object of_ours(const py::object& value) const {
     ArrayObject& object = *as_array_object(value);
     const bool is_fresh = value.ref_count() == 1 && object.array.writable() &&
                           object.array.owner().use_count() == 1 &&

@@ -116,7 +116,8 @@ std::shared_ptr<Plans::Fused> Plans::plan_for(const Stretch& stretch, const Patt
   lock.lock();
   // Held past the unlock, since a kernel's destructor may take locks of its own.
   std::optional<decltype(plans_)> forgotten;
-  if (known == nullptr && (operations_ += stretch.entries.size()) > kMostOperations) {
+  if (known == nullptr) operations_ += stretch.entries.size();
+  if (known == nullptr && operations_ > kMostOperations) {
     forgotten = std::exchange(plans_, decltype(plans_)(kMostPatterns));
     operations_ = stretch.entries.size();
   }
