@@ -56,6 +56,14 @@ def test_several_threads_call_one_function(device, way):
 
 
 @pytest.mark.usefixtures("eager_switching")
+def test_live_calls_that_start_and_end_together_leave_the_globals_as_they_were():
+    f = nk.compile(lambda x: np.ones(4) if x[0] > 0 else x, device="cpu")
+    for _ in range(40):
+        in_threads(lambda _: [f(X) for _ in range(50)], count=6)
+        assert np is sys.modules["numpy"]
+
+
+@pytest.mark.usefixtures("eager_switching")
 def test_threads_change_their_own_objects(device):
     class Model:
         def __init__(self, seed):

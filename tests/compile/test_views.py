@@ -141,3 +141,13 @@ def test_a_transpose_by_the_inverse_permutation(jit):
 
     for step in range(3):
         yield f(np.arange(24, dtype="f4").reshape(2, 3, 4) + step)
+
+
+@pytest.mark.parametrize("question", [np.shares_memory, np.may_share_memory])
+def test_numpy_is_asked_whether_arrays_share_memory(device, question):
+    def function(x):
+        y = x * 2
+        pairs = [(x[1:], x), (x[:1], x[1:]), (y[::2], y[1::2]), (y[::-1], y[:1]), (x, y)]
+        return [question(a, b) for a, b in pairs]
+
+    check_scenario(calls(function, X), device=device)

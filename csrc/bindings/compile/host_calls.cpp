@@ -8,6 +8,7 @@
 #include "bindings/compile/results.h"
 #include "bindings/numpy.h"
 #include "core/error.h"
+#include "core/overlap.h"
 #include "ops/copies.h"
 
 namespace nk::python {
@@ -211,6 +212,12 @@ void bind_host_calls(const py::module_& scope) {
         for (const py::handle item : result) items.append(as_stand_in(item));
         return py::type::of(result)(items);
       });
+  define(scope, "address(x, /)", "(space, position) of the first element, on any device.",
+         [](Call& call) {
+           const Array x = call.array("x");
+           const Address address = address_of(x.device(), x.buffer());
+           return py::make_tuple(address.space, address.position);
+         });
   define(scope, "is_traceable(x, /)", "Whether it is an array that a stand-in can stand for.",
          [](Call& call) {
            const py::handle x = call["x"].object;

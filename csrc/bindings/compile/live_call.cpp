@@ -186,12 +186,10 @@ py::object real_object(const LiveCall& call, py::handle stand_in) {
 }  // namespace
 
 void bind_live_calls(const py::module_& scope) {
-  py::class_<graph::Plans, Plans>(scope, "Plans", py::is_final())
-      .def(py::init([](Device device) {
-        const GilRelease release;
-        return std::make_shared<graph::Plans>(context(device));
-      }))
-      .def_property_readonly("count", &graph::Plans::count);
+  py::class_<graph::Plans, Plans>(scope, "Plans", py::is_final()).def(py::init([](Device device) {
+    const GilRelease release;
+    return std::make_shared<graph::Plans>(context(device));
+  }));
   py::class_<LiveCall>(scope, "LiveCall", py::is_final())
       .def(py::init<Plans>())
       .def("enter", enter)

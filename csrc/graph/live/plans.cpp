@@ -111,7 +111,6 @@ std::shared_ptr<Plans::Fused> Plans::plan_for(const Stretch& stretch, const Patt
   if (known != nullptr || repays_planning(stretch)) {
     const Uninterrupted whole;
     plan = std::make_shared<Fused>(context_, stretch, pattern);
-    ++made_;
   }
   lock.lock();
   // Held past the unlock, since a kernel's destructor may take locks of its own.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -20,8 +19,6 @@ class Plans {
   // Runs a stretch, fused if its pattern has come before or its work repays planning at once. Gives
   // the number of kernels. The stretch's surviving memory must have been locked.
   std::size_t run(Stretch& stretch, const Pattern& pattern);
-  // How many plans have ever been made.
-  std::size_t count() const { return made_; }
 
  private:
   struct Fused;
@@ -33,7 +30,6 @@ class Plans {
   std::shared_ptr<Fused> plan_for(const Stretch& stretch, const Pattern& pattern);
 
   Context& context_;
-  std::atomic<std::size_t> made_ = 0;
   ForkSafeMutex mutex_;
   std::size_t operations_ = 0;
   LruCache<Operation, std::shared_ptr<const Description>> descriptions_{kMostDescriptions};

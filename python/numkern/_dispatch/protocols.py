@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import _core as nk
 from .._compile import entries, host
+from .._compile.live import overlap
 from .._compile.tracing.tripwires import is_tripwire
 from .._core import Array, calls, graphs
 from .._core.graphs import Symbol
@@ -94,6 +95,8 @@ def array_function(self: Array, function: Function, types: Any, args: Any, kwarg
         result = calls.as_callers(result, (args, kwargs))
         gives_bool = function in (np.allclose, np.array_equal) and calls.live_device() is not None
         return bool(result) if gives_bool else result
+    if overlap.is_asked(function, args):
+        return overlap.answer(function, args, kwargs)
     again = function if graphs.is_tracing() else implementation
     return host.call(function_name(function), again, args, kwargs, refusal)
 

@@ -8,6 +8,8 @@ other thread a gateway does what the real object does, and it is gone when the l
 import functools
 import importlib
 import operator
+import os
+import threading
 import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -19,6 +21,11 @@ from ..origins import Origin
 
 # For each place that holds a gateway: how many calls rely on it, the real object and the gateway.
 _installed: dict[tuple[int, str | None], list[Any]] = {}
+# Keeps that and the places in step. It is re-entrant, since a finalizer may make a call too.
+_lock = threading.RLock()
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 Slot = tuple[Any, str | None]
 
@@ -147,31 +154,33 @@ def marks_of_comparisons(
 
 def install(reach: calls.Reach, make: Callable[[Any], Any], installed: list[Slot]) -> None:
     """Puts gateways in globals and cells. Each is added to `installed`, for `remove`."""
-    for holder, name in reach.library_slots:
-        value = _load(holder, name)
-        entry = _installed.get((id(holder), name))
-        if entry is None or entry[2] is not value:
-            gateway = make(value)
-            if gateway is value or reach.names(_mark(name)):
-                continue
-            users = 0 if entry is None else entry[0]
-            entry = _installed[id(holder), name] = [users, value, gateway]
-        entry[0] += 1
-        installed.append((holder, name))
-        _store(holder, name, entry[2])
+    with _lock:
+        for holder, name in reach.library_slots:
+            value = _load(holder, name)
+            entry = _installed.get((id(holder), name))
+            if entry is None or entry[2] is not value:
+                gateway = make(value)
+                if gateway is value or reach.names(_mark(name)):
+                    continue
+                users = 0 if entry is None else entry[0]
+                entry = _installed[id(holder), name] = [users, value, gateway]
+            entry[0] += 1
+            installed.append((holder, name))
+            _store(holder, name, entry[2])
 
 
 def remove(installed: list[Slot]) -> None:
-    while installed:
-        holder, name = installed.pop()
-        entry = _installed.get((id(holder), name))
-        if entry is None:
-            continue
-        entry[0] -= 1
-        if entry[0] <= 0:
-            _installed.pop((id(holder), name), None)
-            if _load(holder, name) is entry[2]:
-                _store(holder, name, entry[1])
+    with _lock:
+        while installed:
+            holder, name = installed.pop()
+            entry = _installed.get((id(holder), name))
+            if entry is None:
+                continue
+            entry[0] -= 1
+            if entry[0] <= 0:
+                _installed.pop((id(holder), name), None)
+                if _load(holder, name) is entry[2]:
+                    _store(holder, name, entry[1])
 
 
 def is_installed(holder: Any, name: Any) -> bool:

@@ -98,6 +98,10 @@ class Output:
         self._trip = trip
         self._catches = 0
 
+    def detach(self) -> None:
+        """The tracer holds this object, so keeping its `trip` would make a cycle."""
+        del self._trip
+
     def release(self) -> None:
         held, self.held = self.held, []
         for action in held:

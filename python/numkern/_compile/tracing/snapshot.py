@@ -179,4 +179,5 @@ class Snapshot:
                 tripwires.disarm(copy)
         for part in (self.cells, self.instances, self.sinks):
             part.release()
+        self.output.detach()
         vars(self).clear()
