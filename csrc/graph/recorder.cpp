@@ -329,8 +329,7 @@ void Recorder::put_arguments_first() {
   for (const Block& block : graph_.blocks)
     moved_to.push_back(is_argument(block) ? next_argument++ : next_other++);
   std::vector<Block> blocks(graph_.blocks.size());
-  for (std::size_t id = 0; id < blocks.size(); ++id)
-    blocks[moved_to[id]] = std::move(graph_.blocks[id]);
+  for (std::size_t id = 0; id < blocks.size(); ++id) blocks[moved_to[id]] = graph_.blocks[id];
   graph_.blocks = std::move(blocks);
 
   const auto move = [&](View& view) { view.block = moved_to[view.block]; };
