@@ -68,6 +68,10 @@ def call(
     return calls.call_on_host(name, function, tuple(args), dict(kwargs))
 
 
+def answers_as_numpy(array: Any) -> bool:
+    return calls.is_inside() or calls.role(array)[0]
+
+
 def should_retry(error: Exception, operands: Any) -> bool:
     """Whether NumPy is to have a call that an operation has refused."""
     if calls.is_inside():

@@ -65,11 +65,7 @@ def as_method(name: str, composite: Function) -> Function:
         try:
             return calls.as_callers(composite(*args, **kwargs), (args, kwargs))
         except host.REFUSALS as error:
-            if not (
-                args
-                and (calls.is_inside() or calls.role(args[0])[0])
-                and host.should_retry(error, args)
-            ):
+            if not (args and host.answers_as_numpy(args[0]) and host.should_retry(error, args)):
                 raise
             refusal = error.with_traceback(None)
         return _call(name, args, kwargs, refusal)

@@ -27,10 +27,6 @@ def _has_own_rules(kind: type) -> bool:
     return overrides and not _is_plain(kind) and not kind.__module__.startswith("pandas")
 
 
-def _answers_as_numpy(array: Any) -> bool:
-    return calls.is_inside() or calls.role(array)[0]
-
-
 def takes_operand(array: Array, other: Any) -> bool:
     """Whether an operator takes an operand that is no number, list or plain array."""
     kind = type(other)
@@ -38,15 +34,16 @@ def takes_operand(array: Array, other: Any) -> bool:
         return True
     if is_tripwire(other) or getattr(kind, "__array_ufunc__", _NO_OVERRIDE) is None:
         return False
-    if _answers_as_numpy(array):
+    if host.answers_as_numpy(array):
         raise host.NoKernelError(f"an operator has no kernel for a {kind.__name__}")
-    if kind.__module__.startswith("dask.array"):
-        _introduce_to_dask()
+    _introduce_to_dask(kind)
     return hasattr(other, "__array__") and not _has_own_rules(kind)
 
 
-def _introduce_to_dask() -> None:
+def _introduce_to_dask(other: type) -> None:
     """Dask defers to any array type that it does not know, which would leave neither to act."""
+    if not other.__module__.startswith("dask.array"):
+        return
     from dask.array import chunk_types
 
     if not chunk_types.is_valid_chunk_type(Array):
@@ -57,10 +54,10 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwarg
     operands = (*inputs, *kwargs.get("out", ())) if kwargs else inputs
     for operand in operands:
         if type(operand) not in _PLAIN_TYPES and not _is_plain(type(operand)):
-            if _answers_as_numpy(self):
+            if host.answers_as_numpy(self):
                 return host.call(name_of(ufunc, method), getattr(ufunc, method), inputs, kwargs)
             if _has_own_rules(type(operand)):
-                takes_operand(self, operand)
+                _introduce_to_dask(type(operand))
                 return NotImplemented
     try:
         result = dispatch_ufunc(ufunc, method, inputs, kwargs)
@@ -81,7 +78,7 @@ def array_function(self: Array, function: Function, types: Any, args: Any, kwarg
         return _make_like(self, function, args, kwargs)
     for kind in types:
         if kind not in _PLAIN_TYPES:
-            if _answers_as_numpy(self):
+            if host.answers_as_numpy(self):
                 return host.call(function_name(function), function, args, kwargs)
             if _has_own_rules(kind):
                 return NotImplemented
@@ -103,6 +100,6 @@ def array_function(self: Array, function: Function, types: Any, args: Any, kwarg
 
 def _make_like(like: Array, function: Function, args: Any, kwargs: Any) -> Any:
     """For `np.zeros(3, like=x)`. NumPy passes the function itself, and drops that argument."""
-    if _answers_as_numpy(like):
+    if host.answers_as_numpy(like):
         return entries.entry_for(function)(*args, **kwargs)
     return nk.asarray(function(*args, **kwargs), device=like.device)

@@ -19,13 +19,17 @@ ARRAY = "array"
 VALUE = "value"
 
 
+def is_named_tuple(kind: type) -> bool:
+    return issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
 def flatten(tree: Any, arrays: list[Any], scalars: list[Any] | None) -> Structure:
     """Appends the leaves to the lists. Without `scalars`, numbers are values like any other."""
     kind = type(tree)
     if kind is np.ndarray or kind is Array:
         arrays.append(tree)
         return ARRAY
-    if kind is tuple or kind is list or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+    if kind is tuple or kind is list or is_named_tuple(kind):
         return kind, None, tuple([flatten(item, arrays, scalars) for item in tree])
     if issubclass(kind, dict):
         items = tuple([flatten(item, arrays, scalars) for item in tree.values()])

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array, calls
+from ..._graphs.trees import is_named_tuple
 
 _MUTABLE = (list, dict, OrderedDict)
 _PLAIN_VALUES = frozenset({int, float, bool, str, type(None)})
 
 
 def _is_container(kind: type) -> bool:
-    return (
-        kind in _MUTABLE or kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_fields"))
-    )
+    return kind in _MUTABLE or kind is tuple or is_named_tuple(kind)
 
 
 def _items(container: Any) -> Any:
@@ -41,7 +40,7 @@ class Arguments:
             kind = type(value)
             if kind in _PLAIN_VALUES:
                 continue
-            if kind is Array or (can_have_stand_in(value)):
+            if kind is Array or can_have_stand_in(value):
                 self.arrays[id(value)] = value
             elif not _is_container(kind):
                 self.others.append(value)

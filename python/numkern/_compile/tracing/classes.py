@@ -6,6 +6,7 @@ import types
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from ..._graphs.trees import is_named_tuple
 from .. import bytecode, origins
 from ..origins import Origin
 from . import functions, values
@@ -74,8 +75,7 @@ def _own_functions(kind: type) -> list[types.FunctionType]:
 
 
 def is_bare_named_tuple(kind: type) -> bool:
-    is_named = issubclass(kind, tuple) and hasattr(kind, "_fields") and kind.__dictoffset__ == 0
-    return is_named and not _own_functions(kind)
+    return is_named_tuple(kind) and kind.__dictoffset__ == 0 and not _own_functions(kind)
 
 
 def is_shared(kind: type) -> bool:

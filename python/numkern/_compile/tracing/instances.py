@@ -146,7 +146,9 @@ class Instances:
         if isinstance(real, enum.Enum) and classes.is_shared(kind):
             return snapshot.share(path, real)
         if classes.is_namespace(kind):
-            own_kind = self._namespaces.setdefault(kind, type(kind.__name__, (self.base, kind), {}))
+            if kind not in self._namespaces:
+                self._namespaces[kind] = type(kind.__name__, (self.base, kind), {})
+            own_kind = self._namespaces[kind]
         elif classes.is_copied(kind) and classes.can_be_copied(kind):
             own_kind = snapshot.classes.copy_of(kind)
             # Its class may hold it.

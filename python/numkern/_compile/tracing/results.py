@@ -69,7 +69,7 @@ class Results:
             return tuple([self.structure_of(item, is_stored, depth + 1) for item in items])
 
         real = self._snapshot.classes.real_class(kind)
-        if kind in (tuple, list) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+        if kind in (tuple, list) or trees.is_named_tuple(kind):
             return real, None, of_all(value)
         if kind in (dict, OrderedDict) and all(_is_constant(looked_at(key)) for key in value):
             return kind, tuple(map(looked_at, value)), of_all(value.values())
