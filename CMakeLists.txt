@@ -71,6 +71,7 @@ endfunction()
 add_subdirectory(csrc/core)
 add_subdirectory(csrc/graph)
 add_subdirectory(csrc/ops)
+add_subdirectory(csrc/backends/gpu)
 add_subdirectory(csrc/backends/cuda)
 add_subdirectory(csrc/backends/wgpu)
 # Last, so that the linker meets each inline function first in code built for the baseline.

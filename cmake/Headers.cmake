@@ -9,6 +9,6 @@ add_custom_command(
   OUTPUT ${NUMKERN_MAIN_HEADER}
   COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/csrc -DOUTPUT=${NUMKERN_HEADERS_DIR}
           -P ${export_script}
-  DEPENDS ${headers} ${export_script}
+  DEPENDS ${headers} ${export_script} ${PROJECT_SOURCE_DIR}/cmake/installed_headers.txt
   VERBATIM)
 add_custom_target(numkern_headers ALL DEPENDS ${NUMKERN_MAIN_HEADER})

@@ -4,15 +4,15 @@
 #include <cmath>
 
 #include "case.h"
-#include "core/text.h"
-#include "ops/axis_views.h"
-#include "ops/copies.h"
-#include "ops/elementwise.h"
-#include "ops/products.h"
-#include "ops/reductions.h"
-#include "ops/scan.h"
-#include "ops/softmax.h"
-#include "ops/views.h"
+#include "core/support/text.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/views.h"
+#include "ops/linalg/products.h"
+#include "ops/lowering/axis_views.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reductions.h"
+#include "ops/math/scan.h"
+#include "ops/math/softmax.h"
 #include "reference.h"
 
 namespace nk::bench {

@@ -2,8 +2,8 @@
 
 #include <type_traits>
 
-#include "ops/copies.h"
-#include "ops/creation.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/creation.h"
 
 namespace nk::bench {
 

@@ -1,9 +1,9 @@
 // The cases of neural-network kernels, whose scalar loops are in layer_reference.cpp.
 
 #include "case.h"
-#include "core/text.h"
+#include "core/support/text.h"
 #include "layer_reference.h"
-#include "ops/axis_views.h"
+#include "ops/lowering/axis_views.h"
 #include "ops/nn/batch_norm.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/cross_entropy.h"

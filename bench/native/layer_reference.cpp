@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "ops/axis_views.h"
+#include "ops/lowering/axis_views.h"
 #include "reference.h"
 
 namespace nk::bench::reference {

@@ -2,9 +2,9 @@
 #include <span>
 #include <string_view>
 
-#include "core/error.h"
+#include "core/support/error.h"
 #include "measure.h"
-#include "ops/devices.h"
+#include "ops/arrays/devices.h"
 #include "report.h"
 
 namespace nk::bench {

@@ -6,10 +6,10 @@
 #include <limits>
 
 #include "data.h"
-#include "ops/context.h"
-#include "ops/copies.h"
-#include "ops/devices.h"
-#include "ops/views.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/devices.h"
+#include "ops/arrays/views.h"
+#include "ops/lowering/context.h"
 
 namespace nk::bench {
 namespace {

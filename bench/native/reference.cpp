@@ -1,6 +1,6 @@
 #include "reference.h"
 
-#include "ops/axis_views.h"
+#include "ops/lowering/axis_views.h"
 
 #include <algorithm>
 #include <cmath>

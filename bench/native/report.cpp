@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdio>
 
-#include "core/text.h"
-#include "ops/devices.h"
+#include "core/support/text.h"
+#include "ops/arrays/devices.h"
 
 namespace nk::bench {
 namespace {

@@ -5,10 +5,10 @@
 #include <numbers>
 
 #include "case.h"
-#include "core/text.h"
+#include "core/support/text.h"
 #include "layer_reference.h"
-#include "ops/quantize.h"
-#include "ops/random.h"
+#include "ops/math/quantize.h"
+#include "ops/random/random.h"
 
 namespace nk::bench {
 namespace {

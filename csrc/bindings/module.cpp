@@ -1,6 +1,6 @@
-#include "bindings/numpy.h"
-#include "bindings/python.h"
-#include "core/shared_library.h"
+#include "bindings/calls/numpy.h"
+#include "bindings/calls/python.h"
+#include "core/support/shared_library.h"
 
 PYBIND11_MODULE(_core, module) {
   using namespace nk::python;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/small_vector.h"
+#include "core/support/small_vector.h"
 
 namespace nk {
 

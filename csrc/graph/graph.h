@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "core/array.h"
-#include "core/operation.h"
-#include "core/random_stream.h"
+#include "core/operations/operation.h"
+#include "core/operations/random_stream.h"
 #include "graph/scalar_source.h"
 
 // A graph is a list of the same operation descriptions that eager calls launch, in order, over

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/text.h"
-#include "graph/recorder.h"
+#include "core/support/text.h"
+#include "graph/record/recorder.h"
 
 namespace nk {
 

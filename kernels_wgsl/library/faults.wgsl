@@ -1,4 +1,4 @@
-// Laid out as Fault is in core/fault.h, with `claimed` in its padding.
+// Laid out as Fault is in core/operations/fault.h, with `claimed` in its padding.
 struct FaultRecord {
   kind: u32,
   claimed: atomic<u32>,

@@ -1,6 +1,6 @@
 // The pointer form of BLAS, on every device, against plain loops.
 
-#include "ops/classic_blas.h"
+#include "ops/linalg/classic_blas.h"
 
 #include <cmath>
 #include <cstdio>
@@ -8,9 +8,9 @@
 #include <source_location>
 #include <vector>
 
-#include "ops/copies.h"
-#include "ops/creation.h"
-#include "ops/devices.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/creation.h"
+#include "ops/arrays/devices.h"
 
 namespace {
 

@@ -12,7 +12,7 @@
 
 #include "backends/cpu/entry.h"
 #include "backends/cpu/thread_pool.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/program.h"
+#include "core/operations/program.h"
 
 namespace nk::cpu {
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "core/error.h"
+#include "core/support/error.h"
 
 #define NK_SET(isa) extern "C" const nk::cpu::KernelSet numkern_##isa##_kernels;
 #include "instruction_sets.inc"

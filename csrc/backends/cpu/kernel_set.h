@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "core/backend.h"
+#include "core/runtime/backend.h"
 
 // The loops that are compiled once for each instruction set. All else, from planning to threading,
 // is compiled once and reaches them through this table. They touch only the elements they are

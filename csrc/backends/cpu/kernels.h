@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "backends/cpu/kernel_set.h"
-#include "core/backend.h"
-#include "core/error.h"
+#include "core/runtime/backend.h"
+#include "core/support/error.h"
 
 namespace nk::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/program.h"
+#include "core/operations/program.h"
 
 // A program widens integers of one and two bytes to int32 for each operation. A vector holds more
 // of them as they are, so the CPU undoes that wherever the bits stay the same.

@@ -5,7 +5,7 @@
 #include <limits>
 #include <optional>
 
-#include "core/sum_pairs.h"
+#include "core/operations/sum_pairs.h"
 
 namespace nk::cpu {
 namespace {

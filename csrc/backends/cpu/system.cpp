@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cpu {
 namespace {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "backends/cpu/system.h"
-#include "core/fork.h"
+#include "core/support/fork.h"
 
 namespace nk::cpu {
 namespace {

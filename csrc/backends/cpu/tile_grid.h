@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backends/cpu/thread_pool.h"
-#include "core/backend.h"
+#include "core/runtime/backend.h"
 
 namespace nk::cpu {
 

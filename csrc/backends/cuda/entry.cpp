@@ -8,7 +8,7 @@
 #include "backends/cuda/runtime/convolutions.h"
 #include "backends/cuda/runtime/recorder.h"
 #include "backends/cuda/runtime/transfers.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/backend.h"
 #include "core/device.h"
+#include "core/runtime/backend.h"
 
 namespace nk::cuda {
 

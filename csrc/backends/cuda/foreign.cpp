@@ -1,7 +1,7 @@
 #include "backends/cuda/foreign.h"
 
 #include "backends/cuda/api/sharing.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/error.h"
-#include "core/shared_library.h"
+#include "core/support/error.h"
+#include "core/support/shared_library.h"
 
 namespace nk::wgpu {
 namespace {

@@ -1,8 +1,8 @@
 #include "backends/wgpu/api.h"
 
-#include "core/error.h"
-#include "core/fork.h"
-#include "core/shared_library.h"
+#include "core/support/error.h"
+#include "core/support/fork.h"
+#include "core/support/shared_library.h"
 
 namespace nk::wgpu {
 namespace {

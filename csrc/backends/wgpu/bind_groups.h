@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "backends/wgpu/context.h"
-#include "core/hash.h"
-#include "core/small_vector.h"
+#include "core/support/hash.h"
+#include "core/support/small_vector.h"
 
 namespace nk::wgpu {
 

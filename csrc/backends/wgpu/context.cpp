@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 namespace {

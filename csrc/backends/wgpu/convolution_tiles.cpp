@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/text.h"
+#include "core/support/text.h"
 
 namespace nk::wgpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <map>
 
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/dims.h"
-#include "core/text.h"
+#include "core/support/text.h"
 
 namespace nk::wgpu {
 namespace {

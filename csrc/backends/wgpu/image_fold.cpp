@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/wgpu/gemm_tile.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 namespace {

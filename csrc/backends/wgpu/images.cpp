@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "backends/wgpu/kernels.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 namespace {

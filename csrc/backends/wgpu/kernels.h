@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/wgpu/plan.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 

@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/error.h"
-#include "core/kernel_text.h"
+#include "backends/gpu/kernel_text.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "backends/wgpu/context.h"
-#include "core/lru_cache.h"
+#include "core/support/lru_cache.h"
 
 namespace nk::wgpu {
 

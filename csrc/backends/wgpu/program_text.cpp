@@ -1,7 +1,7 @@
 #include "backends/wgpu/program_text.h"
 
 #include "backends/wgpu/linker.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 namespace {

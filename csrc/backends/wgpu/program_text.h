@@ -3,7 +3,7 @@
 #include <string>
 
 #include "backends/wgpu/shader.h"
-#include "core/program.h"
+#include "core/operations/program.h"
 
 namespace nk::wgpu {
 

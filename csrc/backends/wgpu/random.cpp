@@ -1,7 +1,7 @@
 #include "backends/wgpu/axes.h"
 #include "backends/wgpu/kernels.h"
 #include "backends/wgpu/program_text.h"
-#include "core/random_blocks.h"
+#include "core/operations/random_blocks.h"
 
 namespace nk::wgpu {
 namespace {

@@ -8,7 +8,7 @@
 #include "backends/wgpu/kernels.h"
 #include "backends/wgpu/program_text.h"
 #include "backends/wgpu/team.h"
-#include "core/sum_pairs.h"
+#include "core/operations/sum_pairs.h"
 
 // A pass cuts each output's values into parts, and gives each part to a team. With more than one
 // part it leaves partial results, which the next pass reduces in turn. No accumulator takes more

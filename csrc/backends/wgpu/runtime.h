@@ -6,7 +6,7 @@
 #include "backends/wgpu/pipelines.h"
 #include "backends/wgpu/stream.h"
 #include "backends/wgpu/transfers.h"
-#include "core/backend.h"
+#include "core/runtime/backend.h"
 
 namespace nk::wgpu {
 

@@ -5,7 +5,7 @@
 
 #include "backends/wgpu/directives.h"
 #include "backends/wgpu/linker.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 namespace {

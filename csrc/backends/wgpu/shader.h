@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/gpu/kernel_text.h"
 #include "backends/wgpu/plan.h"
-#include "core/kernel_text.h"
 
 namespace nk::wgpu {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backends/gpu/softmax_passes.h"
 #include "backends/wgpu/kernels.h"
 #include "backends/wgpu/program_text.h"
 #include "backends/wgpu/reduce.h"
 #include "backends/wgpu/team.h"
-#include "core/softmax_passes.h"
 
 namespace nk::wgpu {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "backends/wgpu/bind_groups.h"
 #include "backends/wgpu/pipelines.h"
-#include "core/fault.h"
+#include "core/operations/fault.h"
 
 namespace nk::wgpu {
 

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstring>
 
+#include "backends/gpu/host_copy.h"
 #include "core/dims.h"
-#include "core/error.h"
-#include "core/host_copy.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 namespace {

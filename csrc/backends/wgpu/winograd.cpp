@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "backends/gpu/winograd.h"
 #include "backends/wgpu/axes.h"
 #include "backends/wgpu/gemm.h"
 #include "backends/wgpu/gemm_tile.h"
-#include "core/text.h"
-#include "core/winograd.h"
+#include "core/support/text.h"
 
 namespace nk::wgpu {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "bindings/array_object.h"
+#include "bindings/array/array_object.h"
+#include "bindings/calls/numpy.h"
 #include "bindings/compile/hooks.h"
-#include "bindings/numpy.h"
 
 namespace nk::python {
 namespace {

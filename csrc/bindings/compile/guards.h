@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "bindings/python.h"
+#include "bindings/calls/python.h"
 
 namespace nk::python {
 

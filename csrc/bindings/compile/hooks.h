@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bindings/python.h"
+#include "bindings/calls/python.h"
 
 namespace nk::python {
 

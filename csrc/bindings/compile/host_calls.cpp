@@ -2,14 +2,14 @@
 
 #include <pybind11/numpy.h>
 
-#include "bindings/call.h"
+#include "bindings/calls/call.h"
+#include "bindings/calls/numpy.h"
 #include "bindings/compile/hooks.h"
 #include "bindings/compile/live_call.h"
 #include "bindings/compile/results.h"
-#include "bindings/numpy.h"
-#include "core/error.h"
 #include "core/overlap.h"
-#include "ops/copies.h"
+#include "core/support/error.h"
+#include "ops/arrays/copies.h"
 
 namespace nk::python {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <thread>
 
-#include "bindings/call.h"
+#include "bindings/calls/call.h"
+#include "bindings/calls/numpy.h"
 #include "bindings/compile/reach.h"
 #include "bindings/compile/results.h"
-#include "bindings/numpy.h"
 #include "core/overlap.h"
-#include "ops/context.h"
-#include "ops/copies.h"
+#include "ops/arrays/copies.h"
+#include "ops/lowering/context.h"
 
 namespace nk::python {
 

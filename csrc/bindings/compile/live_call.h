@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "bindings/array_object.h"
-#include "bindings/compile/tracing.h"
+#include "bindings/array/array_object.h"
+#include "bindings/graphs/tracing.h"
 #include "ops/live/live.h"
 
 namespace nk::python {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "bindings/array_object.h"
-#include "bindings/call.h"
+#include "bindings/array/array_object.h"
+#include "bindings/calls/call.h"
+#include "bindings/calls/numpy.h"
 #include "bindings/compile/hooks.h"
-#include "bindings/numpy.h"
 #include "core/overlap.h"
 
 namespace nk::python {

@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "bindings/python.h"
+#include "bindings/calls/python.h"
 
 namespace nk::python {
 

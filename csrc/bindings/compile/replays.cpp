@@ -1,9 +1,9 @@
 // A trace with its guards: the whole of a replayed call, but for building its result.
 
-#include "bindings/call.h"
+#include "bindings/calls/call.h"
 #include "bindings/compile/guards.h"
 #include "bindings/compile/live_call.h"
-#include "bindings/compile/python_graph.h"
+#include "bindings/graphs/python_graph.h"
 
 namespace nk::python {
 namespace {

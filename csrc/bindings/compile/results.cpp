@@ -4,10 +4,10 @@
 
 #include <pybind11/numpy.h>
 
-#include "bindings/call.h"
+#include "bindings/calls/call.h"
+#include "bindings/calls/numpy.h"
 #include "bindings/compile/live_call.h"
-#include "bindings/numpy.h"
-#include "ops/copies.h"
+#include "ops/arrays/copies.h"
 
 namespace nk::python {
 

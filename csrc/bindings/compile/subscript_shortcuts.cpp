@@ -2,9 +2,9 @@
 
 #include <pybind11/numpy.h>
 
+#include "bindings/calls/numpy.h"
 #include "bindings/compile/live_call.h"
-#include "bindings/numpy.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::python {
 namespace {

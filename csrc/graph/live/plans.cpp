@@ -5,9 +5,9 @@
 #include <numeric>
 #include <optional>
 
-#include "core/interrupt.h"
-#include "graph/passes.h"
-#include "graph/replay.h"
+#include "core/runtime/interrupt.h"
+#include "graph/passes/passes.h"
+#include "graph/replay/replay.h"
 
 namespace nk::graph {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/fork.h"
-#include "core/lru_cache.h"
+#include "core/support/fork.h"
+#include "core/support/lru_cache.h"
 #include "graph/live/pattern.h"
 
 namespace nk::graph {

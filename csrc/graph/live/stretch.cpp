@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "graph/throttle.h"
+#include "graph/replay/throttle.h"
 
 namespace nk::graph {
 namespace {

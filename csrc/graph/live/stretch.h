@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "core/context.h"
-#include "core/operation.h"
+#include "core/operations/operation.h"
+#include "core/runtime/context.h"
 
 // A stretch is the operations that a live call has queued since it last ran any.
 
@@ -29,7 +29,7 @@ struct Description {
   SmallVector<Span, 4> spans;
   // Those of its largest operand.
   std::int64_t elements = 0;
-  // As graph/throttle.h counts it.
+  // As graph/replay/throttle.h counts it.
   double work;
   bool may_fault = false;
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/error.h"
 #include "core/overlap.h"
-#include "ops/copies.h"
+#include "core/support/error.h"
+#include "ops/arrays/copies.h"
 #include "ops/graphs/block_copies.h"
 
 namespace nk {

@@ -1,7 +1,7 @@
 #include "ops/graphs/block_copies.h"
 
-#include "ops/creation.h"
-#include "ops/launch.h"
+#include "ops/arrays/creation.h"
+#include "ops/lowering/launch.h"
 
 namespace nk {
 

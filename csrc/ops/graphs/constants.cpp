@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ops/copies.h"
+#include "ops/arrays/copies.h"
 #include "ops/graphs/block_copies.h"
 
 namespace nk {

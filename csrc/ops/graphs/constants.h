@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/fork.h"
-#include "core/hash.h"
 #include "core/overlap.h"
+#include "core/support/fork.h"
+#include "core/support/hash.h"
 #include "graph/packing.h"
 
 namespace nk {

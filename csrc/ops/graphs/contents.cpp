@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/error.h"
-#include "core/hash.h"
-#include "ops/copies.h"
-#include "ops/creation.h"
+#include "core/support/error.h"
+#include "core/support/hash.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/creation.h"
 #include "ops/graphs/block_copies.h"
 #include "ops/graphs/verify.h"
 

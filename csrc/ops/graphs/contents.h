@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "graph/recorder.h"
+#include "graph/record/recorder.h"
 #include "ops/graphs/constants.h"
 
 namespace nk {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/error.h"
-#include "ops/context.h"
-#include "ops/copies.h"
-#include "ops/devices.h"
+#include "core/support/error.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/devices.h"
 #include "ops/graphs/contents.h"
 #include "ops/graphs/symbols.h"
+#include "ops/lowering/context.h"
 
 namespace nk {
 namespace {

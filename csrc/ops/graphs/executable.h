@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "core/fork.h"
-#include "core/lru_cache.h"
-#include "graph/passes.h"
-#include "graph/replay.h"
+#include "core/support/fork.h"
+#include "core/support/lru_cache.h"
+#include "graph/passes/passes.h"
+#include "graph/replay/replay.h"
 #include "ops/graphs/arguments.h"
 #include "ops/graphs/lazy.h"
 #include "ops/graphs/setup.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/error.h"
 #include "core/overlap.h"
+#include "core/support/error.h"
 #include "graph/subview.h"
 
 namespace nk {

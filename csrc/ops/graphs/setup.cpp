@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "graph/recorder.h"
-#include "graph/replay.h"
-#include "ops/context.h"
-#include "ops/copies.h"
+#include "graph/record/recorder.h"
+#include "graph/replay/replay.h"
+#include "ops/arrays/copies.h"
+#include "ops/lowering/context.h"
 
 namespace nk {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "graph/passes.h"
+#include "graph/passes/passes.h"
 #include "ops/graphs/constants.h"
 
 namespace nk {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.h"
-#include "graph/recorder.h"
+#include "core/support/error.h"
+#include "graph/record/recorder.h"
 
 namespace nk {
 namespace {

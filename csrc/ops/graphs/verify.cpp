@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "core/overlap.h"
-#include "ops/shapes.h"
+#include "ops/lowering/shapes.h"
 
 namespace nk {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "graph/splicer.h"
+#include "graph/passes/splicer.h"
 #include "ops/graphs/verify.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/pooling.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/overlap.h"
-#include "ops/copies.h"
-#include "ops/devices.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/devices.h"
 
 namespace nk {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/overlap.h"
-#include "ops/copies.h"
+#include "ops/arrays/copies.h"
 
 namespace nk {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <cmath>
 
-#include "core/error.h"
 #include "core/overlap.h"
-#include "ops/axis_views.h"
-#include "ops/checks.h"
-#include "ops/copies.h"
-#include "ops/reducer.h"
-#include "ops/shapes.h"
-#include "ops/views.h"
+#include "core/support/error.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/views.h"
+#include "ops/lowering/axis_views.h"
+#include "ops/lowering/checks.h"
+#include "ops/lowering/reducer.h"
+#include "ops/lowering/shapes.h"
 
 namespace nk::nn {
 namespace {

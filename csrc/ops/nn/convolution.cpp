@@ -1,13 +1,13 @@
 #include "ops/nn/convolution.h"
 
-#include "core/error.h"
-#include "ops/axis_views.h"
-#include "ops/checks.h"
-#include "ops/copies.h"
-#include "ops/launch.h"
+#include "core/support/error.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/views.h"
+#include "ops/lowering/axis_views.h"
+#include "ops/lowering/checks.h"
+#include "ops/lowering/launch.h"
+#include "ops/lowering/shapes.h"
 #include "ops/nn/window.h"
-#include "ops/shapes.h"
-#include "ops/views.h"
 
 namespace nk::nn {
 namespace {

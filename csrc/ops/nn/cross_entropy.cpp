@@ -2,14 +2,14 @@
 
 #include <limits>
 
-#include "core/error.h"
-#include "ops/checks.h"
-#include "ops/copies.h"
-#include "ops/creation.h"
-#include "ops/reducer.h"
-#include "ops/shapes.h"
-#include "ops/softmax.h"
-#include "ops/views.h"
+#include "core/support/error.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/creation.h"
+#include "ops/arrays/views.h"
+#include "ops/lowering/checks.h"
+#include "ops/lowering/reducer.h"
+#include "ops/lowering/shapes.h"
+#include "ops/math/softmax.h"
 
 namespace nk::nn {
 namespace {

@@ -1,10 +1,10 @@
 #include "ops/nn/dropout.h"
 
-#include "core/error.h"
-#include "graph/recorder.h"
-#include "ops/checks.h"
-#include "ops/creation.h"
-#include "ops/probability.h"
+#include "core/support/error.h"
+#include "graph/record/recorder.h"
+#include "ops/arrays/creation.h"
+#include "ops/lowering/checks.h"
+#include "ops/random/probability.h"
 
 namespace nk::nn {
 namespace {

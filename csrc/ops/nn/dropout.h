@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/array.h"
-#include "ops/random.h"
+#include "ops/random/random.h"
 
 namespace nk::nn {
 

@@ -1,9 +1,9 @@
 #include "ops/nn/gradient.h"
 
-#include "core/error.h"
-#include "ops/checks.h"
-#include "ops/reducer.h"
-#include "ops/shapes.h"
+#include "core/support/error.h"
+#include "ops/lowering/checks.h"
+#include "ops/lowering/reducer.h"
+#include "ops/lowering/shapes.h"
 
 namespace nk::nn {
 namespace {

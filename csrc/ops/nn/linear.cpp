@@ -1,11 +1,11 @@
 #include "ops/nn/linear.h"
 
-#include "core/error.h"
-#include "ops/axis_views.h"
-#include "ops/checks.h"
-#include "ops/products.h"
-#include "ops/shapes.h"
-#include "ops/views.h"
+#include "core/support/error.h"
+#include "ops/arrays/views.h"
+#include "ops/linalg/products.h"
+#include "ops/lowering/axis_views.h"
+#include "ops/lowering/checks.h"
+#include "ops/lowering/shapes.h"
 
 namespace nk::nn {
 namespace {

@@ -1,10 +1,10 @@
 #include "ops/nn/pooling.h"
 
-#include "core/error.h"
-#include "ops/checks.h"
-#include "ops/launch.h"
+#include "core/support/error.h"
+#include "ops/lowering/checks.h"
+#include "ops/lowering/launch.h"
+#include "ops/lowering/shapes.h"
 #include "ops/nn/window.h"
-#include "ops/shapes.h"
 
 namespace nk::nn {
 namespace {

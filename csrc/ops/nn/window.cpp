@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::nn {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "core/array.h"
-#include "core/operation.h"
+#include "core/operations/operation.h"
 
 namespace nk::nn {
 

@@ -4,8 +4,8 @@ cmake_path(GET nvidia_wheels PARENT_PATH site_packages)
 
 function(numkern_add_cuda_test name)
   add_executable(test_cuda_${name} ${name}.cpp)
-  target_link_libraries(test_cuda_${name} PRIVATE numkern_cuda numkern_core Threads::Threads
-                                                  ${CMAKE_DL_LIBS})
+  target_link_libraries(test_cuda_${name} PRIVATE numkern_cuda numkern_gpu numkern_core
+                                                  Threads::Threads ${CMAKE_DL_LIBS})
   add_test(NAME cuda_${name} COMMAND test_cuda_${name} ${ARGN})
   set_tests_properties(cuda_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: ")
 endfunction()

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "core/text.h"
+#include "core/support/text.h"
 
 int main() {
   namespace fs = std::filesystem;

@@ -7,7 +7,7 @@
 #include "backends/cuda/api/libraries.h"
 #include "backends/cuda/plan/plan.h"
 #include "backends/cuda/runtime/compiler.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda {
 namespace {

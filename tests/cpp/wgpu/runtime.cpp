@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <future>
 
-#include "core/shared_library.h"
+#include "core/support/shared_library.h"
 #include "support.h"
 
 namespace nk::wgpu {

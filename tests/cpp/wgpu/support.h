@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/wgpu/runtime.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::wgpu {
 

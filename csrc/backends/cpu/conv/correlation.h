@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/gemm/group.h"
-#include "core/operation.h"
+#include "core/operations/operation.h"
 
 namespace nk::cpu {
 

@@ -8,7 +8,7 @@
 #include "backends/cpu/gemm/group.h"
 #include "backends/cpu/gemm/loops.h"
 #include "backends/cpu/kernel_set.h"
-#include "core/operation.h"
+#include "core/operations/operation.h"
 
 // All that a convolution knows of an instruction set and a dtype. Callers' arrays hold the storage
 // dtype, and scratch holds the dtype of the sums. Strides and offsets count elements.

@@ -2,7 +2,7 @@
 
 #include "backends/cpu/gemm/group.h"
 #include "backends/cpu/gemm/matrix.h"
-#include "core/operation.h"
+#include "core/operations/operation.h"
 
 namespace nk::cpu::NK_ISA {
 

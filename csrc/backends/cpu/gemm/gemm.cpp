@@ -8,8 +8,8 @@
 #include "backends/cpu/gemm/microkernels.h"
 #include "backends/cpu/gemm/pack.h"
 #include "backends/cpu/thread_pool.h"
-#include "core/backend.h"
-#include "core/error.h"
+#include "core/runtime/backend.h"
+#include "core/support/error.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "backends/cpu/gemm/plan.h"
-#include "core/operation.h"
+#include "core/operations/operation.h"
 
 namespace nk::cpu {
 

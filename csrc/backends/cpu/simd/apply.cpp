@@ -4,7 +4,7 @@
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/narrow.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {

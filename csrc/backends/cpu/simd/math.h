@@ -10,7 +10,7 @@
 #include "backends/cpu/simd/square_root.h"
 #include "backends/cpu/simd/trigonometry.h"
 #include "backends/cpu/simd/wide.h"
-#include "core/fault.h"
+#include "core/operations/fault.h"
 
 // A function on vectors for each row of core/scalar_ops.def, here or in the headers above. Bools
 // come as bytes that are 0 or 1; comparisons give a Mask.

@@ -7,7 +7,7 @@
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/folding.h"
 #include "backends/cpu/workspace.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 // Every reduction but the float sums.
 namespace nk::cpu::NK_ISA {

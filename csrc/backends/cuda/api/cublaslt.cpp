@@ -1,7 +1,7 @@
 #include "backends/cuda/api/cublaslt.h"
 
 #include "backends/cuda/api/libraries.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda::lt {
 namespace {

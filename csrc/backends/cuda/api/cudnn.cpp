@@ -5,7 +5,7 @@
 #include <array>
 
 #include "backends/cuda/api/libraries.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda::dnn {
 namespace {

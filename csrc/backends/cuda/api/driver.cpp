@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "backends/cuda/api/libraries.h"
-#include "core/error.h"
-#include "core/fork.h"
+#include "core/support/error.h"
+#include "core/support/fork.h"
 
 namespace nk::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/shared_library.h"
+#include "core/support/shared_library.h"
 
 namespace nk::cuda {
 

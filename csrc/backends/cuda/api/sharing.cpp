@@ -1,6 +1,6 @@
 #include "backends/cuda/api/sharing.h"
 
-#include "core/shared_library.h"
+#include "core/support/shared_library.h"
 
 namespace nk::cuda {
 

@@ -4,7 +4,7 @@
 #include "backends/cuda/plan/blend.h"
 #include "backends/cuda/plan/unfolded.h"
 #include "backends/cuda/plan/winograd.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 // Fits convolutions to what cuDNN takes: three gapless, aligned tensors of one dtype and one memory
 // order, each of fewer than 2^31 elements.

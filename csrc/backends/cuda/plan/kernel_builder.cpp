@@ -6,7 +6,7 @@
 #include <limits>
 #include <set>
 
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "backends/cuda/plan/access.h"
 #include "backends/cuda/plan/plan.h"
-#include "core/kernel_text.h"
-#include "core/text.h"
+#include "backends/gpu/kernel_text.h"
+#include "core/support/text.h"
 
 namespace nk::cuda {
 

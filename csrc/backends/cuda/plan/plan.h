@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/backend.h"
-#include "core/operation.h"
+#include "core/operations/operation.h"
+#include "core/runtime/backend.h"
 
 // A plan says which kernels and library calls make up an operation. Making one needs no GPU.
 

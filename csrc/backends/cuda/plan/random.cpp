@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "backends/cuda/plan/kernel_builder.h"
-#include "core/random_blocks.h"
+#include "core/operations/random_blocks.h"
 
 namespace nk::cuda {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "backends/cuda/device_state.h"
 #include "backends/cuda/plan/kernel_builder.h"
-#include "core/sum_pairs.h"
+#include "core/operations/sum_pairs.h"
 
 namespace nk::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "backends/cuda/api/driver.h"
-#include "core/fault.h"
+#include "core/operations/fault.h"
 
 namespace nk::cuda {
 

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/runtime/command.h"
 #include "backends/cuda/runtime/cudnn_engines.h"
-#include "core/lru_cache.h"
+#include "core/support/lru_cache.h"
 
 namespace nk::cuda {
 

@@ -4,7 +4,7 @@
 #include <bitset>
 #include <map>
 
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda::dnn {
 namespace {

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "backends/cuda/runtime/gradient_probe.h"
-#include "core/error.h"
+#include "core/support/error.h"
 
 namespace nk::cuda::dnn {
 namespace {

@@ -9,8 +9,8 @@
 #include <sstream>
 #include <vector>
 
-#include "core/hash.h"
-#include "core/text.h"
+#include "core/support/hash.h"
+#include "core/support/text.h"
 
 namespace nk::cuda {
 namespace {

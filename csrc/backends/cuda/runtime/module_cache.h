@@ -9,7 +9,7 @@
 #include "backends/cuda/runtime/compiler.h"
 #include "backends/cuda/runtime/context.h"
 #include "backends/cuda/runtime/disk_cache.h"
-#include "core/lru_cache.h"
+#include "core/support/lru_cache.h"
 
 namespace nk::cuda {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "backends/cuda/runtime/context.h"
-#include "core/backend.h"
+#include "core/runtime/backend.h"
 
 namespace nk::cuda {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/gpu/host_copy.h"
 #include "core/dims.h"
-#include "core/host_copy.h"
 
 namespace nk::cuda {
 namespace {

@@ -1,0 +1,91 @@
+#include "bindings/calls/argument.h"
+
+#include "bindings/calls/numpy.h"
+#include "core/support/error.h"
+#include "ops/arrays/devices.h"
+
+namespace nk::python {
+namespace {
+
+bool is_sequence(py::handle object) {
+  if (is_ndarray(object)) return object.attr("ndim").cast<int>() > 0;
+  return PySequence_Check(object.ptr()) != 0 && !py::isinstance<py::str>(object) &&
+         as_array(object) == nullptr;
+}
+
+}  // namespace
+
+void Argument::refuse(std::string_view expected) const {
+  fail<TypeError>(op, ": ", name, " must be ", expected, ", not ", type_name(object));
+}
+
+std::int64_t Argument::integer() const {
+  if (PyIndex_Check(object.ptr()) == 0 || PyBool_Check(object.ptr())) refuse("an integer");
+  const py::object whole = checked(PyNumber_Index(object.ptr()));
+  int overflow = 0;
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(whole.ptr(), &overflow);
+  if (overflow != 0) {
+    fail<ValueError>(op, ": ", name, " holds ", std::string(py::str(whole)),
+                     ", which does not fit in 64 bits");
+  }
+  return value;
+}
+
+double Argument::real() const { return scalar().real(); }
+
+bool Argument::flag() const {
+  const std::optional<Scalar> value = to_scalar(op, object);
+  if (!value || is_float(value->dtype())) refuse("True or False");
+  return value->real() != 0;
+}
+
+Scalar Argument::scalar() const {
+  const bool is_0d = is_ndarray(object) && !is_sequence(object);
+  const std::optional<Scalar> value =
+      is_0d ? to_scalar(op, py::object(object[py::tuple()])) : to_scalar(op, object);
+  if (!value) refuse("a real number");
+  return *value;
+}
+
+Dims Argument::dims() const {
+  if (!is_sequence(object)) return {integer()};
+  Dims values;
+  for (const py::handle item : object) {
+    if (values.size() > kMaxRank) {
+      fail<ValueError>(op, ": ", name, " has more entries than the limit of ", kMaxRank,
+                       " dimensions");
+    }
+    values.push_back(Argument{op, name, item}.integer());
+  }
+  return values;
+}
+
+DType Argument::dtype() const { return to_dtype(op, object); }
+
+Device Argument::device() const {
+  if (const std::optional<Device> device = as_device(object)) return *device;
+  if (!py::isinstance<py::str>(object)) refuse("a string such as \"cuda:0\", or an nk.Device");
+  const std::string spelling = py::str(object);
+  // The first look at a GPU loads its driver.
+  const GilRelease release(spelling != "cpu");
+  return find_device(spelling);
+}
+
+Precision Argument::precision() const {
+  return choice<Precision>(
+      {{"full", Precision::full}, {"split", Precision::split}, {"tf32", Precision::tf32}});
+}
+
+std::size_t Argument::choice_index(std::span<const std::string_view> spellings) const {
+  for (std::size_t i = 0; i < spellings.size(); ++i) {
+    if (py::isinstance<py::str>(object) && object.cast<std::string_view>() == spellings[i])
+      return i;
+  }
+  std::string listed;
+  for (const std::string_view spelling : spellings) {
+    listed += text(listed.empty() ? "'" : ", '", spelling, "'");
+  }
+  fail<ValueError>(op, ": ", name, "=", std::string(py::repr(object)), " is not one of ", listed);
+}
+
+}  // namespace nk::python

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bindings/calls/python.h"
+#include "core/support/small_vector.h"
+
+namespace nk::python {
+
+class Call;
+
+// A Python signature, parsed from its text: "sum(x, /, axis=None, *, keepdims=False)".
+// A default is None, a bool, a number or a 'string'. "*name" collects further positional arguments.
+class Signature {
+ public:
+  using Bound = SmallVector<py::handle, 12>;
+
+  explicit Signature(std::string_view spelling);
+
+  const std::string& name() const { return name_; }
+  // The position of a parameter, which must exist.
+  std::size_t position(std::string_view parameter) const;
+  // One handle for each parameter, from a vectorcall. `collected` keeps the tuple of "*name" alive.
+  Bound bind(PyObject* const* values, std::size_t positional, PyObject* keywords,
+             py::object& collected) const;
+
+ private:
+  struct Parameter {
+    std::string name;
+    // Null if the argument is required.
+    py::handle fallback;
+  };
+
+  std::string name_;
+  std::vector<Parameter> parameters_;
+  std::size_t positional_only_ = 0;
+  std::size_t positional_ = 0;
+  bool collects_ = false;
+};
+
+using Body = std::function<py::object(Call&)>;
+
+// Adds a function to a module, or a method to a class. One line of text gives the argument parsing,
+// the errors and what help() shows, and a call costs a third of one through pybind11's overloads.
+void define(py::handle scope, std::string_view signature, std::string_view doc, Body body);
+
+}  // namespace nk::python

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <tuple>
+
+#include "core/dtype.h"
+#include "core/scalar_bits.h"
+#include "core/scalar_op.h"
+#include "core/support/small_vector.h"
+
+namespace nk {
+
+// The position of an instruction in its program, which names the value that it gives.
+using ValueId = std::uint16_t;
+
+struct Instruction {
+  enum class Kind : std::uint8_t {
+    // The element of input args[0], in that operand's dtype. Any non-zero byte of a bool is true.
+    input,
+    // Run-time scalar args[0], in a compute dtype.
+    scalar,
+    // The element's position, as uint32 or uint64. Only in a one-dimensional map.
+    index,
+    // Value args[0] in another dtype. Integers wrap; a float truncates toward zero and saturates,
+    // with NaN giving 0; a float result is rounded once, to nearest even; bool is "not zero".
+    cast,
+    // args[0] (bool) ? args[1] : args[2], in a compute dtype.
+    select,
+    // `op` on the first `arity` args, which share a dtype that `computes_in` allows.
+    apply,
+  };
+
+  Kind kind;
+  // Of the value given.
+  DType dtype;
+  ScalarOp op{};
+  std::array<ValueId, 3> args{};
+
+  auto fields() const { return std::tie(kind, dtype, op, args); }
+  bool operator==(const Instruction&) const = default;
+};
+
+// Straight-line scalar code, run once for each element. Storage dtypes (float16 and the narrow
+// integers) appear only as inputs and in casts.
+struct Program {
+  SmallVector<Instruction, 12> instructions;
+  // The value stored to each output, already in that operand's dtype.
+  SmallVector<ValueId, 2> outputs;
+
+  DType dtype_of(ValueId value) const { return instructions[value].dtype; }
+
+  // The methods below append instructions, and return the new value.
+  ValueId input(std::size_t operand, DType dtype);
+  ValueId scalar(std::size_t slot, DType dtype);
+  ValueId index(DType dtype);
+  ValueId cast(ValueId value, DType dtype);
+  // These take values of one dtype, storage dtypes and bool included: they widen them, and narrow
+  // the result again.
+  ValueId select(ValueId condition, ValueId if_true, ValueId if_false);
+  ValueId apply(ScalarOp op, ValueId x);
+  ValueId apply(ScalarOp op, ValueId x1, ValueId x2);
+
+  // Whether running it can raise a Fault.
+  bool may_fault() const;
+
+  auto fields() const { return std::tie(instructions, outputs); }
+  bool operator==(const Program&) const = default;
+};
+
+// One input, cast and stored.
+Program cast_program(DType from, DType to);
+
+}  // namespace nk

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace nk::graph {
+
+// A graph made ready to run.
+struct Plan {
+  Graph graph;
+  // Run once, before the first call: they compute constant blocks from others.
+  std::vector<Node> setup;
+};
+
+// For a graph in which the distances between operands hold for one run only. Gives each place that
+// an operand starts from a block of its own, and returns `memories` for `read_through_copies`.
+using Anchor = std::function<std::vector<BlockId>(Plan&)>;
+
+// Runs the passes below, unless NUMKERN_GRAPH_PASSES is 0. No fused node gets more than
+// `most_operands` operands. A live call gives `anchor`, which is called once, before any pass makes
+// an operand start from a new place. Its plan runs the setup every time, and so gets no tables.
+Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const Anchor& anchor = {});
+
+// Forgets the blocks that nothing names. Those that a run must bind come first, the arguments'
+// with the numbers that they had; gives how many these are. Not a part of `optimize`.
+std::size_t renumber_blocks(Plan& plan);
+
+// Whether the node alone makes all that is ever in its one output's block. Takes the graph's
+// `writer_counts` and `escaping_blocks`.
+bool defines_block(const Node& node, const std::vector<int>& writers,
+                   const std::vector<bool>& escapes);
+
+void drop_dead_nodes(Graph& graph);
+// Reuses the result of an equal node whose inputs have not changed since.
+void drop_repeated_nodes(Graph& graph);
+// Moves work on constants to the setup.
+void hoist_constants(Plan& plan);
+// Does so too for results that are larger than their constants, if they are dearer to compute than
+// to read, up to a bound on their memory.
+void hoist_tables(Plan& plan);
+// Folds a bias and an activation into the product or convolution before them, and a constant affine
+// map of each channel, such as batch norm's, into a convolution's constant filters.
+void fuse_epilogues(Plan& plan);
+// Merges maps with each other, and into the reductions that consume them.
+void fuse_maps(Graph& graph, std::size_t most_operands, DeviceKind device);
+// Fusion is greedy, so a map may store `4 * u` beside `u` for a later map. That one computes it
+// instead, which leaves the output dead.
+void recompute_cheap_outputs(Graph& graph, std::size_t most_operands);
+// Spares the temporaries that are only assembled from copies and fills, as by roll, pad and
+// concatenate: a map that reads them is cut into parts, which read the copies' sources. Blocks with
+// equal entries in `memories` may overlap anywhere; a block past its end stands for itself.
+void read_through_copies(Graph& graph, std::span<const BlockId> memories);
+// Gives the temporary images around convolutions the order in which the CPU's vectors span them.
+void put_channels_last(Graph& graph);
+// Makes pairs (see core/operations/sum_pairs.h) of sums that can share a pass. No earlier pass
+// knows them.
+void pair_sums(Graph& graph, std::size_t most_operands);
+
+}  // namespace nk::graph

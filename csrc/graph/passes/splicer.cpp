@@ -1,0 +1,168 @@
+#include "graph/passes/splicer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace nk::graph {
+namespace {
+
+using Kind = Instruction::Kind;
+
+// Each product rounds, so a long chain of them would be less accurate than pow.
+constexpr int kLargestExpandedPower = 8;
+constexpr ValueId kNotCopied = std::numeric_limits<ValueId>::max();
+
+std::optional<int> small_exponent(const Node& node, const Instruction& instruction) {
+  if (instruction.kind != Kind::apply || instruction.op != ScalarOp::pow) return std::nullopt;
+  const std::optional<double> exponent = constant_value(node, instruction.args[1]);
+  const int least = is_float(instruction.dtype) ? -kLargestExpandedPower : 1;
+  if (!exponent || *exponent == 0 || *exponent != std::trunc(*exponent) || *exponent < least ||
+      *exponent > kLargestExpandedPower) {
+    return std::nullopt;
+  }
+  return static_cast<int>(*exponent);
+}
+
+}  // namespace
+
+const Program* element_program(const Node& node) {
+  if (const auto* map = std::get_if<Map>(&node.kind)) return &map->program;
+  if (const auto* reduce = std::get_if<Reduce>(&node.kind)) return &reduce->element;
+  return nullptr;
+}
+
+bool has_small_power(const Node& node) {
+  return std::ranges::any_of(element_program(node)->instructions, [&](const Instruction& i) {
+    return small_exponent(node, i).has_value();
+  });
+}
+
+bool is_elementary_function(const Instruction& instruction) {
+  return instruction.kind == Kind::apply && instruction.op != ScalarOp::sqrt &&
+         (info(instruction.op).rule == TypeRule::floating || instruction.op == ScalarOp::pow);
+}
+
+int value_arg_count(const Instruction& instruction) {
+  switch (instruction.kind) {
+    case Kind::cast: return 1;
+    case Kind::select: return 3;
+    case Kind::apply: return info(instruction.op).arity;
+    default: return 0;
+  }
+}
+
+std::optional<double> constant_value(const Node& node, ValueId value) {
+  const Instruction& instruction = element_program(node)->instructions[value];
+  if (instruction.kind != Kind::scalar || !node.scalars[instruction.args[0]].is_constant())
+    return std::nullopt;
+  const ScalarBits bits{node.scalars[instruction.args[0]].bits};
+  return visit_dtype(instruction.dtype,
+                     [bits]<class T>(std::type_identity<T>) -> std::optional<double> {
+                       if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>)
+                         return static_cast<double>(bits.as<T>());
+                       return std::nullopt;
+                     });
+}
+
+ValueId Splicer::splice(const Node& node, ValueId root, const Node* producer) {
+  const std::size_t place = first_copy_of(node) + root;
+  if (copies_[place] == kNotCopied) {
+    const ValueId value = copy(node, element_program(node)->instructions[root], producer);
+    copies_[place] = value;
+  }
+  return copies_[place];
+}
+
+ValueId Splicer::append(const Node& node, ValueId root, std::span<const View> outputs) {
+  computed_ = outputs;
+  return splice(node, root);
+}
+
+std::size_t Splicer::first_copy_of(const Node& node) {
+  for (const auto& [source, first] : sources_) {
+    if (source == &node) return first;
+  }
+  const std::size_t first = copies_.size();
+  sources_.emplace_back(&node, first);
+  copies_.resize(first + element_program(node)->instructions.size(), kNotCopied);
+  return first;
+}
+
+ValueId Splicer::add_scalar(const ScalarSource& scalar) {
+  scalars.push_back(scalar);
+  return static_cast<ValueId>(scalars.size() - 1);
+}
+
+ValueId Splicer::copy(const Node& node, const Instruction& instruction, const Node* producer) {
+  if (instruction.kind == Kind::input) {
+    const View& view = node.inputs[instruction.args[0]];
+    for (std::size_t i = 0; producer != nullptr && i < producer->outputs.size(); ++i) {
+      if (is_same_view(producer->outputs[i], view))
+        return splice(*producer, element_program(*producer)->outputs[i]);
+    }
+    return load(view);
+  }
+  if (instruction.kind == Kind::scalar)
+    return load(node.scalars[instruction.args[0]], instruction.dtype);
+  if (const std::optional<int> exponent = small_exponent(node, instruction))
+    return power(splice(node, instruction.args[0], producer), *exponent);
+  Instruction copied = instruction;
+  for (int i = 0, count = value_arg_count(instruction); i < count; ++i)
+    copied.args[i] = splice(node, instruction.args[i], producer);
+  return emit(copied);
+}
+
+ValueId Splicer::load(const View& view) {
+  for (std::size_t i = 0; i < computed_.size(); ++i) {
+    if (is_same_view(computed_[i], view)) return program.outputs[i];
+  }
+  const auto same =
+      std::ranges::find_if(inputs, [&](const View& other) { return is_same_view(other, view); });
+  const Instruction instruction{
+      Kind::input, view.dtype, {}, {static_cast<ValueId>(same - inputs.begin())}};
+  if (same != inputs.end()) return emit(instruction);
+  inputs.push_back(view);
+  return push(instruction);
+}
+
+ValueId Splicer::load(const ScalarSource& scalar, DType dtype) {
+  if (std::ranges::find(scalars, scalar) != scalars.end()) {
+    const auto* same = std::ranges::find_if(program.instructions, [&](const Instruction& other) {
+      return other.kind == Kind::scalar && other.dtype == dtype && scalars[other.args[0]] == scalar;
+    });
+    if (same != program.instructions.end())
+      return static_cast<ValueId>(same - program.instructions.begin());
+  }
+  return push({Kind::scalar, dtype, {}, {add_scalar(scalar)}});
+}
+
+ValueId Splicer::power(ValueId base, int exponent) {
+  const DType dtype = program.dtype_of(base);
+  if (exponent == 1) return base;
+  // The reciprocal first, so that each step lies between it and the result.
+  if (exponent < 0)
+    return power(emit({Kind::apply, dtype, ScalarOp::reciprocal, {base}}), -exponent);
+  if (exponent % 2 == 0)
+    return emit({Kind::apply, dtype, ScalarOp::square, {power(base, exponent / 2)}});
+  return emit({Kind::apply, dtype, ScalarOp::multiply, {power(base, exponent - 1), base}});
+}
+
+ValueId Splicer::emit(const Instruction& instruction) {
+  // An equal instruction can only follow its arguments.
+  ValueId first = 0;
+  for (int i = 0, count = value_arg_count(instruction); i < count; ++i)
+    first = std::max(first, instruction.args[i]);
+  const auto* same =
+      std::find(program.instructions.begin() + first, program.instructions.end(), instruction);
+  return same == program.instructions.end()
+             ? push(instruction)
+             : static_cast<ValueId>(same - program.instructions.begin());
+}
+
+ValueId Splicer::push(const Instruction& instruction) {
+  program.instructions.push_back(instruction);
+  return static_cast<ValueId>(program.instructions.size() - 1);
+}
+
+}  // namespace nk::graph

@@ -1,0 +1,42 @@
+#include "ops/math/power_operator.h"
+
+#include <optional>
+
+#include "ops/lowering/expression.h"
+#include "ops/math/elementwise.h"
+
+namespace nk {
+namespace {
+
+struct Shortcut {
+  ScalarOp op;
+  DType dtype;
+};
+
+std::optional<Shortcut> find_shortcut(const Value& base, const Value& exponent) {
+  if (base.array() == nullptr || exponent.scalar() == nullptr) return std::nullopt;
+  const double power = exponent.scalar()->real();
+  // `apply` squares the other dtypes itself.
+  if (base.dtype() == DType::bool_ && power == 2 && exponent.is_weak() &&
+      is_integer(exponent.dtype())) {
+    return Shortcut{ScalarOp::square, DType::int8};
+  }
+  const DType dtype = result_type({&base, &exponent});
+  // NumPy's operator looks only at Python's numbers. Its float32 and float64 loops look at any
+  // scalar, but its float16 loop does not.
+  if (!is_float(dtype) || (dtype == DType::float16 && !exponent.is_weak())) return std::nullopt;
+  if (power == 0.5) return Shortcut{ScalarOp::sqrt, dtype};
+  if (power == -1) return Shortcut{ScalarOp::reciprocal, dtype};
+  return std::nullopt;
+}
+
+}  // namespace
+
+Array raise(const Value& base, const Value& exponent, const Out& out) {
+  const std::optional<Shortcut> shortcut = find_shortcut(base, exponent);
+  if (!shortcut) return apply(ScalarOp::pow, base, exponent, out);
+  Expression e("pow");
+  return e.evaluate(cast(apply(shortcut->op, e.load(base, shortcut->dtype)), shortcut->dtype), out);
+}
+
+}  // namespace nk

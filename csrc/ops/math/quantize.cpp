@@ -1,0 +1,150 @@
+#include "ops/math/quantize.h"
+
+#include <limits>
+
+#include "core/support/error.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/creation.h"
+#include "ops/arrays/views.h"
+#include "ops/lowering/axis_views.h"
+#include "ops/lowering/checks.h"
+#include "ops/lowering/reducer.h"
+#include "ops/lowering/shapes.h"
+
+namespace nk {
+namespace {
+
+constexpr std::string_view kOp = "quantize";
+constexpr int kHighest = 127;
+
+int lowest_level(Scheme scheme) { return scheme == Scheme::affine ? -128 : -127; }
+
+Term clamp(Term x, const Scalar& low, const Scalar& high) {
+  return apply(ScalarOp::minimum, apply(ScalarOp::maximum, x, low), high);
+}
+
+// A view of a scale or zero point that broadcasts against data of `shape`.
+Array spread(std::string_view op, std::string_view name, const Array& parameter, const Dims& shape,
+             std::optional<std::int64_t> axis) {
+  if (!axis) check_rank(op, text(name, ", without an axis,"), parameter, 0);
+  if (parameter.ndim() == 0) return parameter;
+  return along_axis(op, name, parameter, shape, resolve_axis(op, *axis, shape.size()));
+}
+
+// A scale or zero point of the caller's, as a new array of the shape that Quantized holds.
+Array own_parameter(std::string_view name, const Value& given, DType dtype, const Array& x,
+                    std::optional<std::int64_t> axis) {
+  if (given.array() != nullptr) {
+    check_same_device(kOp, x.device(), given.array()->device());
+    spread(kOp, name, *given.array(), x.shape(), axis);
+  }
+  return full(axis ? Dims{x.shape()[*axis]} : Dims{}, given, dtype, x.device());
+}
+
+void check_scale(std::string_view name, const Array& scale) {
+  check_values(kOp, name, scale, "positive and finite in float32",
+               [](Term s) { return apply(ScalarOp::isfinite, s) & (s > 0); });
+}
+
+std::pair<Array, Array> take_parameters(const Array& x, const QuantizeOptions& options,
+                                        std::optional<std::int64_t> axis) {
+  const Value zero = options.zero_point.value_or(0);
+  if (is_float(zero.dtype()))
+    fail<TypeError>(kOp, ": zero_point must be an integer, not ", zero.dtype());
+  if (options.scheme == Scheme::symmetric) {
+    check_values(kOp, "zero_point", zero, "0 in the symmetric scheme",
+                 [](Term z) { return apply(ScalarOp::equal, z, 0); });
+  } else {
+    check_values(kOp, "zero_point", zero, "in [-128, 127]",
+                 [](Term z) { return (z >= -128) & (z <= kHighest); });
+  }
+  const Array scale = own_parameter("scale", *options.scale, DType::float32, x, axis);
+  check_scale("scale", scale);
+  return {scale, own_parameter("zero_point", zero, DType::int32, x, axis)};
+}
+
+std::pair<Array, Array> calibrate(const Array& x, Scheme scheme, std::optional<std::int64_t> axis) {
+  const DType wide = compute_dtype(x.dtype());
+  const ReduceOptions options{other_axes(axis ? Dims{*axis} : Dims{}, x.ndim())};
+  const Reducer reducer(kOp, x, options);
+  const auto extreme = [&](Reduction reduction) {
+    Expression e(kOp);
+    return reducer.run(e, e.load(x, wide), reduction, {wide}, 0);
+  };
+  const Array smallest = extreme(Reduction::min);
+  const Array largest = extreme(Reduction::max);
+  const auto depth = [&](Expression& e) {
+    return apply(ScalarOp::abs, apply(ScalarOp::minimum, e.load(smallest), 0));
+  };
+
+  Expression e(kOp);
+  const Term below = depth(e);
+  const Term above = apply(ScalarOp::maximum, e.load(largest), 0);
+  // Halved first, which is exact, so that the range of any finite data is finite.
+  const Term step = scheme == Scheme::affine ? (below * 0.5 + above * 0.5) / 127.5
+                                             : apply(ScalarOp::maximum, below, above) / kHighest;
+  const Term usable = apply(ScalarOp::maximum, step, double{std::numeric_limits<float>::min()});
+  const Term is_zero = (below <= 0) & (above <= 0);
+  const Array scale = e.evaluate(cast(select(is_zero, e.factor(1, wide), usable), DType::float32));
+  check_scale("the scale found from x, which needs finite data,", scale);
+  if (scheme == Scheme::symmetric) return {scale, zeros(scale.shape(), DType::int32, x.device())};
+
+  Expression zero(kOp);
+  const Term reach = depth(zero);
+  const Term level = apply(ScalarOp::round, reach / zero.load(scale, wide)) + lowest_level(scheme);
+  return {scale, zero.evaluate(cast(clamp(level, lowest_level(scheme), kHighest), DType::int32))};
+}
+
+// steps * scale, for a result of `dtype`. Rounding to a level moves a value by up to half a step,
+// which can take it past the largest finite number. Only such a level saturates.
+Term level_value(Term steps, Term scale, DType dtype) {
+  // Half a step, and the error of quantize's division.
+  constexpr double kMostRounding = 0.501;
+  constexpr double kLargestFloat16 = 65504;
+  const Term value = steps * scale;
+  if (dtype == DType::float64) return value;
+  const double largest =
+      dtype == DType::float16 ? kLargestFloat16 : double{std::numeric_limits<float>::max()};
+  const Term least = (apply(ScalarOp::abs, steps) - kMostRounding) * scale;
+  const Term was_finite = apply(ScalarOp::abs, least) <= largest;
+  return select(was_finite, clamp(value, -largest, largest), value);
+}
+
+}  // namespace
+
+Quantized quantize(const Array& x, const QuantizeOptions& options) {
+  const DType wide = compute_dtype(common_float_dtype(kOp, {&x}));
+  if (options.zero_point && !options.scale) fail<ValueError>(kOp, ": zero_point needs a scale");
+  std::optional<std::int64_t> axis;
+  if (options.axis) axis = resolve_axis(kOp, *options.axis, x.ndim());
+  const auto [scale, zero_point] =
+      options.scale ? take_parameters(x, options, axis) : calibrate(x, options.scheme, axis);
+
+  const Array scales = spread(kOp, "scale", scale, x.shape(), axis);
+  const Array zero_points = spread(kOp, "zero_point", zero_point, x.shape(), axis);
+  Expression e(kOp);
+  const Term data = e.load(x, wide);
+  const Term steps = apply(ScalarOp::round, data / e.load(scales, wide));
+  const Term level =
+      clamp(steps + e.load(zero_points, wide), lowest_level(options.scheme), kHighest);
+  return {e.evaluate(cast(level, DType::int8)), scale, zero_point, axis};
+}
+
+Array dequantize(const Quantized& q, DType dtype, const Out& out) {
+  constexpr std::string_view kName = "dequantize";
+  if (!is_float(dtype)) fail<TypeError>(kName, ": dtype must be a float, not ", dtype);
+  if (q.values.dtype() != DType::int8 || !is_float(q.scale.dtype()) ||
+      !is_integer(q.zero_point.dtype())) {
+    fail<TypeError>(kName, ": needs int8 values, a float scale and an integer zero_point, not ",
+                    q.values.dtype(), ", ", q.scale.dtype(), " and ", q.zero_point.dtype());
+  }
+  const DType wide = compute_dtype(dtype);
+  const Array scales = spread(kName, "scale", q.scale, q.values.shape(), q.axis);
+  const Array zero_points = spread(kName, "zero_point", q.zero_point, q.values.shape(), q.axis);
+  Expression e(kName);
+  const Term level = e.load(q.values, wide);
+  const Term steps = level - e.load(zero_points, wide);
+  return e.evaluate(cast(level_value(steps, e.load(scales, wide), dtype), dtype), out);
+}
+
+}  // namespace nk
