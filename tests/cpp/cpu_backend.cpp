@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "backends/cpu/entry.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/thread_pool.h"
 #include "core/support/error.h"
 
 namespace {

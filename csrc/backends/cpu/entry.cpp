@@ -10,8 +10,8 @@
 
 #include "backends/cpu/kernel_set.h"
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/system.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/system.h"
+#include "backends/cpu/runtime/thread_pool.h"
 
 namespace nk::cpu {
 namespace {

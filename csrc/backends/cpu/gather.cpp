@@ -2,7 +2,7 @@
 
 #include "backends/cpu/kernel_set.h"
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/tile_grid.h"
+#include "backends/cpu/tiles/tile_grid.h"
 #include "core/operations/fault.h"
 
 namespace nk::cpu {

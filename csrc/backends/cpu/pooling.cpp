@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/tile_grid.h"
-#include "backends/cpu/tile_program.h"
+#include "backends/cpu/tiles/tile_grid.h"
+#include "backends/cpu/tiles/tile_program.h"
 
 // Vectors run across channels. An operand whose channels are not adjacent, or which is float16,
 // goes through a buffer, a band of rows at a time. The commonest gradient of a max pool has loops

@@ -5,7 +5,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/reduce_plan.h"
-#include "backends/cpu/tile_program.h"
+#include "backends/cpu/tiles/tile_program.h"
 
 namespace nk::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/reducer.h"
-#include "backends/cpu/tile_grid.h"
+#include "backends/cpu/tiles/tile_grid.h"
 
 namespace nk::cpu {
 

@@ -2,8 +2,8 @@
 #include <cstdlib>
 
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/tile_grid.h"
-#include "backends/cpu/workspace.h"
+#include "backends/cpu/runtime/workspace.h"
+#include "backends/cpu/tiles/tile_grid.h"
 
 // A line is summed in short runs, which the processor overlaps, and a compensated total carries
 // from each run to the next. Where lines are too few to share among threads, they are cut into

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/tile_grid.h"
-#include "backends/cpu/tile_program.h"
+#include "backends/cpu/tiles/tile_grid.h"
+#include "backends/cpu/tiles/tile_program.h"
 
 namespace nk::cpu {
 namespace {

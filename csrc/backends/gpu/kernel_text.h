@@ -7,7 +7,7 @@
 
 namespace nk {
 
-// A file embedded at build time, by its path in the repository: "kernels_wgsl/map.wgsl".
+// A file embedded at build time, by its path in the repository: "kernels_wgsl/maps/map.wgsl".
 std::string_view kernel_file(std::string_view path);
 // The text of every embedded file whose path starts with `prefix`.
 std::vector<std::string_view> kernel_files_under(std::string_view prefix);

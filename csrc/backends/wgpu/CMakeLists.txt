@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 numkern_add_backend_objects(numkern_wgpu ${sources})
 target_include_directories(numkern_wgpu SYSTEM PUBLIC ${WGPU_INCLUDE_DIR})
 

@@ -1,6 +1,6 @@
 #include "backends/wgpu/entry.h"
 
-#include "backends/wgpu/runtime.h"
+#include "backends/wgpu/runtime/runtime.h"
 
 namespace nk::wgpu {
 

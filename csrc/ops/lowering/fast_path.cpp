@@ -1,6 +1,6 @@
 #include "ops/lowering/fast_path.h"
 
-#include "backends/cpu/brief.h"
+#include "backends/cpu/fast_path.h"
 #include "core/runtime/profile.h"
 #include "graph/record/recorder.h"
 #include "ops/live/live.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/wgpu/runtime.h"
+#include "backends/wgpu/runtime/runtime.h"
 #include "core/support/error.h"
 
 namespace nk::wgpu {

@@ -6,7 +6,7 @@
 #include "backends/cpu/conv/loops.h"
 #include "backends/cpu/conv/stencil.h"
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/thread_pool.h"
 
 namespace nk::cpu {
 namespace {

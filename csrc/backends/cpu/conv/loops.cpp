@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/conv/block.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/thread_pool.h"
 
 namespace nk::cpu {
 namespace {

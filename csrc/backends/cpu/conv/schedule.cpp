@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "backends/cpu/conv/transfer.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/thread_pool.h"
 
 namespace nk::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/thread_pool.h"
 
 namespace nk::cpu {
 namespace {

@@ -7,7 +7,7 @@
 #include "backends/cpu/gemm/loops.h"
 #include "backends/cpu/gemm/microkernels.h"
 #include "backends/cpu/gemm/pack.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/thread_pool.h"
 #include "core/runtime/backend.h"
 #include "core/support/error.h"
 

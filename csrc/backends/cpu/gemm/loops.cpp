@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/thread_pool.h"
 #include "core/dims.h"
 
 // From the outside in: blocks of the output, which are the tasks; blocks of depth; passes, for each

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "backends/cpu/kernel_set.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/runtime/thread_pool.h"
 #include "core/dims.h"
 
 namespace nk::cpu {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/cpu/fused.h"
 #include "backends/cpu/simd/streaming.h"
 #include "backends/cpu/simd/vector.h"
+#include "backends/cpu/tiles/fused.h"
 
 // A normalisation and its gradient are common, and so light that dispatching their steps would set
 // their pace. Code of these two forms runs as a plain loop instead, with the same roundings.

@@ -1,4 +1,4 @@
-#include "backends/cpu/fused.h"
+#include "backends/cpu/tiles/fused.h"
 
 #include <algorithm>
 #include <functional>

@@ -4,8 +4,8 @@
 #include <type_traits>
 
 #include "backends/cpu/kernel_set.h"
-#include "backends/cpu/narrowing.h"
 #include "backends/cpu/simd/native.h"
+#include "backends/cpu/tiles/narrowing.h"
 
 // Block functions for bools, and for integers of one and two bytes in their own width.
 namespace nk::cpu::NK_ISA::narrow {

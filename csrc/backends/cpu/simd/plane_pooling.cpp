@@ -3,10 +3,10 @@
 #include <limits>
 #include <utility>
 
+#include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/native.h"
 #include "backends/cpu/simd/prefetch.h"
-#include "backends/cpu/workspace.h"
 
 // The gradient of a max pool that halves the width, with vectors along the rows of one channel. It
 // notes which place wins each window, and each pixel then collects from the windows that it won.

@@ -4,9 +4,9 @@
 #include <limits>
 #include <type_traits>
 
+#include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/folding.h"
-#include "backends/cpu/workspace.h"
 #include "core/support/error.h"
 
 // Every reduction but the float sums.

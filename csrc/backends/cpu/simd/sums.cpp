@@ -3,9 +3,9 @@
 #include <functional>
 #include <type_traits>
 
+#include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/totals.h"
-#include "backends/cpu/workspace.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {

@@ -14,7 +14,7 @@ constexpr std::int64_t power_of_two_above(std::int64_t value) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
 }
 
-// How an operand's elements lie along the lanes of a pack, as in kernels_cuda/pack.cuh.
+// How an operand's elements lie along the lanes of a pack, as in kernels_cuda/access/pack.cuh.
 enum class Access : std::uint8_t { packed, repeated, strided, staged };
 std::string_view to_text(Access access);
 

@@ -20,7 +20,7 @@ void plan_steps(Plan& plan, const Gather& gather, const Views& operands) {
   constexpr std::int64_t kUnroll = 4;
 
   const Reach span = reach(source.shape, source.strides);
-  KernelBuilder kernel("gather", operands,
+  KernelBuilder kernel("maps/gather", operands,
                        span.highest - span.lowest +
                            gather.extent * std::max<std::int64_t>(std::abs(gather.stride), 1));
   // Elements are only moved, so dtypes of one size share a kernel.

@@ -72,7 +72,7 @@ void KernelBuilder::define_program(std::string_view name, const Program& program
   for (std::size_t i = 0; i < program.outputs.size(); ++i) {
     statements += text("out.x", i, ".set(lane, v", program.outputs[i], ");\n");
   }
-  define(name, substitute(kernel_file("kernels_cuda/program.cuh"),
+  define(name, substitute(kernel_file("kernels_cuda/maps/program.cuh"),
                           {{"name", text(name)}, {"statements", statements}}));
 }
 
@@ -147,7 +147,7 @@ KernelCall KernelBuilder::finish(Extent2 grid, Extent2 block) {
          8 * (1 + call_.operands.size() + call_.scalar_count + call_.constants.size()));
   std::set<std::string_view> included;
   call_.source = substitute(expand_includes(call_.name + ".cu", included), values_);
-  call_.name.insert(0, "nk_");
+  call_.name.replace(0, call_.name.rfind('/') + 1, "nk_");
   return std::move(call_);
 }
 

@@ -15,8 +15,9 @@ namespace nk::cuda {
 inline constexpr std::int64_t kWarpThreads = 32;
 inline constexpr std::int64_t kBlockThreads = 256;
 
-// Makes a KernelCall of kernels_cuda/<name>.cu, whose entry point is nk_<name>. `define` fills the
-// source's ${placeholders}, and `push` appends to its Parameters, in the order of their members.
+// Makes a KernelCall of kernels_cuda/<folder>/<name>.cu, whose entry point is nk_<name>. `define`
+// fills the source's ${placeholders}, and `push` appends to its Parameters, in the order of their
+// members.
 class KernelBuilder {
  public:
   // Index is int32 if that holds each operand's positions and offsets, and `other_reach`.
@@ -26,9 +27,9 @@ class KernelBuilder {
   void define(std::string_view placeholder, const T& value) {
     values_[std::string(placeholder)] = text(value);
   }
-  // Defines the placeholder as a function of that name: see kernels_cuda/program.cuh.
+  // Defines the placeholder as a function of that name: see kernels_cuda/maps/program.cuh.
   void define_program(std::string_view name, const Program& program);
-  // Defines the lists of kernels_cuda/operands.cuh.
+  // Defines the lists of kernels_cuda/access/operands.cuh.
   void define_operands(std::size_t output_count, const std::vector<Access>& accesses);
   void use_scalars(std::size_t count);
   // Passes one more address after the operands'.

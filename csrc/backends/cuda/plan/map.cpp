@@ -51,7 +51,7 @@ KernelCall tiled_map(const Program& program, const Views& operands, std::size_t 
     for (Dims& per_tile : strides) per_tile[axis] *= side;
   }
 
-  KernelBuilder kernel("tiled_map", operands);
+  KernelBuilder kernel("maps/tiled_map", operands);
   kernel.define("rank", shape.size());
   kernel.define("tile", side);
   kernel.define_operands(program.outputs.size(), accesses);
@@ -84,7 +84,7 @@ KernelCall linear_map(const Program& program, const Views& operands) {
   std::vector<Access> accesses;
   for (const View& operand : operands) accesses.push_back(access_along(operand, last, lanes));
 
-  KernelBuilder kernel("map", operands);
+  KernelBuilder kernel("maps/map", operands);
   kernel.define("rank", shape.size());
   kernel.define("lanes", lanes);
   kernel.define("unroll", unroll);

@@ -50,7 +50,7 @@ MultiplyAdds plan_multiply_adds(const Target& target) {
   constexpr std::int64_t kChains = 8;
   constexpr std::int64_t kRounds = 1 << 15;
   const std::int64_t blocks = 16 * target.processors;
-  KernelBuilder kernel("multiply_adds", {});
+  KernelBuilder kernel("maps/multiply_adds", {});
   kernel.define("chains", kChains);
   kernel.use_scalars(1);
   kernel.push(kRounds);

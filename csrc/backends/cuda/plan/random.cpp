@@ -39,7 +39,7 @@ void plan_steps(Plan& plan, const Random& random, const Views& operands) {
     words += text("X(x", operands.size() - 1 + word, ", ", word, ") ");
   }
 
-  KernelBuilder kernel("random", operands, reach(shape, random.positions).highest);
+  KernelBuilder kernel("maps/random", operands, reach(shape, random.positions).highest);
   kernel.define("rank", shape.size());
   kernel.define("lanes", lanes);
   kernel.define("per_block", per_block);

@@ -19,7 +19,7 @@ constexpr std::int64_t kStateBytesPerThread = 32;
 // A block that would take fewer steps does not repay the merging of its partial states.
 constexpr std::int64_t kFewestStepsPerBlock = 2;
 
-// A type of kernels_cuda/reductions.cuh or reduction_pairs.cuh.
+// A type of kernels_cuda/reductions/reductions.cuh or reduction_pairs.cuh.
 struct State {
   std::string_view name;
   // How many values of the accumulator's dtype it holds, a position counting as one.
@@ -117,7 +117,7 @@ void add_reduction(Plan& plan, const State& state, const Program& element, const
   }
   for (const View& input : inputs) accesses.push_back(access_along(input, lane_axis, lanes));
 
-  KernelBuilder kernel("reduce", operands);
+  KernelBuilder kernel("reductions/reduce", operands);
   std::optional<Slot> partials;
   if (splits > 1) {
     partials = plan.add_scratch(blocks * splits * teams_per_block * kept_lanes * state_bytes);

@@ -53,7 +53,7 @@ void add_sweep(Plan& plan, const Views& operands, const Layout& layout, const Vi
   };
   const DType wrapping = output.dtype == DType::int32 ? DType::uint32 : DType::uint64;
 
-  KernelBuilder kernel("scan", operands);
+  KernelBuilder kernel("reductions/scan", operands);
   kernel.add_buffer(totals != nullptr ? std::optional(totals->slot) : std::nullopt);
   kernel.define("value", is_float(output.dtype) ? output.dtype : wrapping);
   kernel.define("rank", last);

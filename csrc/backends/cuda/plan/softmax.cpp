@@ -81,7 +81,7 @@ void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands) {
   const std::int64_t cluster_blocks = ceil_div(members, team);
   const std::int64_t teams_per_block = threads / team;
 
-  KernelBuilder kernel("softmax", operands);
+  KernelBuilder kernel("reductions/softmax", operands);
   kernel.define("element", input.dtype);
   kernel.define("real", real);
   kernel.define("threads", threads);

@@ -11,7 +11,7 @@ class KernelCommand final : public Command {
  public:
   KernelCommand(const Context& context, ModuleCache& modules, KernelCall call)
       : context_(context), module_(modules.load(call.source, call.name)), call_(std::move(call)) {
-    // See kernels_cuda/early_start.cuh.
+    // See kernels_cuda/library/early_start.cuh.
     may_start_early_ = context.properties().capability >= 90 &&
                        call_.source.find("wait_for_earlier_kernels();") != std::string::npos;
     std::string().swap(call_.source);

@@ -1,0 +1,22 @@
+#include "backends/cpu/fast_path.h"
+
+#include <array>
+
+#include "backends/cpu/kernel_set.h"
+
+namespace nk::cpu {
+
+void apply_briefly(ScalarOp op, DType dtype, void* result, BriefOperand x1, BriefOperand x2,
+                   std::int64_t count) {
+  const unsigned uniform = x1.data == nullptr ? 1 : x2.data == nullptr ? 2 : 0;
+  std::array<std::uint64_t, kUniformCopies> copies;
+  if (uniform != 0) {
+    BriefOperand& scalar = uniform == 1 ? x1 : x2;
+    const std::uint64_t bits = scalar.value.bits;
+    copies.fill(itemsize(dtype) == sizeof bits ? bits : bits << 32 | bits);
+    scalar.data = copies.data();
+  }
+  kernel_set().find_apply(op, dtype)(result, x1.data, x2.data, nullptr, count, uniform);
+}
+
+}  // namespace nk::cpu

@@ -1,0 +1,153 @@
+#include "backends/cpu/tiles/narrowing.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace nk::cpu {
+namespace {
+
+using Kind = Instruction::Kind;
+
+// Bounds the depth of recursion, and keeps the new values' numbers within a ValueId.
+constexpr std::size_t kLongestProgram = 512;
+
+int count_of_arguments(const Instruction& instruction) {
+  switch (instruction.kind) {
+    case Kind::cast: return 1;
+    case Kind::select: return 3;
+    case Kind::apply: return info(instruction.op).arity;
+    default: return 0;
+  }
+}
+
+// Whether the integer dtype `wide` has every value of `dtype`.
+bool holds(DType wide, DType dtype) {
+  return is_integer(wide) && !is_float(dtype) && promote(wide, dtype) == wide;
+}
+
+// Writes the new program on demand, so that a wide value that nothing needs is never computed.
+class Narrower {
+ public:
+  explicit Narrower(const Program& program) : old_(program) {
+    for (const Instruction& instruction : program.instructions) {
+      const ValueId* args = instruction.args.data();
+      is_invariant_.push_back(instruction.kind != Kind::input && instruction.kind != Kind::index &&
+                              std::all_of(args, args + count_of_arguments(instruction),
+                                          [&](ValueId arg) { return is_invariant_[arg]; }));
+    }
+  }
+
+  Program finish() && {
+    for (const ValueId output : old_.outputs) new_.outputs.push_back(exact(output));
+    return std::move(new_);
+  }
+
+ private:
+  ValueId exact(ValueId value) { return as(value, old_.dtype_of(value)); }
+
+  // The old value, cast to its own dtype or to a narrow one.
+  ValueId as(ValueId value, DType dtype) {
+    if (const auto known = made_.find({value, dtype}); known != made_.end()) return known->second;
+    const std::optional<ValueId> narrow = is_narrow(dtype) ? in_width(value, dtype) : std::nullopt;
+    const ValueId result = narrow                          ? *narrow
+                           : dtype == old_.dtype_of(value) ? copy(value)
+                                                           : new_.cast(exact(value), dtype);
+    return made_[{value, dtype}] = result;
+  }
+
+  // The low bits of an integer, if they can be had without the others.
+  std::optional<ValueId> in_width(ValueId value, DType dtype) {
+    Instruction step = old_.instructions[value];
+    if (!is_integer(step.dtype) || itemsize(step.dtype) < itemsize(dtype) || is_invariant_[value])
+      return std::nullopt;
+    const auto [x, y, z] = step.args;
+    if (step.kind == Kind::cast && !is_float(old_.dtype_of(x))) return as(x, dtype);
+    if (step.kind == Kind::select)
+      return push({Kind::select, dtype, {}, {exact(x), as(y, dtype), as(z, dtype)}});
+    if (step.kind != Kind::apply) return std::nullopt;
+    if (wraps(step.op)) {
+      for (int i = 0; i < count_of_arguments(step); ++i) step.args[i] = as(step.args[i], dtype);
+      step.dtype = dtype;
+      return push(step);
+    }
+    return compares(step.op) ? comparison(step, dtype, dtype) : std::nullopt;
+  }
+
+  ValueId copy(ValueId value) {
+    Instruction step = old_.instructions[value];
+    if (step.kind == Kind::apply && info(step.op).rule == TypeRule::comparison) {
+      for (const DType dtype : {DType::uint8, DType::int8, DType::uint16, DType::int16}) {
+        if (const auto narrow = comparison(step, dtype, DType::bool_)) return *narrow;
+      }
+    }
+    // A cast need not go through a wider integer.
+    if (step.kind == Kind::cast) step.args[0] = before_widening(step.args[0]);
+    for (int i = 0; i < count_of_arguments(step); ++i) step.args[i] = exact(step.args[i]);
+    return step.kind == Kind::cast ? new_.cast(step.args[0], step.dtype) : push(step);
+  }
+
+  // Nothing unless each argument fits `dtype`, but for one that is the same for all elements.
+  std::optional<ValueId> comparison(const Instruction& step, DType dtype, DType result) {
+    const auto fits = [&](ValueId arg) {
+      return !is_invariant_[arg] && holds(dtype, old_.dtype_of(before_widening(arg)));
+    };
+    const ValueId x = step.args[0];
+    const ValueId y = step.args[1];
+    const DType wide = old_.dtype_of(x);
+    const ValueId other = fits(x) ? y : x;
+    if (!holds(wide, dtype) || !(fits(x) || fits(y)) || !(fits(other) || is_invariant_[other]))
+      return std::nullopt;
+    const ValueId narrow = push({Kind::apply, result, step.op, {as(x, dtype), as(y, dtype)}});
+    if (fits(other)) return narrow;
+
+    // A scalar is known only at run time, and may be out of range. Every value in range then
+    // compares with it alike, its own low bits included. Only the last choice is for each element.
+    const ValueId scalar = exact(other);
+    const ValueId wrapped = new_.cast(as(other, dtype), wide);
+    const ValueId in_range = push({Kind::apply, DType::bool_, ScalarOp::equal, {wrapped, scalar}});
+    Instruction outside = step;
+    outside.args = {other == x ? scalar : wrapped, other == x ? wrapped : scalar};
+    const ValueId verdict = push(outside);
+    if (result == DType::bool_)
+      return push({Kind::select, result, {}, {in_range, narrow, verdict}});
+    // A maximum or a minimum is then either the scalar or the element.
+    const ValueId wins = push({Kind::apply, DType::bool_, ScalarOp::equal, {verdict, scalar}});
+    const ValueId winner =
+        push({Kind::select, dtype, {}, {wins, as(other, dtype), as(other == x ? y : x, dtype)}});
+    return push({Kind::select, dtype, {}, {in_range, narrow, winner}});
+  }
+
+  // The same number, in the dtype that it had first.
+  ValueId before_widening(ValueId value) const {
+    const Instruction& step = old_.instructions[value];
+    const bool widens = step.kind == Kind::cast && holds(step.dtype, old_.dtype_of(step.args[0]));
+    return widens ? before_widening(step.args[0]) : value;
+  }
+
+  ValueId push(const Instruction& instruction) {
+    new_.instructions.push_back(instruction);
+    return static_cast<ValueId>(new_.instructions.size() - 1);
+  }
+
+  const Program& old_;
+  Program new_;
+  // By old value: whether it comes from scalars alone.
+  std::vector<bool> is_invariant_;
+  std::map<std::pair<ValueId, DType>, ValueId> made_;
+};
+
+}  // namespace
+
+Program narrowed(const Program& program) {
+  const auto is_narrow_value = [](const Instruction& step) { return is_narrow(step.dtype); };
+  // A step that faults must run even if nothing uses its value.
+  if (std::ranges::none_of(program.instructions, is_narrow_value) || program.may_fault() ||
+      program.instructions.size() > kLongestProgram)
+    return program;
+  return Narrower(program).finish();
+}
+
+}  // namespace nk::cpu

@@ -1,0 +1,32 @@
+#include "backends/wgpu/plan/kernels.h"
+#include "backends/wgpu/shader/axes.h"
+
+namespace nk::wgpu {
+
+void add_steps(Plan& plan, const Gather& gather) {
+  const View& output = plan.outputs[0];
+  const View& source = plan.inputs[0];
+  const View& indices = plan.inputs[1];
+  const std::int64_t count = element_count(output.shape);
+  const std::int64_t lanes = count >= kSmallWork && count % 4 == 0 ? 4 : 1;
+  if (gather.extent > kMaxElements) {
+    fail<UnsupportedError>("take: an axis of ", gather.extent, " elements is past the ",
+                           kMaxElements, " that wgpu can index");
+  }
+
+  Shader shader(plan);
+  Axes axes(shader, "all", output.shape, 0, output.shape.size(), count < kSmallWork ? 3 : 1);
+  axes.write("output", output, lanes);
+  axes.read("indices", indices, lanes);
+  axes.locate("source", source);
+  shader.read("source", source);
+  shader.parameter("extent", gather.extent);
+  shader.parameter("stride", gather.stride);
+  shader.report_faults();
+  shader.include("maps/gather.wgsl", {{"lanes", digits(lanes)},
+                                      {"labels", digits(gather.labels)},
+                                      {"wide", digits(indices.dtype == DType::int64)}});
+  shader.dispatch(ceil_div(count, lanes * kWorkgroupSize));
+}
+
+}  // namespace nk::wgpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "backends/wgpu/plan/images/images.h"
+#include "backends/wgpu/plan/products/gemm_tile.h"
+
+// A convolution as the matrix products of kernels_wgsl/images/convolution_tiles.wgsl.
+
+namespace nk::wgpu {
+
+// The kernel works out a data gradient's phases in 32 bits.
+inline constexpr std::int64_t kLongestTiledStride = 65535;
+
+// Its m counts the channels of a group, and its k is the longest of any phase.
+ProductShape tiled_product(const Plan& plan, const Convolution& convolution);
+
+void add_tiles(Plan& plan, const Convolution& convolution, const Destination& destination);
+
+}  // namespace nk::wgpu

@@ -1,0 +1,115 @@
+#include "backends/wgpu/plan/images/images.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "backends/wgpu/plan/kernels.h"
+#include "core/support/error.h"
+
+namespace nk::wgpu {
+namespace {
+
+void permute(Destination& destination, const Dims& axes) {
+  destination.output = permuted(destination.output, axes);
+  if (destination.bias) destination.bias = permuted(*destination.bias, axes);
+}
+
+}  // namespace
+
+ConvolutionOperands name_operands(const Plan& plan, Convolution::Pass pass) {
+  using Pass = Convolution::Pass;
+  if (pass == Pass::forward) return {plan.inputs[0], plan.inputs[1], plan.outputs[0]};
+  if (pass == Pass::backward_data) return {plan.outputs[0], plan.inputs[1], plan.inputs[0]};
+  return {plan.inputs[1], plan.outputs[0], plan.inputs[0]};
+}
+
+View permuted(View view, const Dims& axes) {
+  view.shape = select(view.shape, axes);
+  view.strides = select(view.strides, axes);
+  return view;
+}
+
+bool fits_a_block(const Plan& plan, const View& view) {
+  return element_count(view.shape) <=
+         static_cast<std::int64_t>(plan.runtime.largest_block()) / itemsize(view.dtype);
+}
+
+View dense_copy(Plan& plan, const View& view, const Dims& order) {
+  const View source = permuted(view, order);
+  const View copy = plan.add_scratch(source.dtype, source.shape);
+  // A map takes its operands from the plan.
+  auto outputs = std::exchange(plan.outputs, {copy});
+  auto inputs = std::exchange(plan.inputs, {source});
+  add_steps(plan, Map{cast_program(copy.dtype, copy.dtype)});
+  plan.outputs = std::move(outputs);
+  plan.inputs = std::move(inputs);
+  return permuted(copy, inverse_order(order));
+}
+
+std::size_t most_staged_bytes(const Plan& plan) {
+  // A run must keep a card busy, where a software adapter does better within its caches.
+  const std::size_t bytes = plan.runtime.context.adapter().info.is_software ? 4 << 20 : 128 << 20;
+  return std::min(bytes, plan.runtime.largest_block());
+}
+
+std::size_t fastest_axis(const View& view) {
+  std::size_t fastest = 3;
+  for (std::size_t axis = 3; axis-- > 0;) {
+    const std::int64_t stride = std::abs(view.strides[axis]);
+    const std::int64_t least = std::abs(view.strides[fastest]);
+    if (stride != 0 && (least == 0 || stride < least)) fastest = axis;
+  }
+  return fastest;
+}
+
+bool has_packed_rows(const View& view) {
+  const Dims& strides = view.strides;
+  return view.aligned && strides[3] == 1 &&
+         (view.shape[3] | strides[0] | strides[1] | strides[2]) % 4 == 0;
+}
+
+void declare_pair(Shader& shader, const std::string& name, Pair value, bool fixed) {
+  const auto spell = [&](std::size_t axis) {
+    if (fixed) return text(static_cast<std::uint32_t>(value[axis]), "u");
+    shader.parameter(text(name, axis), value[axis]);
+    return text("params.", name, axis);
+  };
+  shader.include("images/pair.wgsl", {{"name", name}, {"height", spell(0)}, {"width", spell(1)}});
+}
+
+void declare_tensor(Shader& shader, const std::string& name, const View& view) {
+  for (std::size_t axis = 0; axis < 4; ++axis) {
+    shader.parameter(text(name, "_stride", axis), view.strides[axis]);
+  }
+  shader.include("images/tensor.wgsl", {{"name", name}, {"T", wgsl_type(view.dtype)}});
+}
+
+void read_tensor(Shader& shader, const std::string& name, const View& view) {
+  declare_tensor(shader, name, view);
+  shader.read(name, view);
+}
+
+void split_sums(Plan& plan, Destination destination, const Dims& order, std::int64_t splits,
+                const std::function<void(const Destination&)>& add_step) {
+  permute(destination, order);
+  split_sums(plan, destination, splits, [&](Destination sums) {
+    permute(sums, inverse_order(order));
+    add_step(sums);
+  });
+}
+
+void check_term_count(std::int64_t terms) {
+  if (terms > kMaxElements) {
+    fail<UnsupportedError>(terms, " terms for one output are past the ", kMaxElements,
+                           " that wgpu can index");
+  }
+}
+
+Dims inverse_order(const Dims& order) {
+  Dims inverse = order;
+  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<std::int64_t>(i);
+  return inverse;
+}
+
+}  // namespace nk::wgpu

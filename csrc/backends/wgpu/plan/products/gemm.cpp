@@ -1,0 +1,123 @@
+#include "backends/wgpu/plan/products/gemm.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "backends/wgpu/plan/kernels.h"
+#include "backends/wgpu/plan/products/gemm_tile.h"
+#include "backends/wgpu/shader/axes.h"
+
+namespace nk::wgpu {
+namespace {
+
+// Up to these, a tile would be mostly empty, or take longer to start than the sums take.
+constexpr std::int64_t kFewOutputs = 32;
+constexpr std::int64_t kFewMultiplies = 1 << 16;
+
+// Axis 0 or 1 of the matrices in a view.
+std::size_t matrix_axis(const View& view, std::size_t axis) { return view.shape.size() - 2 + axis; }
+std::int64_t extent(const View& view, std::size_t axis) {
+  return view.shape[matrix_axis(view, axis)];
+}
+std::int64_t stride(const View& view, std::size_t axis) {
+  return view.strides[matrix_axis(view, axis)];
+}
+
+// The matrix axis along which elements lie closest without being the same.
+std::size_t fast_axis(const View& view) {
+  if (stride(view, 0) == 0) return 1;
+  return stride(view, 1) != 0 && std::abs(stride(view, 1)) <= std::abs(stride(view, 0)) ? 1 : 0;
+}
+
+// Declares the functions of kernels_wgsl/products/gemm_matrix.wgsl, and quads along `axis`. Returns
+// the lanes that one access can cover.
+std::int64_t declare_matrix(Shader& shader, Axes& batch, const std::string& name, const View& view,
+                            std::size_t axis) {
+  bool packed = view.aligned && stride(view, axis) == 1 && extent(view, axis) % 4 == 0;
+  for (std::size_t other = 0; other < view.shape.size(); ++other) {
+    const bool is_walked = other == matrix_axis(view, axis);
+    packed = packed && (is_walked || view.shape[other] == 1 || view.strides[other] % 4 == 0);
+  }
+  batch.locate(name, view);
+  shader.parameter(name + "_stride0", stride(view, 0));
+  shader.parameter(name + "_stride1", stride(view, 1));
+  shader.include("products/gemm_matrix.wgsl", {{"name", name}});
+  return declare_quads(shader, name, view.dtype, axis, packed);
+}
+
+// `a` is (m, k) and `b` is (n, k).
+void add_tiles(Plan& plan, const Destination& destination, const ProductShape& shape, const View& a,
+               const View& b) {
+  const Context& context = plan.runtime.context;
+  const Tile tile = choose_tile(context, compute_dtype(a.dtype), shape, Fetch::strided);
+  const std::int64_t chunk = choose_chunk(context, tile, compute_dtype(a.dtype), shape);
+  const std::int64_t splits = ceil_div(shape.k, chunk);
+  split_sums(plan, destination, splits, [&](const Destination& sums) {
+    Shader shader(plan);
+    Axes batch(shader, "batch", a.shape, 0, a.shape.size() - 2);
+    shader.write("output", sums.output, declare_matrix(shader, batch, "output", sums.output, 1));
+    shader.read("a", a, declare_matrix(shader, batch, "a", a, fast_axis(a)));
+    shader.read("b", b, declare_matrix(shader, batch, "b", b, fast_axis(b)));
+    if (sums.bias) {
+      shader.read("bias", *sums.bias, declare_matrix(shader, batch, "bias", *sums.bias, 1));
+    }
+    shader.parameter("m", shape.m);
+    shader.parameter("n", shape.n);
+    shader.parameter("k", shape.k);
+    shader.parameter("chunk", chunk);
+    declare_tile(shader, context, tile, a.dtype, chunk, fast_axis(a) == 1, fast_axis(b) == 1);
+    sums.declare_finish(shader);
+    shader.include("products/gemm.wgsl", {{"biased", digits(sums.bias.has_value())},
+                                          {"accumulate", digits(sums.accumulates())}});
+    shader.dispatch(tile.count(shape) * splits);
+  });
+}
+
+// A (rows, k) operand, repeated along the columns of `output`.
+Factor as_factor(View view, const View& output) {
+  const std::int64_t step = std::exchange(view.strides.back(), 0);
+  view.shape = output.shape;
+  return {view, step};
+}
+
+}  // namespace
+
+View transposed(View view) {
+  std::swap(view.shape[matrix_axis(view, 0)], view.shape.back());
+  std::swap(view.strides[matrix_axis(view, 0)], view.strides.back());
+  return view;
+}
+
+void add_product(Plan& plan, Destination destination, View a, View b) {
+  View& output = destination.output;
+  b = transposed(b);
+  // Both kernels store along rows, so a column-major result is computed as its transpose.
+  if (fast_axis(output) == 0) {
+    std::swap(a, b);
+    output = transposed(output);
+    if (destination.bias) destination.bias = transposed(*destination.bias);
+  }
+
+  const std::int64_t m = extent(a, 0);
+  const std::int64_t n = extent(b, 0);
+  const std::int64_t k = extent(a, 1);
+  const std::int64_t outputs = element_count(output.shape);
+  if (k > kMaxElements) {
+    fail<UnsupportedError>("a sum of ", k, " products is past the ", kMaxElements,
+                           " that wgpu can index");
+  }
+  if (m > 1 && n > 1 && m * n > kFewOutputs && outputs > kFewMultiplies / k) {
+    return add_tiles(plan, destination, {outputs / (m * n), m, n, k}, a, b);
+  }
+  Factor columns = as_factor(b, transposed(output));
+  columns.view = transposed(columns.view);
+  add_sums(plan, destination, k, as_factor(a, output), columns);
+}
+
+void add_steps(Plan& plan, const Gemm& gemm) {
+  Destination destination{plan.outputs[0], std::nullopt, gemm};
+  if (plan.inputs.size() > 2) destination.bias = plan.inputs[2];
+  add_product(plan, destination, plan.inputs[0], plan.inputs[1]);
+}
+
+}  // namespace nk::wgpu

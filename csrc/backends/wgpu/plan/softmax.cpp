@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <cstdlib>
+
+#include "backends/gpu/softmax_passes.h"
+#include "backends/wgpu/plan/kernels.h"
+#include "backends/wgpu/plan/reduce.h"
+#include "backends/wgpu/shader/program_text.h"
+#include "backends/wgpu/shader/team.h"
+
+namespace nk::wgpu {
+namespace {
+
+// Values that each thread holds.
+constexpr std::int64_t kUsualHeld = 16;
+constexpr std::int64_t kMostHeld = 32;
+// Enough threads side by side to use what a memory access fetches.
+constexpr std::int64_t kNeighbours = 8;
+// With fewer columns side by side, two passes over memory are faster than one.
+constexpr std::int64_t kColumns = 16;
+
+struct Layout {
+  Team team;
+  std::int64_t lanes;
+  // Loads by each thread.
+  std::int64_t loads;
+  bool is_small;
+};
+
+Layout choose_layout(const View& input) {
+  const std::int64_t length = input.shape.back();
+  const std::int64_t count = element_count(input.shape);
+  if (count < kSmallWork) {
+    const std::int64_t size = std::min(power_of_two_above(length), kWorkgroupSize);
+    return {{size, false}, 1, power_of_two_above(ceil_div(length, size)), true};
+  }
+  const std::size_t last_row_axis = input.shape.size() - 2;
+  const bool by_column = input.shape[last_row_axis] >= kNeighbours &&
+                         std::abs(input.strides[last_row_axis]) < std::abs(input.strides.back());
+  const std::int64_t wide = std::min<std::int64_t>(vector_lanes({&input, 1}), 4);
+  const std::int64_t lanes = !by_column && length % wide == 0 ? wide : 1;
+
+  const std::int64_t least = by_column ? 1 : std::min(kNeighbours, length / lanes);
+  const std::int64_t most = by_column ? kWorkgroupSize / kColumns : kWorkgroupSize;
+  const std::int64_t size = power_of_two_above(
+      std::clamp(ceil_div(length, by_column ? kMostHeld : kUsualHeld), least, most));
+  const std::int64_t held = std::min(ceil_div(length, size), kMostHeld);
+  const std::int64_t loads = power_of_two_above(ceil_div(held, lanes));
+  return {{size, by_column}, lanes, loads, false};
+}
+
+void add_rows(Plan& plan, const Softmax& softmax, const Layout& layout) {
+  const View& input = plan.inputs[0];
+  const DType dtype = compute_dtype(input.dtype);
+  const std::size_t axis = input.shape.size() - 1;
+  const std::int64_t rows = element_count(input.shape) / input.shape.back();
+
+  Shader shader(plan);
+  Axes row_axes(shader, "rows", input.shape, 0, axis, layout.is_small ? 2 : 1);
+  Axes along(shader, "along", input.shape, axis, axis + 1);
+  along.read("input", input, layout.lanes);
+  row_axes.locate("input", input);
+  along.write("output", plan.outputs[0], layout.lanes);
+  row_axes.locate("output", plan.outputs[0]);
+  shader.scalar("alpha", 0, dtype);
+  shader.scalar("beta", 1, dtype);
+  const bool subgroups = shader.features().subgroups && !layout.is_small;
+  layout.team.declare(shader, subgroups);
+  Team::declare_fold(shader, "larger", wgsl_type(dtype), subgroups);
+  Team::declare_fold(shader, function_for(ScalarOp::add, dtype), wgsl_type(dtype), subgroups);
+  shader.include("reductions/softmax.wgsl", {{"dtype", text(input.dtype)},
+                                             {"T", wgsl_type(dtype)},
+                                             {"exp", function_for(ScalarOp::exp, dtype)},
+                                             {"log", function_for(ScalarOp::log, dtype)},
+                                             {"lanes", digits(layout.lanes)},
+                                             {"loads", digits(layout.loads)},
+                                             {"logarithm", digits(softmax.logarithm)},
+                                             {"accumulate", digits(softmax.accumulate)}});
+  shader.dispatch(ceil_div(rows, layout.team.per_workgroup()));
+}
+
+// A map works on the plan's own operands, so these stand in for them meanwhile.
+void add_map(Plan& plan, const Map& map, std::vector<View> inputs) {
+  std::vector<View> outputs = plan.outputs;
+  const Operation merged =
+      normalize({map, {outputs.begin(), outputs.end()}, {inputs.begin(), inputs.end()}});
+  static_cast<Operand&>(outputs[0]) = merged.outputs[0];
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    static_cast<Operand&>(inputs[i]) = merged.inputs[i];
+  }
+  plan.outputs.swap(outputs);
+  plan.inputs.swap(inputs);
+  add_steps(plan, map);
+  plan.outputs.swap(outputs);
+  plan.inputs.swap(inputs);
+}
+
+void add_passes(Plan& plan, const Softmax& softmax) {
+  const View& input = plan.inputs[0];
+  const DType real = compute_dtype(input.dtype);
+  const Dims rows(input.shape.begin(), input.shape.end() - 1);
+  const std::vector measures{plan.add_scratch(real, rows), plan.add_scratch(real, rows)};
+  add_exponentials(plan, softmax_measures(softmax, real), measures, input);
+
+  std::vector inputs{input};
+  for (View per_row : measures) {
+    per_row.shape = input.shape;
+    per_row.strides.push_back(0);
+    inputs.push_back(per_row);
+  }
+  if (softmax.accumulate) inputs.push_back(plan.outputs[0]);
+  add_map(plan, softmax_results(softmax, input.dtype), std::move(inputs));
+}
+
+}  // namespace
+
+void add_steps(Plan& plan, const Softmax& softmax) {
+  const View& input = plan.inputs[0];
+  const Layout layout = choose_layout(input);
+  if (layout.team.size * layout.loads * layout.lanes < input.shape.back()) {
+    return add_passes(plan, softmax);
+  }
+  add_rows(plan, softmax, layout);
+}
+
+}  // namespace nk::wgpu

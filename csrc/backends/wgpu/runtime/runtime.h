@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/wgpu/runtime/context.h"
+#include "backends/wgpu/runtime/pipelines.h"
+#include "backends/wgpu/runtime/stream.h"
+#include "backends/wgpu/runtime/transfers.h"
+#include "core/runtime/backend.h"
+
+namespace nk::wgpu {
+
+// The back end for one adapter.
+class Runtime final : public Backend {
+ public:
+  explicit Runtime(const Adapter& adapter, Features allowed = {});
+
+  void* allocate(std::size_t bytes) override;
+  void release(void* handle, std::size_t bytes) noexcept override;
+  std::size_t capacity() const override;
+  std::size_t largest_block() const override { return context.largest_block(); }
+
+  std::unique_ptr<Kernel> prepare(const Operation& operation) override;
+  std::size_t most_operands() const override;
+  void upload(void* handle, const void* source, std::size_t bytes) override;
+  void download(void* destination, Buffer source, std::size_t bytes) override;
+  void synchronize() override;
+  void submit_together(const std::function<void()>& launches) override;
+
+  // In ceilings.cpp.
+  void copy(void* destination, void* source, std::size_t bytes) override;
+  double run_multiply_adds() override;
+
+  Context context;
+  Pipelines pipelines{context};
+  Stream stream{context, pipelines};
+
+ private:
+  Transfers transfers_{context, stream};
+
+  std::mutex ceilings_mutex_;
+  std::unique_ptr<Kernel> copy_;
+  std::size_t copy_bytes_ = 0;
+  std::unique_ptr<Kernel> multiply_adds_;
+  Block sink_;
+};
+
+}  // namespace nk::wgpu

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "backends/wgpu/runtime/bind_groups.h"
+#include "backends/wgpu/runtime/pipelines.h"
+#include "core/operations/fault.h"
+
+namespace nk::wgpu {
+
+// Workgroups along x and y.
+using Grid = std::array<std::uint32_t, 2>;
+
+// The device's work, in order. Commands gather in one open batch, which is submitted when it is
+// full or when somebody waits. Hold `lock()` around every other method.
+class Stream {
+ public:
+  // While one lives, the open batch does not count as full. It needs no lock.
+  class Hold {
+   public:
+    explicit Hold(Stream& stream) : stream_(stream) { ++stream_.holds_; }
+    Hold(const Hold&) = delete;
+    ~Hold() { --stream_.holds_; }
+
+   private:
+    Stream& stream_;
+  };
+
+  Stream(Context& context, const Pipelines& pipelines);
+
+  // Throws DeviceError if the device cannot take work.
+  [[nodiscard]] std::unique_lock<std::mutex> lock();
+
+  // `blocks` are in the order of their bindings, without the fault record.
+  void dispatch(const Pipeline& pipeline, Blocks blocks, std::span<const std::uint32_t> parameters,
+                Grid grid);
+  // Offsets and sizes are multiples of 4.
+  void copy(Block& destination, std::size_t destination_offset, Block& source,
+            std::size_t source_offset, std::size_t bytes);
+  void write(Block& destination, std::size_t offset, const void* source, std::size_t bytes);
+
+  // If a kernel may have recorded a Fault, moves the record to the start of `destination`.
+  bool collect_fault(Block& destination);
+
+  // Submits the open batch, and returns the index of the last submission.
+  WGPUSubmissionIndex submit();
+  // As `submit`, unless the batch is so short that submitting would cost more than it did.
+  void submit_if_worthwhile();
+  void wait(WGPUSubmissionIndex submission);
+  void finish() { wait(submit()); }
+
+  // Unlike the others, takes the lock itself, and works on a lost device.
+  void release(std::unique_ptr<Block> block) noexcept;
+  // Bytes released since the device was last idle, which queued work may be keeping alive.
+  std::size_t lingering_bytes() const { return lingering_bytes_; }
+
+ private:
+  struct ExitGuard;
+
+  WGPUCommandEncoder encoder();
+  WGPUComputePassEncoder pass();
+  void end_pass();
+  void set_parameters(const Pipeline& pipeline, std::span<const std::uint32_t> parameters);
+  void count_command();
+
+  Context& context_;
+  WGPUQueue queue_;
+  std::mutex mutex_;
+  BindGroups bind_groups_;
+
+  Owned<WGPUCommandEncoder> encoder_;
+  Owned<WGPUComputePassEncoder> pass_;
+  std::uint64_t batch_ = 1;
+  int commands_ = 0;
+  std::atomic<int> holds_ = 0;
+  std::deque<WGPUSubmissionIndex> in_flight_;
+  WGPUSubmissionIndex last_submission_ = 0;
+  std::size_t lingering_bytes_ = 0;
+
+  // The open batch's parameters that are not immediates, and the buffer that they will go to.
+  std::vector<std::uint32_t> uniforms_;
+  Owned<WGPUBuffer> uniform_ring_;
+  Owned<WGPUBindGroup> uniform_group_;
+
+  Block fault_record_;
+  bool may_have_faulted_ = false;
+};
+
+}  // namespace nk::wgpu

@@ -1,0 +1,133 @@
+#include "backends/wgpu/shader/program_text.h"
+
+#include "backends/wgpu/shader/linker.h"
+#include "core/support/error.h"
+
+namespace nk::wgpu {
+namespace {
+
+using Kind = Instruction::Kind;
+
+// Spells instructions as calls into the library.
+class Speller {
+ public:
+  Speller(Shader& shader, const std::string& name, const Program& program)
+      : shader_(shader), name_(name), program_(program) {}
+
+  std::string value(ValueId id) {
+    const auto& [kind, dtype, op, args] = program_.instructions[id];
+    switch (kind) {
+      case Kind::input: return from_bits(text("x", args[0]), dtype);
+      case Kind::scalar: {
+        const std::string scalar = text(name_, "_scalar", id);
+        shader_.scalar(scalar, args[0], dtype);
+        return scalar + (stays_bits(dtype) ? "()" : "_value()");
+      }
+      case Kind::index: return cast("position", DType::uint32, dtype);
+      case Kind::cast:
+        return fence(cast(variable(args[0]), program_.dtype_of(args[0]), dtype), dtype);
+      case Kind::select:
+        return call("select",
+                    text(variable(args[2]), ", ", variable(args[1]), ", ", variable(args[0])));
+      case Kind::apply: break;
+    }
+    std::string operands = variable(args[0]);
+    if (info(op).arity == 2) operands += ", " + variable(args[1]);
+    return fence(call(function_for(op, program_.dtype_of(args[0])), operands), dtype);
+  }
+
+  std::string bits(ValueId id) const {
+    const DType dtype = program_.dtype_of(id);
+    return stays_bits(dtype) ? variable(id) : call(text("encode_", dtype), variable(id));
+  }
+
+  static std::string variable(ValueId id) { return text("v", id); }
+
+ private:
+  static std::string call(std::string_view function, std::string_view operands) {
+    return text(function, "(", operands, ")");
+  }
+
+  // Whether the adapter lacks the type, so that a value of it is a pair of words.
+  bool is_pair(DType dtype) const {
+    const Features& features = shader_.features();
+    return itemsize(dtype) == 8 && !(is_float(dtype) ? features.float64 : features.int64);
+  }
+
+  // float16 is only ever copied or cast, so it is not widened until a cast asks.
+  bool stays_bits(DType dtype) const { return dtype == DType::float16 || is_pair(dtype); }
+
+  // Each float result is fenced, so that a program rounds as its instructions would one by one.
+  std::string fence(const std::string& x, DType dtype) const {
+    return is_float(dtype) && !stays_bits(dtype) ? call("fence_" + wgsl_type(dtype), x) : x;
+  }
+
+  std::string from_bits(const std::string& bits, DType dtype) const {
+    return stays_bits(dtype) ? bits : call(text("decode_", dtype), bits);
+  }
+
+  // "pair" stands for the integer types that kernels_wgsl/library/pairs.wgsl imitates.
+  std::string type_name(DType dtype) const {
+    return wgsl_type(dtype) + (is_integer(dtype) && is_pair(dtype) ? "pair" : "");
+  }
+
+  std::string cast(const std::string& x, DType from, DType to) const {
+    if (from == to) return x;
+    if (from == DType::float16) return cast(call("decode_float16", x), DType::float32, to);
+    if (to == DType::float16) {
+      if (from == DType::float64) return call("f64_to_f16_bits", x);
+      return call("encode_float16", cast(x, from, DType::float32));
+    }
+    if (compute_dtype(to) != to) {
+      return call(text(is_float(from) ? "clamp_" : "wrap_", to), cast(x, from, DType::int32));
+    }
+    if (compute_dtype(from) == to) return x;
+    if ((is_pair(from) || is_pair(to)) && (from == DType::float64 || to == DType::float64)) {
+      fail<UnsupportedError>("this wgpu adapter has no float64, and cannot cast ", from, " to ", to,
+                             "; cast on the cpu");
+    }
+    return call(text("cast_", type_name(from), "_", type_name(to)), x);
+  }
+
+  Shader& shader_;
+  const std::string& name_;
+  const Program& program_;
+};
+
+}  // namespace
+
+std::string function_for(ScalarOp op, DType dtype) {
+  std::string function = text(op, "_", wgsl_type(dtype));
+  if (!library_defines(function)) {
+    fail<UnsupportedError>(op, " of ", dtype, " is not available on wgpu; use float32, or the cpu");
+  }
+  return function;
+}
+
+void declare_program(Shader& shader, const std::string& name, const Program& program,
+                     std::span<const View> inputs) {
+  if (program.may_fault()) shader.report_faults();
+  Speller speller(shader, name, program);
+  std::string parameters;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    parameters += text(", x", i, ": ", bits_type(inputs[i].dtype));
+  }
+  std::string statements;
+  for (std::size_t i = 0; i < program.instructions.size(); ++i) {
+    const auto id = static_cast<ValueId>(i);
+    statements += text("let ", Speller::variable(id), " = ", speller.value(id), ";\n");
+  }
+  std::string members;
+  std::string results;
+  for (std::size_t i = 0; i < program.outputs.size(); ++i) {
+    members += text("y", i, ": ", bits_type(program.dtype_of(program.outputs[i])), ",");
+    results += speller.bits(program.outputs[i]) + ",";
+  }
+  shader.include("maps/program.wgsl", {{"name", name},
+                                       {"parameters", parameters},
+                                       {"statements", statements},
+                                       {"members", members},
+                                       {"results", results}});
+}
+
+}  // namespace nk::wgpu
