@@ -38,8 +38,8 @@ verify: install
 	scripts/check_packages.sh sdist git cpp
 	scripts/check_neon.sh
 	CXX=$(CLANG) scripts/sanitize.sh thread
-	CXX=$(CLANG) scripts/sanitize.sh address -k cpu tests/robustness tests/test_table.py \
-	  tests/test_out.py tests/nn/test_conv.py tests/graphs/test_damaged_files.py
+	CXX=$(CLANG) scripts/sanitize.sh address -k cpu tests/robustness tests/functions/test_table.py \
+	  tests/functions/test_out.py tests/nn/test_conv.py tests/graphs/test_damaged_files.py
 
 install: .venv/ready
 	PATH="$(abspath $(BIN)):$$PATH" pip install -q --no-build-isolation -e ".$(EXTRAS)" \

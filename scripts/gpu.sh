@@ -26,11 +26,11 @@ sanitize() {
     jobs+=($!)
     # These reach the kernels and the forms that the benchmark does not.
     watch_kernels $tool tests python -m pytest -q --require-devices=cuda -k cuda \
-      tests/test_softmax.py::test_each_form tests/test_rearranging.py::test_take \
-      tests/test_moments.py::test_values_unlike_the_first_few tests/nn/test_large_3x3.py::test_layouts &
+      tests/math/test_softmax.py::test_each_form tests/arrays/test_rearranging.py::test_take \
+      tests/math/test_moments.py::test_values_unlike_the_first_few tests/nn/test_large_3x3.py::test_layouts &
     jobs+=($!)
     watch_kernels $tool split python -m pytest -q --require-devices=cuda -k 'cuda and eager' \
-      tests/test_split_precision.py::test_{infinity_and_nan_reach_only_their_own_results,columns_and_rows_scaled_inversely} &
+      tests/linalg/test_split_precision.py::test_{infinity_and_nan_reach_only_their_own_results,columns_and_rows_scaled_inversely} &
     jobs+=($!)
   done
   for job in "${jobs[@]}"; do wait "$job"; done
