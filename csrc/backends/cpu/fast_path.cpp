@@ -6,12 +6,12 @@
 
 namespace nk::cpu {
 
-void apply_briefly(ScalarOp op, DType dtype, void* result, BriefOperand x1, BriefOperand x2,
-                   std::int64_t count) {
+void apply_fast_path(ScalarOp op, DType dtype, void* result, FastOperand x1, FastOperand x2,
+                     std::int64_t count) {
   const unsigned uniform = x1.data == nullptr ? 1 : x2.data == nullptr ? 2 : 0;
   std::array<std::uint64_t, kUniformCopies> copies;
   if (uniform != 0) {
-    BriefOperand& scalar = uniform == 1 ? x1 : x2;
+    FastOperand& scalar = uniform == 1 ? x1 : x2;
     const std::uint64_t bits = scalar.value.bits;
     copies.fill(itemsize(dtype) == sizeof bits ? bits : bits << 32 | bits);
     scalar.data = copies.data();

@@ -7,14 +7,14 @@
 namespace nk::cpu {
 
 // Adjacent elements, or with no `data` one value that stands for them all.
-struct BriefOperand {
+struct FastOperand {
   const void* data = nullptr;
   ScalarBits value;
 };
 
 // Gives what a map of `op` alone would, on this thread and with nothing prepared. `computes_in`
 // must allow the dtype, which is not bool. A unary operation ignores `x2`.
-void apply_briefly(ScalarOp op, DType dtype, void* result, BriefOperand x1, BriefOperand x2,
-                   std::int64_t count);
+void apply_fast_path(ScalarOp op, DType dtype, void* result, FastOperand x1, FastOperand x2,
+                     std::int64_t count);
 
 }  // namespace nk::cpu

@@ -131,8 +131,8 @@ class ReduceKernel final : public Kernel {
 
   void share_out(std::int64_t work) {
     // A plain reduction of what one core's cache holds is faster still.
-    const bool is_brief = plan_.is_direct && outputs_ == 1 && work < 4 * kTaskElements;
-    runs_ = Runs(groups_.count() * parts_, is_brief ? 0 : work);
+    const bool is_small = plan_.is_direct && outputs_ == 1 && work < 4 * kTaskElements;
+    runs_ = Runs(groups_.count() * parts_, is_small ? 0 : work);
     if (parts_ == 1) return;
     const std::int64_t bytes = groups_.count() * parts_ * partials_bytes_;
     scratch_bytes.push_back(bytes);

@@ -4,9 +4,9 @@
 
 #include "backends/cuda/plan/plan.h"
 #include "backends/cuda/runtime/blas.h"
+#include "backends/cuda/runtime/capturer.h"
 #include "backends/cuda/runtime/command.h"
 #include "backends/cuda/runtime/convolutions.h"
-#include "backends/cuda/runtime/recorder.h"
 #include "backends/cuda/runtime/transfers.h"
 #include "core/support/error.h"
 
@@ -100,9 +100,9 @@ class CudaBackend final : public Backend {
     context_.raise_pending_fault();
   }
 
-  bool can_record() const override { return true; }
-  std::unique_ptr<Recording> record(const std::function<void()>& launches) override {
-    return recorder_.record(launches);
+  bool can_capture() const override { return true; }
+  std::unique_ptr<Capture> capture(const std::function<void()>& launches) override {
+    return capturer_.capture(launches);
   }
 
   void copy(void* destination, void* source, std::size_t bytes) override {
@@ -135,7 +135,7 @@ class CudaBackend final : public Backend {
   ModuleCache modules_{context_};
   Blas blas_{context_};
   Convolutions convolutions_{context_};
-  Recorder recorder_{context_};
+  Capturer capturer_{context_};
   Transfers transfers_{context_};
 };
 

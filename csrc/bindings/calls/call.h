@@ -54,15 +54,15 @@ class Call {
   // In a live call, has other arrays brought to this one's device, even if that is the host.
   void stay_with(const Array& x) { device_ = x.device(); }
 
-  // Runs `work`, which must not touch Python, without the GIL unless it is sure to be brief.
+  // Runs `work`, which must not touch Python, without the GIL unless it is sure to be quick.
   template <class Work>
   auto run(Work&& work) {
-    const GilRelease release(!device_.is_cpu() || elements_ > kBriefElements);
+    const GilRelease release(!device_.is_cpu() || elements_ > kMostElementsWithGil);
     if (has_array_ && !gives_nk_array_) return as_numpy(work);
     return work();
   }
   // For work whose size the arguments do not bound.
-  void expect_long_work() { elements_ = kBriefElements + 1; }
+  void expect_long_work() { elements_ = kMostElementsWithGil + 1; }
 
   // Runs `work` and returns its array. Where NumPy would, a 0-d result is a NumPy scalar.
   template <class Work>
@@ -80,7 +80,7 @@ class Call {
 
  private:
   // Below this, giving up the GIL would cost more than the work, and risk a long wait for it.
-  static constexpr double kBriefElements = 1 << 14;
+  static constexpr double kMostElementsWithGil = 1 << 14;
 
   struct StagedTarget {
     py::handle original;

@@ -10,11 +10,11 @@ namespace nk::python {
 namespace {
 
 bool has_little_work(const graph::Graph& graph) {
-  constexpr std::int64_t kBriefElements = 1 << 14;
+  constexpr std::int64_t kMostElementsWithGil = 1 << 14;
   std::int64_t elements = 0;
   for (const graph::Node& node : graph.nodes) {
     elements += std::max(node.outputs[0].size(), node.inputs.empty() ? 0 : node.inputs[0].size());
-    if (elements > kBriefElements) return false;
+    if (elements > kMostElementsWithGil) return false;
   }
   return true;
 }
@@ -71,7 +71,7 @@ PythonGraph::PythonGraph(graph::Graph graph, Device device, bool keeps_results,
     : Executable(std::move(graph), device, std::move(constants)),
       keeps_results(keeps_results),
       is_scalar(std::move(is_scalar)),
-      is_brief(device.is_cpu() && has_little_work(optimized())) {}
+      keeps_gil(device.is_cpu() && has_little_work(optimized())) {}
 
 py::object PythonGraph::call(const CallArrays& given, std::size_t argument_count,
                              std::span<const py::handle> scalars) const {
@@ -88,7 +88,7 @@ py::object PythonGraph::call(const CallArrays& given, std::size_t argument_count
 
   std::optional<std::vector<Array>> results;
   {
-    const GilRelease release(!is_brief);
+    const GilRelease release(!keeps_gil);
     results = run(given.arrays, values);
     for (Array& result : results && !stays ? std::span(*results) : std::span<Array>())
       result = to_device(result, kCpu);

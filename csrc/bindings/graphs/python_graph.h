@@ -45,7 +45,7 @@ struct PythonGraph : Executable {
   bool keeps_results;
   std::vector<bool> is_scalar;
   // Whether a run is sure to be over before giving up the GIL would pay.
-  bool is_brief;
+  bool keeps_gil;
 };
 
 }  // namespace nk::python

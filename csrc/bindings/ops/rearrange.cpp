@@ -24,7 +24,7 @@ std::vector<py::object> items_of(py::handle object) {
 
 // An argument broadcast to a (before, after) pair for each axis, and flattened.
 std::vector<py::object> pairs_of(const Argument& argument, std::size_t rank) {
-  const auto spread = [&](py::handle object, std::size_t count) {
+  const auto broadcast = [&](py::handle object, std::size_t count) {
     std::vector<py::object> items =
         has_items(object) ? items_of(object) : items_of(py::make_tuple(object));
     if (items.size() == 1) return std::vector(count, items[0]);
@@ -41,8 +41,8 @@ std::vector<py::object> pairs_of(const Argument& argument, std::size_t rank) {
   const bool is_nested = has_items(given) && std::ranges::any_of(items_of(given), has_items);
   std::vector<py::object> flat;
   for (const py::object& pair :
-       is_nested ? spread(given, rank) : spread(py::make_tuple(given), rank)) {
-    for (py::object& item : spread(pair, 2)) flat.push_back(std::move(item));
+       is_nested ? broadcast(given, rank) : broadcast(py::make_tuple(given), rank)) {
+    for (py::object& item : broadcast(pair, 2)) flat.push_back(std::move(item));
   }
   return flat;
 }

@@ -19,8 +19,8 @@ struct Arguments {
   std::span<const ScalarBits> scalars;
   // One uninitialised block, at offset 0, for each entry of Kernel::scratch_bytes.
   std::span<const Buffer> scratch;
-  // Empty, or what Kernel::digest made of an input that has not changed since.
-  Buffer digest;
+  // Empty, or what Kernel::prepack made of an input that has not changed since.
+  Buffer prepacked;
 };
 
 // An operation made ready to run. Several threads may launch one kernel at once, and it may be
@@ -37,17 +37,17 @@ class Kernel {
 
   // Work on one input that each launch repeats, unless it is given the outcome. Results are the
   // same either way. With 0 bytes, there is none worth keeping.
-  std::size_t digested_input = 0;
-  std::size_t digest_bytes = 0;
-  virtual void digest(Buffer /*outcome*/, Buffer /*input*/,
-                      std::span<const Buffer> /*scratch*/) const {}
+  std::size_t prepacked_input = 0;
+  std::size_t prepacked_bytes = 0;
+  virtual void prepack(Buffer /*outcome*/, Buffer /*input*/,
+                       std::span<const Buffer> /*scratch*/) const {}
 };
 
 // Launches captured with their arguments, to be queued again in one step. It may be destroyed while
 // they are still queued.
-class Recording {
+class Capture {
  public:
-  virtual ~Recording() = default;
+  virtual ~Capture() = default;
   virtual void launch() const = 0;
 };
 
@@ -71,9 +71,9 @@ class Backend : public Allocator {
   virtual void synchronize() = 0;
 
   // Captures, without running them, the launches that `launches` makes on this thread. Each kernel
-  // has run before, and outlives the recording. Null where the device refuses the capture.
-  virtual bool can_record() const { return false; }
-  virtual std::unique_ptr<Recording> record(const std::function<void()>& /*launches*/) {
+  // has run before, and outlives the capture. Null where the device refuses the capture.
+  virtual bool can_capture() const { return false; }
+  virtual std::unique_ptr<Capture> capture(const std::function<void()>& /*launches*/) {
     return nullptr;
   }
   // Runs `launches`, and hands what it queues to the device in one piece.

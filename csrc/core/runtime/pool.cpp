@@ -94,9 +94,9 @@ void Pool::set_limit(std::optional<std::size_t> bytes) {
 
 void* Pool::take_cached(std::size_t size_class) {
   const std::scoped_lock lock(mutex_);
-  std::deque<Block>& blocks = cache_[size_class];
+  std::deque<Allocation>& blocks = cache_[size_class];
   if (blocks.empty()) return nullptr;
-  const Block block = blocks.back();
+  const Allocation block = blocks.back();
   blocks.pop_back();
   stats_.cached -= block.bytes;
   stats_.in_use += block.bytes;
@@ -171,10 +171,11 @@ void Pool::trim_cache(std::size_t bytes) noexcept {
   while (true) {
     std::unique_lock lock(mutex_);
     if (stats_.cached <= bytes) return;
-    const auto oldest = std::ranges::min_element(cache_, {}, [](const std::deque<Block>& blocks) {
-      return blocks.empty() ? std::numeric_limits<std::uint64_t>::max() : blocks.front().age;
-    });
-    const Block block = oldest->front();
+    const auto oldest =
+        std::ranges::min_element(cache_, {}, [](const std::deque<Allocation>& blocks) {
+          return blocks.empty() ? std::numeric_limits<std::uint64_t>::max() : blocks.front().age;
+        });
+    const Allocation block = oldest->front();
     oldest->pop_front();
     budget_.note_eviction(oldest - cache_.begin());
     stats_.cached -= block.bytes;

@@ -46,7 +46,7 @@ class Pool {
   void set_limit(std::optional<std::size_t> bytes);
 
  private:
-  struct Block {
+  struct Allocation {
     void* handle;
     std::size_t bytes;
     // When it entered the cache, counted in releases.
@@ -72,7 +72,7 @@ class Pool {
 
   mutable ForkSafeMutex mutex_;
   // By size class, oldest first.
-  std::vector<std::deque<Block>> cache_;
+  std::vector<std::deque<Allocation>> cache_;
   CacheBudget budget_;
   MemoryStats stats_;
   std::optional<std::size_t> limit_;

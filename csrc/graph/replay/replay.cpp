@@ -12,8 +12,8 @@
 namespace nk::graph {
 namespace {
 
-// A recording of fewer launches saves no time.
-constexpr std::size_t kFewestRecorded = 4;
+// A capture of fewer launches saves no time.
+constexpr std::size_t kFewestCaptured = 4;
 constexpr std::uint32_t kNoSlot = std::numeric_limits<std::uint32_t>::max();
 
 Operation describe(const Node& node, DeviceKind device, std::span<const Buffer> buffers) {
@@ -30,7 +30,7 @@ Operation describe(const Node& node, DeviceKind device, std::span<const Buffer> 
 }  // namespace
 
 Replay::Replay(Context& context, const std::vector<Block>& blocks, const std::vector<Node>& nodes,
-               const std::vector<Buffer>& example, const ShareDigest& share_digest)
+               const std::vector<Buffer>& example, const SharePrepacked& share_prepacked)
     : context_(context), throttle_(context) {
   std::vector<bool> is_constant(blocks.size());
   for (std::size_t i = 0; i < blocks.size(); ++i)
@@ -78,7 +78,7 @@ Replay::Replay(Context& context, const std::vector<Block>& blocks, const std::ve
     add_step(prepared.work);
   }
   slot_bytes_ = std::move(planner).finish();
-  digest_constants(is_constant, example, share_digest);
+  prepack_constants(is_constant, example, share_prepacked);
 }
 
 const Replay::Kernels::value_type& Replay::prepare(Operation operation) {
@@ -105,8 +105,9 @@ std::span<const Replay::Place> Replay::places_of(std::size_t step) const {
   return {places_.data() + steps_[step].first_place, places_.data() + steps_[step + 1].first_place};
 }
 
-void Replay::digest_constants(const std::vector<bool>& is_constant,
-                              const std::vector<Buffer>& blocks, const ShareDigest& share_digest) {
+void Replay::prepack_constants(const std::vector<bool>& is_constant,
+                               const std::vector<Buffer>& blocks,
+                               const SharePrepacked& share_prepacked) {
   std::optional<Workspace> workspace;
   // A loop may use one kernel on one input many times.
   std::map<std::tuple<const Kernel*, BlockId, std::int64_t>, void*> made;
@@ -114,9 +115,9 @@ void Replay::digest_constants(const std::vector<bool>& is_constant,
     for (std::size_t i = 0; i < step_count(); ++i) {
       const auto& [operation, prepared] = *steps_[i].entry;
       const Kernel& kernel = *prepared.kernel;
-      if (kernel.digest_bytes == 0) continue;
+      if (kernel.prepacked_bytes == 0) continue;
       const auto [is_slot, block, offset] =
-          places_of(i)[operation.outputs.size() + kernel.digested_input];
+          places_of(i)[operation.outputs.size() + kernel.prepacked_input];
       if (is_slot || !is_constant[block]) continue;
       void*& known = made[{&kernel, block, offset}];
       if (known == nullptr) {
@@ -125,20 +126,21 @@ void Replay::digest_constants(const std::vector<bool>& is_constant,
         for (const Place& place : places_of(i).last(kernel.scratch_bytes.size()))
           scratch.push_back(workspace->slots()[place.index]);
         const Buffer input{blocks[block].handle, blocks[block].offset + offset};
-        std::shared_ptr<void> digest = context_.pool().allocate(kernel.digest_bytes);
-        const bool is_shared = share_digest && context_.device().is_cpu();
-        // Padding must not tell equal digests apart.
-        if (is_shared) std::memset(digest.get(), 0, kernel.digest_bytes);
-        kernel.digest({digest.get()}, input, scratch);
-        if (is_shared) digest = share_digest(input, std::move(digest), kernel.digest_bytes);
-        known = digests_.emplace_back(std::move(digest)).get();
+        std::shared_ptr<void> prepacked = context_.pool().allocate(kernel.prepacked_bytes);
+        const bool is_shared = share_prepacked && context_.device().is_cpu();
+        // Padding must not tell equal copies apart.
+        if (is_shared) std::memset(prepacked.get(), 0, kernel.prepacked_bytes);
+        kernel.prepack({prepacked.get()}, input, scratch);
+        if (is_shared)
+          prepacked = share_prepacked(input, std::move(prepacked), kernel.prepacked_bytes);
+        known = prepacked_.emplace_back(std::move(prepacked)).get();
       }
-      steps_[i].digest = known;
+      steps_[i].prepacked = known;
     }
   } catch (const MemoryError&) {
-    // Digests only save time, so they must not take the memory that a run needs.
-    for (Step& step : steps_) step.digest = nullptr;
-    digests_.clear();
+    // Prepacked copies only save time, and must not take the memory that a run needs.
+    for (Step& step : steps_) step.prepacked = nullptr;
+    prepacked_.clear();
   }
 }
 
@@ -169,7 +171,7 @@ void Replay::launch(std::size_t begin, std::size_t end, const Bindings& bindings
                               {inputs, scratch},
                               scalars,
                               {scratch, buffers_end},
-                              {step.digest}};
+                              {step.prepacked}};
     if (is_profiled) {
       Profile::launch(context_, operation, *prepared.kernel, arguments);
     } else {
@@ -202,17 +204,17 @@ void Replay::launch_all(const Bindings& bindings, const Workspace& workspace, bo
 }
 
 void Replay::run(Bindings& bindings, const std::function<void()>& bind_scalars) {
-  // A profile waits for each step, so they cannot be recorded or submitted together.
+  // A profile waits for each step, so they cannot be captured or submitted together.
   const bool is_profiled = Profile::any_is_open();
-  if (!is_profiled && step_count() >= kFewestRecorded && context_.backend().can_record()) {
+  if (!is_profiled && step_count() >= kFewestCaptured && context_.backend().can_capture()) {
     if (end_of_stretch(0) == step_count()) {
       const std::scoped_lock lock(mutex_);
-      return run_recorded(bindings, bind_scalars);
+      return run_captured(bindings, bind_scalars);
     }
     if (!is_taken_.test_and_set()) {
       const auto clear = [](std::atomic_flag* flag) { flag->clear(); };
       const std::unique_ptr<std::atomic_flag, decltype(clear)> taken(&is_taken_, clear);
-      return run_recorded(bindings, bind_scalars);
+      return run_captured(bindings, bind_scalars);
     }
   }
   const Workspace workspace(context_, slot_bytes_);
@@ -229,9 +231,9 @@ void Replay::run_at_once(const Bindings& bindings) const {
 
 // The first run launches every step, which lets libraries set themselves up. From the second on, a
 // step whose addresses or scalars have ever differed from the first run's is launched by itself,
-// and the segments between such steps are recorded. Steps only ever join that set, so recording
+// and the segments between such steps are captured. Steps only ever join that set, so capturing
 // stops.
-void Replay::run_recorded(Bindings& bindings, const std::function<void()>& bind_scalars) {
+void Replay::run_captured(Bindings& bindings, const std::function<void()>& bind_scalars) {
   if (!first_bindings_) {
     Workspace workspace(context_, slot_bytes_);
     bind_scalars();
@@ -242,15 +244,15 @@ void Replay::run_recorded(Bindings& bindings, const std::function<void()>& bind_
     return;
   }
   bind_scalars();
-  if (mark_changed_steps(bindings) || segments_.empty()) record_segments(bindings);
+  if (mark_changed_steps(bindings) || segments_.empty()) capture_segments(bindings);
   std::size_t stretch_begin = 0;
   std::size_t stretch_end = end_of_stretch(0);
-  for (const auto& [begin, end, recording] : segments_) {
+  for (const auto& [begin, end, capture] : segments_) {
     if (begin == stretch_end) {
       throttle_.pause(steps_[begin].work_before - steps_[stretch_begin].work_before, {});
       stretch_end = end_of_stretch(stretch_begin = begin);
     }
-    recording ? recording->launch() : launch(begin, end, bindings, kept_workspace_);
+    capture ? capture->launch() : launch(begin, end, bindings, kept_workspace_);
   }
 }
 
@@ -281,17 +283,17 @@ bool Replay::mark_changed_steps(const Bindings& bindings) {
   return found_more;
 }
 
-void Replay::record_segments(const Bindings& bindings) {
-  // Emptied first, so that a failure leaves no stale recording to be launched.
+void Replay::capture_segments(const Bindings& bindings) {
+  // Emptied first, so that a failure leaves no stale capture to be launched.
   segments_.clear();
   std::vector<Segment> segments;
   for (std::size_t begin = 0, end = 0, stretch_end = 0; begin < step_count(); begin = end) {
     if (begin == stretch_end) stretch_end = end_of_stretch(begin);
     while (end < stretch_end && step_has_changed_[end] == step_has_changed_[begin]) ++end;
     Segment& segment = segments.emplace_back(Segment{begin, end});
-    if (step_has_changed_[begin] || end - begin < kFewestRecorded) continue;
-    segment.recording =
-        context_.backend().record([&] { launch(begin, end, bindings, kept_workspace_); });
+    if (step_has_changed_[begin] || end - begin < kFewestCaptured) continue;
+    segment.capture =
+        context_.backend().capture([&] { launch(begin, end, bindings, kept_workspace_); });
   }
   segments_ = std::move(segments);
 }

@@ -24,9 +24,10 @@ struct Bindings {
   std::vector<ScalarBits> scalars;
 };
 
-// Takes a new digest, of so many bytes, of the constant at `input`. Gives it back, or an equal one.
-using ShareDigest = std::function<std::shared_ptr<void>(Buffer input, std::shared_ptr<void> digest,
-                                                        std::size_t bytes)>;
+// Takes the constant at `input`, newly prepacked into so many bytes. Gives it back, or an equal
+// one.
+using SharePrepacked = std::function<std::shared_ptr<void>(
+    Buffer input, std::shared_ptr<void> prepacked, std::size_t bytes)>;
 
 // Nodes prepared on one device. Blocks that live and die among them share a workspace, planned by
 // liveness. Several threads may run one replay.
@@ -35,7 +36,7 @@ class Replay {
   // Each run must bind the blocks that `example` does, as aligned, and sharing handles as they do.
   // Constant blocks that no node writes must hold their values already.
   Replay(Context& context, const std::vector<Block>& blocks, const std::vector<Node>& nodes,
-         const std::vector<Buffer>& example, const ShareDigest& share_digest = {});
+         const std::vector<Buffer>& example, const SharePrepacked& share_prepacked = {});
 
   // Calls `bind_scalars` once it has its memory, so that a run that fails for lack of that has
   // drawn no random numbers. A long run can be interrupted (see core/runtime/interrupt.h).
@@ -68,30 +69,30 @@ class Replay {
     std::uint32_t first_scalar = 0;
     std::uint32_t first_late_scalar = 0;
     double work_before = 0;
-    // Null, or the kernel's digest of a constant input.
-    void* digest = nullptr;
+    // Null, or a constant input as the kernel has prepacked it.
+    void* prepacked = nullptr;
   };
   // Steps that are launched one by one, or, if their arguments have never changed, all at once.
   struct Segment {
     std::size_t begin;
     std::size_t end;
-    std::unique_ptr<Recording> recording;
+    std::unique_ptr<Capture> capture;
   };
 
   std::size_t step_count() const { return steps_.size() - 1; }
   std::span<const Place> places_of(std::size_t step) const;
   const Kernels::value_type& prepare(Operation operation);
   void add_step(double work);
-  void digest_constants(const std::vector<bool>& is_constant, const std::vector<Buffer>& blocks,
-                        const ShareDigest& share_digest);
+  void prepack_constants(const std::vector<bool>& is_constant, const std::vector<Buffer>& blocks,
+                         const SharePrepacked& share_prepacked);
 
   void launch(std::size_t begin, std::size_t end, const Bindings& bindings,
               const Workspace& workspace, bool is_profiled = false) const;
   std::size_t end_of_stretch(std::size_t begin) const;
   void launch_all(const Bindings& bindings, const Workspace& workspace, bool is_profiled = false);
-  void run_recorded(Bindings& bindings, const std::function<void()>& bind_scalars);
+  void run_captured(Bindings& bindings, const std::function<void()>& bind_scalars);
   bool mark_changed_steps(const Bindings& bindings);
-  void record_segments(const Bindings& bindings);
+  void capture_segments(const Bindings& bindings);
 
   Context& context_;
   Throttle throttle_;
@@ -104,9 +105,9 @@ class Replay {
   std::vector<std::uint32_t> late_scalars_;
   std::size_t most_places_ = 0;
   std::vector<std::size_t> slot_bytes_;
-  std::vector<std::shared_ptr<void>> digests_;
+  std::vector<std::shared_ptr<void>> prepacked_;
 
-  // Only on a device that records, whose recordings freeze addresses: the workspace is then kept,
+  // Only on a device that captures, since a capture freezes addresses: the workspace is then kept,
   // and one run at a time queues its work on it. Short runs wait for the mutex. Long ones call the
   // interrupt hook, and so hold the flag instead, which nobody waits for.
   std::mutex mutex_;

@@ -20,14 +20,14 @@ class Throttle {
 
   explicit Throttle(Context& context);
 
-  // The work of one stretch. It is constant on a device that records.
+  // The work of one stretch. It is constant on a device that captures.
   double allowance() const { return allowance_.load(std::memory_order_relaxed); }
   // Whether a run with this much work to go is worth cutting again.
   bool is_long(double work) const { return work > 2 * allowance(); }
 
   // When the stretch begins, for `pause`.
   Clock::time_point start() const { return adapts_ ? Clock::now() : Clock::time_point(); }
-  // Ends a stretch: waits for a GPU, and throws if the run is interrupted. Not while recording or
+  // Ends a stretch: waits for a GPU, and throws if the run is interrupted. Not while capturing or
   // submitting together, nor with a lock held.
   void pause(double work, Clock::time_point start);
 

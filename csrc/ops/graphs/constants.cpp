@@ -140,7 +140,7 @@ std::shared_ptr<Constants::Value> Constants::value_of(Recipe recipe, Device devi
   const std::scoped_lock lock(mutex_);
   if (values_.size() > 2 * values_after_sweep_) {
     std::erase_if(values_, [](const auto& entry) { return entry.second.expired(); });
-    std::erase_if(digests_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(prepacked_, [](const auto& entry) { return entry.second.expired(); });
     values_after_sweep_ = values_.size();
   }
   std::weak_ptr<Value>& known = values_[std::move(recipe)];
@@ -156,24 +156,24 @@ std::shared_ptr<void> Constants::memory_of(Value& value, std::shared_ptr<void> o
   return offered;
 }
 
-std::shared_ptr<void> Constants::share_digest(Buffer input, std::shared_ptr<void> digest,
-                                              std::size_t bytes) {
-  // A kernel does not say what its digest depends on, so the bytes are compared.
+std::shared_ptr<void> Constants::share_prepacked(Buffer input, std::shared_ptr<void> prepacked,
+                                                 std::size_t bytes) {
+  // A kernel does not say what its prepacking depends on, so the bytes are compared.
   const std::pair<const void*, std::size_t> key{input.address(), bytes};
   std::vector<std::weak_ptr<void>> candidates;
   std::unique_lock lock(mutex_);
-  for (auto [it, end] = digests_.equal_range(key); it != end;) {
+  for (auto [it, end] = prepacked_.equal_range(key); it != end;) {
     candidates.push_back(it->second);
-    it = it->second.expired() ? digests_.erase(it) : std::next(it);
+    it = it->second.expired() ? prepacked_.erase(it) : std::next(it);
   }
   lock.unlock();
   for (const std::weak_ptr<void>& candidate : candidates) {
     std::shared_ptr<void> known = candidate.lock();
-    if (known != nullptr && std::memcmp(known.get(), digest.get(), bytes) == 0) return known;
+    if (known != nullptr && std::memcmp(known.get(), prepacked.get(), bytes) == 0) return known;
   }
   const std::scoped_lock relock(mutex_);
-  digests_.emplace(key, digest);
-  return digest;
+  prepacked_.emplace(key, prepacked);
+  return prepacked;
 }
 
 }  // namespace nk

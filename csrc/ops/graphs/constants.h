@@ -40,8 +40,9 @@ class Constants {
   // The memory that holds the value. If there is none, that becomes `offered`, which may be null.
   std::shared_ptr<void> memory_of(Value& value, std::shared_ptr<void> offered = nullptr);
 
-  // A graph::ShareDigest, for the CPU.
-  std::shared_ptr<void> share_digest(Buffer input, std::shared_ptr<void> digest, std::size_t bytes);
+  // A graph::SharePrepacked, for the CPU.
+  std::shared_ptr<void> share_prepacked(Buffer input, std::shared_ptr<void> prepacked,
+                                        std::size_t bytes);
 
  private:
   struct Snapshot {
@@ -73,7 +74,7 @@ class Constants {
   std::uint64_t values_made_ = 0;
   std::size_t values_after_sweep_ = 0;
   // By input and size.
-  std::multimap<std::pair<const void*, std::size_t>, std::weak_ptr<void>> digests_;
+  std::multimap<std::pair<const void*, std::size_t>, std::weak_ptr<void>> prepacked_;
 };
 
 }  // namespace nk

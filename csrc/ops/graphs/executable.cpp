@@ -113,10 +113,11 @@ std::vector<ScalarBits> Executable::late_scalars(std::span<const Scalar> symbols
 
 std::shared_ptr<graph::Replay> Executable::make_replay(
     const std::vector<Buffer>& blocks, const std::vector<graph::BlockId>& packed) const {
-  graph::ShareDigest share_digest;
-  if (shared_ != nullptr) share_digest = std::bind_front(&Constants::share_digest, shared_.get());
+  graph::SharePrepacked share_prepacked;
+  if (shared_ != nullptr)
+    share_prepacked = std::bind_front(&Constants::share_prepacked, shared_.get());
   const auto make = [&](const auto& sizes, const auto& nodes) {
-    return std::make_shared<graph::Replay>(context(device_), sizes, nodes, blocks, share_digest);
+    return std::make_shared<graph::Replay>(context(device_), sizes, nodes, blocks, share_prepacked);
   };
   if (packed.empty()) return make(optimized().blocks, optimized().nodes);
 

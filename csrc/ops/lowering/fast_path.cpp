@@ -39,7 +39,7 @@ DType result_dtype(ScalarOp op, const Array& x) {
 
 }  // namespace
 
-bool is_brief(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
+bool takes_fast_path(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   const Array* x = x1.array() != nullptr ? x1.array() : x2.array();
   // Bools need mending first, and a power has special cases and faults.
   if (x == nullptr || x->dtype() == DType::bool_ || op == ScalarOp::pow ||
@@ -61,9 +61,9 @@ bool is_brief(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   return goes_with_x(x1) && goes_with_x(x2) && (live == nullptr || live->skips_queue(x->size()));
 }
 
-Array apply_briefly(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
+Array apply_fast_path(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   const Array& x = x1.array() != nullptr ? *x1.array() : *x2.array();
-  const auto operand = [&](const Value& value) -> cpu::BriefOperand {
+  const auto operand = [&](const Value& value) -> cpu::FastOperand {
     if (value.array() != nullptr) return {value.array()->data<void>()};
     return {nullptr, value.scalar()->bits(x.dtype())};
   };
@@ -71,7 +71,7 @@ Array apply_briefly(ScalarOp op, const Value& x1, const Value& x2, const Out& ou
   std::shared_ptr<void> block;
   if (!out) block = context(kCpu).pool().allocate(x.size() * itemsize(dtype));
   const Buffer buffer = out ? out->buffer() : Buffer{block.get()};
-  cpu::apply_briefly(op, x.dtype(), buffer.address(), operand(x1), operand(x2), x.size());
+  cpu::apply_fast_path(op, x.dtype(), buffer.address(), operand(x1), operand(x2), x.size());
   return out ? *out : Array(kCpu, dtype, x.shape(), x.strides(), buffer, std::move(block));
 }
 

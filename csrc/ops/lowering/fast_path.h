@@ -9,7 +9,7 @@
 namespace nk {
 
 // A unary operation passes its operand twice. One of two may be a Python number beside floats.
-bool is_brief(ScalarOp op, const Value& x1, const Value& x2, const Out& out);
-Array apply_briefly(ScalarOp op, const Value& x1, const Value& x2, const Out& out);
+bool takes_fast_path(ScalarOp op, const Value& x1, const Value& x2, const Out& out);
+Array apply_fast_path(ScalarOp op, const Value& x1, const Value& x2, const Out& out);
 
 }  // namespace nk

@@ -92,7 +92,7 @@ const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
 template <std::same_as<Out> Target>
 Array apply(ScalarOp op, const Value& x, const Target& out) {
   if (info(op).arity != 1) fail<TypeError>(op, ": takes two operands");
-  if (is_brief(op, x, x, out)) return apply_briefly(op, x, x, out);
+  if (takes_fast_path(op, x, x, out)) return apply_fast_path(op, x, x, out);
   const DType dtype = operand_dtype(op, x.dtype());
   Expression e(info(op).name);
   Term value = e.load(x, dtype);
@@ -109,7 +109,7 @@ Array apply(ScalarOp op, const Value& x) { return apply(op, x, Out()); }
 
 Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   if (info(op).arity != 2) fail<TypeError>(op, ": takes one operand");
-  if (is_brief(op, x1, x2, out)) return apply_briefly(op, x1, x2, out);
+  if (takes_fast_path(op, x1, x2, out)) return apply_fast_path(op, x1, x2, out);
   Expression e(info(op).name);
   if (info(op).rule == TypeRule::comparison) return e.evaluate(compare(e, op, x1, x2), out);
 

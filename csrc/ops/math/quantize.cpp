@@ -24,8 +24,8 @@ Term clamp(Term x, const Scalar& low, const Scalar& high) {
 }
 
 // A view of a scale or zero point that broadcasts against data of `shape`.
-Array spread(std::string_view op, std::string_view name, const Array& parameter, const Dims& shape,
-             std::optional<std::int64_t> axis) {
+Array broadcast_parameter(std::string_view op, std::string_view name, const Array& parameter,
+                          const Dims& shape, std::optional<std::int64_t> axis) {
   if (!axis) check_rank(op, text(name, ", without an axis,"), parameter, 0);
   if (parameter.ndim() == 0) return parameter;
   return along_axis(op, name, parameter, shape, resolve_axis(op, *axis, shape.size()));
@@ -36,7 +36,7 @@ Array own_parameter(std::string_view name, const Value& given, DType dtype, cons
                     std::optional<std::int64_t> axis) {
   if (given.array() != nullptr) {
     check_same_device(kOp, x.device(), given.array()->device());
-    spread(kOp, name, *given.array(), x.shape(), axis);
+    broadcast_parameter(kOp, name, *given.array(), x.shape(), axis);
   }
   return full(axis ? Dims{x.shape()[*axis]} : Dims{}, given, dtype, x.device());
 }
@@ -120,8 +120,8 @@ Quantized quantize(const Array& x, const QuantizeOptions& options) {
   const auto [scale, zero_point] =
       options.scale ? take_parameters(x, options, axis) : calibrate(x, options.scheme, axis);
 
-  const Array scales = spread(kOp, "scale", scale, x.shape(), axis);
-  const Array zero_points = spread(kOp, "zero_point", zero_point, x.shape(), axis);
+  const Array scales = broadcast_parameter(kOp, "scale", scale, x.shape(), axis);
+  const Array zero_points = broadcast_parameter(kOp, "zero_point", zero_point, x.shape(), axis);
   Expression e(kOp);
   const Term data = e.load(x, wide);
   const Term steps = apply(ScalarOp::round, data / e.load(scales, wide));
@@ -139,8 +139,9 @@ Array dequantize(const Quantized& q, DType dtype, const Out& out) {
                     q.values.dtype(), ", ", q.scale.dtype(), " and ", q.zero_point.dtype());
   }
   const DType wide = compute_dtype(dtype);
-  const Array scales = spread(kName, "scale", q.scale, q.values.shape(), q.axis);
-  const Array zero_points = spread(kName, "zero_point", q.zero_point, q.values.shape(), q.axis);
+  const Array scales = broadcast_parameter(kName, "scale", q.scale, q.values.shape(), q.axis);
+  const Array zero_points =
+      broadcast_parameter(kName, "zero_point", q.zero_point, q.values.shape(), q.axis);
   Expression e(kName);
   const Term level = e.load(q.values, wide);
   const Term steps = level - e.load(zero_points, wide);

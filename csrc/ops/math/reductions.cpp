@@ -27,8 +27,8 @@ Array reduce(std::string_view op, Reduction reduction, const Array& x, const Red
   return Reducer(op, x, options).run(e, value, reduction, finish, if_empty);
 }
 
-Array spread(std::string_view op, const Array& x, const ReduceOptions& options, double correction,
-             std::optional<ScalarOp> function) {
+Array dispersion(std::string_view op, const Array& x, const ReduceOptions& options,
+                 double correction, std::optional<ScalarOp> function) {
   const Reducer reducer(op, x, options);
   const double divisor = std::max(static_cast<double>(reducer.count()) - correction, 0.0);
   return reducer.moments({mean_dtype(x.dtype()), divisor, function}, false).second;
@@ -53,11 +53,11 @@ Array mean(const Array& x, const ReduceOptions& options, std::optional<DType> re
 }
 
 Array variance(const Array& x, const ReduceOptions& options, double correction) {
-  return spread("var", x, options, correction, std::nullopt);
+  return dispersion("var", x, options, correction, std::nullopt);
 }
 
 Array standard_deviation(const Array& x, const ReduceOptions& options, double correction) {
-  return spread("std", x, options, correction, ScalarOp::sqrt);
+  return dispersion("std", x, options, correction, ScalarOp::sqrt);
 }
 
 Array max(const Array& x, const ReduceOptions& options) {

@@ -63,12 +63,12 @@ class Channels {
     return e.evaluate(inv_std(e, variance));
   }
 
-  // The mean is subtracted first, not folded into the bias, where it could swamp a small spread.
+  // The mean is subtracted first, not folded into the bias, where it could swamp a small variance.
   Array normalize(const Array& mean, const Array& variance, const Array& scale, const Array& bias,
                   const Out& out = {}) const {
     Expression factors(op_);
-    const Term spread = inv_std(factors, variance);
-    const Array gain = factors.evaluate(spread * factors.load(scale, wide_));
+    const Term normalizer = inv_std(factors, variance);
+    const Array gain = factors.evaluate(normalizer * factors.load(scale, wide_));
     Expression e(op_);
     const Term data = e.load(x_, wide_);
     const Term centred = data - e.load(mean, wide_);

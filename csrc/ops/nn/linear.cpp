@@ -74,10 +74,11 @@ Array linear_backward_bias(const Gradient& gradient, const Blend& blend, const O
 Array add_bias(const Array& x, const Array& bias, std::int64_t axis, const Out& out) {
   constexpr std::string_view kOp = "add_bias";
   const DType dtype = common_float_dtype(kOp, {&x, &bias});
-  const Array spread = along_axis(kOp, "bias", bias, x.shape(), resolve_axis(kOp, axis, x.ndim()));
+  const Array broadcast_bias =
+      along_axis(kOp, "bias", bias, x.shape(), resolve_axis(kOp, axis, x.ndim()));
   Expression e(kOp);
   const Term data = e.load(x);
-  return e.evaluate(cast(data + e.load(spread), dtype), out);
+  return e.evaluate(cast(data + e.load(broadcast_bias), dtype), out);
 }
 
 }  // namespace nk::nn

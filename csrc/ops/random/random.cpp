@@ -165,8 +165,8 @@ Array Generator::normal(const Value& mean, const Value& deviation, const Draw& d
   return generate(kOp, draw, {&mean, &deviation}, 2 * words_per_fraction(wide),
                   [&](Expression& e, const Words& words) {
                     const Term standard = standard_normal(words.data(), wide);
-                    const Term spread = standard * e.load(deviation, wide);
-                    return spread + e.load(mean, wide);
+                    const Term scaled = standard * e.load(deviation, wide);
+                    return scaled + e.load(mean, wide);
                   });
 }
 

@@ -17,7 +17,7 @@ void Block::deliver(const Box& box, std::byte* sums) const {
 
 void Block::make_panels(const Box& deep, std::byte* panels) const {
   const Correlation& correlation = schedule.correlation;
-  if (correlation.is(Technique::winograd)) return spread_right(deep, panels);
+  if (correlation.is(Technique::winograd)) return transform_right(deep, panels);
   pack_right(routines, panels, operands.right, correlation.right, schedule.depth, deep, columns);
 }
 
@@ -127,8 +127,8 @@ void Block::sum_in_planes(Range rows, Range depth, std::byte* sums, bool deliver
     const std::byte* panels = panels_of(k);
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const Box box = schedule.rows[rows.first + i];
-      spread_image(over_pixels ? schedule.depth.padded(deep) : schedule.rows.padded(box),
-                   over_pixels ? box : deep);
+      transform_image(over_pixels ? schedule.depth.padded(deep) : schedule.rows.padded(box),
+                      over_pixels ? box : deep);
       std::byte* planes = scratch + schedule.sums_planes_offset + i * step * sizeof(float);
       multiply_planes(box, deep, panels, planes, k > depth.first, fetches_panels(i));
       if (k + 1 < depth.end()) continue;
@@ -151,7 +151,7 @@ Cells Block::cells_of(const Boxes& boxes, const Box& box, std::byte* squares,
           .across = strides[2]};
 }
 
-void Block::spread_right(const Box& deep, std::byte* panels) const {
+void Block::transform_right(const Box& deep, std::byte* panels) const {
   const Correlation& correlation = schedule.correlation;
   const std::int64_t width = routines.tile.columns;
   std::byte* panel = scratch + schedule.spare_offset;
@@ -175,7 +175,7 @@ void Block::spread_right(const Box& deep, std::byte* panels) const {
   }
 }
 
-void Block::spread_image(const Box& pixels, const Box& taps) const {
+void Block::transform_image(const Box& pixels, const Box& taps) const {
   const Correlation& correlation = schedule.correlation;
   std::byte* patch = scratch + schedule.patch_offset;
   schedule.patch.fill(routines, correlation, patch, operands.image, pixels, taps, columns);
@@ -185,7 +185,7 @@ void Block::spread_image(const Box& pixels, const Box& taps) const {
   cells.planes = scratch + schedule.left_planes_offset;
   cells.plane_step = schedule.left_plane_step;
   cells.cell_step = schedule.cell_step;
-  routines.winograd->spread_image(cells);
+  routines.winograd->transform_image(cells);
 }
 
 void Block::multiply_planes(const Box& box, const Box& deep, const std::byte* panels,

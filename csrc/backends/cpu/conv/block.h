@@ -45,8 +45,8 @@ struct Block {
 
   Cells cells_of(const Boxes& boxes, const Box& box, std::byte* squares,
                  const Triple& strides) const;
-  void spread_right(const Box& deep, std::byte* panels) const;
-  void spread_image(const Box& pixels, const Box& taps) const;
+  void transform_right(const Box& deep, std::byte* panels) const;
+  void transform_image(const Box& pixels, const Box& taps) const;
   void multiply_planes(const Box& box, const Box& deep, const std::byte* panels, std::byte* planes,
                        bool adds, bool fetches) const;
   void collect(const Box& box, std::byte* planes, std::byte* sums) const;

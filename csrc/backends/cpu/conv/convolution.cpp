@@ -52,12 +52,12 @@ class ConvolutionKernel final : public Kernel {
     scratch_bytes = {bytes};
     if (convolution.pass == Convolution::Pass::forward && parts_.size() == 1 &&
         repays_keeping(parts_[0].shared, operation.inputs[1])) {
-      digested_input = 1;
-      digest_bytes = parts_[0].shared.all_panels_bytes();
+      prepacked_input = 1;
+      prepacked_bytes = parts_[0].shared.all_panels_bytes();
     }
   }
 
-  void digest(Buffer outcome, Buffer filters, std::span<const Buffer> scratch) const override {
+  void prepack(Buffer outcome, Buffer filters, std::span<const Buffer> scratch) const override {
     keep_panels(parts_[0].shared, routines_, filters.address(), scratch[0].address(),
                 outcome.address());
   }
@@ -76,7 +76,7 @@ class ConvolutionKernel final : public Kernel {
       if (lone && choice.is_alone()) {
         correlate(*lone, routines_, operands, scratch, nullptr);
       } else {
-        correlate(shared, routines_, operands, scratch, arguments.digest.address());
+        correlate(shared, routines_, operands, scratch, arguments.prepacked.address());
       }
     }
   }

@@ -27,7 +27,7 @@ constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
   return xsimd::fma(V(factor), value, sum);
 }
 
-[[gnu::always_inline]] inline Line<6> spread_image(const Line<6>& d) {
+[[gnu::always_inline]] inline Line<6> transform_image(const Line<6>& d) {
   const V even_a = plus(d[4], -kB2, d[2]);
   const V odd_a = plus(d[3], -kB2, d[1]);
   const V even_b = plus(d[4], -kA2, d[2]);
@@ -125,7 +125,7 @@ void transform(const Cells& given) {
 }  // namespace
 
 extern constinit const WinogradRoutines kWinograd{
-    .spread_image = transform<6, 6, spread_image>,
+    .transform_image = transform<6, 6, transform_image>,
     .spread_pixels = transform<4, 6, spread_pixels>,
     .spread_taps = transform<3, 6, spread_taps>,
     .collect_pixels = transform<6, 4, collect_pixels>,

@@ -28,7 +28,7 @@ struct Cells {
 using CellTransform = void (*)(const Cells& cells);
 
 struct WinogradRoutines {
-  CellTransform spread_image;
+  CellTransform transform_image;
   CellTransform spread_pixels;
   CellTransform spread_taps;
   CellTransform collect_pixels;

@@ -22,16 +22,16 @@ static_assert(kChains * kBlocks <= kPhiloxBatch);
 void philox(std::uint32_t* words, const ScalarBits* state, std::uint64_t first,
             std::int64_t count) {
   constexpr auto kLanes = std::make_index_sequence<kBlocks>();
-  const auto spread = [](std::uint64_t value) { return Wide{} + value; };
+  const auto broadcast = [](std::uint64_t value) { return Wide{} + value; };
   Wide keys[kRounds][2];
   for (std::uint32_t round = 0; round < kRounds; ++round) {
-    for (int i = 0; i < 2; ++i) keys[round][i] = spread(state[i].bits + round * kKeySteps[i]);
+    for (int i = 0; i < 2; ++i) keys[round][i] = broadcast(state[i].bits + round * kKeySteps[i]);
   }
-  Wide counter = spread((state[2].bits | state[3].bits << 32) + first);
+  Wide counter = broadcast((state[2].bits | state[3].bits << 32) + first);
   Wide lane{};
   for (int i = 0; i < kBlocks; ++i) lane[i] = i;
   counter += lane;
-  const Wide upper[]{spread(state[4].bits), spread(state[5].bits)};
+  const Wide upper[]{broadcast(state[4].bits), broadcast(state[5].bits)};
 
   for (; count > 0; count -= kChains * kBlocks) {
     Wide blocks[kChains][4];
@@ -47,8 +47,8 @@ void philox(std::uint32_t* words, const ScalarBits* state, std::uint64_t first,
     for (const auto& key : keys) {
 #pragma GCC unroll 4
       for (auto& [a, b, c, d] : blocks) {
-        const Wide from_a = multiply_halves(a, spread(kMultipliers[0]));
-        const Wide from_c = multiply_halves(c, spread(kMultipliers[1]));
+        const Wide from_a = multiply_halves(a, broadcast(kMultipliers[0]));
+        const Wide from_c = multiply_halves(c, broadcast(kMultipliers[1]));
         a = from_c >> 32 ^ (std::exchange(b, from_c) ^ key[0]);
         c = from_a >> 32 ^ (std::exchange(d, from_a) ^ key[1]);
       }

@@ -62,7 +62,7 @@ struct Totals {
 };
 
 // A mean, the sum of the squared deviations from it and a count, merged by Chan's formula. The mean
-// is held in twice the precision, or its rounding would swamp a small spread.
+// is held in twice the precision, or its rounding would swamp a small variance.
 template <class T>
 struct Moments : Totals<T, 3> {
   using Base = Totals<T, 3>;

@@ -47,7 +47,7 @@ class Context {
   const DeviceProperties& properties() const { return properties_; }
   // Where this thread's work goes.
   StreamHandle stream() const { return is_capturing() ? capture_stream_ : stream_; }
-  // It only ever records: nothing runs on it.
+  // It only ever captures: nothing runs on it.
   StreamHandle capture_stream() const { return capture_stream_; }
   bool is_capturing() const { return capturing_ == this; }
   // Of the DeviceState that every kernel is given.

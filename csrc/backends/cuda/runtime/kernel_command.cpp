@@ -33,7 +33,7 @@ class KernelCommand final : public Command {
     words.append(call_.constants.begin(), call_.constants.end());
     void* parameter = words.data();
     LaunchAttribute early{kMayStartEarly, {1}};
-    // Only newer drivers can record an early start in a graph.
+    // Only newer drivers can capture an early start in a graph.
     const LaunchConfig config{to_three(call_.grid),
                               to_three(call_.block),
                               static_cast<unsigned>(call_.shared_bytes),

@@ -10,12 +10,12 @@
 namespace nk::cuda {
 
 // Captures one thread's launches into a CUDA graph, while other threads' go to the device.
-class Recorder {
+class Capturer {
  public:
-  explicit Recorder(const Context& context) : context_(context) {}
+  explicit Capturer(const Context& context) : context_(context) {}
 
   // Null if the capture was spoiled, as it is when another library waits for the whole device.
-  std::unique_ptr<Recording> record(const std::function<void()>& launches);
+  std::unique_ptr<Capture> capture(const std::function<void()>& launches);
 
  private:
   const Context& context_;

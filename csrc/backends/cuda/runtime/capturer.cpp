@@ -1,22 +1,22 @@
-#include "backends/cuda/runtime/recorder.h"
+#include "backends/cuda/runtime/capturer.h"
 
 #include <exception>
 
 namespace nk::cuda {
 namespace {
 
-constexpr std::string_view kAction = "record a graph";
+constexpr std::string_view kAction = "capture a graph";
 
-class GraphRecording final : public Recording {
+class GraphCapture final : public Capture {
  public:
-  GraphRecording(const Context& context, GraphHandle graph) : context_(context) {
+  GraphCapture(const Context& context, GraphHandle graph) : context_(context) {
     check(driver().instantiate_graph(&executable_, graph, 0), kAction);
   }
-  ~GraphRecording() override {
+  ~GraphCapture() override {
     context_.release_when_idle([&] { driver().destroy_executable(executable_); });
   }
-  GraphRecording(const GraphRecording&) = delete;
-  GraphRecording& operator=(const GraphRecording&) = delete;
+  GraphCapture(const GraphCapture&) = delete;
+  GraphCapture& operator=(const GraphCapture&) = delete;
 
   void launch() const override {
     const Context::Scope scope(context_);
@@ -33,7 +33,7 @@ class GraphRecording final : public Recording {
 
 }  // namespace
 
-std::unique_ptr<Recording> Recorder::record(const std::function<void()>& launches) {
+std::unique_ptr<Capture> Capturer::capture(const std::function<void()>& launches) {
   const Context::Scope scope(context_);
   const Driver& api = driver();
   const std::scoped_lock lock(mutex_);
@@ -52,7 +52,7 @@ std::unique_ptr<Recording> Recorder::record(const std::function<void()>& launche
   if (status == kCaptureSpoiled) return nullptr;
   if (failure) std::rethrow_exception(failure);
   check(status, kAction);
-  return std::make_unique<GraphRecording>(context_, graph);
+  return std::make_unique<GraphCapture>(context_, graph);
 }
 
 }  // namespace nk::cuda
