@@ -34,11 +34,7 @@ else()
   set(NUMKERN_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/numkern)
 endif()
 
-find_program(CCACHE ccache)
-if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
-endif()
-
+include(cmake/BuildTime.cmake)
 find_package(Threads REQUIRED)
 include(cmake/Dependencies.cmake)
 
@@ -61,11 +57,17 @@ if(NOT SKBUILD)
   include(cmake/Package.cmake)
 endif()
 
-# Adds sources to the library as an object library of their own, whose symbols stay inside it.
-function(numkern_add_backend_objects name)
+# Adds sources to the library as an object library of their own.
+function(numkern_add_objects name)
   add_library(${name} OBJECT ${ARGN})
-  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  numkern_compile_by_folder(${name})
   target_sources(numkern PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+# The same for a back end, whose symbols stay inside the library.
+function(numkern_add_backend_objects name)
+  numkern_add_objects(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
 add_subdirectory(csrc/core)
@@ -77,7 +79,6 @@ add_subdirectory(csrc/backends/wgpu)
 # Last, so that the linker meets each inline function first in code built for the baseline.
 add_subdirectory(csrc/backends/cpu)
 add_subdirectory(bench)
-include(cmake/PrecompiledHeaders.cmake)
 if(NUMKERN_PYTHON)
   add_subdirectory(csrc/bindings)
 endif()

@@ -5,9 +5,6 @@ BUILD := build/editable
 # NVIDIA's libraries are large, so they are installed only where there is a driver.
 EXTRAS ?= $(if $(shell command -v nvidia-smi),[cuda])
 
-# Lets all the build folders share ccache's objects.
-export CCACHE_BASEDIR := $(CURDIR)
-
 .PHONY: demo test lint docs verify install
 
 demo: install

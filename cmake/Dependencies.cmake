@@ -42,3 +42,6 @@ if(NOT EXISTS "${WGPU_INCLUDE_DIR}/wgpu.h" OR NOT EXISTS "${WGPU_LIBRARY}")
   message(FATAL_ERROR "wgpu-native 29 was not found: `pip install --no-deps wgpu==0.33.0`, "
                       "or set WGPU_INCLUDE_DIR and WGPU_LIBRARY")
 endif()
+
+file(COPY ${XSIMD_INCLUDE_DIR}/xsimd ${WGPU_INCLUDE_DIR}/wgpu.h ${WGPU_INCLUDE_DIR}/webgpu.h
+     DESTINATION ${NUMKERN_THIRD_PARTY_DIR})

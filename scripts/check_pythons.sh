@@ -12,7 +12,6 @@ setting() { sed -n "s/^$1:[A-Z]*=//p" $cache; }
 
 # ccache hits only with the same compiler, flags and headers, in a build folder of the same depth.
 packages=$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')
-export CCACHE_BASEDIR=$PWD
 like_editable=(
   -Ccmake.define.CMAKE_CXX_COMPILER="$(setting CMAKE_CXX_COMPILER)"
   -Ccmake.define.NUMKERN_WERROR="$(setting NUMKERN_WERROR)"

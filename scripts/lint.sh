@@ -20,7 +20,8 @@ forbid() {
 }
 forbid core 'backends/|graph/|ops/|bindings/|pybind11'
 forbid backends 'graph/|ops/|bindings/|pybind11'
-forbid backends/cpu 'backends/(cuda|wgpu)'
+forbid backends/cpu 'backends/(cuda|wgpu|gpu)'
+forbid backends/gpu 'backends/(cpu|cuda|wgpu)'
 forbid backends/cuda 'backends/(cpu|wgpu)'
 forbid backends/wgpu 'backends/(cpu|cuda)'
 forbid graph 'backends/|ops/|bindings/|pybind11'

@@ -1,10 +1,13 @@
 find_package(pybind11 3.0 CONFIG REQUIRED)
+file(COPY ${pybind11_INCLUDE_DIR}/pybind11 DESTINATION ${NUMKERN_THIRD_PARTY_DIR})
+set_target_properties(pybind11::pybind11_headers PROPERTIES INTERFACE_INCLUDE_DIRECTORIES
+                                                            ${NUMKERN_THIRD_PARTY_DIR})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
 # Nearly all of each file's compile time is pybind11, so they are compiled a few at a time.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
-target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
+numkern_optimize(_core 2)
 target_compile_definitions(_core PRIVATE NUMKERN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE numkern)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

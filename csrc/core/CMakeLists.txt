@@ -1,3 +1,3 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(numkern_core OBJECT ${sources})
-target_sources(numkern PRIVATE $<TARGET_OBJECTS:numkern_core>)
+numkern_add_objects(numkern_core ${sources})
+numkern_optimize(numkern_core 2)

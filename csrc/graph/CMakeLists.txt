@@ -1,3 +1,3 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(numkern_graph OBJECT ${sources})
-target_sources(numkern PRIVATE $<TARGET_OBJECTS:numkern_graph>)
+numkern_add_objects(numkern_graph ${sources})
+numkern_optimize(numkern_graph 2)

@@ -1,3 +1,3 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(numkern_ops OBJECT ${sources})
-target_sources(numkern PRIVATE $<TARGET_OBJECTS:numkern_ops>)
+numkern_add_objects(numkern_ops ${sources})
+numkern_optimize(numkern_ops 2)

@@ -35,14 +35,14 @@ endfunction()
 
 foreach(isa IN LISTS NUMKERN_CPU_SETS)
   set(target numkern_cpu_${isa})
+  add_library(${target} OBJECT)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   if(DEFINED flags_${isa})
-    add_library(${target} OBJECT)
-    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
     target_compile_options(${target} PRIVATE ${flags_${isa}} -fno-lto
                                              $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
     numkern_add_sealed_set(${isa})
   else()
-    numkern_add_backend_objects(${target})
+    target_sources(numkern PRIVATE $<TARGET_OBJECTS:${target}>)
   endif()
   # Half of a file's compile time is the vector headers, so files are compiled a few at a time.
   # Their private names must therefore differ.
@@ -50,7 +50,7 @@ foreach(isa IN LISTS NUMKERN_CPU_SETS)
   target_compile_definitions(${target} PRIVATE NK_ISA=${isa})
   # Clang lacks `#pragma GCC ivdep`, and checks for overlap at run time instead.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-pragmas>)
-  target_include_directories(${target} SYSTEM PRIVATE ${XSIMD_INCLUDE_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${NUMKERN_THIRD_PARTY_DIR})
 endforeach()
 # GCC 12 takes the deliberately undefined vectors in its own AVX-512 header for mistakes.
 if(TARGET numkern_cpu_avx512 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -8,7 +8,7 @@
 namespace nk::cpu {
 namespace {
 
-constexpr std::int64_t kTileElements = 1 << 12;
+constexpr std::int64_t kGatherTileElements = 1 << 12;
 
 // T is an unsigned integer of the element's size.
 template <class T, class Index>
@@ -18,8 +18,8 @@ class GatherKernel final : public Kernel {
       : gather_(gather), copy_(kernel_set().find_copy(kDTypeOf<T>)) {
     const Dims& shape = operation.outputs[0].shape;
     const int rank = static_cast<int>(shape.size());
-    const TileAxis column{rank - 1, std::min(shape.back(), kTileElements)};
-    const TileAxis row{rank - 2, kTileElements / column.size};
+    const TileAxis column{rank - 1, std::min(shape.back(), kGatherTileElements)};
+    const TileAxis row{rank - 2, kGatherTileElements / column.size};
     grid_ = TileGrid(operation, shape, 0, rank, row, column);
     const auto strides_of = [&](const Operand& operand) {
       return Strides{stride_along(operand, row.axis), operand.strides.back()};

@@ -20,7 +20,7 @@ constexpr std::int64_t kPlaneBandBytes = 16 << 10;
 constexpr std::int64_t kMostChannelBytes = 1 << 10;
 constexpr std::int64_t kSmallPlane = 256;
 // Along shorter rows, vectors do worse than across the channels.
-constexpr std::int64_t kLongRow = 28;
+constexpr std::int64_t kLongPooledRow = 28;
 
 struct Rows {
   std::int64_t first;
@@ -47,7 +47,7 @@ bool has_adjacent_channels(const Operand& x) { return x.strides[1] == 1 || x.sha
 bool has_long_adjacent_rows(const Operation& operation) {
   const Operand& output = operation.outputs[0];
   const auto is_adjacent = [](const Operand& x) { return x.strides[3] == 1; };
-  return output.dtype == compute_dtype(output.dtype) && output.shape[3] >= kLongRow &&
+  return output.dtype == compute_dtype(output.dtype) && output.shape[3] >= kLongPooledRow &&
          is_adjacent(output) && std::ranges::all_of(operation.inputs, is_adjacent);
 }
 

@@ -8,7 +8,7 @@ namespace {
 // order. Both the runs and the output's rows can then be long.
 constexpr std::int64_t kTileWords = 1 << 12;
 constexpr std::int64_t kTransposedTileWords = 1 << 15;
-constexpr std::int64_t kTransposedRows = 128;
+constexpr std::int64_t kTransposedDrawRows = 128;
 constexpr std::int64_t kBlockWords = 4;
 // Roughly the time that a word takes, in additions.
 constexpr std::int64_t kWordCost = 6;
@@ -17,7 +17,7 @@ constexpr std::int64_t kWordCost = 6;
 MapPlan plan_tiles(const Random& random, Operation operation) {
   operation.inputs.push_back({DType::uint32, operation.outputs[0].shape, random.positions});
   const std::int64_t words = random.positions.back() == 1 ? kTileWords : kTransposedTileWords;
-  return {operation, words / random.words, kTransposedRows};
+  return {operation, words / random.words, kTransposedDrawRows};
 }
 
 // A tile's words are made in runs that are consecutive in the stream, and the program reads them

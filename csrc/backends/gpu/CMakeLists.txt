@@ -9,6 +9,8 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(numkern_gpu OBJECT ${sources} ${embedded})
+numkern_add_objects(numkern_gpu ${sources} ${embedded})
+numkern_optimize(numkern_gpu 1)
 target_include_directories(numkern_gpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_sources(numkern PRIVATE $<TARGET_OBJECTS:numkern_gpu>)
+# On its own, so that a change to a kernel's text recompiles little.
+set_source_files_properties(kernel_text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

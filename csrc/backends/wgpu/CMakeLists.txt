@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 numkern_add_backend_objects(numkern_wgpu ${sources})
-target_include_directories(numkern_wgpu SYSTEM PUBLIC ${WGPU_INCLUDE_DIR})
+numkern_optimize(numkern_wgpu 1)
+target_include_directories(numkern_wgpu SYSTEM PUBLIC ${NUMKERN_THIRD_PARTY_DIR})
 
 # wgpu-native ships beside the library, which opens it on first use.
 set(shipped_name libwgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX})

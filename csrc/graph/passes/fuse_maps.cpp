@@ -11,7 +11,6 @@ namespace {
 
 // How many nodes back a partner is looked for, which keeps long traces linear.
 constexpr std::size_t kLookBack = 48;
-constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
 // A shader inlines the long range reduction of each sin, cos and tan, and its time to compile grows
 // faster than its length. Other functions take a hundredth of that time.
@@ -24,8 +23,6 @@ std::size_t trigonometric_steps(const Node& node) {
            (step.op == sin || step.op == cos || step.op == tan);
   });
 }
-
-bool is_map(const Node& node) { return std::holds_alternative<Map>(node.kind); }
 
 // A Bloom filter of where the views start. Nodes merge only through views that start alike.
 std::uint64_t filter_of(const std::vector<View>& views) {

@@ -12,7 +12,6 @@ namespace {
 constexpr std::int64_t kMostTableBytes = std::int64_t{128} << 20;
 // In additions, the work from which an element is better read than computed.
 constexpr double kWorkOfARead = 8;
-constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
 
 // In additions, roughly.
 double own_work(const Node& node) {

@@ -12,8 +12,6 @@ namespace {
 constexpr std::size_t kMostInstructions = 192;
 constexpr std::size_t kMostScalars = 48;
 
-bool is_map(const Node& node) { return std::holds_alternative<Map>(node.kind); }
-
 const Dims& index_shape(const Node& node) {
   return is_map(node) ? node.outputs[0].shape : node.inputs[0].shape;
 }

@@ -12,7 +12,7 @@ namespace {
 using Kind = Instruction::Kind;
 
 // How many nodes back a partner is looked for, which keeps long traces linear.
-constexpr std::size_t kLookBack = 16;
+constexpr std::size_t kPairLookBack = 16;
 
 const Reduce& reduce_of(const Node& node) { return std::get<Reduce>(node.kind); }
 
@@ -120,7 +120,7 @@ std::optional<Node> as_siblings(const Node& first, const Node& second) {
 // Moves `node` up into one of the nodes before it, if it can.
 bool join_earlier(std::span<Node> earlier, const Node& node, auto pair_up,
                   std::size_t most_operands) {
-  for (std::size_t back = 1; back <= std::min(earlier.size(), kLookBack); ++back) {
+  for (std::size_t back = 1; back <= std::min(earlier.size(), kPairLookBack); ++back) {
     Node& other = earlier[earlier.size() - back];
     std::optional<Node> pair = are_alike(other, node) ? pair_up(other, node) : std::nullopt;
     if (pair && pair->inputs.size() + pair->outputs.size() <= most_operands) {

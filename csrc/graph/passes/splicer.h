@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -7,6 +8,11 @@
 #include "graph/graph.h"
 
 namespace nk::graph {
+
+// In place of a node's position.
+inline constexpr std::size_t kNone = std::numeric_limits<std::size_t>::max();
+
+inline bool is_map(const Node& node) { return std::holds_alternative<Map>(node.kind); }
 
 // The program that a map or a reduction runs on each element; null for other nodes.
 const Program* element_program(const Node& node);

@@ -12,7 +12,7 @@
 namespace nk::cuda {
 namespace {
 
-constexpr std::int64_t kBytesInFlight = 64;
+constexpr std::int64_t kReducedBytesInFlight = 64;
 constexpr std::int64_t kBlocksPerProcessor = 4;
 // The most that a thread's states may take, one for each lane of a column form.
 constexpr std::int64_t kStateBytesPerThread = 32;
@@ -88,7 +88,7 @@ void add_reduction(Plan& plan, const State& state, const Program& element, const
   };
   std::int64_t lanes = widest_lanes(inputs, lane_axis);
   while (lanes > 1 && !suits(lanes)) lanes /= 2;
-  const std::int64_t unroll = packs_in_flight(inputs, lanes, kBytesInFlight);
+  const std::int64_t unroll = packs_in_flight(inputs, lanes, kReducedBytesInFlight);
   const std::int64_t kept_lanes = along_rows ? 1 : lanes;
 
   // The largest states need the registers of one block fewer.

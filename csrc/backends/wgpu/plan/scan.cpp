@@ -14,10 +14,10 @@ namespace {
 constexpr std::int64_t kHeld = 16;
 constexpr std::int64_t kRunLength = 4;
 // Enough threads side by side to use what a memory access fetches, and to fill a subgroup.
-constexpr std::int64_t kNeighbours = 8;
+constexpr std::int64_t kScanNeighbours = 8;
 constexpr std::int64_t kMostNeighbours = 32;
 
-struct Layout {
+struct ScanLayout {
   Team team;
   // Each thread's runs, each run's loads, and each load's values.
   std::int64_t runs;
@@ -30,7 +30,7 @@ struct Layout {
   }
 };
 
-Layout choose_layout(const View& output) {
+ScanLayout choose_scan_layout(const View& output) {
   const std::size_t last = output.shape.size() - 1;
   const std::int64_t length = output.shape[last];
   const std::int64_t width = output.shape[last - 1];
@@ -39,19 +39,20 @@ Layout choose_layout(const View& output) {
     return {{std::min(row_runs, kWorkgroupSize), false}, 1, kRunLength, 1, true};
   }
   const std::int64_t wanted = power_of_two_above(ceil_div(length, kHeld));
-  if (width >= kNeighbours && std::abs(output.strides[last - 1]) < std::abs(output.strides[last])) {
+  if (width >= kScanNeighbours &&
+      std::abs(output.strides[last - 1]) < std::abs(output.strides[last])) {
     const std::int64_t side_by_side = std::min(power_of_two_above(width), kMostNeighbours);
     return {{std::min(wanted, kWorkgroupSize / side_by_side), true}, 1, kHeld, 1, false};
   }
   const std::int64_t wide = vector_lanes({&output, 1});
   const std::int64_t lanes = length % wide == 0 ? wide : 1;
-  const std::int64_t size = std::clamp(wanted, std::min(kNeighbours, row_runs), kWorkgroupSize);
+  const std::int64_t size = std::clamp(wanted, std::min(kScanNeighbours, row_runs), kWorkgroupSize);
   const std::int64_t runs = std::min(row_runs / size, kHeld / kRunLength);
   return {{size, false}, runs, kRunLength / lanes, lanes, false};
 }
 
 // With `totals`, a step either fills them or, given an `output`, starts from them.
-void add_sweep(Plan& plan, const Layout& layout, const View* output, const View& input,
+void add_sweep(Plan& plan, const ScanLayout& layout, const View* output, const View& input,
                const View* totals) {
   const std::size_t last = input.shape.size() - 1;
   const std::int64_t length = input.shape[last];
@@ -87,7 +88,7 @@ void add_sweep(Plan& plan, const Layout& layout, const View* output, const View&
 }
 
 void add_scan(Plan& plan, const View& output, const View& input) {
-  const Layout layout = choose_layout(output);
+  const ScanLayout layout = choose_scan_layout(output);
   const std::int64_t parts = layout.parts(output.shape.back());
   if (parts == 1) return add_sweep(plan, layout, &output, input, nullptr);
 

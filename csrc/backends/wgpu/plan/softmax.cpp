@@ -14,11 +14,11 @@ namespace {
 constexpr std::int64_t kUsualHeld = 16;
 constexpr std::int64_t kMostHeld = 32;
 // Enough threads side by side to use what a memory access fetches.
-constexpr std::int64_t kNeighbours = 8;
+constexpr std::int64_t kSoftmaxNeighbours = 8;
 // With fewer columns side by side, two passes over memory are faster than one.
 constexpr std::int64_t kColumns = 16;
 
-struct Layout {
+struct SoftmaxLayout {
   Team team;
   std::int64_t lanes;
   // Loads by each thread.
@@ -26,7 +26,7 @@ struct Layout {
   bool is_small;
 };
 
-Layout choose_layout(const View& input) {
+SoftmaxLayout choose_softmax_layout(const View& input) {
   const std::int64_t length = input.shape.back();
   const std::int64_t count = element_count(input.shape);
   if (count < kSmallWork) {
@@ -34,12 +34,12 @@ Layout choose_layout(const View& input) {
     return {{size, false}, 1, power_of_two_above(ceil_div(length, size)), true};
   }
   const std::size_t last_row_axis = input.shape.size() - 2;
-  const bool by_column = input.shape[last_row_axis] >= kNeighbours &&
+  const bool by_column = input.shape[last_row_axis] >= kSoftmaxNeighbours &&
                          std::abs(input.strides[last_row_axis]) < std::abs(input.strides.back());
   const std::int64_t wide = std::min<std::int64_t>(vector_lanes({&input, 1}), 4);
   const std::int64_t lanes = !by_column && length % wide == 0 ? wide : 1;
 
-  const std::int64_t least = by_column ? 1 : std::min(kNeighbours, length / lanes);
+  const std::int64_t least = by_column ? 1 : std::min(kSoftmaxNeighbours, length / lanes);
   const std::int64_t most = by_column ? kWorkgroupSize / kColumns : kWorkgroupSize;
   const std::int64_t size = power_of_two_above(
       std::clamp(ceil_div(length, by_column ? kMostHeld : kUsualHeld), least, most));
@@ -48,7 +48,7 @@ Layout choose_layout(const View& input) {
   return {{size, by_column}, lanes, loads, false};
 }
 
-void add_rows(Plan& plan, const Softmax& softmax, const Layout& layout) {
+void add_rows(Plan& plan, const Softmax& softmax, const SoftmaxLayout& layout) {
   const View& input = plan.inputs[0];
   const DType dtype = compute_dtype(input.dtype);
   const std::size_t axis = input.shape.size() - 1;
@@ -115,7 +115,7 @@ void add_passes(Plan& plan, const Softmax& softmax) {
 
 void add_steps(Plan& plan, const Softmax& softmax) {
   const View& input = plan.inputs[0];
-  const Layout layout = choose_layout(input);
+  const SoftmaxLayout layout = choose_softmax_layout(input);
   if (layout.team.size * layout.loads * layout.lanes < input.shape.back()) {
     return add_passes(plan, softmax);
   }

@@ -18,7 +18,7 @@ constexpr std::int64_t kCellPixels = winograd::kCellPixels;
 // Both sides of a plane are whole vectors, so that the product can load them.
 constexpr std::int64_t kLanes = 4;
 // Less work does not pay for the further steps.
-constexpr double kFewestMultiplies = 1 << 22;
+constexpr double kFewestWinogradMultiplies = 1 << 22;
 // About what a card multiplies in the time that it takes to move a float.
 constexpr double kMultipliesPerMove = 12;
 // How much longer a tile takes when it gathers its operand from an image.
@@ -171,7 +171,7 @@ bool prefers_winograd(const Plan& plan, const Convolution& convolution) {
       cells * static_cast<double>(image.channels() + pixels.channels()) + pairs;
   const double direct = static_cast<double>(element_count(y.shape)) *
                         static_cast<double>(w.shape[1] * w.shape[2] * w.shape[3]);
-  return direct >= kFewestMultiplies &&
+  return direct >= kFewestWinogradMultiplies &&
          kPlanes * (cells * pairs + 2 * plane_floats * kMultipliesPerMove) <
              kGatheringCost * direct;
 }
