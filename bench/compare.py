@@ -1,4 +1,4 @@
-"""Times numkern beside NumPy, SciPy, PyTorch and CuPy, after checking everyone's results.
+"""Times numkern beside NumPy, PyTorch and other peers, after checking everyone's results.
 
 A ratio is the fastest peer's time over numkern's, so above 1 numkern is faster.
 The exit status is 1 if a result of numkern's was wrong.
@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from comparison import cases, families, first_call, libraries, report
-from comparison.runner import run_case
+from comparison import blas, cases, families, first_call, headlines, libraries, report
+from comparison.runner import fastest_reader, run_case
 from comparison.timing import TURNS
 
 import numkern as nk
@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="FILE",
         help="summarise saved runs, and time nothing",
     )
-    parser.add_argument("--summary", action="store_true", help="print a Markdown table by family")
+    parser.add_argument("--summary", action="store_true", help="print the manual's Markdown tables")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios: .svg or .png")
     arguments = parser.parse_args()
     if arguments.turns < 1:
@@ -93,6 +93,8 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
     names = [library.name for library in everyone]
     versions = {library.name: str(library.module.__version__) for library in everyone}
     run = {"device": str(device), "name": device.name, "threads": threads, "versions": versions}
+    if on_cpu:
+        run["blas"] = blas.describe()
 
     copy = run_case(cases.copy(4096 if on_cpu else 8192), everyone, oracles, arguments.turns)
     if why := copy.wrong.get("numkern"):
@@ -105,10 +107,13 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
 
     show(heading(run))
     show(", ".join(f"{name} {version}" for name, version in versions.items()))
+    if on_cpu:
+        show(str(run["blas"]))
     if copy_rate:
         show(f"The fastest copy moves {copy_rate / 1e9:.0f} GB/s, counting reads and writes.")
-    if any(case.only_reads for case in checkable):
-        show("A read is numkern's sum of the whole input, timed in turn with the row.")
+    if peers and any(case.only_reads for case in checkable):
+        reader = fastest_reader(peers).name
+        show(f"A read is {reader}'s sum of the whole input, timed in turn with the row.")
     show("\n" + report.header(names))
     outcomes = []
     for case in checkable:
@@ -136,7 +141,7 @@ def main() -> int:
         arguments.save.write_text(json.dumps(run, indent=2) + "\n")
     groups = families.group(run["cases"])
     if arguments.summary or arguments.load:
-        print(families.table(groups))
+        print(f"{families.table(groups)}\n\n{headlines.table(run['cases'])}".rstrip())
     if arguments.chart:
         if not groups:
             sys.exit("compare.py: no row has a ratio to draw")
@@ -144,6 +149,9 @@ def main() -> int:
         from comparison import chart
 
         chart.draw(groups, heading(run), arguments.chart)
+    for row in run["cases"]:
+        for peer in row.get("failed", ()):
+            print(f"compare.py: {row['name']} lacks {peer}, which failed", file=sys.stderr)
     wrong = [row["name"] for row in run["cases"] if "numkern" in row["wrong"]]
     for name in wrong:
         print(f"compare.py: numkern is WRONG in {name}", file=sys.stderr)

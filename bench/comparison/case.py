@@ -75,8 +75,8 @@ class Case:
     staged: bool = False
     # The libraries draw different numbers, so only their moments are compared.
     random: bool = False
-    # Further peers: jax.jit anywhere; numexpr, torch.compile and onnxruntime on the CPU;
-    # "PyTorch graph" on a GPU. One that does not run on the device is left out.
+    # Further peers, by the names that libraries.compiler knows. One that is not installed, or
+    # does not run on the device, is left out.
     compilers: Mapping[str, Spelling] = field(default_factory=dict)
 
     def runs_on(self, library: Library) -> bool:

@@ -7,7 +7,19 @@ from typing import Any
 
 from comparison import compiled, layers, sampling, split, transfers
 from comparison.case import Case, Input, Spelling
+from comparison.forms import both_forms, with_jit, with_out
 from comparison.libraries import jitted, special
+
+
+def call(name: str, **options: object) -> Spelling:
+    return lambda module, *inputs, **out: getattr(module, name)(*inputs, **options, **out)
+
+
+def numpy_gelu(xp: Any, x: Any, **out: Any) -> Any:
+    y = special(xp).ndtr(x, **out)
+    y *= x
+    return y
+
 
 # Each function with an interval on which it is finite.
 UNARY = {
@@ -18,18 +30,14 @@ UNARY = {
     **dict.fromkeys(["tan", "asin", "acos"], (-1, 1)),
 }
 NUMPY_UNARY: dict[str, Spelling] = {
-    "erf": lambda xp, x: special(xp).erf(x),
-    "sigmoid": lambda xp, x: special(xp).expit(x),
-    "gelu": lambda xp, x: x * special(xp).ndtr(x),
-    "asin": lambda xp, x: xp.arcsin(x),
-    "acos": lambda xp, x: xp.arccos(x),
-    "atan": lambda xp, x: xp.arctan(x),
+    "erf": lambda xp, x, **out: special(xp).erf(x, **out),
+    "sigmoid": lambda xp, x, **out: special(xp).expit(x, **out),
+    "gelu": numpy_gelu,
+    **{name: call(f"arc{name[1:]}") for name in ("asin", "acos", "atan")},
 }
-TORCH_UNARY: dict[str, Spelling] = {"gelu": lambda torch, x: torch.nn.functional.gelu(x)}
-
-
-def call(name: str, **options: object) -> Spelling:
-    return lambda module, *inputs: getattr(module, name)(*inputs, **options)
+TORCH_UNARY: dict[str, Spelling] = {
+    "gelu": lambda torch, x, **out: torch.nn.functional.gelu(x, **out)
+}
 
 
 def transposed(x: Any) -> Any:
@@ -61,21 +69,30 @@ def elementwise(side: int) -> Iterator[Case]:
         return Case(f"{name} {side}x{side}", inputs, numkern, numpy, torch, int(passes * x.nbytes))
 
     every_other = tuple(replace(operand, view=lambda a: a[:, ::2]) for operand in (x, y))
-    yield row("add", (x, y), 3, call("add"))
-    yield row("add stride 2", every_other, 2.5, call("add"))
-    yield row("add broadcast row", (x, Input((side,))), 2, call("add"))
-    yield row("add broadcast column", (x, Input((side, 1))), 2, call("add"))
-    yield row("clip", (x,), 2, lambda m, x: m.clip(x, -0.5, 0.5))
-    yield row("relu", (x,), 2, call("relu"), lambda xp, x: xp.maximum(x, 0))
-    yield row(
+    yield from both_forms(row("add", (x, y), 3, call("add")))
+    yield from both_forms(row("add stride 2", every_other, 2.5, call("add")))
+    yield from both_forms(row("add broadcast row", (x, Input((side,))), 2, call("add")))
+    yield from both_forms(row("add broadcast column", (x, Input((side, 1))), 2, call("add")))
+    yield from both_forms(row("clip", (x,), 2, lambda m, x, **out: m.clip(x, -0.5, 0.5, **out)))
+    relu = row(
+        "relu",
+        (x,),
+        2,
+        call("relu"),
+        lambda xp, x, **out: xp.maximum(x, 0, **out),
+        # What torch.relu calls, which itself takes no `out`.
+        lambda torch, x, **out: torch.clamp_min(x, 0, **out),
+    )
+    yield from both_forms(relu)
+    relu_mask = row(
         "relu_mask",
         (x,),
         2,
         call("relu_mask"),
         lambda _, x: (x > 0).astype(x.dtype),
-        lambda _, x: (x > 0).to(x.dtype),
+        lambda torch, x: torch.gt(x, 0, out=torch.empty_like(x)),
     )
-    yield row(
+    clip_mask = row(
         "clip_mask",
         (x,),
         2,
@@ -83,6 +100,7 @@ def elementwise(side: int) -> Iterator[Case]:
         lambda _, x: ((x >= -0.5) & (x <= 0.5)).astype(x.dtype),
         lambda _, x: ((x >= -0.5) & (x <= 0.5)).to(x.dtype),
     )
+    yield from map(with_jit, (relu_mask, clip_mask))
     yield row("greater", (x, y), 2.25, call("greater"))
     yield row("where", (Input(x.shape, "bool"), x, y), 3.25, call("where"))
     half = row(
@@ -136,7 +154,7 @@ def reductions(side: int) -> Iterator[Case]:
                 bytes_moved=x.nbytes,
                 only_reads=True,
             )
-    yield Case(
+    asum = Case(
         f"asum all {side}x{side}",
         (Input(x.shape, view=lambda a: a.reshape(-1)),),
         lambda nk, x: nk.blas.asum(x),
@@ -145,6 +163,7 @@ def reductions(side: int) -> Iterator[Case]:
         bytes_moved=x.nbytes,
         only_reads=True,
     )
+    yield with_jit(asum)
     yield from (asum_along(side, axis) for axis in (0, 1))
 
 
@@ -164,7 +183,16 @@ def asum_along(side: int, axis: int) -> Case:
         bytes_moved=x.nbytes,
         only_reads=True,
         staged=True,
+        compilers={"jax.jit": lambda jax, x: partial(jitted(lambda _, x: formula(x)), jax, x)},
     )
+
+
+def numpy_softmax(xp: Any, x: Any, *, axis: int, out: Any = None) -> Any:
+    """In place, where SciPy's makes three arrays and takes no `out`."""
+    y = xp.subtract(x, x.max(axis, keepdims=True), out=out)
+    xp.exp(y, out=y)
+    y /= y.sum(axis, keepdims=True)
+    return y
 
 
 def softmax(rows: int, columns: int, axis: int) -> Case:
@@ -173,7 +201,7 @@ def softmax(rows: int, columns: int, axis: int) -> Case:
         f"softmax axis {axis} {rows}x{columns}",
         (x,),
         call("softmax", axis=axis),
-        lambda xp, x: special(xp).softmax(x, axis=axis),
+        partial(numpy_softmax, axis=axis),
         call("softmax", dim=axis),
         bytes_moved=2 * x.nbytes,
     )
@@ -219,15 +247,19 @@ def small_calls() -> Iterator[Case]:
 def memory_bound(side: int) -> Iterator[Case]:
     yield from elementwise(side)
     yield from reductions(side)
-    yield from (softmax(side * side // length, length, 1) for length in (128, 1024, 32768))
-    yield softmax(side, side, 0)
-    yield from (cumulative_sum(side * side // length, length, 1) for length in (128, side * side))
-    yield cumulative_sum(side, side, 0)
+    for case in (
+        *(softmax(side * side // length, length, 1) for length in (128, 1024, 32768)),
+        softmax(side, side, 0),
+        *(cumulative_sum(side * side // length, length, 1) for length in (128, side * side)),
+        cumulative_sum(side, side, 0),
+    ):
+        yield from both_forms(case)
 
 
 def cpu_cases() -> Iterator[Case]:
     for dtype in ("float32", "float64"):
         yield from (unary(name, power, dtype) for name in UNARY for power in (16, 24))
+    yield from (with_out(unary(name, 24)) for name in UNARY)
     yield from memory_bound(4096)
     yield nchw_to_nhwc(8)
     for dtype in ("float32", "float64"):
@@ -249,7 +281,13 @@ def cpu_cases() -> Iterator[Case]:
 
 def gpu_cases() -> Iterator[Case]:
     yield from (unary(name, 26) for name in ("tanh", "erf", "sigmoid", "exp", "sin", "log"))
-    yield from memory_bound(8192)
+    # Every GPU library has a pool, so two rows are enough to show that `out=` changes little.
+    yield with_out(unary("tanh", 26))
+    yield from (
+        case
+        for case in memory_bound(8192)
+        if not case.name.endswith("out=") or case.name == "add 8192x8192 out="
+    )
     yield nchw_to_nhwc(64)
     yield from (gemm(n, n, n) for n in (1024, 4096))
     yield from (gemm(4096, 4096, 4096, form=form) for form in ("NT", "TN"))

@@ -76,7 +76,9 @@ def row(formula: Callable[..., Any], size: str, *inputs: Input, outputs: int = 1
     compilers = {
         "numexpr": lambda numexpr, *arrays: partial(NUMEXPR[formula], numexpr, *arrays),
         "jax.jit": lambda jax, *arrays: partial(jitted(formula), jax, *arrays),
-        "torch.compile": lambda torch, *x: partial(torch.compile(partial(formula, torch)), *x),
+        "torch.compile": lambda torch, *arrays: partial(
+            torch.compile(partial(formula, torch), dynamic=False), *arrays
+        ),
     }
     is_small = inputs[0].nbytes < 1 << 10
     return Case(
@@ -87,7 +89,7 @@ def row(formula: Callable[..., Any], size: str, *inputs: Input, outputs: int = 1
         plain,
         bytes_moved=0 if is_small else inputs[0].nbytes * (len(inputs) + outputs),
         staged=True,
-        compilers={} if is_small else compilers,
+        compilers=compilers,
     )
 
 

@@ -9,11 +9,14 @@ from typing import Any
 # A row belongs to the first family whose pattern matches the start of its name.
 PATTERNS = {
     "Unary functions, 2^16": r"\w+ float\d+ 2\^16",
-    "Unary functions, large": r"\w+ float\d+ 2\^",
-    "Arithmetic, masks, casts": r"add|clip|relu|greater|where|astype",
+    "Unary functions, large": r"\w+ float\d+ 2\^\d+$",
+    "Unary functions, large, out=": r"\w+ float\d+ 2\^",
+    "Arithmetic, masks, casts": r"(add|clip|relu|greater|where|astype)(?!.* out=)",
+    "Arithmetic, out=": r"add|clip|relu",
     "Transposing copies": r"transposing|NCHW to",
     "Reductions": r"(a?sum|max|argmax|var) (all|axis)",
-    "Softmax, cumulative sums": r"softmax|cumulative",
+    "Softmax, cumulative sums": r"(softmax|cumulative)(?!.* out=)",
+    "Softmax, cumulative sums, out=": r"softmax|cumulative",
     "Products, float": r"gemm float",
     "Products, integer": r"gemm",
     "Convolution, forward": r"conv forward",
@@ -58,16 +61,16 @@ def group(records: Iterable[Mapping[str, Any]]) -> list[Family]:
     return [family for family in families.values() if family.ratios]
 
 
+def ratio_cell(ratio: float) -> str:
+    """In Markdown, with a loss in bold."""
+    return f"**{ratio:.2f}**" if round(ratio, 2) < 1 else f"{ratio:.2f}"
+
+
 def table(families: list[Family]) -> str:
-    """In Markdown, with losses in bold."""
-
-    def cell(ratio: float) -> str:
-        return f"**{ratio:.2f}**" if round(ratio, 2) < 1 else f"{ratio:.2f}"
-
     lines = ["| Family | Rows | Geometric mean | Lowest | Lowest row |", "|---|---|---|---|---|"]
     lines += [
-        f"| {family.name} | {len(family.ratios)} | {cell(family.mean)} "
-        f"| {cell(family.ratios[family.lowest])} | {family.lowest} |"
+        f"| {family.name} | {len(family.ratios)} | {ratio_cell(family.mean)} "
+        f"| {ratio_cell(family.ratios[family.lowest])} | {family.lowest} |"
         for family in families
     ]
     return "\n".join(lines)

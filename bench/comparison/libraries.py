@@ -15,6 +15,13 @@ from numpy.typing import NDArray
 # Which of a case's spellings a library runs. CuPy takes NumPy's.
 Dialect = Literal["numkern", "numpy", "torch"]
 
+# Further ways to run PyTorch. Which is fastest depends on the device, so each is a peer.
+CHANNELS_LAST = "PyTorch channels-last"
+GRAPH = "PyTorch graph"
+CHANNELS_LAST_GRAPH = "PyTorch channels-last graph"
+PINNED = "PyTorch pinned"
+CUDA_ONLY = (GRAPH, CHANNELS_LAST_GRAPH, PINNED)
+
 
 @dataclass(frozen=True)
 class Library:
@@ -68,14 +75,14 @@ def compiler(name: str, gpu: int | None) -> Library | None:
         return _cpu_compiler(name)
     if name == "jax.jit":
         return _jax_on(gpu)
-    if name == "PyTorch graph" and (torch := _torch_on(gpu)):
+    if name in ("torch.compile", CHANNELS_LAST, *CUDA_ONLY) and (torch := _torch_on(gpu)):
         return replace(torch, name=name)
     return None
 
 
 def _cpu_compiler(name: str) -> Library | None:
-    package = name.partition(".")[0]
-    if name == "PyTorch graph" or not find_spec(package):
+    package = "torch" if name == CHANNELS_LAST else name.partition(".")[0]
+    if name in CUDA_ONLY or not find_spec(package):
         return None
     module = import_module(package)
     if package == "torch":

@@ -13,9 +13,6 @@ class Value:
     # Only the batch and the channels, which is all that a network asks for.
     shape: tuple[int, ...]
 
-    def __add__(self, other: "Value") -> "Value":
-        return self.model.node("Add", self, other)
-
     def mean(self, axes: tuple[int, ...]) -> "Value":
         return self.model.node("ReduceMean", self, axes=axes, keepdims=0)
 
@@ -36,12 +33,15 @@ class Model:
         self.nodes.append(self.onnx.helper.make_node(kind, names, [name], **attributes))
         return Value(self, name, (inputs[0].shape[0], channels or inputs[0].shape[1]))
 
-    def conv2d(self, x: Value, w: Value, stride: int, padding: int) -> Value:
+    def conv_norm(self, x: Value, w: Value, *norm: Value, stride: int, padding: int) -> Value:
+        """ONNX Runtime folds the batch norm into the filter itself."""
+        mean, var, scale, bias = norm
         window = {"strides": [stride] * 2, "pads": [padding] * 4}
-        return self.node("Conv", x, w, channels=w.shape[0], **window)
-
-    def batch_norm(self, x: Value, mean: Value, var: Value, scale: Value, bias: Value) -> Value:
+        x = self.node("Conv", x, w, channels=w.shape[0], **window)
         return self.node("BatchNormalization", x, scale, bias, mean, var)
+
+    def add(self, a: Value, b: Value) -> Value:
+        return self.node("Add", a, b)
 
     def relu(self, x: Value) -> Value:
         return self.node("Relu", x)

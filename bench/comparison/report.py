@@ -7,7 +7,7 @@ from comparison.runner import Outcome
 NAME_WIDTH = 49
 
 
-def _duration(seconds: float | None) -> str:
+def duration(seconds: float | None) -> str:
     if seconds is None:
         return "-"
     return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} us"
@@ -31,13 +31,14 @@ def header(libraries: list[str]) -> str:
 
 
 def line(outcome: Outcome, libraries: list[str], copy_rate: float | None) -> str:
-    times = "".join(f"{_duration(outcome.seconds.get(name)):>12}" for name in libraries)
+    times = "".join(f"{duration(outcome.seconds.get(name)):>12}" for name in libraries)
     ratio = "-" if outcome.ratio is None else f"{outcome.ratio:.2f}x"
     lines = [f"{outcome.case.name:<{NAME_WIDTH}}{times}{ratio:>8}  {_rate(outcome, copy_rate)}"]
     others = (name for name in outcome.seconds if name not in libraries)
-    lines += [f"    {name} takes {_duration(outcome.seconds[name])}" for name in others]
+    lines += [f"    {name} takes {duration(outcome.seconds[name])}" for name in others]
     lines += [f"    {name} is WRONG: {why}" for name, why in outcome.wrong.items()]
     lines += [f"    {name} does not support it: {why}" for name, why in outcome.unsupported.items()]
+    lines += [f"    {name} FAILED: {why}" for name, why in outcome.failed.items()]
     return "\n".join(text.rstrip() for text in lines)
 
 
@@ -61,4 +62,5 @@ def record(outcome: Outcome) -> dict[str, object]:
         "ratio": outcome.ratio,
         "wrong": outcome.wrong,
         "unsupported": outcome.unsupported,
+        "failed": outcome.failed,
     }

@@ -1,5 +1,6 @@
 """ResNet-18 with random weights: compiled and frozen, beside PyTorch and ONNX Runtime."""
 
+import operator
 from collections.abc import Callable
 from functools import cache, partial
 from types import SimpleNamespace
@@ -8,23 +9,30 @@ from typing import Any
 import numpy as np
 
 from comparison.case import Case, Input
+from comparison.cuda_graphs import captured
+from comparison.libraries import CHANNELS_LAST, CHANNELS_LAST_GRAPH, GRAPH
 from comparison.onnx_model import Model
 
 
 def network(layers: Any, weight: Callable[..., Any], x: Any) -> Any:
-    """`layers` has PyTorch's functional names; `weight(number, *shape)` gives a parameter."""
+    """`weight(number, *shape)` gives a parameter.
+
+    `layers` has PyTorch's functional names, and `conv_norm`: a convolution and its batch norm.
+    """
 
     def conv_norm(x: Any, number: int, width: int, kernel: int, stride: int) -> Any:
         w = weight(number, width, x.shape[1], kernel, kernel)
-        x = layers.conv2d(x, w, stride=stride, padding=kernel // 2)
-        return layers.batch_norm(x, *(weight(number + part, width) for part in range(4)))
+        norm = (weight(number + part, width) for part in range(4))
+        return layers.conv_norm(x, w, *norm, stride=stride, padding=kernel // 2)
 
     x = layers.max_pool2d(layers.relu(conv_norm(x, 0, 64, 7, 2)), 3, stride=2, padding=1)
     for block, width in enumerate((64, 64, 128, 128, 256, 256, 512, 512), start=1):
         stride = width // x.shape[1]
         y = layers.relu(conv_norm(x, 12 * block, width, 3, stride))
         y = conv_norm(y, 12 * block + 4, width, 3, 1)
-        x = layers.relu(y + (conv_norm(x, 12 * block + 8, width, 1, 2) if stride > 1 else x))
+        x = layers.relu(
+            layers.add(y, conv_norm(x, 12 * block + 8, width, 1, 2) if stride > 1 else x)
+        )
     return layers.linear(x.mean((2, 3)), weight(0, 1000, 512), weight(0, 1000))
 
 
@@ -40,10 +48,10 @@ def weights(upload: Callable[[Any], Any]) -> Callable[..., Any]:
 
 
 def in_numkern(nk: Any, x: Any) -> Callable[[], Any]:
-    layers = SimpleNamespace(**vars(nk.nn), relu=nk.relu)
-    layers.batch_norm = lambda x, mean, var, scale, bias: nk.nn.batch_norm_inference(
-        x, scale, bias, mean, var
-    )
+    def conv_norm(x: Any, w: Any, mean: Any, var: Any, scale: Any, bias: Any, **window: int) -> Any:
+        return nk.nn.batch_norm_inference(nk.nn.conv2d(x, w, **window), scale, bias, mean, var)
+
+    layers = SimpleNamespace(**vars(nk.nn), conv_norm=conv_norm, relu=nk.relu, add=operator.add)
     upload = partial(nk.asarray, device=x.device) if isinstance(x, nk.Array) else np.asarray
     forward = partial(network, layers, weights(upload))
     # Makes the weights outside the trace.
@@ -51,26 +59,36 @@ def in_numkern(nk: Any, x: Any) -> Callable[[], Any]:
     return partial(nk.compile(forward, freeze=True), x)
 
 
-def in_torch(torch: Any, x: Any) -> Callable[[], Any]:
+def in_torch(torch: Any, x: Any, *, channels_last: bool = False) -> Callable[[], Any]:
+    """As it would be deployed: batch norm folded into the filters, and activations in place."""
+    order = torch.channels_last if channels_last else torch.contiguous_format
+    functional = torch.nn.functional
+
+    @cache
+    def folded(w: Any, mean: Any, var: Any, scale: Any, bias: Any) -> tuple[Any, Any]:
+        w, bias = torch.nn.utils.fuse_conv_bn_weights(w, None, mean, var, 1e-5, scale, bias)
+        return w.detach().contiguous(memory_format=order), bias.detach()
+
+    def conv_norm(x: Any, *parameters: Any, **window: int) -> Any:
+        return functional.conv2d(x, *folded(*parameters), **window)
+
+    layers = SimpleNamespace(
+        conv_norm=conv_norm,
+        relu=torch.relu_,
+        add=torch.Tensor.add_,
+        max_pool2d=functional.max_pool2d,
+        linear=functional.linear,
+    )
     weight = weights(lambda values: torch.from_numpy(values).to(x))
-    return partial(torch.inference_mode()(network), torch.nn.functional, weight, x)
-
-
-def in_torch_graph(torch: Any, x: Any) -> Callable[[], Any]:
-    """Captured as a CUDA graph, which keeps one input and one result."""
-    forward = in_torch(torch, x)
-    # cuDNN cannot search for its algorithms during a capture.
+    images = x.contiguous(memory_format=order)
+    forward = partial(torch.inference_mode()(network), layers, weight, images)
+    # Makes and folds the weights.
     forward()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        logits = forward()
+    return forward
 
-    def replay(_weights: Any) -> Any:
-        graph.replay()
-        return logits
 
-    # The graph has only the weights' addresses, so the call keeps them alive.
-    return partial(replay, forward)
+def in_torch_graph(torch: Any, x: Any, *, channels_last: bool = False) -> Callable[[], Any]:
+    return captured(torch, in_torch(torch, x, channels_last=channels_last))
 
 
 def in_onnxruntime(runtime: Any, x: Any) -> Callable[[], Any]:
@@ -86,5 +104,10 @@ def case(batch: int) -> Case:
         torch=in_torch,
         needs_torch=True,
         staged=True,
-        compilers={"onnxruntime": in_onnxruntime, "PyTorch graph": in_torch_graph},
+        compilers={
+            "onnxruntime": in_onnxruntime,
+            CHANNELS_LAST: partial(in_torch, channels_last=True),
+            GRAPH: in_torch_graph,
+            CHANNELS_LAST_GRAPH: partial(in_torch_graph, channels_last=True),
+        },
     )

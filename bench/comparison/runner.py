@@ -28,6 +28,8 @@ class Outcome:
     seconds: dict[str, float] = field(default_factory=dict)
     wrong: dict[str, str] = field(default_factory=dict)
     unsupported: dict[str, str] = field(default_factory=dict)
+    # Further peers that raised an error, such as torch.compile with no C++ compiler.
+    failed: dict[str, str] = field(default_factory=dict)
     # In bytes per second, for a case that only reads.
     read_rate: float | None = None
 
@@ -109,6 +111,11 @@ def _expected(case: Case, oracle: Library) -> list[_Sample]:
     return samples
 
 
+def fastest_reader(peers: list[Library]) -> Library:
+    """PyTorch if it is there, since NumPy sums on one thread."""
+    return next((peer for peer in peers if peer.dialect == "torch"), peers[0])
+
+
 def run_case(case: Case, libraries: list[Library], oracles: list[Library], turns: int) -> Outcome:
     """The first of `oracles` that has the kernel checks the results."""
     outcome = Outcome(case)
@@ -123,17 +130,24 @@ def run_case(case: Case, libraries: list[Library], oracles: list[Library], turns
         except NotImplementedError as error:
             outcome.unsupported[library.name] = str(error)
             continue
+        except Exception as error:
+            if library in libraries:
+                raise
+            outcome.failed[library.name] = f"{type(error).__name__}: {error}"
+            continue
         factor = 1 if library.dialect == "numkern" else PEER_TOLERANCE_FACTOR
         tolerance = MOMENT_TOLERANCE if case.random else case.tolerance * factor
         if mismatch := _mismatch(actual, expected, tolerance):
             outcome.wrong[library.name] = mismatch
         else:
             functions[library] = function
-    if case.only_reads:
+    peers = [library for library in libraries if library is not ours]
+    if case.only_reads and peers:
         # Timed again for each row, since a shared host's bandwidth drifts within seconds.
-        plain_sum = Case("read", case.inputs, lambda nk, x: nk.sum(x))
-        functions[replace(ours, name="read")] = _bind(plain_sum, ours)
+        reader = fastest_reader(peers)
+        plain_sum = Case("read", case.inputs, lambda module, x: module.sum(x))
+        functions[replace(reader, name="read")] = _bind(plain_sum, reader)
     outcome.seconds = time_in_turn(functions, turns)
-    if case.only_reads:
+    if "read" in outcome.seconds:
         outcome.read_rate = case.bytes_moved / outcome.seconds.pop("read")
     return outcome

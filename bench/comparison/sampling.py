@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from comparison.case import Case, Input, Spelling
+from comparison.libraries import jitted
 
 
 def draws(power: int) -> Iterator[Case]:
@@ -56,6 +57,12 @@ def quantizations(side: int) -> Iterator[Case]:
     x, levels = Input((side, side)), Input((side, side), "int8", -128, 128)
     scales = Input((side,), low=0.01)
 
+    def numpy_given_scale(xp: Any, x: Any) -> Any:
+        return xp.clip(xp.rint(x * 2**7) + 3, -128, 127).astype("int8")
+
+    def scaled(_: Any, levels: Any, scales: Any) -> Any:
+        return levels * scales[:, None]
+
     def numpy_by_row(xp: Any, x: Any) -> Any:
         return xp.rint(x / (xp.abs(x).max(1, keepdims=True) / 127)).astype("int8")
 
@@ -63,9 +70,10 @@ def quantizations(side: int) -> Iterator[Case]:
         f"quantize given scale {side}x{side}",
         (x,),
         lambda nk, x: nk.quantize(x, scale=2**-7, zero_point=3).values,
-        lambda xp, x: xp.clip(xp.rint(x * 2**7) + 3, -128, 127).astype("int8"),
+        numpy_given_scale,
         lambda torch, x: (x * 2**7).round_().add_(3).clamp_(-128, 127).to(torch.int8),
         bytes_moved=x.nbytes + levels.nbytes,
+        compilers={"jax.jit": jitted(numpy_given_scale)},
     )
     yield Case(
         f"quantize symmetric by row {side}x{side}",
@@ -76,12 +84,14 @@ def quantizations(side: int) -> Iterator[Case]:
         bytes_moved=x.nbytes + levels.nbytes,
         # A few values lie so near a half that float32 and float64 round them apart.
         tolerance=2e-4,
+        compilers={"jax.jit": jitted(numpy_by_row)},
     )
     yield Case(
         f"dequantize by row {side}x{side}",
         (levels, scales),
         lambda nk, levels, scales: nk.dequantize(nk.Quantized(levels, scales, 0, axis=0)),
-        lambda _, levels, scales: levels * scales[:, None],
-        lambda _, levels, scales: levels * scales[:, None],
+        scaled,
+        scaled,
         bytes_moved=x.nbytes + levels.nbytes,
+        compilers={"jax.jit": jitted(scaled)},
     )

@@ -1,7 +1,7 @@
 """Times several libraries in turn, so that none pays for another's threads."""
 
 from collections.abc import Callable, Mapping
-from math import ceil
+from math import ceil, inf
 from statistics import median
 from time import perf_counter, process_time, sleep
 
@@ -14,6 +14,10 @@ MIN_SAMPLES = 3
 # A GPU's times vary far less, but starting and draining its queue can take half a millisecond. So
 # its turn is one long sample.
 GPU_SAMPLE_SECONDS = 0.025
+# A peer with calls this long, and this many times another peer's, gets no further turn. It cannot
+# decide the ratio, and such peers would take much of a run.
+SLOW_CALL_SECONDS = 0.05
+SLOW_FACTOR = 3
 
 
 def wait_for_idle_threads() -> None:
@@ -59,8 +63,14 @@ def time_in_turn(
     functions: Mapping[Library, Callable[[], object]], turns: int = TURNS
 ) -> dict[str, float]:
     """Seconds per call, by library: that of its best turn."""
-    rounds = [
-        {library.name: _take_turn(library, function) for library, function in functions.items()}
-        for _ in range(turns)
-    ]
-    return {name: min(seconds[name] for seconds in rounds) for name in rounds[0]}
+    best = {library.name: inf for library in functions}
+    remaining = dict(functions)
+    for _ in range(turns):
+        for library, function in remaining.items():
+            best[library.name] = min(best[library.name], _take_turn(library, function))
+        peers = [library for library in remaining if library.dialect != "numkern"]
+        fastest = min((best[peer.name] for peer in peers if peer.name != "read"), default=inf)
+        for peer in peers:
+            if best[peer.name] > max(SLOW_CALL_SECONDS, SLOW_FACTOR * fastest):
+                del remaining[peer]
+    return best

@@ -1,4 +1,4 @@
-"""One step of gradient descent on a small CNN: compiled, beside eager PyTorch with autograd."""
+"""One step of gradient descent on a small CNN: compiled, beside PyTorch with autograd."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,6 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from comparison.case import Case, Input
+from comparison.cuda_graphs import captured
+from comparison.libraries import CHANNELS_LAST, CHANNELS_LAST_GRAPH, GRAPH
 
 # Each block is a 3x3 convolution, batch norm, ReLU and 2x2 max pooling. A linear layer follows.
 CHANNELS = (3, 32, 64, 128)
@@ -61,12 +63,20 @@ def in_numkern(nk: Any, x: Any, labels: Any, *initial: Any) -> Callable[[], Any]
     return lambda: (step(network, x, labels), *network)
 
 
-def in_torch(torch: Any, x: Any, labels: Any, *initial: Any) -> Callable[[], Any]:
-    layers, network = torch.nn.functional, [values.clone().requires_grad_() for values in initial]
+def in_torch(
+    torch: Any, x: Any, labels: Any, *initial: Any, channels_last: bool = False, graph: bool = False
+) -> Callable[[], Any]:
+    def arranged(values: Any) -> Any:
+        reorder = channels_last and values.ndim == 4
+        return values.clone(memory_format=torch.channels_last if reorder else torch.preserve_format)
+
+    layers, images = torch.nn.functional, arranged(x)
+    network = [arranged(values).requires_grad_() for values in initial]
+    # Without momentum it has no state and reads nothing back, so a CUDA graph can hold its step.
     optimizer = torch.optim.SGD(network, lr=RATE)
 
     def step() -> Any:
-        y = x
+        y = images
         for w, scale, shift in blocks_of(network):
             y = layers.conv2d(y, w, padding=1)
             y = layers.batch_norm(y, None, None, scale, shift, training=True)
@@ -77,7 +87,13 @@ def in_torch(torch: Any, x: Any, labels: Any, *initial: Any) -> Callable[[], Any
         optimizer.step()
         return tuple(value.detach() for value in (loss, *network))
 
-    return step
+    if not graph:
+        return step
+    replay = captured(torch, step)
+    # The check compares the first step, so the warm-up's steps are undone.
+    for parameter, values in zip(network, initial, strict=True):
+        parameter.detach().copy_(values)
+    return replay
 
 
 def case(batch: int) -> Case:
@@ -90,4 +106,9 @@ def case(batch: int) -> Case:
         torch=in_torch,
         needs_torch=True,
         staged=True,
+        compilers={
+            CHANNELS_LAST: partial(in_torch, channels_last=True),
+            GRAPH: partial(in_torch, graph=True),
+            CHANNELS_LAST_GRAPH: partial(in_torch, channels_last=True, graph=True),
+        },
     )
