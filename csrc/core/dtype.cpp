@@ -1,49 +1,64 @@
 #include "core/dtype.h"
 
 #include <algorithm>
+#include <tuple>
+
+#include "core/support/error.h"
 
 namespace nk {
 namespace {
 
-// NumPy's order of kinds, along which a same_kind cast may move.
-int kind_rank(DType t) {
-  if (is_float(t)) return 3;
-  if (is_signed(t)) return 2;
-  return is_unsigned(t) ? 1 : 0;
+using dtypes::kTable;
+using dtypes::Row;
+
+// NumPy's safe cast: no value is lost, except that float64 is deemed to hold any integer.
+constexpr bool holds(const Row& to, const Row& from) {
+  const int digits = is_integer(to.dtype)
+                         ? from.digits
+                         : std::min(from.digits, dtypes::row(DType::float64).digits);
+  return to.kind >= from.kind && to.digits >= digits && to.max_exponent >= from.max_exponent;
 }
 
-DType signed_dtype_holding(DType t) {
-  switch (t) {
-    case DType::uint8: return DType::int16;
-    case DType::uint16: return DType::int32;
-    case DType::uint32: return DType::int64;
-    default: return DType::float64;
+// Of the lowest kind, the narrowest dtype that holds both.
+constexpr DType narrowest_holding(const Row& a, const Row& b) {
+  const Row* best = nullptr;
+  for (const Row& row : kTable) {
+    if (holds(row, a) && holds(row, b) &&
+        (best == nullptr || std::tie(row.kind, row.bytes) < std::tie(best->kind, best->bytes))) {
+      best = &row;
+    }
   }
+  return best->dtype;
 }
+
+// A pair that no dtype holds stops the build here.
+constexpr auto kPromotions = [] {
+  std::array<std::array<DType, kTable.size()>, kTable.size()> promotions{};
+  for (std::size_t a = 0; a < kTable.size(); ++a) {
+    for (std::size_t b = 0; b < kTable.size(); ++b)
+      promotions[a][b] = narrowest_holding(kTable[a], kTable[b]);
+  }
+  return promotions;
+}();
 
 }  // namespace
 
 DType promote(DType a, DType b) {
-  const DType low = std::min(a, b);
-  const DType high = std::max(a, b);
-  if (is_float(high)) return std::max(float_dtype(low), high);
-  if (is_signed(high) && is_unsigned(low)) return std::max(signed_dtype_holding(low), high);
-  return high;
+  return kPromotions[static_cast<std::size_t>(a)][static_cast<std::size_t>(b)];
 }
 
-bool can_cast_same_kind(DType from, DType to) { return kind_rank(from) <= kind_rank(to); }
+bool can_cast_same_kind(DType from, DType to) {
+  return dtypes::row(from).kind <= dtypes::row(to).kind;
+}
 
 DType float_dtype(DType t) {
-  if (is_float(t)) return t;
-  if (itemsize(t) == 1) return DType::float16;
-  return itemsize(t) == 2 ? DType::float32 : DType::float64;
+  return dtypes::row(t).kind >= dtypes::Kind::floating ? t : promote(t, DType::float16);
 }
 
-std::string_view to_text(DType t) {
-  constexpr std::array<std::string_view, kDTypes.size()> kNames{
-      "bool",  "uint8", "uint16", "uint32",  "uint64",  "int8",
-      "int16", "int32", "int64",  "float16", "float32", "float64"};
-  return kNames[static_cast<std::size_t>(t)];
+std::string_view to_text(DType t) { return dtypes::row(t).name; }
+
+void unhandled_dtype(std::string_view where, DType t) {
+  fail<UnsupportedError>(where, ": dtype ", t, " is not supported; convert it with astype");
 }
 
 }  // namespace nk

@@ -9,41 +9,85 @@
 
 namespace nk {
 
+// One row for each dtype: its enumerator, NumPy's name, the C++ type that stores it, its kind, the
+// dtype in which it is computed, its bits of precision, and the power of 2 at which it overflows.
+// Programs keep these values, so new rows go last.
+// clang-format off
+#define NK_DTYPES(X)                                                    \
+  X(bool_,   "bool",    bool,          boolean,   bool_,    1,    1)    \
+  X(uint8,   "uint8",   std::uint8_t,  unsigned_, int32,    8,    8)    \
+  X(uint16,  "uint16",  std::uint16_t, unsigned_, int32,   16,   16)    \
+  X(uint32,  "uint32",  std::uint32_t, unsigned_, uint32,  32,   32)    \
+  X(uint64,  "uint64",  std::uint64_t, unsigned_, uint64,  64,   64)    \
+  X(int8,    "int8",    std::int8_t,   signed_,   int32,    7,    7)    \
+  X(int16,   "int16",   std::int16_t,  signed_,   int32,   15,   15)    \
+  X(int32,   "int32",   std::int32_t,  signed_,   int32,   31,   31)    \
+  X(int64,   "int64",   std::int64_t,  signed_,   int64,   63,   63)    \
+  X(float16, "float16", Float16,       floating,  float32, 11,   16)    \
+  X(float32, "float32", float,         floating,  float32, 24,  128)    \
+  X(float64, "float64", double,        floating,  float64, 53, 1024)
+// clang-format on
+
 enum class DType : std::uint8_t {
-  bool_,
-  uint8,
-  uint16,
-  uint32,
-  uint64,
-  int8,
-  int16,
-  int32,
-  int64,
-  float16,
-  float32,
-  float64,
+#define NK_ROW(id, ...) id,
+  NK_DTYPES(NK_ROW)
+#undef NK_ROW
 };
 
-inline constexpr std::array kDTypes{DType::bool_,  DType::uint8,   DType::uint16,  DType::uint32,
-                                    DType::uint64, DType::int8,    DType::int16,   DType::int32,
-                                    DType::int64,  DType::float16, DType::float32, DType::float64};
+// Internal: installed only because the functions below read the table.
+namespace dtypes {
 
-constexpr bool is_unsigned(DType t) { return t >= DType::uint8 && t <= DType::uint64; }
-constexpr bool is_signed(DType t) { return t >= DType::int8 && t <= DType::int64; }
+// In NumPy's order, along which a same_kind cast may move.
+enum class Kind : std::uint8_t { boolean, unsigned_, signed_, floating };
+
+struct Row {
+  DType dtype;
+  std::string_view name;
+  std::int64_t bytes;
+  Kind kind;
+  DType compute;
+  int digits;
+  int max_exponent;
+};
+
+inline constexpr std::array kTable{
+#define NK_ROW(id, name, T, kind, compute, digits, max_exponent) \
+  Row{DType::id, name, sizeof(T), Kind::kind, DType::compute, digits, max_exponent},
+    NK_DTYPES(NK_ROW)
+#undef NK_ROW
+};
+
+constexpr const Row& row(DType t) { return kTable[static_cast<std::size_t>(t)]; }
+
+template <DType>
+struct Storage;
+template <class T>
+struct StoredBy;
+#define NK_ROW(id, name, T, ...)                        \
+  template <>                                           \
+  struct Storage<DType::id> : std::type_identity<T> {}; \
+  template <>                                           \
+  struct StoredBy<T> : std::integral_constant<DType, DType::id> {};
+NK_DTYPES(NK_ROW)
+#undef NK_ROW
+
+}  // namespace dtypes
+
+#undef NK_DTYPES
+
+// Internal: throws an UnsupportedError, for code that has no case for `t`.
+[[noreturn]] void unhandled_dtype(std::string_view where, DType t);
+
+constexpr bool is_unsigned(DType t) { return dtypes::row(t).kind == dtypes::Kind::unsigned_; }
+constexpr bool is_signed(DType t) { return dtypes::row(t).kind == dtypes::Kind::signed_; }
 constexpr bool is_integer(DType t) { return is_unsigned(t) || is_signed(t); }
-constexpr bool is_float(DType t) { return t >= DType::float16; }
+constexpr bool is_float(DType t) { return dtypes::row(t).kind == dtypes::Kind::floating; }
 
-constexpr std::int64_t itemsize(DType t) {
-  constexpr std::array<std::int8_t, kDTypes.size()> kSizes{1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8};
-  return kSizes[static_cast<std::size_t>(t)];
-}
+constexpr std::int64_t itemsize(DType t) { return dtypes::row(t).bytes; }
 
 // The dtype in which arithmetic on `t` is done. Storage dtypes are widened to one of seven, so that
 // they do not multiply the code: bool, int32, uint32, int64, uint64, float32 and float64.
-constexpr DType compute_dtype(DType t) {
-  if (t == DType::float16) return DType::float32;
-  return is_integer(t) && itemsize(t) < 4 ? DType::int32 : t;
-}
+constexpr DType compute_dtype(DType t) { return dtypes::row(t).compute; }
 
 // NumPy 2's rules.
 DType promote(DType a, DType b);
@@ -54,7 +98,14 @@ DType float_dtype(DType t);
 // NumPy's name: "float32", "bool".
 std::string_view to_text(DType t);
 
-// Calls `visitor(std::type_identity<T>{})` with the C++ type that stores `t`.
+// The dtypes that `visit_dtype` takes. These stay twelve as dtypes are added, since a visitor must
+// compile for each one's type.
+inline constexpr std::array kDTypes{DType::bool_,  DType::uint8,   DType::uint16,  DType::uint32,
+                                    DType::uint64, DType::int8,    DType::int16,   DType::int32,
+                                    DType::int64,  DType::float16, DType::float32, DType::float64};
+
+// Calls `visitor(std::type_identity<T>{})` with the C++ type that stores `t`. Throws an
+// UnsupportedError for a dtype that is not in kDTypes.
 template <class Visitor>
 constexpr decltype(auto) visit_dtype(DType t, Visitor&& visitor) {
   switch (t) {
@@ -69,19 +120,12 @@ constexpr decltype(auto) visit_dtype(DType t, Visitor&& visitor) {
     case DType::int64: return visitor(std::type_identity<std::int64_t>{});
     case DType::float16: return visitor(std::type_identity<Float16>{});
     case DType::float32: return visitor(std::type_identity<float>{});
-    case DType::float64: break;
+    case DType::float64: return visitor(std::type_identity<double>{});
+    default: unhandled_dtype("visit_dtype", t);
   }
-  return visitor(std::type_identity<double>{});
 }
 
 template <class T>
-inline constexpr DType kDTypeOf = [] {
-  std::size_t i = 0;
-  while (!visit_dtype(kDTypes.at(i),
-                      []<class U>(std::type_identity<U>) { return std::is_same_v<T, U>; })) {
-    ++i;
-  }
-  return kDTypes[i];
-}();
+inline constexpr DType kDTypeOf = dtypes::StoredBy<T>::value;
 
 }  // namespace nk

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/dtype_visit.h"
 #include "core/support/text.h"
 #include "graph/record/recorder.h"
 
@@ -81,7 +82,7 @@ T Scalar::cast() const {
 
 ScalarBits Scalar::bits(DType dtype) const {
   looked_at();
-  return visit_dtype(dtype, [this]<class T>(std::type_identity<T>) {
+  return visit_any_dtype(dtype, [this]<class T>(std::type_identity<T>) {
     if constexpr (std::is_same_v<T, Float16>) {
       return ScalarBits::of(to_float(cast<T>()));
     } else if constexpr (compute_dtype(kDTypeOf<T>) == DType::int32) {

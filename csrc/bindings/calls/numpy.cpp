@@ -221,7 +221,7 @@ DType to_dtype(std::string_view op, py::handle object) {
 }
 
 py::object to_python(DType dtype) {
-  static std::array<py::handle, kDTypes.size()> descriptors;
+  static std::array<py::handle, dtypes::kTable.size()> descriptors;
   return py::reinterpret_borrow<py::object>(
       remembered(descriptors[static_cast<std::size_t>(dtype)],
                  [dtype] { return py::dtype(std::string(to_text(dtype))); }));

@@ -12,8 +12,13 @@ namespace {
 
 std::uint8_t type_code(DType dtype) {
   if (dtype == DType::bool_) return kBool;
-  if (is_float(dtype)) return kFloat;
-  return is_signed(dtype) ? kSigned : kUnsigned;
+  if (is_integer(dtype)) return is_signed(dtype) ? kSigned : kUnsigned;
+  switch (dtype) {
+    case DType::float16:
+    case DType::float32:
+    case DType::float64: return kFloat;
+    default: unhandled_dtype("DLPack", dtype);
+  }
 }
 
 template <class Managed>
@@ -78,10 +83,10 @@ py::object to_capsule(Call& call) {
 }
 
 DType dtype_in(const Tensor& tensor) {
-  for (const DType dtype : kDTypes) {
-    if (tensor.type_code == type_code(dtype) && tensor.bits == 8 * itemsize(dtype) &&
+  for (const dtypes::Row& row : dtypes::kTable) {
+    if (tensor.type_code == type_code(row.dtype) && tensor.bits == 8 * row.bytes &&
         tensor.lanes == 1) {
-      return dtype;
+      return row.dtype;
     }
   }
   constexpr std::array kKinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/dtype_visit.h"
 #include "core/support/error.h"
 #include "graph/record/recorder.h"
 
@@ -13,7 +14,9 @@ using graph::Symbol;
 
 double rounded(const Scalar& x, DType dtype) {
   const ScalarBits bits = x.without_symbol().bits(dtype);
-  return dtype == DType::float64 ? bits.as<double>() : bits.as<float>();
+  return visit_as<float, double>(
+      "a traced number", compute_dtype(dtype),
+      [bits]<class T>(std::type_identity<T>) -> double { return bits.as<T>(); });
 }
 
 double calculate(Symbol::Kind kind, const Scalar& first, const Scalar& second, DType dtype) {

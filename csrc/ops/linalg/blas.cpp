@@ -9,6 +9,15 @@
 namespace nk::blas {
 namespace {
 
+// The size past which a norm's data is scaled, and the factor that then shrinks it.
+std::pair<double, double> norm_scales(DType dtype) {
+  switch (dtype) {
+    case DType::float32: return {0x1p40, 0x1p-84};
+    case DType::float64: return {0x1p400, 0x1p-600};
+    default: unhandled_dtype("nrm2", dtype);
+  }
+}
+
 Array matrix(std::string_view op, std::string_view name, const Array& x, bool transposed) {
   check_rank(op, name, x, 2);
   return transposed ? matrix_transpose(x) : x;
@@ -75,8 +84,7 @@ Array nrm2(const Array& x, const Out& out) {
   const Array peak = reducer.run(sizes, size, Reduction::max, {wide}, 0);
 
   // A power of two scales exactly, and one of three leaves room for the squares of any data.
-  const double large = wide == DType::float32 ? 0x1p40 : 0x1p400;
-  const double shrink = wide == DType::float32 ? 0x1p-84 : 0x1p-600;
+  const auto [large, shrink] = norm_scales(wide);
   Expression choice(kOp);
   const Term top = choice.load(peak);
   const Term is_large = top > choice.factor(large, wide);

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/dtype_visit.h"
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
@@ -100,11 +101,9 @@ std::pair<Array, Array> calibrate(const Array& x, Scheme scheme, std::optional<s
 Term level_value(Term steps, Term scale, DType dtype) {
   // Half a step, and the error of quantize's division.
   constexpr double kMostRounding = 0.501;
-  constexpr double kLargestFloat16 = 65504;
   const Term value = steps * scale;
   if (dtype == DType::float64) return value;
-  const double largest =
-      dtype == DType::float16 ? kLargestFloat16 : double{std::numeric_limits<float>::max()};
+  const double largest = largest_float(dtype);
   const Term least = (apply(ScalarOp::abs, steps) - kMostRounding) * scale;
   const Term was_finite = apply(ScalarOp::abs, least) <= largest;
   return select(was_finite, clamp(value, -largest, largest), value);

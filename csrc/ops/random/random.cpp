@@ -25,7 +25,7 @@ void check_float(std::string_view op, DType dtype) {
 }
 
 // For a float of `dtype`.
-std::uint8_t words_per_fraction(DType dtype) { return dtype == DType::float64 ? 2 : 1; }
+std::uint8_t words_per_fraction(DType dtype) { return dtypes::row(dtype).digits > 32 ? 2 : 1; }
 
 // The top `bits` bits of a word, as a fraction. Every step is exact.
 Term top_bits(Term word, int bits, DType dtype) {
@@ -35,16 +35,16 @@ Term top_bits(Term word, int bits, DType dtype) {
 
 // Evenly spaced in [0, 1), as finely as `dtype` allows; in its compute dtype.
 Term fraction(const Term* words, DType dtype) {
-  if (dtype != DType::float64)
-    return top_bits(words[0], dtype == DType::float16 ? 11 : 24, DType::float32);
+  const int digits = dtypes::row(dtype).digits;
+  if (words_per_fraction(dtype) == 1) return top_bits(words[0], digits, compute_dtype(dtype));
   const Term high = top_bits(words[0], 32, dtype);
-  return high + top_bits(words[1], 21, dtype) * 0x1p-32;
+  return high + top_bits(words[1], digits - 32, dtype) * 0x1p-32;
 }
 
 // Box and Muller's transform. The radius uses every bit of its words, for the sake of the tails.
 Term standard_normal(const Term* words, DType dtype) {
   Term tail = cast(words[0], dtype);
-  if (dtype == DType::float64) {
+  if (words_per_fraction(dtype) == 2) {
     tail = tail + (cast(words[1], dtype) + 0.5) * 0x1p-32;
   } else {
     tail = tail + 0.5;
