@@ -10,8 +10,10 @@ bool touches(const Node& node, const View& written) {
   const auto meets = [&](const View& v) {
     return v.block == written.block && span_of(v).meets(span);
   };
-  return std::ranges::any_of(node.inputs, meets) || std::ranges::any_of(node.outputs, meets) ||
-         (std::holds_alternative<Gather>(node.kind) && meets(footprint(node, 0)));
+  if (std::ranges::any_of(node.inputs, meets) || std::ranges::any_of(node.outputs, meets))
+    return true;
+  const std::optional<IndexedAxis> axis = indexed_axis(node.kind);
+  return axis && meets(footprint(node, axis->input));
 }
 
 }  // namespace
@@ -49,20 +51,11 @@ Array array_of(const View& view, Device device, Buffer start, std::shared_ptr<vo
 
 View footprint(const Node& node, std::size_t i) {
   View view = node.inputs[i];
-  if (const auto* gather = std::get_if<Gather>(&node.kind); gather != nullptr && i == 0) {
-    view.shape.push_back(gather->extent);
-    view.strides.push_back(gather->stride);
+  if (const std::optional<IndexedAxis> axis = indexed_axis(node.kind); axis && axis->input == i) {
+    view.shape.push_back(axis->extent);
+    view.strides.push_back(axis->stride);
   }
   return view;
-}
-
-bool accumulates(const Node& node) {
-  return std::visit(
-      [](const auto& kind) {
-        if constexpr (requires { kind.accumulate; }) return kind.accumulate;
-        return false;
-      },
-      node.kind);
 }
 
 Span span_of(const View& view) {

@@ -135,8 +135,6 @@ Array array_of(const View& view, Device device, Buffer start,
 // Every element that the node may read through input `i`: for a gather's source, more than its
 // view.
 View footprint(const Node& node, std::size_t i);
-// Whether the node reads its output too.
-bool accumulates(const Node& node);
 
 // The bytes from the lowest to the highest element of a view, within its block.
 struct Span {

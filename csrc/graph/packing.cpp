@@ -111,16 +111,16 @@ void use_packed(const Packings& packings, std::vector<Block>& blocks, std::vecto
   if (packings.empty()) return;
   for (const auto& [block, packing] : packings) blocks[block].bytes = packing.bytes();
   for (Node& node : nodes) {
-    // A gather's source has one more axis, which the operation describes.
-    auto* gather = std::get_if<Gather>(&node.kind);
-    if (gather != nullptr) node.inputs[0] = footprint(node, 0);
+    // An indexed axis is packed with the others, and then given back to the operation.
+    const std::optional<IndexedAxis> axis = indexed_axis(node.kind);
+    if (axis) node.inputs[axis->input] = footprint(node, axis->input);
     for_each_operand(node, [&](View& view) {
       if (const auto packing = packings.find(view.block); packing != packings.end())
         view = packing->second.find(view).value();
     });
-    if (gather == nullptr) continue;
-    View& source = node.inputs[0];
-    gather->stride = source.strides.back();
+    if (!axis) continue;
+    View& source = node.inputs[axis->input];
+    set_indexed_stride(node.kind, source.strides.back());
     source.shape.pop_back();
     source.strides.pop_back();
   }

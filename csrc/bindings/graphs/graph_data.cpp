@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
-#include "bindings/graphs/graph_names.h"
 #include "core/support/error.h"
+#include "graph/format/names.h"
 
 namespace nk::python {
 namespace {
@@ -21,15 +21,16 @@ concept Variant = requires { std::variant_size<T>::value; };
 // Calls `visit(name, field)` for each field.
 template <Record T, class Visit>
 void for_each_field(const T& value, Visit visit) {
-  static_assert(std::tuple_size_v<decltype(value.fields())> == kNames<T>.size());
+  static_assert(std::tuple_size_v<decltype(value.fields())> == kSavedNames<T>.size());
   [[maybe_unused]] std::size_t i = 0;
-  std::apply([&](const auto&... field) { (visit(kNames<T>[i++], field), ...); }, value.fields());
+  std::apply([&](const auto&... field) { (visit(kSavedNames<T>[i++], field), ...); },
+             value.fields());
 }
 
 template <class T>
 py::object write(const T& value) {
   if constexpr (std::is_enum_v<T>) {
-    return py::str(kNames<T>[static_cast<std::size_t>(value)]);
+    return py::str(kSavedNames<T>[static_cast<std::size_t>(value)]);
   } else if constexpr (std::is_integral_v<T> || std::is_same_v<T, std::string>) {
     return py::cast(value);
   } else if constexpr (Record<T>) {
@@ -39,9 +40,8 @@ py::object write(const T& value) {
     });
     return fields;
   } else if constexpr (Variant<T>) {
-    static_assert(std::variant_size_v<T> == kNames<T>.size());
     py::dict tagged;
-    tagged[py::str(kNames<T>[value.index()])] =
+    tagged[py::str(kSavedNames<T>[value.index()])] =
         std::visit([](const auto& held) { return write(held); }, value);
     return tagged;
   } else {
@@ -103,7 +103,7 @@ template <class T>
 void read(py::handle data, const Path& path, T& value) {
   PyObject* raw = data.ptr();
   if constexpr (std::is_enum_v<T>) {
-    value = static_cast<T>(read_name(data, path, kNames<T>));
+    value = static_cast<T>(read_name(data, path, kSavedNames<T>));
   } else if constexpr (std::is_same_v<T, bool>) {
     path.require(PyBool_Check(raw), "true or false");
     value = raw == Py_True;
@@ -116,7 +116,7 @@ void read(py::handle data, const Path& path, T& value) {
     path.require(PyUnicode_Check(raw), "a string");
     value = py::str(data);
   } else if constexpr (Record<T>) {
-    require_fields(data, path, kNames<T>);
+    require_fields(data, path, kSavedNames<T>);
     for_each_field(value, [&]<class Field>(std::string_view name, const Field& field) {
       // `fields()` is const for the sake of hashing; the value itself is not.
       read(py::object(data[py::str(name)]), {&path, name}, const_cast<Field&>(field));
@@ -124,8 +124,8 @@ void read(py::handle data, const Path& path, T& value) {
   } else if constexpr (Variant<T>) {
     path.require(PyDict_Check(raw) && py::len(data) == 1, "an object of one field");
     const auto [tag, held] = *py::reinterpret_borrow<py::dict>(data).begin();
-    const std::size_t index = read_name(tag, path, kNames<T>);
-    read_alternative(held, {&path, kNames<T>[index]}, index, value,
+    const std::size_t index = read_name(tag, path, kSavedNames<T>);
+    read_alternative(held, {&path, kSavedNames<T>[index]}, index, value,
                      std::make_index_sequence<std::variant_size_v<T>>());
   } else {
     path.require(PyList_Check(raw), "a list");

@@ -6,10 +6,10 @@
 #include "bindings/graphs/graph_data.h"
 #include "bindings/graphs/python_graph.h"
 #include "core/support/error.h"
+#include "graph/format/verify.h"
 #include "ops/arrays/copies.h"
 #include "ops/graphs/contents.h"
 #include "ops/graphs/executable.h"
-#include "ops/graphs/verify.h"
 
 namespace nk::python {
 namespace {

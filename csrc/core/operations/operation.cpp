@@ -1,114 +1,8 @@
 #include "core/operations/operation.h"
 
 #include <algorithm>
-#include <vector>
 
 namespace nk {
-namespace {
-
-using Operands = std::vector<Operand*>;
-
-Operands all_operands(Operation& operation) {
-  Operands operands;
-  for (Operand& operand : operation.outputs) operands.push_back(&operand);
-  for (Operand& operand : operation.inputs) operands.push_back(&operand);
-  return operands;
-}
-
-void replace(Dims& dims, std::size_t first, std::size_t last, const Dims& replacement) {
-  Dims result = slice(dims, 0, first);
-  result.append(replacement.begin(), replacement.end());
-  result.append(dims.begin() + last, dims.end());
-  dims = std::move(result);
-}
-
-// Rewrites axes [first, last), which the operands share, as the fewest axes (but at least one).
-// They are first put in the memory order of `leader`, if there is one.
-void merge_axes(const Operands& operands, std::size_t first, std::size_t last,
-                const Operand* leader) {
-  const Dims shape = slice(operands[0]->shape, first, last);
-  const Dims order = memory_order(
-      shape, leader != nullptr ? slice(leader->strides, first, last) : contiguous_strides(shape));
-
-  Dims extents;
-  std::vector<Dims> strides(operands.size());
-  for (const std::int64_t axis : order) {
-    if (shape[axis] == 1) continue;
-    bool continues = !extents.empty();
-    for (std::size_t i = 0; continues && i < operands.size(); ++i) {
-      continues = strides[i].back() == operands[i]->strides[first + axis] * shape[axis];
-    }
-    if (!continues) {
-      extents.push_back(1);
-      for (Dims& merged : strides) merged.push_back(0);
-    }
-    extents.back() *= shape[axis];
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      strides[i].back() = operands[i]->strides[first + axis];
-    }
-  }
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    replace(operands[i]->shape, first, last, extents.empty() ? Dims{1} : extents);
-    replace(operands[i]->strides, first, last, extents.empty() ? Dims{0} : strides[i]);
-  }
-}
-
-// Merges all axes but the last `trailing`, in the first output's order.
-void merge_leading_axes(Operation& operation, std::size_t trailing) {
-  const Operand& output = operation.outputs[0];
-  merge_axes(all_operands(operation), 0, output.shape.size() - trailing, &output);
-}
-
-// Matrices stacked evenly against one `b` are one taller product.
-void fold_batch_into_rows(Operation& operation) {
-  Operand& b = operation.inputs[1];
-  const std::size_t batch = b.shape.size() - 3;
-  const std::size_t rows = batch + 1;
-  if (b.strides[batch] != 0) return;
-  Operands stacked = all_operands(operation);
-  std::erase(stacked, &b);
-  const auto is_even = [&](const Operand* x) {
-    return x->shape[rows] == 1 || x->strides[batch] == x->shape[rows] * x->strides[rows];
-  };
-  if (!std::ranges::all_of(stacked, is_even)) return;
-  for (Operand* x : stacked) {
-    if (x->shape[rows] == 1) x->strides[rows] = x->strides[batch];
-    x->shape[rows] *= std::exchange(x->shape[batch], 1);
-  }
-  b.shape[batch] = 1;
-}
-
-void normalize_axes(const Map&, Operation& operation) { merge_leading_axes(operation, 0); }
-void normalize_axes(const Gather&, Operation& operation) { merge_leading_axes(operation, 0); }
-void normalize_axes(const Softmax&, Operation& operation) { merge_leading_axes(operation, 1); }
-void normalize_axes(const Scan&, Operation& operation) { merge_leading_axes(operation, 1); }
-
-void normalize_axes(const Convolution&, Operation&) {}
-void normalize_axes(const Pooling&, Operation&) {}
-
-void normalize_axes(Random& random, Operation& operation) {
-  operation.inputs.push_back({DType::uint64, operation.outputs[0].shape, random.positions});
-  merge_leading_axes(operation, 0);
-  random.positions = operation.inputs.back().strides;
-  operation.inputs.pop_back();
-}
-
-void normalize_axes(const Gemm&, Operation& operation) {
-  merge_leading_axes(operation, 2);
-  fold_batch_into_rows(operation);
-  merge_leading_axes(operation, 2);
-}
-
-void normalize_axes(const Reduce& reduce, Operation& operation) {
-  const Operands operands = all_operands(operation);
-  const Operand& leader = operation.inputs[0];
-  const std::size_t kept = operation.outputs[0].shape.size();
-  merge_axes({operands.begin() + std::ssize(operation.outputs), operands.end()}, kept,
-             leader.shape.size(), gives_position(reduce.reduction) ? nullptr : &leader);
-  merge_axes(operands, 0, kept, &leader);
-}
-
-}  // namespace
 
 void describe_addresses(Operation& operation, DeviceKind kind, std::span<const Buffer> outputs,
                         std::span<const Buffer> inputs) {
@@ -129,8 +23,9 @@ void describe_addresses(Operation& operation, DeviceKind kind, std::span<const B
 }
 
 Operation normalize(Operation operation) {
-  std::visit([&](auto& kind) { normalize_axes(kind, operation); }, operation.kind);
-  for (Operand* operand : all_operands(operation)) {
+  const MutableOperands operands{operation.outputs, operation.inputs};
+  std::visit([&](auto& kind) { kind.normalize(operands); }, operation.kind);
+  for (Operand* operand : pointers_to(operands)) {
     for (std::size_t axis = 0; axis < operand->shape.size(); ++axis) {
       if (operand->shape[axis] == 1) operand->strides[axis] = 0;
     }
@@ -144,5 +39,67 @@ Operation copy_operation(const Operand& destination, const Operand& source) {
   copy.inputs[0].shares_handle_with = 1;
   return normalize(std::move(copy));
 }
+
+std::string kernel_name(const Operation::Kind& kind) {
+  return std::visit([](const auto& k) { return k.name(); }, kind);
+}
+
+void verify(const Operation::Kind& kind, const Verifier& verifier) {
+  std::visit([&](const auto& k) { k.verify(verifier); }, kind);
+}
+
+// Returns the kind's own `call` if it has that member. The default follows.
+#define NK_ASK(kind, Result, call)                             \
+  if (const auto answer = std::visit(                          \
+          [&](auto& k) -> std::optional<Result> {              \
+            if constexpr (requires { k.call; }) return k.call; \
+            return std::nullopt;                               \
+          },                                                   \
+          kind))                                               \
+  return *answer
+
+bool reads_output(const Operation::Kind& kind) {
+  NK_ASK(kind, bool, reads_output());
+  return false;
+}
+
+bool may_fault(const Operation::Kind& kind) {
+  NK_ASK(kind, bool, may_fault());
+  return false;
+}
+
+std::optional<IndexedAxis> indexed_axis(const Operation::Kind& kind) {
+  NK_ASK(kind, IndexedAxis, indexed_axis());
+  return std::nullopt;
+}
+
+void set_indexed_stride(Operation::Kind& kind, std::int64_t stride) {
+  std::visit(
+      [&](auto& k) {
+        if constexpr (requires { k.indexed_axis(); }) k.set_indexed_stride(stride);
+      },
+      kind);
+}
+
+std::string main_operands(const Operation& operation) {
+  NK_ASK(operation.kind, std::string, main_operands(operation.operands()));
+  return to_text(operation.outputs[0]);
+}
+
+std::int64_t bytes_touched(const Operation& operation) {
+  NK_ASK(operation.kind, std::int64_t, bytes_touched(operation.operands()));
+  std::int64_t bytes = 0;
+  for (const Operand& output : operation.outputs) bytes += output.distinct_bytes();
+  if (reads_output(operation.kind)) bytes *= 2;
+  for (const Operand& input : operation.inputs) bytes += input.distinct_bytes();
+  return bytes;
+}
+
+double arithmetic(const Operation& operation) {
+  NK_ASK(operation.kind, double, arithmetic(operation.operands()));
+  return 0;
+}
+
+#undef NK_ASK
 
 }  // namespace nk

@@ -1,5 +1,7 @@
 #include "core/operations/program.h"
 
+#include "core/support/text.h"
+
 #include <algorithm>
 
 namespace nk {
@@ -74,6 +76,33 @@ bool Program::may_fault() const {
     return instruction.kind == Kind::apply && instruction.op == ScalarOp::pow &&
            is_signed(instruction.dtype);
   });
+}
+
+bool Program::has(Instruction::Kind kind) const {
+  return std::ranges::count(instructions, kind, &Instruction::kind) != 0;
+}
+
+std::string Program::label(std::string_view head) const {
+  SmallVector<ScalarOp, 8> seen;
+  std::string names;
+  for (const Instruction& instruction : instructions) {
+    if (instruction.kind != Instruction::Kind::apply ||
+        std::ranges::count(seen, instruction.op) != 0) {
+      continue;
+    }
+    names += text(seen.empty() ? "" : ", ", instruction.op);
+    seen.push_back(instruction.op);
+  }
+  return names.empty() ? text(head) : text(head, "(", names, ")");
+}
+
+int value_arg_count(const Instruction& instruction) {
+  switch (instruction.kind) {
+    case Instruction::Kind::cast: return 1;
+    case Instruction::Kind::select: return 3;
+    case Instruction::Kind::apply: return info(instruction.op).arity;
+    default: return 0;
+  }
 }
 
 Program cast_program(DType from, DType to) {

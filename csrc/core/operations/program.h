@@ -3,9 +3,11 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <string>
 #include <tuple>
 
 #include "core/dtype.h"
+#include "core/operations/saved_names.h"
 #include "core/scalar_bits.h"
 #include "core/scalar_op.h"
 #include "core/support/small_vector.h"
@@ -42,6 +44,12 @@ struct Instruction {
   bool operator==(const Instruction&) const = default;
 };
 
+NK_SAVED_NAMES(Instruction, "kind", "dtype", "op", "args");
+NK_SAVED_NAMES(Instruction::Kind, "input", "scalar", "index", "cast", "select", "apply");
+
+// How many of its `args` are earlier values.
+int value_arg_count(const Instruction& instruction);
+
 // Straight-line scalar code, run once for each element. Storage dtypes (float16 and the narrow
 // integers) appear only as inputs and in casts.
 struct Program {
@@ -64,10 +72,17 @@ struct Program {
 
   // Whether running it can raise a Fault.
   bool may_fault() const;
+  bool has(Instruction::Kind kind) const;
+  // For one element, in a product's multiply-adds, of which a step costs several.
+  double arithmetic() const { return 8.0 * static_cast<double>(instructions.size()); }
+  // `head`, then the distinct functions that it applies: "sum(multiply, add)".
+  std::string label(std::string_view head) const;
 
   auto fields() const { return std::tie(instructions, outputs); }
   bool operator==(const Program&) const = default;
 };
+
+NK_SAVED_NAMES(Program, "instructions", "outputs");
 
 // One input, cast and stored.
 Program cast_program(DType from, DType to);

@@ -7,8 +7,6 @@
 #include <mutex>
 #include <utility>
 
-#include "core/operations/summary.h"
-
 namespace nk {
 namespace {
 
@@ -43,7 +41,8 @@ std::vector<Profile::Event> Profile::stop() {
 
 void Profile::launch(Context& context, const Operation& operation, const Kernel& kernel,
                      const Arguments& arguments) {
-  measure(context, {kernel_name(operation), main_operands(operation), bytes_touched(operation)},
+  measure(context,
+          {kernel_name(operation.kind), main_operands(operation), bytes_touched(operation)},
           [&] { kernel.launch(arguments); });
 }
 

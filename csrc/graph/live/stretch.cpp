@@ -22,19 +22,18 @@ Description::Description(Operation described, DeviceKind device)
     : operation(std::move(described)),
       id(++descriptions_made),
       work(estimate_work(operation, device)) {
-  const auto* gather = std::get_if<Gather>(&operation.kind);
+  const std::optional<IndexedAxis> axis = indexed_axis(operation.kind);
   const auto add_span = [&](const Operand& operand) {
     auto [lowest, highest] = reach(operand.shape, operand.strides);
-    if (gather != nullptr && &operand == operation.inputs.data())
-      (gather->stride < 0 ? lowest : highest) += (gather->extent - 1) * gather->stride;
+    if (axis && &operand == &operation.inputs[axis->input])
+      (axis->stride < 0 ? lowest : highest) += (axis->extent - 1) * axis->stride;
     const std::int64_t size = itemsize(operand.dtype);
     spans.push_back({lowest * size, (highest + 1) * size});
     elements = std::max(elements, element_count(operand.shape));
   };
   std::ranges::for_each(operation.outputs, add_span);
   std::ranges::for_each(operation.inputs, add_span);
-  const auto* map = std::get_if<Map>(&operation.kind);
-  may_fault = gather != nullptr || (map != nullptr && map->program.may_fault());
+  may_fault = nk::may_fault(operation.kind);
 }
 
 bool Description::shapes_plan(std::size_t slot, ScalarBits value) const {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/dtype_visit.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/splicer.h"
 
@@ -23,11 +24,10 @@ Activation* open_activation(Node& node) {
     activation = &conv->activation;
   }
   const DType dtype = node.outputs[0].dtype;
-  if (activation == nullptr || *activation != Activation::none || accumulates(node) ||
-      dtype < DType::float32)
+  if (activation == nullptr || *activation != Activation::none || reads_output(node.kind) ||
+      !is_float(dtype) || dtype != compute_dtype(dtype))
     return nullptr;
-  const ScalarBits one = dtype == DType::float32 ? ScalarBits::of(1.0F) : ScalarBits::of(1.0);
-  return node.scalars[0] == ScalarSource::of(one) ? activation : nullptr;
+  return node.scalars[0] == ScalarSource::of(float_bits(dtype, 1)) ? activation : nullptr;
 }
 
 // A map of one output that reads a product's result, y, element for element.

@@ -65,7 +65,7 @@ class MapFuser {
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       const Node& node = nodes_[i];
       for (const View& input : node.inputs) last_reader_[input.block] = i;
-      if (accumulates(node)) last_reader_[node.outputs[0].block] = i;
+      if (reads_output(node.kind)) last_reader_[node.outputs[0].block] = i;
     }
     const std::vector<bool> escapes = graph.escaping_blocks();
     for (std::size_t block = 0; block < escapes.size(); ++block) {
@@ -192,7 +192,7 @@ class MapFuser {
     for (std::size_t i = producer + 1; i < done_.size(); ++i) {
       const Node& node = node_at(i);
       if (i != consumer && (std::ranges::any_of(node.inputs, in_block) ||
-                            (accumulates(node) && in_block(node.outputs[0])))) {
+                            (reads_output(node.kind) && in_block(node.outputs[0])))) {
         return true;
       }
     }

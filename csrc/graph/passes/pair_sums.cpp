@@ -2,6 +2,7 @@
 #include <optional>
 #include <span>
 
+#include "core/dtype_visit.h"
 #include "core/operations/sum_pairs.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/splicer.h"
@@ -71,9 +72,7 @@ bool is_mean(const Node& node) {
   const Instruction& last = finish.instructions[finish.outputs[0]];
   if (last.kind != Kind::apply || last.op != ScalarOp::divide) return false;
   const Instruction& divisor = finish.instructions[last.args[1]];
-  const std::int64_t count = term_count(node);
-  const ScalarBits wanted = dtype == DType::float32 ? ScalarBits::of(static_cast<float>(count))
-                                                    : ScalarBits::of(static_cast<double>(count));
+  const ScalarBits wanted = float_bits(dtype, static_cast<double>(term_count(node)));
   return finish.instructions[last.args[0]].kind == Kind::input && divisor.kind == Kind::scalar &&
          node.scalars[divisor.args[0]].is_constant() &&
          node.scalars[divisor.args[0]].bits == wanted.bits;

@@ -67,7 +67,8 @@ void drop_dead_outputs(Node& node, const std::vector<bool>& is_needed) {
 bool defines_block(const Node& node, const std::vector<int>& writers,
                    const std::vector<bool>& escapes) {
   const BlockId block = node.outputs[0].block;
-  return node.outputs.size() == 1 && writers[block] == 1 && !escapes[block] && !accumulates(node);
+  return node.outputs.size() == 1 && writers[block] == 1 && !escapes[block] &&
+         !reads_output(node.kind);
 }
 
 void drop_dead_nodes(Graph& graph) {

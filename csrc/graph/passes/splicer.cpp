@@ -1,5 +1,7 @@
 #include "graph/passes/splicer.h"
 
+#include "core/dtype_visit.h"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -43,26 +45,17 @@ bool is_elementary_function(const Instruction& instruction) {
          (info(instruction.op).rule == TypeRule::floating || instruction.op == ScalarOp::pow);
 }
 
-int value_arg_count(const Instruction& instruction) {
-  switch (instruction.kind) {
-    case Kind::cast: return 1;
-    case Kind::select: return 3;
-    case Kind::apply: return info(instruction.op).arity;
-    default: return 0;
-  }
-}
-
 std::optional<double> constant_value(const Node& node, ValueId value) {
   const Instruction& instruction = element_program(node)->instructions[value];
   if (instruction.kind != Kind::scalar || !node.scalars[instruction.args[0]].is_constant())
     return std::nullopt;
   const ScalarBits bits{node.scalars[instruction.args[0]].bits};
-  return visit_dtype(instruction.dtype,
-                     [bits]<class T>(std::type_identity<T>) -> std::optional<double> {
-                       if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>)
-                         return static_cast<double>(bits.as<T>());
-                       return std::nullopt;
-                     });
+  return visit_any_dtype(instruction.dtype,
+                         [bits]<class T>(std::type_identity<T>) -> std::optional<double> {
+                           if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>)
+                             return static_cast<double>(bits.as<T>());
+                           return std::nullopt;
+                         });
 }
 
 ValueId Splicer::splice(const Node& node, ValueId root, const Node* producer) {

@@ -55,8 +55,6 @@ class Splicer {
 bool has_small_power(const Node& node);
 // Whether it is a function such as exp, sin or pow, which takes dozens of machine instructions.
 bool is_elementary_function(const Instruction& instruction);
-// How many of an instruction's args name values.
-int value_arg_count(const Instruction& instruction);
 // The number that a value is, if it is a constant scalar of the node.
 std::optional<double> constant_value(const Node& node, ValueId value);
 

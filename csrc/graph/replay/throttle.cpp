@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/operations/summary.h"
 #include "core/runtime/interrupt.h"
 
 namespace nk::graph {
@@ -28,35 +27,6 @@ constexpr std::chrono::duration<double> kWantedStretch{0.04};
 // One stretch may be far cheaper than it looked, so it cannot speak for the next.
 constexpr double kMostGrowth = 8;
 
-double size_of(const Operand& operand) { return static_cast<double>(element_count(operand.shape)); }
-
-// Scalar operations, roughly.
-double arithmetic_of(const Operation& operation) {
-  const double outputs = size_of(operation.outputs[0]);
-  // A step of a program costs several of a product's multiply-adds.
-  const auto cost = [](const Program& p) {
-    return 8.0 * static_cast<double>(p.instructions.size());
-  };
-  if (const auto* map = std::get_if<Map>(&operation.kind)) return outputs * cost(map->program);
-  if (const auto* random = std::get_if<Random>(&operation.kind))
-    return outputs * cost(random->program);
-  const Operand& first = operation.inputs[0];
-  if (const auto* reduce = std::get_if<Reduce>(&operation.kind))
-    return size_of(first) * cost(reduce->element);
-  if (std::holds_alternative<Gemm>(operation.kind))
-    return 2 * outputs * static_cast<double>(first.shape.back());
-  if (const auto* convolution = std::get_if<Convolution>(&operation.kind)) {
-    using enum Convolution::Pass;
-    const Operand& y = convolution->pass == forward ? operation.outputs[0] : first;
-    const Operand& w =
-        convolution->pass == backward_filter ? operation.outputs[0] : operation.inputs[1];
-    return 2 * size_of(y) * size_of(w) / static_cast<double>(w.shape[0]);
-  }
-  if (const auto* pooling = std::get_if<Pooling>(&operation.kind))
-    return 8 * outputs * static_cast<double>(pooling->size[0] * pooling->size[1]);
-  return 0;
-}
-
 }  // namespace
 
 double estimate_work(const Operation& operation, DeviceKind device) {
@@ -64,7 +34,7 @@ double estimate_work(const Operation& operation, DeviceKind device) {
   const auto width =
       static_cast<double>(std::max<std::int64_t>(itemsize(operation.outputs[0].dtype), 2));
   return scale_of(device).launch + static_cast<double>(bytes_touched(operation)) +
-         arithmetic_of(operation) * width * width / 512;
+         arithmetic(operation) * width * width / 512;
 }
 
 Throttle::Throttle(Context& context)

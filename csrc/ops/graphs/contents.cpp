@@ -5,10 +5,10 @@
 
 #include "core/support/error.h"
 #include "core/support/hash.h"
+#include "graph/format/verify.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
 #include "ops/graphs/block_copies.h"
-#include "ops/graphs/verify.h"
 
 namespace nk {
 namespace {

@@ -3,14 +3,13 @@
 #include <string_view>
 
 #include "core/array.h"
+#include "core/check_shape.h"
 #include "ops/value.h"
 
 // Checks on shapes and axes. `op` names the operation in an error.
 
 namespace nk {
 
-// Refuses a negative extent, too many axes, and a size in bytes past 64 bits.
-void check_shape(std::string_view op, const Dims& shape, DType dtype);
 void check_rank(std::string_view op, std::string_view name, const Array& x, std::size_t rank);
 void check_same_shape(std::string_view op, const Array& a, const Array& b);
 void check_same_device(std::string_view op, Device a, Device b);

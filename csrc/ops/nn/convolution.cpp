@@ -36,24 +36,7 @@ void blend_zeros(std::string_view op, const Blend& blend, const Array& target) {
 
 Dims conv2d_shape(std::string_view op, const Dims& input, const Dims& filter, DType dtype,
                   const ConvOptions& options) {
-  if (input.size() != 4 || filter.size() != 4) {
-    fail<ValueError>(op, ": input ", input, " must be (N, C, H, W), and filter ", filter,
-                     " (K, C / groups, kh, kw)");
-  }
-  check_shape(op, input, dtype);
-  check_shape(op, filter, dtype);
-  const std::int64_t groups = options.groups;
-  if (filter[0] == 0 || filter[1] == 0)
-    fail<ValueError>(op, ": filter ", filter, " has no channels");
-  if (groups < 1 || filter[0] % groups != 0) {
-    fail<ValueError>(op, ": groups=", groups, " must be positive and divide the ", filter[0],
-                     " output channels of filter ", filter);
-  }
-  if (input[1] != filter[1] * groups) {
-    fail<ValueError>(op, ": input has ", input[1], " channels, but filter ", filter,
-                     " with groups=", groups, " needs ", filter[1] * groups);
-  }
-  return windowed_shape(op, input, filter[0], {filter[2], filter[3]}, options.window);
+  return convolved_shape(op, input, filter, dtype, options.window, options.groups);
 }
 
 Array conv2d(const Array& x, const Array& w, const std::optional<Array>& bias,

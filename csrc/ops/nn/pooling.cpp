@@ -41,17 +41,7 @@ Array pool(std::string_view op, Mode mode, const Reads& reads, const Dims* input
 }  // namespace
 
 Dims pool2d_shape(std::string_view op, const Dims& input, DType dtype, const PoolOptions& options) {
-  if (input.size() != 4) fail<ValueError>(op, ": input ", input, " must be (N, C, H, W)");
-  check_shape(op, input, dtype);
-
-  const Pair& size = options.size;
-  const Window window = window_of(options);
-  Dims pooled = windowed_shape(op, input, input[1], size, window, options.ceil_mode);
-  if (window.padding[0] > size[0] / 2 || window.padding[1] > size[1] / 2) {
-    fail<ValueError>(op, ": padding ", Dims{window.padding[0], window.padding[1]},
-                     " must be at most half the kernel size ", Dims{size[0], size[1]});
-  }
-  return pooled;
+  return pooled_shape(op, input, dtype, options.size, window_of(options), options.ceil_mode);
 }
 
 Array max_pool2d(const Array& x, const PoolOptions& options, const Out& out) {

@@ -1,10 +1,10 @@
-#include "ops/graphs/verify.h"
+#include "graph/format/verify.h"
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/check_shape.h"
 #include "core/overlap.h"
-#include "ops/lowering/shapes.h"
 
 namespace nk {
 namespace {
@@ -118,6 +118,29 @@ void verify_operands(const Graph& graph, const graph::Node& node) {
   }
 }
 
+// What a node's kind promises a back end. Its views are known to lie within their blocks.
+void verify_node(const graph::Node& node) {
+  Verifier verifier{.scalars = node.scalars.size()};
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    const View& output = node.outputs[i];
+    verifier.outputs.push_back({output.dtype, output.shape, output.strides});
+    for (std::size_t j = 0; j < i; ++j)
+      require(!may_overlap(output, node.outputs[j]), "its outputs overlap");
+  }
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    using enum Verifier::Overlap;
+    const View& input = node.inputs[i];
+    verifier.inputs.push_back({input.dtype, input.shape, input.strides});
+    Verifier::Overlap overlap = none;
+    for (const View& output : node.outputs) {
+      if (may_overlap(footprint(node, i), output))
+        overlap = std::max(overlap, is_same_view(input, output) ? same_elements : other);
+    }
+    verifier.overlaps.push_back(overlap);
+  }
+  verify(node.kind, verifier);
+}
+
 void verify_results(const Graph& graph) {
   std::vector<View> handed_over = graph.results;
   for (const graph::Check& check : graph.checks) {
@@ -152,7 +175,7 @@ std::vector<graph::BlockId> blocks_read_unwritten(const Graph& graph) {
   };
   for (const graph::Node& node : graph.nodes) {
     std::ranges::for_each(node.inputs, read);
-    if (accumulates(node)) read(node.outputs[0]);
+    if (reads_output(node.kind)) read(node.outputs[0]);
     for (const View& output : node.outputs) is_seen[output.block] = true;
   }
   std::ranges::for_each(graph.results, read);
