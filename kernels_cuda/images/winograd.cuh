@@ -14,7 +14,7 @@ struct Line {
   float at[kCount];
 };
 
-// Multiplies by this side's matrix from csrc/backends/gpu/winograd.h to spread a line over six points, and
+// Multiplies by this side's matrix from csrc/backends/gpu/winograd_matrices.h to spread a line over six points, and
 // by its transpose to collect one.
 template <int kTo, int kFrom>
 __forceinline__ Line<kTo> transform(const Line<kFrom>& line) {

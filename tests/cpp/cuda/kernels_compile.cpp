@@ -198,7 +198,7 @@ void add_winograd_convolutions(Operations& operations) {
   for (const Operation& operation : std::span(operations).last(2)) {
     const Plan plan = make_plan(operation, kTarget);
     const auto* last = std::get_if<KernelCall>(&plan.steps.back().action);
-    if (last == nullptr || last->name != "nk_winograd_collect")
+    if (last == nullptr || last->name != "nk_winograd_output")
       fail<Error>("a large 3x3 convolution does not use Winograd's transforms");
   }
 }

@@ -3,7 +3,7 @@
 
 #include "backends/cuda/plan/kernel_builder.h"
 #include "backends/cuda/plan/reduce.h"
-#include "backends/gpu/softmax_passes.h"
+#include "backends/gpu/softmax.h"
 
 namespace nk::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "backends/gpu/softmax_passes.h"
+#include "backends/gpu/softmax.h"
 #include "backends/wgpu/plan/kernels.h"
 #include "backends/wgpu/plan/reduce.h"
 #include "backends/wgpu/shader/program_text.h"

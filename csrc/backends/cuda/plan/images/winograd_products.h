@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cuda/plan/images/winograd_cells.h"
+#include "backends/cuda/plan/images/winograd_transforms.h"
 
 namespace nk::cuda {
 

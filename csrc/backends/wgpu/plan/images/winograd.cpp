@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/gpu/winograd.h"
+#include "backends/gpu/winograd_matrices.h"
 #include "backends/wgpu/plan/products/gemm.h"
 #include "backends/wgpu/plan/products/gemm_tile.h"
 #include "backends/wgpu/shader/axes.h"

@@ -19,7 +19,7 @@ __forceinline__ Line<kSide> load_row(const Parameters& p, const Cell& cell, int 
   return row;
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) nk_winograd_spread(const Parameters p) {
+extern "C" __global__ void __launch_bounds__(kThreads) nk_winograd_input(const Parameters p) {
   if (p.thread() >= p.area) return;
   const Cell cell = p.own_cell();
 

@@ -1,4 +1,4 @@
-#include "backends/cuda/plan/images/winograd_cells.h"
+#include "backends/cuda/plan/images/winograd_transforms.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -78,7 +78,7 @@ Planes add_planes(Plan& plan, std::int64_t lines, std::int64_t terms, std::int64
 
 void add_spread(Plan& plan, const Cells& cells, std::int64_t first, const Planes& planes,
                 Lines lines) {
-  KernelBuilder kernel("images/winograd_spread", {cells.tensor, planes.view()}, reach_of(cells));
+  KernelBuilder kernel("images/winograd_input", {cells.tensor, planes.view()}, reach_of(cells));
   plan.steps.push_back({finish(kernel, cells, first, planes, lines, 0)});
 }
 
@@ -86,7 +86,7 @@ void add_collect(Plan& plan, const Cells& cells, std::int64_t first, const Plane
                  Lines lines, const CellEpilogue& epilogue) {
   Views operands{cells.tensor, planes.view()};
   if (epilogue.bias) operands.push_back(*epilogue.bias);
-  KernelBuilder kernel("images/winograd_collect", operands, reach_of(cells));
+  KernelBuilder kernel("images/winograd_output", operands, reach_of(cells));
   kernel.define("activation", static_cast<int>(epilogue.activation));
   kernel.define("beta", static_cast<int>(epilogue.beta));
   const Dims& strides = cells.tensor.strides;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cuda/plan/plan.h"
-#include "backends/gpu/winograd.h"
+#include "backends/gpu/winograd_matrices.h"
 
 // Winograd's F(4x4, 3x3). A cell of 4x4 pixels, a cell of 3x3 taps and the 6x6 places of the image
 // where they meet are each spread over 36 planes, in which 36 products stand for 144.

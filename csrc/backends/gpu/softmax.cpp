@@ -1,4 +1,4 @@
-#include "backends/gpu/softmax_passes.h"
+#include "backends/gpu/softmax.h"
 
 namespace nk {
 

@@ -86,7 +86,7 @@ __forceinline__ void store_staged(const Parameters& p, const Cell& cell,
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) nk_winograd_collect(const Parameters p) {
+extern "C" __global__ void __launch_bounds__(kThreads) nk_winograd_output(const Parameters p) {
   const Cell cell = p.own_cell();
   const Line<kArea> values = cell.exists ? collect(p, cell) : Line<kArea>{};
   if constexpr (kIsStaged) {
