@@ -1,11 +1,11 @@
-// What spreading and collecting share. A thread takes one channel of one square cell of a tensor,
+// What the input and output transforms share. A thread takes one channel of one square tile of a tensor,
 // and its value in each of 36 planes. Neighbouring threads are neighbours in the planes.
 #include "access/pack.cuh"
 #include "access/parameters.cuh"
 
 constexpr int kThreads = ${threads};
 constexpr int kSide = ${side};
-// From a cell's column kFirstPacked on, kLanes columns are aligned, and all inside or all outside.
+// From a tile's column kFirstPacked on, kLanes columns are aligned, and all inside or all outside.
 constexpr int kLanes = ${lanes};
 constexpr int kFirstPacked = ${first_packed};
 
@@ -14,8 +14,8 @@ struct Line {
   float at[kCount];
 };
 
-// Multiplies by this side's matrix from csrc/backends/gpu/winograd_matrices.h to spread a line over six points, and
-// by its transpose to collect one.
+// An input transform multiplies a line by this side's matrix, from
+// csrc/backends/gpu/winograd_matrices.h, and an output transform by its transpose.
 template <int kTo, int kFrom>
 __forceinline__ Line<kTo> transform(const Line<kFrom>& line) {
   constexpr double kMatrix[6][kSide] = {${matrix}};
@@ -36,7 +36,7 @@ __forceinline__ Line<kTo> transform(const Line<kFrom>& line) {
 
 enum { kTensor, kPlanes, kBias };
 
-struct Cell {
+struct Tile {
   Index channel;
   Index row;
   Index column;
@@ -49,34 +49,34 @@ struct Cell {
 struct Parameters {
   Arguments arguments;
   Index area;
-  Index first_cell, cell_count;
+  Index first_tile, tile_count;
   Index channels, rows, columns;
   Index channel_stride, row_stride, column_stride, bias_stride;
-  // Where the first cell of each image starts.
+  // Where the first tile of each image starts.
   Index top, left;
-  // From an offset in a plane to its cell and its channel.
+  // From an offset in a plane to its tile and its channel.
   Axes<3, 2> places;
-  // From a cell to its image's offset, its row and its column.
-  Axes<3, 3> cells;
+  // From a tile to its image's offset, its row and its column.
+  Axes<3, 3> tiles;
 
   __forceinline__ float* operand(int which) const {
     return static_cast<float*>(arguments.operand(which));
   }
   __forceinline__ Index thread() const { return Index(blockIdx.x) * kThreads + threadIdx.x; }
-  __forceinline__ Cell own_cell() const {
-    const auto [cell, channel] = places.locate(thread()).of;
-    const auto [image, row, column] = cells.locate(first_cell + cell).of;
+  __forceinline__ Tile own_tile() const {
+    const auto [tile, channel] = places.locate(thread()).of;
+    const auto [image, row, column] = tiles.locate(first_tile + tile).of;
     return {channel,      top + row,
             left + column, image + channel * channel_stride,
-            thread() < area && cell < cell_count && channel < channels};
+            thread() < area && tile < tile_count && channel < channels};
   }
-  __forceinline__ bool holds(const Cell& cell, int i, int j) const {
-    return cell.exists && Unsigned<Index>(cell.row + i) < Unsigned<Index>(rows) &&
-           Unsigned<Index>(cell.column + j) < Unsigned<Index>(columns);
+  __forceinline__ bool holds(const Tile& tile, int i, int j) const {
+    return tile.exists && Unsigned<Index>(tile.row + i) < Unsigned<Index>(rows) &&
+           Unsigned<Index>(tile.column + j) < Unsigned<Index>(columns);
   }
-  __forceinline__ float& in_tensor(const Cell& cell, int i, int j) const {
+  __forceinline__ float& in_tensor(const Tile& tile, int i, int j) const {
     const Index across = kLanes > 1 ? 1 : column_stride;
-    return operand(kTensor)[cell.offset + (cell.row + i) * row_stride + (cell.column + j) * across];
+    return operand(kTensor)[tile.offset + (tile.row + i) * row_stride + (tile.column + j) * across];
   }
   __forceinline__ float& in_plane(int i, int j) const {
     return operand(kPlanes)[(6 * i + j) * area + thread()];

@@ -1,4 +1,4 @@
-// Collects a tensor's cells from Winograd's planes, and applies the epilogue.
+// Winograd's output transform, from planes to a tensor's tiles, followed by the epilogue.
 #include "scalar/scalar_ops.cuh"
 #include "images/winograd.cuh"
 
@@ -8,13 +8,13 @@ enum class Beta { zero, scalar, one };
 constexpr bool kHasBias = kOperands > kBias;
 constexpr Activation kActivation = Activation(${activation});
 constexpr Beta kBeta = Beta(${beta});
-// Whether the cells pass through shared memory, so that neighbouring threads store neighbours.
+// Whether the tiles pass through shared memory, so that neighbouring threads store neighbours.
 constexpr bool kIsStaged = ${staged};
 constexpr int kArea = kSide * kSide;
 
-// activation(collected + bias), row by row.
-__forceinline__ Line<kArea> collect(const Parameters& p, const Cell& cell) {
-  const float bias = kHasBias ? p.operand(kBias)[cell.channel * p.bias_stride] : 0;
+// activation(transformed + bias), row by row.
+__forceinline__ Line<kArea> transform_tile(const Parameters& p, const Tile& tile) {
+  const float bias = kHasBias ? p.operand(kBias)[tile.channel * p.bias_stride] : 0;
   Line<6> halfway[kSide];
 #pragma unroll
   for (int j = 0; j < 6; ++j) {
@@ -45,12 +45,12 @@ __forceinline__ float blend(const Parameters& p, float value, const float& old) 
   return value + (kBeta == Beta::one ? old : p.arguments.scalar<float>(1) * old);
 }
 
-__forceinline__ void store_directly(const Parameters& p, const Cell& cell,
+__forceinline__ void store_directly(const Parameters& p, const Tile& tile,
                                     const Line<kArea>& values) {
 #pragma unroll
   for (int place = 0; place < kArea; place += kLanes) {
-    if (!p.holds(cell, place / kSide, place % kSide)) continue;
-    float* first = &p.in_tensor(cell, place / kSide, place % kSide);
+    if (!p.holds(tile, place / kSide, place % kSide)) continue;
+    float* first = &p.in_tensor(tile, place / kSide, place % kSide);
     Columns columns;
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -60,7 +60,7 @@ __forceinline__ void store_directly(const Parameters& p, const Cell& cell,
   }
 }
 
-__forceinline__ void store_staged(const Parameters& p, const Cell& cell,
+__forceinline__ void store_staged(const Parameters& p, const Tile& tile,
                                   const Line<kArea>& values) {
   // An odd length keeps the threads on different banks.
   __shared__ float staged[kThreads][kArea | 1];
@@ -71,10 +71,10 @@ __forceinline__ void store_staged(const Parameters& p, const Cell& cell,
 #pragma unroll
   for (int place = 0; place < kArea; ++place) {
     staged[threadIdx.x][place] = values.at[place];
-    mask |= unsigned(p.holds(cell, place / kSide, place % kSide)) << place;
+    mask |= unsigned(p.holds(tile, place / kSide, place % kSide)) << place;
   }
   masks[threadIdx.x] = mask;
-  if (cell.exists) corners[threadIdx.x] = &p.in_tensor(cell, 0, 0);
+  if (tile.exists) corners[threadIdx.x] = &p.in_tensor(tile, 0, 0);
   __syncthreads();
 #pragma unroll
   for (int round = 0; round < kArea; ++round) {
@@ -87,11 +87,11 @@ __forceinline__ void store_staged(const Parameters& p, const Cell& cell,
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_winograd_output(const Parameters p) {
-  const Cell cell = p.own_cell();
-  const Line<kArea> values = cell.exists ? collect(p, cell) : Line<kArea>{};
+  const Tile tile = p.own_tile();
+  const Line<kArea> values = tile.exists ? transform_tile(p, tile) : Line<kArea>{};
   if constexpr (kIsStaged) {
-    store_staged(p, cell, values);
+    store_staged(p, tile, values);
   } else {
-    store_directly(p, cell, values);
+    store_directly(p, tile, values);
   }
 }

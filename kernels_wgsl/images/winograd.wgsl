@@ -1,5 +1,5 @@
-// One of Winograd's transforms, between the cells of a tensor and 36 planes of cells by channels.
-// A thread takes one channel of one cell, at its own position in the planes.
+// One of Winograd's transforms, between the tiles of a tensor and 36 planes of tiles by channels.
+// A thread takes one channel of one tile, at its own position in the planes.
 
 alias Quad = vec4f;
 alias Line = array<f32, ${from}>;
@@ -17,47 +17,47 @@ fn plane_index(position: u32, row: u32, column: u32) -> u32 {
   return params.planes_start + (6 * row + column) * params.plane_size + position;
 }
 
-// Where a cell lies in the tensor. Cells past the edges round the planes up, and hold zeros.
-struct Cell {
+// Where a tile lies in the tensor. Tiles past the edges round the planes up, and hold zeros.
+struct Tile {
   base: u32,
   corner: vec2u,
   channel: u32,
   exists: bool,
 }
 
-fn cell_at(position: u32) -> Cell {
+fn tile_at(position: u32) -> Tile {
   let at = vec2u(position / params.plane_width, position % params.plane_width).${axes};
-  let cell = params.first_cell + at.x;
-  let row = cell / cells().y;
-  let image = row / cells().x;
-  return Cell(params.tensor_start + tensor_offset(vec4u(image, at.y, 0, 0)),
-              4 * vec2u(row - image * cells().x, cell - row * cells().y) + origin(), at.y,
+  let tile = params.first_tile + at.x;
+  let row = tile / tiles().y;
+  let image = row / tiles().x;
+  return Tile(params.tensor_start + tensor_offset(vec4u(image, at.y, 0, 0)),
+              4 * vec2u(row - image * tiles().x, tile - row * tiles().y) + origin(), at.y,
               image < params.images && at.y < params.channels);
 }
 
-$if ${spreads} {
-  fn fetch(position: u32, cell: Cell, row: u32, column: u32) -> f32 {
-    let at = cell.corner + $if ${flipped} { ${from} - 1 - } vec2u(row, column);
+$if ${is_input} {
+  fn fetch(position: u32, tile: Tile, row: u32, column: u32) -> f32 {
+    let at = tile.corner + $if ${flipped} { ${from} - 1 - } vec2u(row, column);
     var value = 0.0;
-    if cell.exists & tensor_holds(at) { value = load_tensor(tensor_index(cell.base, at)); }
+    if tile.exists & tensor_holds(at) { value = load_tensor(tensor_index(tile.base, at)); }
     return value;
   }
 
-  fn store_row(position: u32, cell: Cell, row: u32, values: array<f32, ${to}>) {
+  fn store_row(position: u32, tile: Tile, row: u32, values: array<f32, ${to}>) {
     $for j in ${to} { store_planes(plane_index(position, row, $j), values[$j]); }
   }
 } $else {
-  fn fetch(position: u32, cell: Cell, row: u32, column: u32) -> f32 {
+  fn fetch(position: u32, tile: Tile, row: u32, column: u32) -> f32 {
     return load_planes(plane_index(position, row, column));
   }
 
-  fn store_row(position: u32, cell: Cell, row: u32, values: array<f32, ${to}>) {
-    if !cell.exists { return; }
-    let at = cell.corner + vec2u(row, 0);
-    let bias = $if ${biased} { bias_at(vec4u(0, cell.channel, 0, 0)) } $else { 0.0 };
-    var quad = $if ${accumulate} { tensor_quad(cell.base, at) } $else { Quad() };
+  fn store_row(position: u32, tile: Tile, row: u32, values: array<f32, ${to}>) {
+    if !tile.exists { return; }
+    let at = tile.corner + vec2u(row, 0);
+    let bias = $if ${biased} { bias_at(vec4u(0, tile.channel, 0, 0)) } $else { 0.0 };
+    var quad = $if ${accumulate} { tensor_quad(tile.base, at) } $else { Quad() };
     $for j in ${to} { quad[$j] = finish(values[$j], bias, quad[$j]); }
-    set_tensor_quad(cell.base, at, quad);
+    set_tensor_quad(tile.base, at, quad);
   }
 }
 
@@ -65,11 +65,11 @@ $if ${spreads} {
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let position = group_index(workgroup) * 256 + thread;
   if position >= params.plane_size { return; }
-  let cell = cell_at(position);
+  let tile = tile_at(position);
   // All the loads come first, so that they travel together.
-  $for j in ${from} { let column$j = Line($for i in ${from} { fetch(position, cell, $i, $j), }); }
+  $for j in ${from} { let column$j = Line($for i in ${from} { fetch(position, tile, $i, $j), }); }
   $for j in ${from} { let halfway$j = transform_line(column$j); }
   $for i in ${to} {
-    store_row(position, cell, $i, transform_line(Line($for j in ${from} { halfway$j[$i], })));
+    store_row(position, tile, $i, transform_line(Line($for j in ${from} { halfway$j[$i], })));
   }
 }

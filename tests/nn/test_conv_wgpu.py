@@ -17,15 +17,15 @@ DATA_GRADIENT = "conv2d_backward_data"
 SQUARE = Conv((2, 32, 16, 16), 32, 3, padding=1)
 ODD = Conv((3, 21, 19, 17), 27, 3, padding=(0, 2))
 WINOGRAD = {
-    "whole_cells": SQUARE,
+    "whole_tiles": SQUARE,
     "odd": ODD,
     "padding_past_the_filter": Conv((2, 24, 14, 11), 32, 3, padding=(3, 5)),
-    "one_cell_in_each_image": Conv((31, 32, 4, 4), 32, 3, padding=1),
+    "one_tile_in_each_image": Conv((31, 32, 4, 4), 32, 3, padding=1),
 }
 JUST_NOT_WINOGRAD = {
     "little_work": Conv((1, 32, 16, 28), 32, 3, padding=1),
     "few_channels": Conv((1, 4, 48, 48), 64, 3, padding=1),
-    "few_cells": Conv((1, 256, 8, 4), 256, 3, padding=1),
+    "few_tiles": Conv((1, 256, 8, 4), 256, 3, padding=1),
 }
 STEM = Conv((2, 3, 47, 50), 32, 7, stride=2, padding=3)
 STRIDED = Conv((3, 19, 13, 10), 257, 3, stride=2, padding=1)
@@ -74,12 +74,12 @@ def test_winograd(wgpu, name, order, case):
 
 @pytest.mark.parametrize("case", WINOGRAD)
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_winograd_keeps_a_non_finite_input_within_its_cells(wgpu, case, value):
+def test_winograd_keeps_a_non_finite_input_within_its_tiles(wgpu, case, value):
     conv = WINOGRAD[case]
     spoilt = spoilt_pixels(conv, wgpu, value)
     # More than a window, which shows that these cases do take this way.
     assert spoilt.sum() > 9
-    # The outputs of the cells whose 6x6 places hold the input.
+    # The outputs of the tiles whose 6x6 places hold the input.
     reached = [
         np.isin(2 + padding - np.arange(side) // 4 * 4, range(6))
         for side, padding in zip(spoilt.shape, np.broadcast_to(conv.padding, 2), strict=True)

@@ -21,15 +21,15 @@ SHAPES = {
     "fewest_channels": Conv((5, 32, 44, 44), 32, 3, padding=1),
     "too_few_channels": Conv((5, 31, 44, 44), 33, 3, padding=1),
     "too_few_products": Conv((4, 32, 48, 48), 32, 3, padding=1),
-    "fewest_cells": Conv((8, 136, 8, 8), 144, 3, padding=1),
-    "too_few_cells": Conv((31, 136, 4, 4), 144, 3, padding=1),
+    "fewest_tiles": Conv((8, 136, 8, 8), 144, 3, padding=1),
+    "too_few_tiles": Conv((31, 136, 4, 4), 144, 3, padding=1),
     "fewest_pixels": Conv((150, 64, 2, 3), 64, 3, padding=1),
     "too_few_pixels": Conv((150, 64, 2, 2), 64, 3, padding=1),
     "columns_in_pairs": Conv((9, 72, 14, 14), 64, 3, padding=1),
     "no_padding": Conv((7, 64, 18, 20), 72, 3),
     "padding_past_the_taps": Conv((11, 64, 15, 12), 72, 3, padding=(3, 4)),
     "padding_of_two": Conv((7, 64, 17, 16), 72, 3, padding=(0, 2)),
-    "one_row_of_cells": Conv((1, 64, 3, 601), 64, 3, padding=1),
+    "one_row_of_tiles": Conv((1, 64, 3, 601), 64, 3, padding=1),
     "longest_sum": Conv((2, 512, 16, 16), 40, 3, padding=1),
     "channels_summed_in_parts": Conv((2, 513, 16, 16), 40, 3, padding=1),
 }
@@ -114,7 +114,7 @@ def test_nan_reaches_only_its_own_channel_and_filter_of_the_gradient(device):
 @on_cuda
 @each_pass
 def test_slabs_bound_the_scratch(gpu, name):
-    # Copies of one image, so that the reference is cheap. Its cells do not divide a slab's.
+    # Copies of one image, so that the reference is cheap. Its tiles do not divide a slab's.
     one, copies = Conv((1, 64, 50, 54), 64, 3, padding=1), 400
     conv = dataclasses.replace(one, input=(copies, *one.input[1:]))
     first, second, *rest = one.arguments(name)

@@ -9,8 +9,8 @@
 // where * multiplies element by element, and ' marks a gradient.
 namespace nk::winograd {
 
-inline constexpr std::size_t kCellPixels = 4;
-inline constexpr std::size_t kCellTaps = 3;
+inline constexpr std::size_t kTilePixels = 4;
+inline constexpr std::size_t kTileTaps = 3;
 inline constexpr std::size_t kPoints = 6;
 
 // One row for each of the points 0, a, -a, b, -b and infinity.
@@ -36,7 +36,7 @@ inline constexpr Matrix<kPoints> kImage{{
     {0,         kB * kA2,  -kA2,       -kB,        1, 0},
     {0,         kA2 * kB2, 0,          -kA2 - kB2, 0, 1}}};
 
-inline constexpr Matrix<kCellPixels> kPixels{{
+inline constexpr Matrix<kTilePixels> kPixels{{
     {1, 0,   0,   0},
     {1, kA,  kA2, kA * kA2},
     {1, -kA, kA2, -kA * kA2},
@@ -44,7 +44,7 @@ inline constexpr Matrix<kCellPixels> kPixels{{
     {1, -kB, kB2, -kB * kB2},
     {0, 0,   0,   1}}};
 
-inline constexpr Matrix<kCellTaps> kTaps{{
+inline constexpr Matrix<kTileTaps> kTaps{{
     {kScale0, 0,             0},
     {kScaleA, kScaleA * kA,  kScaleA * kA2},
     {kScaleA, -kScaleA * kA, kScaleA * kA2},

@@ -20,7 +20,7 @@ std::int64_t largest_cluster(const Target& target) {
   return target.capability >= 90 && target.processors >= 32 ? 8 : 1;
 }
 
-// Two passes, each of which spreads a row over the whole device.
+// Two passes, each of which shares a row among the whole device.
 void plan_in_passes(Plan& plan, const Softmax& softmax, const View& output, const View& input) {
   const DType real = compute_dtype(input.dtype);
   const Dims rows(input.shape.begin(), input.shape.end() - 1);

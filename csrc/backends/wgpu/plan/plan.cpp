@@ -39,9 +39,9 @@ void Plan::launch(const Arguments& arguments) const {
 
   const auto lock = runtime.stream.lock();
   for (const Step& step : steps) {
-    Blocks blocks;
+    TrackedBuffers blocks;
     for (const std::size_t argument : step.buffers) {
-      blocks.push_back(static_cast<Block*>(buffers[argument].handle));
+      blocks.push_back(static_cast<TrackedBuffer*>(buffers[argument].handle));
     }
     SmallVector<std::uint32_t, 64> words(step.parameters.begin(), step.parameters.end());
     for (const auto& [word, argument, log2_itemsize] : step.starts) {

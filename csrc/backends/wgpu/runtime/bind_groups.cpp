@@ -10,7 +10,7 @@ constexpr std::size_t kCachedGroups = 4096;
 
 }  // namespace
 
-WGPUBindGroup BindGroups::get(WGPUBindGroupLayout layout, const Blocks& blocks) {
+WGPUBindGroup BindGroups::get(WGPUBindGroupLayout layout, const TrackedBuffers& blocks) {
   Key key{layout, blocks};
   if (const auto found = groups_.find(key); found != groups_.end()) return found->second.get();
 
@@ -18,11 +18,11 @@ WGPUBindGroup BindGroups::get(WGPUBindGroupLayout layout, const Blocks& blocks) 
     while (!groups_.empty()) erase(groups_.begin());
   }
   Owned<WGPUBindGroup> group = create(key);
-  for (Block* block : blocks) ++block->cached_uses;
+  for (TrackedBuffer* block : blocks) ++block->cached_uses;
   return groups_.emplace(std::move(key), std::move(group)).first->second.get();
 }
 
-void BindGroups::forget(const Block& block) {
+void BindGroups::forget(const TrackedBuffer& block) {
   for (auto group = groups_.begin(); block.cached_uses > 0;) {
     const bool names_block = std::ranges::count(group->first.blocks, &block) > 0;
     group = names_block ? erase(group) : std::next(group);
@@ -31,7 +31,7 @@ void BindGroups::forget(const Block& block) {
 
 Owned<WGPUBindGroup> BindGroups::create(const Key& key) {
   SmallVector<WGPUBindGroupEntry, 8> entries;
-  for (const Block* block : key.blocks) {
+  for (const TrackedBuffer* block : key.blocks) {
     entries.push_back({.binding = static_cast<std::uint32_t>(entries.size()),
                        .buffer = block->buffer.get(),
                        .size = block->bytes});
@@ -44,7 +44,7 @@ Owned<WGPUBindGroup> BindGroups::create(const Key& key) {
 }
 
 BindGroups::Groups::iterator BindGroups::erase(Groups::iterator group) {
-  for (Block* block : group->first.blocks) --block->cached_uses;
+  for (TrackedBuffer* block : group->first.blocks) --block->cached_uses;
   return groups_.erase(group);
 }
 

@@ -11,7 +11,7 @@ namespace nk::wgpu {
 
 // What a Buffer's handle points to. Each block is a whole wgpu buffer, since one dispatch cannot
 // bind parts of a buffer as both read-only and writable.
-struct Block {
+struct TrackedBuffer {
   Owned<WGPUBuffer> buffer;
   std::size_t bytes = 0;
   // The last batch of commands that names it.
@@ -23,7 +23,7 @@ struct Block {
 inline const WGPUBufferUsage kBlockUsage =
     WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst;
 
-using Blocks = SmallVector<Block*, 8>;
+using TrackedBuffers = SmallVector<TrackedBuffer*, 8>;
 
 // A bounded cache of bind groups. The owner does the locking.
 class BindGroups {
@@ -31,14 +31,14 @@ class BindGroups {
   explicit BindGroups(Context& context) : context_(context) {}
 
   // The result holds until the next call.
-  WGPUBindGroup get(WGPUBindGroupLayout layout, const Blocks& blocks);
+  WGPUBindGroup get(WGPUBindGroupLayout layout, const TrackedBuffers& blocks);
   // Drops the groups that would keep the block's memory alive.
-  void forget(const Block& block);
+  void forget(const TrackedBuffer& block);
 
  private:
   struct Key {
     WGPUBindGroupLayout layout;
-    Blocks blocks;
+    TrackedBuffers blocks;
 
     auto fields() const { return std::tie(layout, blocks); }
     bool operator==(const Key&) const = default;

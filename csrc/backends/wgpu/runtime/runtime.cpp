@@ -32,11 +32,11 @@ void* Runtime::allocate(std::size_t bytes) {
     stream.finish();
     buffer = context.try_create_buffer(bytes, kBlockUsage);
   }
-  return buffer ? new Block{std::move(buffer), bytes} : nullptr;
+  return buffer ? new TrackedBuffer{std::move(buffer), bytes} : nullptr;
 }
 
 void Runtime::release(void* handle, std::size_t) noexcept {
-  stream.release(std::unique_ptr<Block>(static_cast<Block*>(handle)));
+  stream.release(std::unique_ptr<TrackedBuffer>(static_cast<TrackedBuffer*>(handle)));
 }
 
 std::size_t Runtime::capacity() const {
@@ -61,13 +61,14 @@ std::size_t Runtime::most_operands() const {
 
 void Runtime::upload(void* handle, const void* source, std::size_t bytes) {
   const auto lock = stream.lock();
-  transfers_.upload(*static_cast<Block*>(handle), static_cast<const std::byte*>(source), bytes);
+  transfers_.upload(*static_cast<TrackedBuffer*>(handle), static_cast<const std::byte*>(source),
+                    bytes);
 }
 
 void Runtime::download(void* destination, Buffer source, std::size_t bytes) {
   const auto lock = stream.lock();
-  transfers_.download(static_cast<std::byte*>(destination), *static_cast<Block*>(source.handle),
-                      source.offset, bytes);
+  transfers_.download(static_cast<std::byte*>(destination),
+                      *static_cast<TrackedBuffer*>(source.handle), source.offset, bytes);
 }
 
 void Runtime::synchronize() {

@@ -42,7 +42,7 @@ class Runtime final : public Backend {
   std::unique_ptr<Kernel> copy_;
   std::size_t copy_bytes_ = 0;
   std::unique_ptr<Kernel> multiply_adds_;
-  Block sink_;
+  TrackedBuffer sink_;
 };
 
 }  // namespace nk::wgpu

@@ -58,7 +58,7 @@ std::unique_lock<std::mutex> Stream::lock() {
   return lock;
 }
 
-void Stream::dispatch(const Pipeline& pipeline, Blocks blocks,
+void Stream::dispatch(const Pipeline& pipeline, TrackedBuffers blocks,
                       std::span<const std::uint32_t> parameters, Grid grid) {
   if (pipeline.signature.reports_faults) {
     blocks.push_back(&fault_record_);
@@ -66,7 +66,7 @@ void Stream::dispatch(const Pipeline& pipeline, Blocks blocks,
     may_have_faulted_ = true;
   }
   WGPUBindGroup group = bind_groups_.get(pipeline.buffer_layout, blocks);
-  for (Block* block : blocks) block->last_batch = batch_;
+  for (TrackedBuffer* block : blocks) block->last_batch = batch_;
 
   api().ComputePassEncoderSetPipeline(pass(), pipeline.handle.get());
   api().ComputePassEncoderSetBindGroup(pass(), 0, group, 0, nullptr);
@@ -75,7 +75,7 @@ void Stream::dispatch(const Pipeline& pipeline, Blocks blocks,
   count_command();
 }
 
-void Stream::copy(Block& destination, std::size_t destination_offset, Block& source,
+void Stream::copy(TrackedBuffer& destination, std::size_t destination_offset, TrackedBuffer& source,
                   std::size_t source_offset, std::size_t bytes) {
   end_pass();
   api().CommandEncoderCopyBufferToBuffer(encoder(), source.buffer.get(), source_offset,
@@ -84,7 +84,8 @@ void Stream::copy(Block& destination, std::size_t destination_offset, Block& sou
   count_command();
 }
 
-void Stream::write(Block& destination, std::size_t offset, const void* source, std::size_t bytes) {
+void Stream::write(TrackedBuffer& destination, std::size_t offset, const void* source,
+                   std::size_t bytes) {
   // The write lands before the open batch, which may still need what a recycled block holds.
   if (destination.last_batch == batch_) submit();
   api().QueueWriteBuffer(queue_, destination.buffer.get(), offset, source, bytes);
@@ -92,7 +93,7 @@ void Stream::write(Block& destination, std::size_t offset, const void* source, s
   count_command();
 }
 
-bool Stream::collect_fault(Block& destination) {
+bool Stream::collect_fault(TrackedBuffer& destination) {
   if (!std::exchange(may_have_faulted_, false)) return false;
   copy(destination, 0, fault_record_, 0, sizeof(Fault));
   api().CommandEncoderClearBuffer(encoder(), fault_record_.buffer.get(), 0, sizeof(Fault));
@@ -135,7 +136,7 @@ void Stream::wait(WGPUSubmissionIndex submission) {
   context_.check_or_lose("wait for queued work");
 }
 
-void Stream::release(std::unique_ptr<Block> block) noexcept {
+void Stream::release(std::unique_ptr<TrackedBuffer> block) noexcept {
   if (is_inherited()) return;
   const std::scoped_lock lock(mutex_);
   bind_groups_.forget(*block);

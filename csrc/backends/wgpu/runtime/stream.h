@@ -38,15 +38,15 @@ class Stream {
   [[nodiscard]] std::unique_lock<std::mutex> lock();
 
   // `blocks` are in the order of their bindings, without the fault record.
-  void dispatch(const Pipeline& pipeline, Blocks blocks, std::span<const std::uint32_t> parameters,
-                Grid grid);
+  void dispatch(const Pipeline& pipeline, TrackedBuffers blocks,
+                std::span<const std::uint32_t> parameters, Grid grid);
   // Offsets and sizes are multiples of 4.
-  void copy(Block& destination, std::size_t destination_offset, Block& source,
+  void copy(TrackedBuffer& destination, std::size_t destination_offset, TrackedBuffer& source,
             std::size_t source_offset, std::size_t bytes);
-  void write(Block& destination, std::size_t offset, const void* source, std::size_t bytes);
+  void write(TrackedBuffer& destination, std::size_t offset, const void* source, std::size_t bytes);
 
   // If a kernel may have recorded a Fault, moves the record to the start of `destination`.
-  bool collect_fault(Block& destination);
+  bool collect_fault(TrackedBuffer& destination);
 
   // Submits the open batch, and returns the index of the last submission.
   WGPUSubmissionIndex submit();
@@ -56,7 +56,7 @@ class Stream {
   void finish() { wait(submit()); }
 
   // Unlike the others, takes the lock itself, and works on a lost device.
-  void release(std::unique_ptr<Block> block) noexcept;
+  void release(std::unique_ptr<TrackedBuffer> block) noexcept;
   // Bytes released since the device was last idle, which queued work may be keeping alive.
   std::size_t lingering_bytes() const { return lingering_bytes_; }
 
@@ -88,7 +88,7 @@ class Stream {
   Owned<WGPUBuffer> uniform_ring_;
   Owned<WGPUBindGroup> uniform_group_;
 
-  Block fault_record_;
+  TrackedBuffer fault_record_;
   bool may_have_faulted_ = false;
 };
 

@@ -21,7 +21,7 @@ const WGPUBufferUsage kInboundUsage = WGPUBufferUsage_MapRead | WGPUBufferUsage_
 
 }  // namespace
 
-void Transfers::upload(Block& destination, const std::byte* source, std::size_t bytes) {
+void Transfers::upload(TrackedBuffer& destination, const std::byte* source, std::size_t bytes) {
   if (bytes <= kLargestDirectWrite) {
     const std::size_t whole = bytes / kWordBytes * kWordBytes;
     if (whole > 0) stream_.write(destination, 0, source, whole);
@@ -45,7 +45,7 @@ void Transfers::upload(Block& destination, const std::byte* source, std::size_t 
   }
 }
 
-void Transfers::download(std::byte* destination, Block& source, std::size_t offset,
+void Transfers::download(std::byte* destination, TrackedBuffer& source, std::size_t offset,
                          std::size_t bytes) {
   if (bytes == 0) return synchronize();
   // The device copies whole words, so each chunk may start a little early.

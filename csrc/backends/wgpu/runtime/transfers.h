@@ -14,14 +14,15 @@ class Transfers {
  public:
   Transfers(Context& context, Stream& stream) : context_(context), stream_(stream) {}
 
-  void upload(Block& destination, const std::byte* source, std::size_t bytes);
+  void upload(TrackedBuffer& destination, const std::byte* source, std::size_t bytes);
   // These two raise a pending Fault.
-  void download(std::byte* destination, Block& source, std::size_t offset, std::size_t bytes);
+  void download(std::byte* destination, TrackedBuffer& source, std::size_t offset,
+                std::size_t bytes);
   void synchronize();
 
  private:
   struct Stage {
-    Block block;
+    TrackedBuffer block;
     // The submission that used it last.
     WGPUSubmissionIndex submission = 0;
   };

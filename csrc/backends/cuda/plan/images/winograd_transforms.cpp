@@ -18,15 +18,15 @@ std::string matrix_text(std::int64_t side) {
     }
     return entries;
   };
-  if (side == kCellTaps) return list(winograd::kTaps);
-  return side == kCellPixels ? list(winograd::kPixels) : list(winograd::kImage);
+  if (side == kTileTaps) return list(winograd::kTaps);
+  return side == kTilePixels ? list(winograd::kPixels) : list(winograd::kImage);
 }
 
-// How many columns of a cell can move at once.
-std::int64_t packed_columns(const Cells& cells) {
-  const View& x = cells.tensor;
-  if (!x.aligned || x.strides[3] != 1 || cells.side == kCellTaps) return 1;
-  std::int64_t lanes = kCellPixels;
+// How many columns of a tile can move at once.
+std::int64_t packed_columns(const Tiles& tiles) {
+  const View& x = tiles.tensor;
+  if (!x.aligned || x.strides[3] != 1 || tiles.side == kTileTaps) return 1;
+  std::int64_t lanes = kTilePixels;
   const auto fits = [&](std::int64_t count) { return count % lanes == 0; };
   while (!fits(x.shape[3]) || !std::all_of(x.strides.begin(), x.strides.end() - 1, fits))
     lanes /= 2;
@@ -35,40 +35,40 @@ std::int64_t packed_columns(const Cells& cells) {
 
 // Fills in kernels_cuda/images/winograd.cuh. The operands are the tensor, the planes and perhaps a
 // bias.
-KernelCall finish(KernelBuilder& kernel, const Cells& cells, std::int64_t first,
+KernelCall finish(KernelBuilder& kernel, const Tiles& tiles, std::int64_t first,
                   const Planes& planes, Lines lines, std::int64_t bias_stride) {
-  const View& x = cells.tensor;
-  const std::int64_t lanes = packed_columns(cells);
-  const std::int64_t room = lines == Lines::cells ? planes.lines : planes.terms;
+  const View& x = tiles.tensor;
+  const std::int64_t lanes = packed_columns(tiles);
+  const std::int64_t room = lines == Lines::tiles ? planes.lines : planes.terms;
   kernel.define("threads", kThreads);
-  kernel.define("side", cells.side);
-  kernel.define("matrix", matrix_text(cells.side));
+  kernel.define("side", tiles.side);
+  kernel.define("matrix", matrix_text(tiles.side));
   kernel.define("lanes", lanes);
-  kernel.define("first_packed", -cells.origin[1] & (lanes - 1));
-  for (const std::int64_t value : {planes.area(), first, std::min(room, cells.count() - first),
+  kernel.define("first_packed", -tiles.origin[1] & (lanes - 1));
+  for (const std::int64_t value : {planes.area(), first, std::min(room, tiles.count() - first),
                                    x.shape[1], x.shape[2], x.shape[3], x.strides[1], x.strides[2],
-                                   x.strides[3], bias_stride, cells.origin[0], cells.origin[1]}) {
+                                   x.strides[3], bias_stride, tiles.origin[0], tiles.origin[1]}) {
     kernel.push(value);
   }
-  std::vector<Dims> to_cell_and_channel{{planes.band, 0, 1}, {0, 1, 0}};
-  if (lines == Lines::channels) std::ranges::reverse(to_cell_and_channel);
-  kernel.push_axes({planes.lines / planes.band, planes.terms, planes.band}, to_cell_and_channel);
-  kernel.push_axes({x.shape[0], cells.grid[0], cells.grid[1]},
-                   {{x.strides[0], 0, 0}, {0, kCellPixels, 0}, {0, 0, kCellPixels}});
+  std::vector<Dims> to_tile_and_channel{{planes.band, 0, 1}, {0, 1, 0}};
+  if (lines == Lines::channels) std::ranges::reverse(to_tile_and_channel);
+  kernel.push_axes({planes.lines / planes.band, planes.terms, planes.band}, to_tile_and_channel);
+  kernel.push_axes({x.shape[0], tiles.grid[0], tiles.grid[1]},
+                   {{x.strides[0], 0, 0}, {0, kTilePixels, 0}, {0, 0, kTilePixels}});
   return kernel.finish({ceil_div(planes.area(), kThreads)}, {kThreads});
 }
 
-// The largest cell number, row or column that a kernel meets.
-std::int64_t reach_of(const Cells& cells) {
-  return std::max({cells.count(), cells.grid[0] * kCellPixels, cells.grid[1] * kCellPixels});
+// The largest tile number, row or column that a kernel meets.
+std::int64_t reach_of(const Tiles& tiles) {
+  return std::max({tiles.count(), tiles.grid[0] * kTilePixels, tiles.grid[1] * kTilePixels});
 }
 
 }  // namespace
 
-Lines Cells::closest() const {
+Lines Tiles::closest() const {
   const std::size_t axis = grid[1] > 1 ? 3 : grid[0] > 1 ? 2 : 0;
   const bool has_channels_last = std::abs(tensor.strides[1]) < std::abs(tensor.strides[axis]);
-  return has_channels_last ? Lines::channels : Lines::cells;
+  return has_channels_last ? Lines::channels : Lines::tiles;
 }
 
 Planes add_planes(Plan& plan, std::int64_t lines, std::int64_t terms, std::int64_t band) {
@@ -76,24 +76,24 @@ Planes add_planes(Plan& plan, std::int64_t lines, std::int64_t terms, std::int64
   return {plan.add_scratch(kPlanes * lines * terms * sizeof(float)), lines, terms, band};
 }
 
-void add_spread(Plan& plan, const Cells& cells, std::int64_t first, const Planes& planes,
-                Lines lines) {
-  KernelBuilder kernel("images/winograd_input", {cells.tensor, planes.view()}, reach_of(cells));
-  plan.steps.push_back({finish(kernel, cells, first, planes, lines, 0)});
+void add_input_transform(Plan& plan, const Tiles& tiles, std::int64_t first, const Planes& planes,
+                         Lines lines) {
+  KernelBuilder kernel("images/winograd_input", {tiles.tensor, planes.view()}, reach_of(tiles));
+  plan.steps.push_back({finish(kernel, tiles, first, planes, lines, 0)});
 }
 
-void add_collect(Plan& plan, const Cells& cells, std::int64_t first, const Planes& planes,
-                 Lines lines, const CellEpilogue& epilogue) {
-  Views operands{cells.tensor, planes.view()};
+void add_output_transform(Plan& plan, const Tiles& tiles, std::int64_t first, const Planes& planes,
+                          Lines lines, const TileEpilogue& epilogue) {
+  Views operands{tiles.tensor, planes.view()};
   if (epilogue.bias) operands.push_back(*epilogue.bias);
-  KernelBuilder kernel("images/winograd_output", operands, reach_of(cells));
+  KernelBuilder kernel("images/winograd_output", operands, reach_of(tiles));
   kernel.define("activation", static_cast<int>(epilogue.activation));
   kernel.define("beta", static_cast<int>(epilogue.beta));
-  const Dims& strides = cells.tensor.strides;
+  const Dims& strides = tiles.tensor.strides;
   kernel.define("staged",
-                packed_columns(cells) < kCellPixels && std::abs(strides[3]) < std::abs(strides[1]));
+                packed_columns(tiles) < kTilePixels && std::abs(strides[3]) < std::abs(strides[1]));
   kernel.use_scalars(2);
-  plan.steps.push_back({finish(kernel, cells, first, planes, lines, operands.back().strides[0])});
+  plan.steps.push_back({finish(kernel, tiles, first, planes, lines, operands.back().strides[0])});
 }
 
 }  // namespace nk::cuda

@@ -3,22 +3,22 @@
 #include "backends/cuda/plan/plan.h"
 #include "backends/gpu/winograd_matrices.h"
 
-// Winograd's F(4x4, 3x3). A cell of 4x4 pixels, a cell of 3x3 taps and the 6x6 places of the image
-// where they meet are each spread over 36 planes, in which 36 products stand for 144.
+// Winograd's F(4x4, 3x3). A tile of 4x4 pixels, a tile of 3x3 taps and the 6x6 places of the image
+// where they meet are each transformed to 36 planes, in which 36 products stand for 144.
 
 namespace nk::cuda {
 
-inline constexpr std::int64_t kCellPixels = winograd::kCellPixels;
-inline constexpr std::int64_t kCellTaps = winograd::kCellTaps;
-inline constexpr std::int64_t kCellPlaces = winograd::kPoints;
-inline constexpr std::int64_t kPlanes = kCellPlaces * kCellPlaces;
+inline constexpr std::int64_t kTilePixels = winograd::kTilePixels;
+inline constexpr std::int64_t kTileTaps = winograd::kTileTaps;
+inline constexpr std::int64_t kTilePlaces = winograd::kPoints;
+inline constexpr std::int64_t kPlanes = kTilePlaces * kTilePlaces;
 
-// Which of a tensor's cells and channels are the lines of its planes. The others are the terms.
-enum class Lines : std::uint8_t { cells, channels };
+// Which of a tensor's tiles and channels are the lines of its planes. The others are the terms.
+enum class Lines : std::uint8_t { tiles, channels };
 
-// A float32 tensor (images, channels, rows, columns), covered by squares that start kCellPixels
+// A float32 tensor (images, channels, rows, columns), covered by squares that start kTilePixels
 // apart and are numbered row by row through all images. A filter has one for each "image".
-struct Cells {
+struct Tiles {
   View tensor;
   std::int64_t side;
   // Down and across each image.
@@ -47,8 +47,8 @@ struct Planes {
 
 Planes add_planes(Plan& plan, std::int64_t lines, std::int64_t terms, std::int64_t band);
 
-// The tensor becomes activation(collected + bias) + beta * tensor.
-struct CellEpilogue {
+// The tensor becomes activation(transformed + bias) + beta * tensor.
+struct TileEpilogue {
   enum class Beta : std::uint8_t { zero, scalar, one };
 
   std::optional<View> bias;
@@ -56,10 +56,10 @@ struct CellEpilogue {
   Beta beta = Beta::zero;
 };
 
-// The planes hold the cells from `first` on, and may have room for more cells and channels.
-void add_spread(Plan& plan, const Cells& cells, std::int64_t first, const Planes& planes,
-                Lines lines);
-void add_collect(Plan& plan, const Cells& cells, std::int64_t first, const Planes& planes,
-                 Lines lines, const CellEpilogue& epilogue);
+// The planes hold the tiles from `first` on, and may have room for more tiles and channels.
+void add_input_transform(Plan& plan, const Tiles& tiles, std::int64_t first, const Planes& planes,
+                         Lines lines);
+void add_output_transform(Plan& plan, const Tiles& tiles, std::int64_t first, const Planes& planes,
+                          Lines lines, const TileEpilogue& epilogue);
 
 }  // namespace nk::cuda

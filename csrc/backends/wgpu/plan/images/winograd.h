@@ -2,8 +2,8 @@
 
 #include "backends/wgpu/plan/images/images.h"
 
-// A 3x3 convolution by Winograd's F(4x4, 3x3). Two operands are spread over 36 planes, the planes
-// are multiplied as one batch of matrices, and the output is collected from their products.
+// A 3x3 convolution by Winograd's F(4x4, 3x3). Two operands are transformed to 36 planes, the
+// planes are multiplied as one batch of matrices, and their products are transformed to the output.
 
 namespace nk::wgpu {
 
