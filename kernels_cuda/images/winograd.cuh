@@ -1,5 +1,5 @@
-// What the input and output transforms share. A thread takes one channel of one square tile of a tensor,
-// and its value in each of 36 planes. Neighbouring threads are neighbours in the planes.
+// What the input and output transforms share. A thread takes one channel of one square tile of a
+// tensor, and its value in each of 36 planes. Neighbouring threads are neighbours in the planes.
 #include "access/pack.cuh"
 #include "access/parameters.cuh"
 

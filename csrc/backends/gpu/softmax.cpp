@@ -1,7 +1,10 @@
 #include "backends/gpu/softmax.h"
 
-namespace nk {
+namespace nk::gpu {
+namespace {
 
+// The reduction's last steps. From a row's largest value and its sum of exp(x - largest), it gives
+// the former and the row's normalizer.
 Program softmax_measures(const Softmax& softmax, DType real) {
   Program program = cast_program(real, real);
   const ValueId sum = program.input(1, real);
@@ -10,6 +13,7 @@ Program softmax_measures(const Softmax& softmax, DType real) {
   return program;
 }
 
+// The map's inputs are x, those two measures and, if the softmax accumulates, the output.
 Map softmax_results(const Softmax& softmax, DType dtype) {
   const DType real = compute_dtype(dtype);
   Program program;
@@ -32,4 +36,24 @@ Map softmax_results(const Softmax& softmax, DType dtype) {
   return {std::move(program)};
 }
 
-}  // namespace nk
+}  // namespace
+
+void add_softmax_passes(Plan& plan, const Softmax& softmax, const View& output, const View& input,
+                        const AddExponentials& add_exponentials) {
+  const DType real = compute_dtype(input.dtype);
+  const Dims rows(input.shape.begin(), input.shape.end() - 1);
+  const View largest = plan.add_scratch(real, rows);
+  const View normalizer = plan.add_scratch(real, rows);
+  add_exponentials(softmax_measures(softmax, real), {largest, normalizer, input});
+
+  Views inputs{input};
+  for (View per_row : {largest, normalizer}) {
+    per_row.shape = input.shape;
+    per_row.strides.push_back(0);
+    inputs.push_back(per_row);
+  }
+  if (softmax.accumulate) inputs.push_back(output);
+  plan.add(softmax_results(softmax, input.dtype), {output}, inputs);
+}
+
+}  // namespace nk::gpu

@@ -1,17 +1,19 @@
 #pragma once
 
-#include "core/operations/operation.h"
+#include <functional>
+
+#include "backends/gpu/plan.h"
 
 // A GPU takes a softmax whose rows are too long for its registers in two passes. A reduction
 // measures each row, and a map writes the results.
 
-namespace nk {
+namespace nk::gpu {
 
-// The reduction's last steps. From a row's largest value and its sum of exp(x - largest), it gives
-// the former and the row's normalizer.
-Program softmax_measures(const Softmax& softmax, DType real);
+// Appends a reduction of the last axis to its largest value and the sum of exp(x - largest), which
+// `finish` turns into the two outputs. The operands are those, and then x.
+using AddExponentials = std::function<void(const Program& finish, const Views& operands)>;
 
-// The map's inputs are x, those two measures and, if the softmax accumulates, the output.
-Map softmax_results(const Softmax& softmax, DType dtype);
+void add_softmax_passes(Plan& plan, const Softmax& softmax, const View& output, const View& input,
+                        const AddExponentials& add_exponentials);
 
-}  // namespace nk
+}  // namespace nk::gpu

@@ -2,16 +2,17 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 // The matrices of Winograd's F(4x4, 3x3), for kernels that are generated as text. Along each axis,
 //   pixels = transposed(kPixels) ((kTaps taps) * (kImage places))
 //   taps'  = transposed(kTaps) ((kPixels pixels') * (kImage places))
 // where * multiplies element by element, and ' marks a gradient.
-namespace nk::winograd {
+namespace nk::gpu::winograd {
 
-inline constexpr std::size_t kTilePixels = 4;
-inline constexpr std::size_t kTileTaps = 3;
-inline constexpr std::size_t kPoints = 6;
+inline constexpr std::int64_t kTilePixels = 4;
+inline constexpr std::int64_t kTileTaps = 3;
+inline constexpr std::int64_t kPoints = 6;
 
 // One row for each of the points 0, a, -a, b, -b and infinity.
 template <std::size_t kColumns>
@@ -53,4 +54,4 @@ inline constexpr Matrix<kTileTaps> kTaps{{
     {0,       0,             1}}};
 // clang-format on
 
-}  // namespace nk::winograd
+}  // namespace nk::gpu::winograd

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -8,11 +7,6 @@
 #include "backends/cuda/plan/plan.h"
 
 namespace nk::cuda {
-
-// The smallest power of two that is `value` or more.
-constexpr std::int64_t power_of_two_above(std::int64_t value) {
-  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
-}
 
 // How an operand's elements lie along the lanes of a pack, as in kernels_cuda/access/pack.cuh.
 enum class Access : std::uint8_t { packed, repeated, strided, staged };

@@ -4,7 +4,7 @@
 
 namespace nk::cuda {
 
-void plan_steps(Plan& plan, const Gather& gather, const Views& operands) {
+void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   const View& output = operands[0];
   const View& source = operands[1];
   const View& indices = operands[2];

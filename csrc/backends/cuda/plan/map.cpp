@@ -1,29 +1,15 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "backends/cuda/plan/kernel_builder.h"
+#include "backends/gpu/tiled_map.h"
 
 namespace nk::cuda {
 namespace {
 
 constexpr std::int64_t kBytesInFlight = 32;
 // With a shorter side, most of a tile's threads would idle.
-constexpr std::int64_t kShortestTiledSide = 12;
+constexpr gpu::TilingRule kTiling{.shortest_side = 12};
 constexpr std::int64_t kSharedBytes = 40 << 10;
-
-// The axis along which `input` is densest, if that makes reading it along the last axis wasteful.
-std::optional<std::size_t> transposed_axis(const Operand& input) {
-  const std::size_t last = input.shape.size() - 1;
-  if (input.shape[last] < kShortestTiledSide) return std::nullopt;
-  std::size_t densest = last;
-  for (std::size_t axis = 0; axis < last; ++axis) {
-    if (input.shape[axis] >= kShortestTiledSide && input.strides[axis] != 0 &&
-        std::abs(input.strides[axis]) < std::abs(input.strides[densest])) {
-      densest = axis;
-    }
-  }
-  return densest == last ? std::nullopt : std::optional(densest);
-}
 
 KernelCall tiled_map(const Program& program, const Views& operands, std::size_t row_axis) {
   const Dims& shape = operands[0].shape;
@@ -34,7 +20,8 @@ KernelCall tiled_map(const Program& program, const Views& operands, std::size_t 
   std::int64_t staged_bytes = 0;
   for (std::size_t i = program.outputs.size(); i < operands.size(); ++i) {
     const std::int64_t with_this = staged_bytes + itemsize(operands[i].dtype);
-    if (transposed_axis(operands[i]) == row_axis && with_this * tile_bytes(32) <= kSharedBytes) {
+    if (gpu::transposed_axis(operands[i], kTiling) == row_axis &&
+        with_this * tile_bytes(32) <= kSharedBytes) {
       accesses[i] = Access::staged;
       staged_bytes = with_this;
     }
@@ -42,12 +29,11 @@ KernelCall tiled_map(const Program& program, const Views& operands, std::size_t 
   const bool is_roomy = std::min(shape[row_axis], shape[column_axis]) > 32;
   const std::int64_t side = is_roomy && staged_bytes * tile_bytes(64) <= kSharedBytes ? 64 : 32;
 
-  Dims tiles = shape;
+  const Dims tiles = gpu::tile_counts(shape, row_axis, side, side);
   std::vector<Dims> strides;
   for (const View& operand : operands) strides.push_back(operand.strides);
   for (const std::size_t axis : {row_axis, column_axis}) {
     strides.emplace_back(shape.size(), 0)[axis] = 1;
-    tiles[axis] = ceil_div(shape[axis], side);
     for (Dims& per_tile : strides) per_tile[axis] *= side;
   }
 
@@ -98,14 +84,11 @@ KernelCall linear_map(const Program& program, const Views& operands) {
 
 }  // namespace
 
-void plan_steps(Plan& plan, const Map& map, const Views& operands) {
-  for (std::size_t i = map.program.outputs.size(); i < operands.size(); ++i) {
-    if (const auto axis = transposed_axis(operands[i])) {
-      plan.steps.push_back({tiled_map(map.program, operands, *axis)});
-      return;
-    }
-  }
-  plan.steps.push_back({linear_map(map.program, operands)});
+void add_steps(Plan& plan, const Map& map, const Views& operands) {
+  const auto inputs = std::span(operands).subspan(map.program.outputs.size());
+  const auto axis = gpu::transposed_axis(inputs, kTiling);
+  plan.steps.push_back(
+      {axis ? tiled_map(map.program, operands, *axis) : linear_map(map.program, operands)});
 }
 
 }  // namespace nk::cuda

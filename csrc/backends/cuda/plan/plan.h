@@ -7,33 +7,16 @@
 #include <variant>
 #include <vector>
 
-#include "core/operations/operation.h"
-#include "core/runtime/backend.h"
+#include "backends/gpu/plan.h"
 
 // A plan says which kernels and library calls make up an operation. Making one needs no GPU.
 
 namespace nk::cuda {
 
-// A place in one of a launch's buffers.
-struct Slot {
-  enum class Group : std::uint8_t { output, input, scratch };
-
-  Group group;
-  std::size_t index;
-  std::int64_t byte_offset = 0;
-
-  std::byte* address(const Arguments& arguments) const {
-    const auto buffers = group == Group::output  ? arguments.outputs
-                         : group == Group::input ? arguments.inputs
-                                                 : arguments.scratch;
-    return buffers[index].address() + byte_offset;
-  }
-};
-
-struct View : Operand {
-  Slot slot;
-};
-using Views = std::vector<View>;
+using gpu::power_of_two_above;
+using gpu::Slot;
+using gpu::View;
+using gpu::Views;
 
 struct Extent2 {
   std::int64_t x = 1;
@@ -112,32 +95,27 @@ struct Target {
   int capability = 0;
 };
 
-struct Plan {
+struct Plan final : gpu::Plan {
+  explicit Plan(const Target& target) : target(target) {}
+
+  void add_normalized(const Operation::Kind& kind, const Views& operands) override;
+
   Target target;
   std::vector<Step> steps;
-  std::vector<std::size_t> scratch_bytes;
-
-  // Appends the steps of an operation on these views, which need not be normalized.
-  void add(const Operation::Kind& kind, const Views& outputs, const Views& inputs);
-  void add_copy(const View& destination, const View& source);
-
-  Slot add_scratch(std::size_t bytes);
-  // An array in a new scratch block, gapless with its axes in `order`, slowest first.
-  View add_scratch(DType dtype, const Dims& shape, const Dims& order);
 };
 
 Plan make_plan(const Operation& operation, const Target& target);
 
 // Each kind's planner. The operands are normalized, and outputs come first.
-void plan_steps(Plan& plan, const Map& map, const Views& operands);
-void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands);
-void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands);
-void plan_steps(Plan& plan, const Scan& scan, const Views& operands);
-void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands);
-void plan_steps(Plan& plan, const Gather& gather, const Views& operands);
-void plan_steps(Plan& plan, const Convolution& convolution, const Views& operands);
-void plan_steps(Plan& plan, const Pooling& pooling, const Views& operands);
-void plan_steps(Plan& plan, const Random& random, const Views& operands);
+void add_steps(Plan& plan, const Map& map, const Views& operands);
+void add_steps(Plan& plan, const Reduce& reduce, const Views& operands);
+void add_steps(Plan& plan, const Softmax& softmax, const Views& operands);
+void add_steps(Plan& plan, const Scan& scan, const Views& operands);
+void add_steps(Plan& plan, const Gemm& gemm, const Views& operands);
+void add_steps(Plan& plan, const Gather& gather, const Views& operands);
+void add_steps(Plan& plan, const Convolution& convolution, const Views& operands);
+void add_steps(Plan& plan, const Pooling& pooling, const Views& operands);
+void add_steps(Plan& plan, const Random& random, const Views& operands);
 
 // The work of Backend::run_multiply_adds. The kernel takes one positive float32 scalar.
 struct MultiplyAdds {

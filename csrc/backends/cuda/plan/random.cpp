@@ -11,7 +11,7 @@ constexpr std::int64_t kMostLanes = 8;
 
 }  // namespace
 
-void plan_steps(Plan& plan, const Random& random, const Views& operands) {
+void add_steps(Plan& plan, const Random& random, const Views& operands) {
   Dims shape = operands[0].shape;
   const std::size_t last = shape.size() - 1;
   const std::int64_t per_block = 4 / random.words;

@@ -151,7 +151,7 @@ void add_reduction(Plan& plan, const State& state, const Program& element, const
 
 }  // namespace
 
-void plan_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
+void add_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
   const Program finish =
       gives_position(reduce.reduction) ? cast_program(DType::int64, DType::int64) : reduce.finish;
   add_reduction(plan, state_of(reduce), reduce.element, finish, operands);

@@ -4,8 +4,7 @@
 
 namespace nk::cuda {
 
-// Appends a reduction of the last axis to its largest value and the sum of exp(x - largest), which
-// `finish` turns into the two outputs. The operands are those, and then x.
+// The gpu::AddExponentials of a softmax in two passes.
 void add_exponentials(Plan& plan, const Program& finish, const Views& operands);
 
 }  // namespace nk::cuda

@@ -1,6 +1,4 @@
-#include <algorithm>
-#include <cstdlib>
-
+#include "backends/gpu/scan.h"
 #include "backends/cuda/plan/kernel_builder.h"
 
 namespace nk::cuda {
@@ -8,38 +6,8 @@ namespace {
 
 // What each thread holds.
 constexpr std::int64_t kHeldBytes = 64;
-// Enough threads side by side to use what a memory access fetches.
-constexpr std::int64_t kNeighbours = 8;
 
-struct Layout {
-  // Whether a team's members are neighbours. If not, neighbours work on rows that lie side by side.
-  bool along_rows;
-  std::int64_t team;
-  std::int64_t lanes;
-  std::int64_t runs;
-  std::int64_t parts;
-};
-
-Layout choose_layout(const View& output) {
-  const std::size_t last = output.shape.size() - 1;
-  const std::int64_t length = output.shape[last];
-  const std::int64_t width = output.shape[last - 1];
-  const std::int64_t held = kHeldBytes / itemsize(output.dtype);
-  const std::int64_t wanted = power_of_two_above(ceil_div(length, held));
-  if (width >= kNeighbours && std::abs(output.strides[last - 1]) < std::abs(output.strides[last])) {
-    const std::int64_t side_by_side = std::min(power_of_two_above(width), kWarpThreads);
-    const std::int64_t team = std::min(wanted, kBlockThreads / side_by_side);
-    return {false, team, held, 1, ceil_div(length, team * held)};
-  }
-  const std::int64_t lanes = kVectorBytes / itemsize(output.dtype);
-  const std::int64_t packs = power_of_two_above(ceil_div(length, lanes));
-  const std::int64_t team = std::clamp(wanted, std::min(kNeighbours, packs), kBlockThreads);
-  const std::int64_t runs = std::min(packs / team, held / lanes);
-  return {true, team, lanes, runs, ceil_div(length, team * runs * lanes)};
-}
-
-// With `totals`, a launch either fills them or, if it `writes`, starts from them.
-void add_sweep(Plan& plan, const Views& operands, const Layout& layout, const View* totals,
+void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout, const View* totals,
                bool writes) {
   const View& output = operands[0];
   const std::size_t last = output.shape.size() - 1;
@@ -48,7 +16,7 @@ void add_sweep(Plan& plan, const Views& operands, const Layout& layout, const Vi
   const std::int64_t row_blocks = ceil_div(row_count, teams);
   const auto access = [&](const View& x) {
     const bool is_packed =
-        layout.along_rows && access_along(x, last, layout.lanes) == Access::packed;
+        layout.along_rows && access_along(x, last, layout.run_length) == Access::packed;
     return is_packed ? Access::packed : Access::strided;
   };
   const DType wrapping = output.dtype == DType::int32 ? DType::uint32 : DType::uint64;
@@ -57,7 +25,7 @@ void add_sweep(Plan& plan, const Views& operands, const Layout& layout, const Vi
   kernel.add_buffer(totals != nullptr ? std::optional(totals->slot) : std::nullopt);
   kernel.define("value", is_float(output.dtype) ? output.dtype : wrapping);
   kernel.define("rank", last);
-  kernel.define("lanes", layout.lanes);
+  kernel.define("lanes", layout.run_length);
   kernel.define("runs", layout.runs);
   kernel.define("input_access", access(operands[1]));
   kernel.define("output_access", writes ? access(output) : Access::strided);
@@ -71,22 +39,20 @@ void add_sweep(Plan& plan, const Views& operands, const Layout& layout, const Vi
   kernel.push_axes(0, last);
   const Extent2 block =
       layout.along_rows ? Extent2{layout.team, teams} : Extent2{teams, layout.team};
-  plan.steps.push_back({kernel.finish({row_blocks * layout.parts}, block)});
+  plan.steps.push_back({kernel.finish({row_blocks * layout.parts(output.shape[last])}, block)});
 }
 
 }  // namespace
 
-void plan_steps(Plan& plan, const Scan& scan, const Views& operands) {
+void add_steps(Plan& plan, const Scan&, const Views& operands) {
   const View& output = operands[0];
-  const Layout layout = choose_layout(output);
-  if (layout.parts == 1) return add_sweep(plan, operands, layout, nullptr, true);
-
-  const Dims shape{element_count(output.shape) / output.shape.back(), layout.parts};
-  const View totals =
-      plan.add_scratch(output.dtype, shape, layout.along_rows ? Dims{0, 1} : Dims{1, 0});
-  add_sweep(plan, operands, layout, &totals, false);
-  plan.add(scan, {totals}, {totals});
-  add_sweep(plan, operands, layout, &totals, true);
+  const std::int64_t size = itemsize(output.dtype);
+  const gpu::ScanLayout layout = gpu::choose_scan_layout(
+      output,
+      {.threads = kBlockThreads, .held = kHeldBytes / size, .run_length = kVectorBytes / size});
+  gpu::add_scan(plan, output, layout, [&](const View* totals, bool writes) {
+    add_sweep(plan, operands, layout, totals, writes);
+  });
 }
 
 }  // namespace nk::cuda

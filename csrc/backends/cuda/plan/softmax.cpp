@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 
 #include "backends/cuda/plan/kernel_builder.h"
 #include "backends/cuda/plan/reduce.h"
@@ -20,28 +21,9 @@ std::int64_t largest_cluster(const Target& target) {
   return target.capability >= 90 && target.processors >= 32 ? 8 : 1;
 }
 
-// Two passes, each of which shares a row among the whole device.
-void plan_in_passes(Plan& plan, const Softmax& softmax, const View& output, const View& input) {
-  const DType real = compute_dtype(input.dtype);
-  const Dims rows(input.shape.begin(), input.shape.end() - 1);
-  const Dims order = memory_order(rows, contiguous_strides(rows));
-  const View largest = plan.add_scratch(real, rows, order);
-  const View normalizer = plan.add_scratch(real, rows, order);
-  add_exponentials(plan, softmax_measures(softmax, real), {largest, normalizer, input});
-
-  Views inputs{input};
-  for (View per_row : {largest, normalizer}) {
-    per_row.shape = input.shape;
-    per_row.strides.push_back(0);
-    inputs.push_back(per_row);
-  }
-  if (softmax.accumulate) inputs.push_back(output);
-  plan.add(softmax_results(softmax, input.dtype), {output}, inputs);
-}
-
 }  // namespace
 
-void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands) {
+void add_steps(Plan& plan, const Softmax& softmax, const Views& operands) {
   const View& output = operands[0];
   const View& input = operands[1];
   const DType real = compute_dtype(input.dtype);
@@ -75,7 +57,8 @@ void plan_steps(Plan& plan, const Softmax& softmax, const Views& operands) {
       std::max(kBlockThreads,
                power_of_two_above(ceil_div(members, largest_cluster(plan.target))) * side_by_side);
   if (threads > (along_rows ? kLargestBlock : kLargestBlock / 2)) {
-    return plan_in_passes(plan, softmax, output, input);
+    return gpu::add_softmax_passes(plan, softmax, output, input,
+                                   std::bind_front(add_exponentials, std::ref(plan)));
   }
   const std::int64_t team = std::min(power_of_two_above(members), threads / side_by_side);
   const std::int64_t cluster_blocks = ceil_div(members, team);

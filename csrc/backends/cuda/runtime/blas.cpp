@@ -115,15 +115,15 @@ class ProductCommand final : public Command {
     std::unique_lock lock(mutex_, std::defer_lock);
     if (product_.bias) {
       lock.lock();
-      set(api_.set_product, description_, lt::kBiasPointer, product_.bias->address(arguments));
+      set(api_.set_product, description_, lt::kBiasPointer, product_.bias->in(arguments).address());
     }
     for (const auto& moves : product_.repeats) {
-      std::byte* output = product_.output.slot.address(arguments) + moves[0];
+      std::byte* output = product_.output.slot.in(arguments).address() + moves[0];
       lt::check(api_.multiply(handle_, description_.get(), &alpha,
-                              product_.a.slot.address(arguments) + moves[1], a_.get(),
-                              product_.b.slot.address(arguments) + moves[2], b_.get(), &beta,
+                              product_.a.slot.in(arguments).address() + moves[1], a_.get(),
+                              product_.b.slot.in(arguments).address() + moves[2], b_.get(), &beta,
                               output, output_.get(), output, output_.get(), &choice_.algorithm,
-                              workspace_ ? workspace_->address(arguments) : nullptr,
+                              workspace_ ? workspace_->in(arguments).address() : nullptr,
                               choice_.workspace_bytes, context_.stream()),
                 "multiply");
     }

@@ -18,10 +18,10 @@ class Convolutions::Loaded final : public Command {
 
   void enqueue(const Arguments& arguments) const override {
     const std::scoped_lock lock(library_.mutex_);
-    engine_->enqueue(
-        library_.context_.is_capturing() ? library_.capture_handle_ : library_.handle_,
-        {slots_[0].address(arguments), slots_[1].address(arguments), slots_[2].address(arguments)},
-        workspace_ ? workspace_->address(arguments) : nullptr);
+    engine_->enqueue(library_.context_.is_capturing() ? library_.capture_handle_ : library_.handle_,
+                     {slots_[0].in(arguments).address(), slots_[1].in(arguments).address(),
+                      slots_[2].in(arguments).address()},
+                     workspace_ ? workspace_->in(arguments).address() : nullptr);
   }
 
  private:

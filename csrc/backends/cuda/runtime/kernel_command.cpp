@@ -25,7 +25,7 @@ class KernelCommand final : public Command {
   void enqueue(const Arguments& arguments) const override {
     SmallVector<std::uint64_t, 128> words{context_.state()};
     for (const std::optional<Slot>& slot : call_.operands) {
-      words.push_back(slot ? device_pointer(slot->address(arguments)) : 0);
+      words.push_back(slot ? device_pointer(slot->in(arguments).address()) : 0);
     }
     for (const ScalarBits scalar : arguments.scalars.first(call_.scalar_count)) {
       words.push_back(scalar.bits);

@@ -3,10 +3,10 @@
 
 namespace nk::wgpu {
 
-void add_steps(Plan& plan, const Gather& gather) {
-  const View& output = plan.outputs[0];
-  const View& source = plan.inputs[0];
-  const View& indices = plan.inputs[1];
+void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
+  const View& output = operands[0];
+  const View& source = operands[1];
+  const View& indices = operands[2];
   const std::int64_t count = element_count(output.shape);
   const std::int64_t lanes = count >= kSmallWork && count % 4 == 0 ? 4 : 1;
   if (gather.extent > kMaxElements) {

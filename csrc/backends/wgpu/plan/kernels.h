@@ -5,15 +5,16 @@
 
 namespace nk::wgpu {
 
-// One for each kind of operation, each in a file of its own.
-void add_steps(Plan& plan, const Map& map);
-void add_steps(Plan& plan, const Reduce& reduce);
-void add_steps(Plan& plan, const Softmax& softmax);
-void add_steps(Plan& plan, const Scan& scan);
-void add_steps(Plan& plan, const Gemm& gemm);
-void add_steps(Plan& plan, const Gather& gather);
-void add_steps(Plan& plan, const Convolution& convolution);
-void add_steps(Plan& plan, const Pooling& pooling);
-void add_steps(Plan& plan, const Random& random);
+// One for each kind of operation, each in a file of its own. The operands are normalized, and
+// outputs come first.
+void add_steps(Plan& plan, const Map& map, const Views& operands);
+void add_steps(Plan& plan, const Reduce& reduce, const Views& operands);
+void add_steps(Plan& plan, const Softmax& softmax, const Views& operands);
+void add_steps(Plan& plan, const Scan& scan, const Views& operands);
+void add_steps(Plan& plan, const Gemm& gemm, const Views& operands);
+void add_steps(Plan& plan, const Gather& gather, const Views& operands);
+void add_steps(Plan& plan, const Convolution& convolution, const Views& operands);
+void add_steps(Plan& plan, const Pooling& pooling, const Views& operands);
+void add_steps(Plan& plan, const Random& random, const Views& operands);
 
 }  // namespace nk::wgpu

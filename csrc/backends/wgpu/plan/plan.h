@@ -4,22 +4,18 @@
 #include <memory>
 #include <vector>
 
+#include "backends/gpu/plan.h"
 #include "backends/wgpu/runtime/runtime.h"
 
 namespace nk::wgpu {
 
-// An operand as a step sees it. A step may change the shape, the strides and the dtype, so long as
-// the dtype keeps its size.
-struct View : Operand {
-  // The position of its Buffer among the outputs, the inputs and the scratch blocks.
-  std::size_t argument;
-  // The first such position with the same handle.
-  std::size_t buffer;
-  // Elements from the Buffer's first to the view's.
-  std::int64_t offset = 0;
-};
+using gpu::power_of_two_above;
+using gpu::Slot;
+using gpu::View;
+using gpu::Views;
 
-// One dispatch, with what each launch must fill in.
+// One dispatch, with what each launch must fill in. An argument is the position of a Buffer among
+// the outputs, the inputs and the scratch blocks.
 struct Step {
   // The offset of a Buffer, in elements, is added to word `word` of the parameters.
   struct Start {
@@ -42,25 +38,29 @@ struct Step {
   std::vector<Scalar> scalars;
 };
 
-// Every wgpu kernel is a list of steps, each of which a Shader adds.
-class Plan final : public Kernel {
+// A Shader adds each step.
+class Plan final : public gpu::Plan {
  public:
   Plan(Runtime& runtime, const Operation& operation);
 
-  // A new row-major block for steps to pass values through.
-  View add_scratch(DType dtype, const Dims& shape);
-  // Lets later steps reuse this block, and those that were added after it.
-  void release_scratch(const View& first);
+  void add_normalized(const Operation::Kind& kind, const Views& operands) override;
 
-  void launch(const Arguments& arguments) const override;
+  std::size_t argument(const Slot& slot) const;
+  // The first argument with the same handle, since a dispatch binds each buffer once.
+  std::size_t bound_argument(const Slot& slot) const;
+
+  // Gives the steps up to a kernel that launches them.
+  std::unique_ptr<Kernel> finish();
 
   Runtime& runtime;
-  std::vector<View> outputs;
-  std::vector<View> inputs;
   std::vector<Step> steps;
 
  private:
-  std::size_t scratch_in_use_ = 0;
+  void check_scratch(std::size_t bytes) const override;
+
+  std::size_t output_count_;
+  // Each operand's `shares_handle_with`.
+  std::vector<std::size_t> first_with_handle_;
 };
 
 }  // namespace nk::wgpu

@@ -24,14 +24,15 @@ Packs choose_packs(const Random& random, const Dims& shape, std::int64_t lanes) 
   return spacing % lanes == 0 ? Packs{4 / random.words, spacing} : Packs{};
 }
 
-void add_run(Plan& plan, const Random& random, std::int64_t first, std::int64_t end,
-             std::int64_t lanes) {
-  const View& output = plan.outputs[0];
+void add_run(Plan& plan, const Random& random, const Views& operands, std::int64_t first,
+             std::int64_t end, std::int64_t lanes) {
+  const View& output = operands[0];
+  const Views inputs(operands.begin() + 1, operands.end());
   Shader shader(plan);
   Axes axes(shader, "all", output.shape, 0, output.shape.size(), lanes == 1 ? 3 : 1);
   axes.write("output", output, lanes);
-  for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
-    axes.read(text("in", i), plan.inputs[i], lanes);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    axes.read(text("in", i), inputs[i], lanes);
   }
   View stream = output;
   stream.dtype = DType::uint32;
@@ -40,7 +41,7 @@ void add_run(Plan& plan, const Random& random, std::int64_t first, std::int64_t 
   for (std::size_t slot = 0; slot < Random::kStateScalars; ++slot) {
     shader.scalar(text("state", slot), slot, DType::uint32);
   }
-  std::vector<View> arguments = plan.inputs;
+  Views arguments = inputs;
   arguments.insert(arguments.end(), random.words, stream);
   declare_program(shader, "evaluate", random.program, arguments);
 
@@ -49,7 +50,7 @@ void add_run(Plan& plan, const Random& random, std::int64_t first, std::int64_t 
   shader.parameter("pack_spacing", packs.spacing);
   shader.parameter("first", first);
   shader.parameter("end", end);
-  shader.include("maps/random.wgsl", {{"inputs", text(plan.inputs.size())},
+  shader.include("maps/random.wgsl", {{"inputs", text(inputs.size())},
                                       {"words", digits(random.words)},
                                       {"lanes", digits(lanes)},
                                       {"packs", digits(packs.count)},
@@ -61,8 +62,8 @@ void add_run(Plan& plan, const Random& random, std::int64_t first, std::int64_t 
 
 }  // namespace
 
-void add_steps(Plan& plan, const Random& random) {
-  const Dims& shape = plan.outputs[0].shape;
+void add_steps(Plan& plan, const Random& random, const Views& operands) {
+  const Dims& shape = operands[0].shape;
   const std::int64_t last = reach(shape, random.positions).highest;
   if (last >= kMaxElements) {
     fail<UnsupportedError>("a draw of ", last + 1, " numbers is past the ", kMaxElements,
@@ -70,8 +71,8 @@ void add_steps(Plan& plan, const Random& random) {
   }
   const std::int64_t count = element_count(shape);
   const std::int64_t whole = count < kSmallWork ? 0 : count / kLanes * kLanes;
-  if (whole > 0) add_run(plan, random, 0, whole, kLanes);
-  if (whole < count) add_run(plan, random, whole, count, 1);
+  if (whole > 0) add_run(plan, random, operands, 0, whole, kLanes);
+  if (whole < count) add_run(plan, random, operands, whole, count, 1);
 }
 
 }  // namespace nk::wgpu

@@ -39,12 +39,12 @@ struct Goal {
   // Gives the identity and the operator.
   Reduction reduction;
   Program finish;
-  std::vector<View> outputs;
+  Views outputs;
 };
 
 struct Pass {
   Program element;
-  std::vector<View> inputs;
+  Views inputs;
   // Whether the input holds partial results that are more than one value each.
   bool resumes = false;
   // After the first pass of argmax or argmin, where each value of the input came from.
@@ -228,29 +228,30 @@ std::optional<Pass> add_pass(Plan& plan, const Goal& goal, const Pass& pass) {
   return next;
 }
 
-void add_passes(Plan& plan, const Goal& goal, const Program& element,
-                const std::vector<View>& inputs) {
+void add_passes(Plan& plan, const Goal& goal, const Program& element, const Views& inputs) {
   std::optional<Pass> pass = Pass{element, inputs};
   while (pass) pass = add_pass(plan, goal, *pass);
 }
 
 }  // namespace
 
-void add_steps(Plan& plan, const Reduce& reduce) {
+void add_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
   const std::int64_t terms = std::ssize(reduce.element.outputs);
-  Goal goal{"fold", terms, terms, reduce.reduction, reduce.finish, plan.outputs};
+  const auto first_input =
+      operands.begin() + (gives_position(reduce.reduction) ? 1 : std::ssize(reduce.finish.outputs));
+  Goal goal{"fold", terms, terms, reduce.reduction, reduce.finish, {operands.begin(), first_input}};
   if (gives_position(reduce.reduction)) {
     goal.partial = "position";
   } else if (gives_moments(reduce)) {
     goal.partial = "moments";
     goal.fields = 4;
   }
-  add_passes(plan, goal, reduce.element, plan.inputs);
+  add_passes(plan, goal, reduce.element, {first_input, operands.end()});
 }
 
-void add_exponentials(Plan& plan, const Program& finish, const std::vector<View>& outputs,
-                      const View& input) {
-  add_passes(plan, {"exponentials", 2, 1, Reduction::max, finish, outputs},
+void add_exponentials(Plan& plan, const Program& finish, const Views& operands) {
+  const View& input = operands[2];
+  add_passes(plan, {"exponentials", 2, 1, Reduction::max, finish, {operands[0], operands[1]}},
              cast_program(input.dtype, compute_dtype(input.dtype)), {input});
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 
 #include "backends/gpu/softmax.h"
 #include "backends/wgpu/plan/kernels.h"
@@ -48,8 +49,9 @@ SoftmaxLayout choose_softmax_layout(const View& input) {
   return {{size, by_column}, lanes, loads, false};
 }
 
-void add_rows(Plan& plan, const Softmax& softmax, const SoftmaxLayout& layout) {
-  const View& input = plan.inputs[0];
+void add_rows(Plan& plan, const Softmax& softmax, const Views& operands,
+              const SoftmaxLayout& layout) {
+  const View& input = operands[1];
   const DType dtype = compute_dtype(input.dtype);
   const std::size_t axis = input.shape.size() - 1;
   const std::int64_t rows = element_count(input.shape) / input.shape.back();
@@ -59,8 +61,8 @@ void add_rows(Plan& plan, const Softmax& softmax, const SoftmaxLayout& layout) {
   Axes along(shader, "along", input.shape, axis, axis + 1);
   along.read("input", input, layout.lanes);
   row_axes.locate("input", input);
-  along.write("output", plan.outputs[0], layout.lanes);
-  row_axes.locate("output", plan.outputs[0]);
+  along.write("output", operands[0], layout.lanes);
+  row_axes.locate("output", operands[0]);
   shader.scalar("alpha", 0, dtype);
   shader.scalar("beta", 1, dtype);
   const bool subgroups = shader.features().subgroups && !layout.is_small;
@@ -78,48 +80,16 @@ void add_rows(Plan& plan, const Softmax& softmax, const SoftmaxLayout& layout) {
   shader.dispatch(ceil_div(rows, layout.team.per_workgroup()));
 }
 
-// A map works on the plan's own operands, so these stand in for them meanwhile.
-void add_map(Plan& plan, const Map& map, std::vector<View> inputs) {
-  std::vector<View> outputs = plan.outputs;
-  const Operation merged =
-      normalize({map, {outputs.begin(), outputs.end()}, {inputs.begin(), inputs.end()}});
-  static_cast<Operand&>(outputs[0]) = merged.outputs[0];
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    static_cast<Operand&>(inputs[i]) = merged.inputs[i];
-  }
-  plan.outputs.swap(outputs);
-  plan.inputs.swap(inputs);
-  add_steps(plan, map);
-  plan.outputs.swap(outputs);
-  plan.inputs.swap(inputs);
-}
-
-void add_passes(Plan& plan, const Softmax& softmax) {
-  const View& input = plan.inputs[0];
-  const DType real = compute_dtype(input.dtype);
-  const Dims rows(input.shape.begin(), input.shape.end() - 1);
-  const std::vector measures{plan.add_scratch(real, rows), plan.add_scratch(real, rows)};
-  add_exponentials(plan, softmax_measures(softmax, real), measures, input);
-
-  std::vector inputs{input};
-  for (View per_row : measures) {
-    per_row.shape = input.shape;
-    per_row.strides.push_back(0);
-    inputs.push_back(per_row);
-  }
-  if (softmax.accumulate) inputs.push_back(plan.outputs[0]);
-  add_map(plan, softmax_results(softmax, input.dtype), std::move(inputs));
-}
-
 }  // namespace
 
-void add_steps(Plan& plan, const Softmax& softmax) {
-  const View& input = plan.inputs[0];
+void add_steps(Plan& plan, const Softmax& softmax, const Views& operands) {
+  const View& input = operands[1];
   const SoftmaxLayout layout = choose_softmax_layout(input);
   if (layout.team.size * layout.loads * layout.lanes < input.shape.back()) {
-    return add_passes(plan, softmax);
+    return gpu::add_softmax_passes(plan, softmax, operands[0], input,
+                                   std::bind_front(add_exponentials, std::ref(plan)));
   }
-  add_rows(plan, softmax, layout);
+  add_rows(plan, softmax, operands, layout);
 }
 
 }  // namespace nk::wgpu

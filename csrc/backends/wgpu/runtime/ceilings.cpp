@@ -33,14 +33,15 @@ double Runtime::run_multiply_adds() {
   const std::scoped_lock lock(ceilings_mutex_);
   if (!multiply_adds_) {
     sink_ = {context.create_buffer(kSinkBytes, kBlockUsage), kSinkBytes};
-    auto plan = std::make_unique<Plan>(*this, Operation{Map{}, {{DType::float32, {1}, {0}}}, {}});
-    Shader shader(*plan);
-    shader.write("sink", plan->outputs[0]);
+    const Operation operation{Map{}, {{DType::float32, {1}, {0}}}, {}};
+    Plan plan(*this, operation);
+    Shader shader(plan);
+    shader.write("sink", gpu::views_of(operation)[0]);
     shader.parameter("rounds", kRounds);
     shader.include("maps/multiply_adds.wgsl",
                    {{"chains", digits(kChains)}, {"unrolled", digits(kUnrolled)}});
     shader.dispatch(workgroups);
-    multiply_adds_ = std::move(plan);
+    multiply_adds_ = plan.finish();
   }
   const Buffer output{&sink_};
   multiply_adds_->launch({.outputs = {&output, 1}});

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backends/wgpu/plan/kernels.h"
+#include "backends/wgpu/plan/plan.h"
 #include "core/support/error.h"
 
 namespace nk::wgpu {
@@ -47,9 +47,9 @@ std::size_t Runtime::capacity() const {
 
 std::unique_ptr<Kernel> Runtime::prepare(const Operation& operation) {
   refuse_if_inherited();
-  auto plan = std::make_unique<Plan>(*this, operation);
-  std::visit([&](const auto& kind) { add_steps(*plan, kind); }, operation.kind);
-  return plan;
+  Plan plan(*this, operation);
+  plan.add_normalized(operation.kind, gpu::views_of(operation));
+  return plan.finish();
 }
 
 std::size_t Runtime::most_operands() const {

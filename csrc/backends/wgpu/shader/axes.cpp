@@ -7,8 +7,6 @@
 
 namespace nk::wgpu {
 
-std::int64_t power_of_two_above(std::int64_t value) { return std::int64_t{1} << log2_above(value); }
-
 int log2_above(std::int64_t value) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(value - 1)));
 }

@@ -14,8 +14,7 @@ inline constexpr std::int64_t kWorkgroupSize = 256;
 // form, which compiles quickly and serves every layout.
 inline constexpr std::int64_t kSmallWork = 4096;
 
-// The smallest power of two that is at least `value`, and its exponent.
-std::int64_t power_of_two_above(std::int64_t value);
+// The exponent of the smallest power of two that is at least `value`.
 int log2_above(std::int64_t value);
 
 // How many elements of the widest of `views` fill a vector.

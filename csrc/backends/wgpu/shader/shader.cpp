@@ -98,12 +98,13 @@ void Shader::dispatch(std::int64_t workgroups) {
 Shader::Binding& Shader::declare_operand(const std::string& name, const View& view,
                                          std::int64_t lanes) {
   const std::int64_t size = itemsize(view.dtype);
-  step_.starts.push_back(
-      {step_.parameters.size(), view.argument, std::countr_zero(static_cast<unsigned>(size))});
-  parameter(name + "_start", view.offset);
+  const std::size_t buffer = plan_.bound_argument(view.slot);
+  step_.starts.push_back({step_.parameters.size(), plan_.argument(view.slot),
+                          std::countr_zero(static_cast<unsigned>(size))});
+  parameter(name + "_start", view.slot.byte_offset / size);
   const std::int64_t chunk = access_bytes(view, lanes);
   include("access/operand.wgsl", {{"name", name},
-                                  {"buffer", text("buffer", view.buffer)},
+                                  {"buffer", text("buffer", buffer)},
                                   {"dtype", text(view.dtype)},
                                   {"T", wgsl_type(view.dtype)},
                                   {"Bits", bits_type(view.dtype)},
@@ -114,7 +115,7 @@ Shader::Binding& Shader::declare_operand(const std::string& name, const View& vi
                                   {"chunks", digits(size * lanes / chunk)},
                                   {"chunk_lanes", digits(chunk / size)},
                                   {"chunk_words", digits(chunk / kWordBytes)}});
-  return bindings_[view.buffer];
+  return bindings_[buffer];
 }
 
 Signature Shader::declare_bindings() {

@@ -4,6 +4,7 @@
 #include "backends/cuda/plan/blend.h"
 #include "backends/cuda/plan/images/unfolded.h"
 #include "backends/cuda/plan/images/winograd.h"
+#include "backends/gpu/convolution.h"
 #include "core/support/error.h"
 
 // Fits convolutions to what cuDNN takes: three gapless, aligned tensors of one dtype and one memory
@@ -22,12 +23,6 @@ constexpr std::int64_t kMostElements = std::numeric_limits<std::int32_t>::max();
 Role result_role(Pass pass) {
   if (pass == Pass::forward) return kY;
   return pass == Pass::backward_data ? kX : kW;
-}
-
-Tensors by_role(Pass pass, const Views& operands) {
-  if (pass == Pass::forward) return {operands[1], operands[2], operands[0]};
-  if (pass == Pass::backward_data) return {operands[0], operands[2], operands[1]};
-  return {operands[2], operands[0], operands[1]};
 }
 
 bool is_usable(const View& x, DType dtype, const Dims& order) {
@@ -73,15 +68,6 @@ Window simplest_window(Window window, const Tensors& tensors) {
   return window;
 }
 
-// `count` entries of the first axis.
-View narrowed(View x, std::int64_t first, std::int64_t count) {
-  const std::int64_t bytes = first * x.strides[0] * itemsize(x.dtype);
-  x.slot.byte_offset += bytes;
-  x.aligned = x.aligned && bytes % kVectorBytes == 0;
-  x.shape[0] = count;
-  return x;
-}
-
 // Appends a call for each part of the batch. The parts of a filter's gradient are then added up.
 void add_calls(Plan& plan, ConvolutionProblem problem, const Tensors& tensors, const Dims& order) {
   const View& filter = tensors[kW];
@@ -94,11 +80,11 @@ void add_calls(Plan& plan, ConvolutionProblem problem, const Tensors& tensors, c
   }
   for (std::int64_t first = 0; first < batch; first += step) {
     const std::int64_t count = std::min(step, batch - first);
-    Tensors piece{narrowed(tensors[kX], first, count), filter, narrowed(tensors[kY], first, count)};
+    Tensors piece{narrowed(tensors[kX], 0, first, count), filter,
+                  narrowed(tensors[kY], 0, first, count)};
     if (parts) {
-      piece[kW].slot = parts->slot;
-      piece[kW].slot.byte_offset = first / step * parts_shape[0] * itemsize(filter.dtype);
-      piece[kW].aligned = piece[kW].slot.byte_offset % kVectorBytes == 0;
+      const View part = narrowed(*parts, 1, first / step, 1);
+      piece[kW] = reshaped(part, filter.shape, filter.strides);
     }
     for (const Role role : {kX, kW, kY}) {
       const View& x = piece[role];
@@ -158,7 +144,7 @@ void add_filter_gradient(Plan& plan, const Convolution& convolution, const Tenso
   if (has_float16_branch) {
     const std::size_t first = plan.steps.size();
     const View gradient = add_convolution(plan, convolution, tensors, dtype);
-    if (gradient.slot.group == Slot::Group::scratch) plan.add_copy(output, gradient);
+    if (gradient.is_scratch()) plan.add_copy(output, gradient);
     restrict_steps(first, Step::When::alpha_is_one);
   }
   const std::size_t first = plan.steps.size();
@@ -166,17 +152,18 @@ void add_filter_gradient(Plan& plan, const Convolution& convolution, const Tenso
   add_epilogue(plan, output, gradient, std::nullopt, Activation::none, convolution.accumulate);
   if (has_float16_branch) {
     restrict_steps(first, Step::When::alpha_is_not_one);
-  } else if (gradient.slot.group != Slot::Group::scratch) {
+  } else if (!gradient.is_scratch()) {
     plan.steps.back().when = Step::When::alpha_is_not_one;
   }
 }
 
 }  // namespace
 
-void plan_steps(Plan& plan, const Convolution& convolution, const Views& operands) {
+void add_steps(Plan& plan, const Convolution& convolution, const Views& operands) {
   if (add_winograd_convolution(plan, convolution, operands)) return;
   if (add_unfolded_convolution(plan, convolution, operands)) return;
-  const Tensors tensors = by_role(convolution.pass, operands);
+  const auto [x, w, y] = gpu::name_operands(convolution.pass, operands);
+  const Tensors tensors{x, w, y};
   if (convolution.pass == Pass::backward_filter) {
     add_filter_gradient(plan, convolution, tensors);
     return;
@@ -184,15 +171,10 @@ void plan_steps(Plan& plan, const Convolution& convolution, const Views& operand
   const View& output = operands[0];
   const View result =
       add_convolution(plan, convolution, tensors, summing_dtype(plan, convolution, tensors));
-  std::optional<View> bias;
-  if (operands.size() > 3) {
-    bias = operands[3];
-    bias->shape = output.shape;
-    bias->strides = {0, bias->strides[0], 0, 0};
-  }
+  const std::optional<View> bias = gpu::broadcast_bias(operands);
   if (bias || convolution.activation != Activation::none) {
     add_epilogue(plan, output, result, bias, convolution.activation, false);
-  } else if (result.slot.group == Slot::Group::scratch) {
+  } else if (result.is_scratch()) {
     plan.add_copy(output, result);
   }
 }

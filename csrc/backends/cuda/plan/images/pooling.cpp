@@ -102,7 +102,7 @@ DType place_dtype(std::int64_t area) {
 
 }  // namespace
 
-void plan_steps(Plan& plan, const Pooling& pooling, const Views& operands) {
+void add_steps(Plan& plan, const Pooling& pooling, const Views& operands) {
   if (!pooling.backward || pooling.mode != Pooling::Mode::max) {
     plan.steps.push_back({pool(pooling, pooling.backward, operands)});
     return;

@@ -7,28 +7,20 @@ constexpr std::int64_t kShortestSum = 512;
 constexpr std::int64_t kMostOutputsPerProcessor = 2048;
 constexpr std::int64_t kMostScratchElements = 1 << 22;
 
-View reshaped(View x, Dims shape, Dims strides) {
-  x.shape = std::move(shape);
-  x.strides = std::move(strides);
-  return x;
-}
-
 Dims padded_shape(const View& x, const Pair& padding) {
   return {1, x.shape[1], x.shape[2] + 2 * padding[0], x.shape[3] + 2 * padding[1]};
 }
 
 View add_padded(Plan& plan, const View& x, const Pair& padding) {
   if (padding == Pair{0, 0}) return x;
-  const View padded = plan.add_scratch(x.dtype, padded_shape(x, padding), {0, 1, 2, 3});
+  const View padded = plan.add_scratch(x.dtype, padded_shape(x, padding));
   // Programs have no constants, but a forward convolution's beta is 0.
   Program zero;
   zero.outputs.push_back(zero.scalar(1, x.dtype));
   plan.add(Map{zero}, {padded}, {});
 
-  View inside = reshaped(padded, x.shape, padded.strides);
-  inside.slot.byte_offset = (padding[0] * padded.shape[3] + padding[1]) * itemsize(x.dtype);
-  inside.aligned = inside.slot.byte_offset % kVectorBytes == 0;
-  plan.add_copy(inside, x);
+  const View inside = reshaped(padded, x.shape, padded.strides);
+  plan.add_copy(shifted(inside, padding[0] * padded.shape[3] + padding[1]), x);
   return padded;
 }
 

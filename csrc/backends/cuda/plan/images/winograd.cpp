@@ -8,6 +8,7 @@ namespace nk::cuda {
 namespace {
 
 using Pass = Convolution::Pass;
+using winograd::Tiling;
 
 // Of all planes of one slab of tiles.
 constexpr std::int64_t kSlabElements = 1 << 26;
@@ -23,15 +24,6 @@ constexpr std::int64_t kFewestChannels = 32;
 constexpr std::int64_t kFewestTiles = 32;
 constexpr std::int64_t kFewestPixelsPerTile = 6;
 constexpr std::int64_t kFewestProductsPerPlane = 600'000;
-
-Tiles pixel_tiles(const View& y) {
-  return {y, kTilePixels, {ceil_div(y.shape[2], kTilePixels), ceil_div(y.shape[3], kTilePixels)}};
-}
-
-// The places of `x` that the pixels' windows cover.
-Tiles image_tiles(const View& x, const Tiles& pixels, const Pair& padding) {
-  return {x, kTilePlaces, pixels.grid, {-padding[0], -padding[1]}};
-}
 
 bool gains(const Tiles& pixels, const View& w) {
   const std::int64_t tiles = pixels.count();
@@ -50,7 +42,7 @@ std::int64_t slab_tiles(const Tiles& tiles, std::int64_t values_per_tile, std::i
 
 Planes add_factor(Plan& plan, const Tiles& tiles, Lines lines, std::int64_t count,
                   const Parts& parts) {
-  return add_planes(plan, count, parts.terms(), tiles.closest() == lines ? kWideBand : kNarrowBand);
+  return add_planes(plan, count, parts.terms(), closest(tiles) == lines ? kWideBand : kNarrowBand);
 }
 
 std::int64_t product_tile_count(std::int64_t rows, std::int64_t columns) {
@@ -60,15 +52,23 @@ std::int64_t product_tile_count(std::int64_t rows, std::int64_t columns) {
 // Their sums lie in the order of `result`, for which the factors give the tiles and the channels.
 PlaneProducts products_for(Plan& plan, const Tiles& result, const Planes& tiles,
                            const Planes& channels, const Parts& parts) {
-  if (result.closest() == Lines::tiles) return {plan, channels, tiles, parts};
+  if (closest(result) == Lines::tiles) return {plan, channels, tiles, parts};
   return {plan, tiles, channels, parts};
 }
 
-void add_correlation(Plan& plan, const View& y, const View& x, const View& w, const Pair& padding,
-                     const TileEpilogue& epilogue) {
-  const Tiles pixels = pixel_tiles(y);
-  const Tiles image = image_tiles(x, pixels, padding);
-  const Tiles taps{w, kTileTaps};
+// The two operands that are multiplied: the image, and the taps or the pixels.
+struct Factors {
+  // Which of the tiles and the channels of both are the lines of their planes.
+  Lines lines;
+  std::int64_t slab;
+  Planes image;
+  Planes other;
+  PlaneProducts products;
+};
+
+// For the passes that give the pixels, and sum over channels.
+Factors add_correlation_factors(Plan& plan, const Tiling& tiling) {
+  const auto& [image, pixels, taps] = tiling;
   const std::int64_t filters = taps.count();
   const Parts parts(image.channels(), product_tile_count(pixels.count(), filters),
                     plan.target.processors);
@@ -77,20 +77,13 @@ void add_correlation(Plan& plan, const View& y, const View& x, const View& w, co
 
   const Planes tap_planes = add_factor(plan, taps, Lines::tiles, filters, parts);
   const Planes image_planes = add_factor(plan, image, Lines::tiles, slab, parts);
-  const PlaneProducts products = products_for(plan, pixels, image_planes, tap_planes, parts);
-  add_input_transform(plan, taps, 0, tap_planes, Lines::tiles);
-  for (std::int64_t first = 0; first < pixels.count(); first += image_planes.lines) {
-    add_input_transform(plan, image, first, image_planes, Lines::tiles);
-    add_output_transform(plan, pixels, first, products.add_to(plan), pixels.closest(), epilogue);
-  }
+  return {Lines::tiles, image_planes.lines, image_planes, tap_planes,
+          products_for(plan, pixels, image_planes, tap_planes, parts)};
 }
 
-void add_filter_gradient(Plan& plan, const Convolution& convolution, const View& dw, const View& dy,
-                         const View& x) {
-  using Beta = TileEpilogue::Beta;
-  const Tiles pixels = pixel_tiles(dy);
-  const Tiles image = image_tiles(x, pixels, convolution.window.padding);
-  const Tiles taps{dw, kTileTaps};
+// For the pass that gives the taps, and sums over tiles.
+Factors add_filter_gradient_factors(Plan& plan, const Tiling& tiling) {
+  const auto& [image, pixels, taps] = tiling;
   const std::int64_t filters = pixels.channels();
   const std::int64_t channels = image.channels();
   const std::int64_t sums_per_tile = filters * channels / Parts::kLongest;
@@ -99,50 +92,64 @@ void add_filter_gradient(Plan& plan, const Convolution& convolution, const View&
 
   const Planes pixel_planes = add_factor(plan, pixels, Lines::channels, filters, parts);
   const Planes image_planes = add_factor(plan, image, Lines::channels, channels, parts);
-  const PlaneProducts products = products_for(plan, taps, pixel_planes, image_planes, parts);
-  TileEpilogue epilogue{.beta = convolution.accumulate ? Beta::scalar : Beta::zero};
-  for (std::int64_t first = 0; first < pixels.count(); first += parts.terms()) {
-    add_input_transform(plan, pixels, first, pixel_planes, Lines::channels);
-    add_input_transform(plan, image, first, image_planes, Lines::channels);
-    add_output_transform(plan, taps, 0, products.add_to(plan), taps.closest(), epilogue);
-    epilogue.beta = Beta::one;
-  }
+  return {Lines::channels, parts.terms(), image_planes, pixel_planes,
+          products_for(plan, taps, pixel_planes, image_planes, parts)};
 }
 
-// The filters whose correlation with dy gives dx: turned half round, with their channels swapped.
-View reversed(View w) {
-  std::swap(w.shape[0], w.shape[1]);
-  std::swap(w.strides[0], w.strides[1]);
-  for (const std::size_t axis : {2, 3}) {
-    w.slot.byte_offset += (kTileTaps - 1) * w.strides[axis] * itemsize(w.dtype);
-    w.strides[axis] = -w.strides[axis];
+class WinogradEmitter final : public winograd::Emitter {
+ public:
+  WinogradEmitter(Plan& plan, Pass pass, const Tiling& tiling, TileEpilogue epilogue)
+      : plan_(plan),
+        tiling_(tiling),
+        epilogue_(std::move(epilogue)),
+        factors_(pass == Pass::backward_filter ? add_filter_gradient_factors(plan, tiling)
+                                               : add_correlation_factors(plan, tiling)) {}
+
+  std::int64_t slab() const override { return factors_.slab; }
+  bool accumulates_products() const override { return false; }
+
+  void add_input_transform(Role role, std::int64_t first) override {
+    const Planes& planes = role == Role::image ? factors_.image : factors_.other;
+    cuda::add_input_transform(plan_, tiling_.of(role), first, planes, factors_.lines);
   }
-  w.aligned = false;
-  return w;
-}
+
+  void add_products(std::int64_t) override { factors_.products.add_to(plan_); }
+
+  void add_output_transform(Role role, std::int64_t first) override {
+    const bool gives_taps = role == Role::taps;
+    TileEpilogue epilogue = epilogue_;
+    if (gives_taps && first > 0) epilogue.beta = TileEpilogue::Beta::one;
+    const Tiles& tiles = tiling_.of(role);
+    cuda::add_output_transform(plan_, tiles, gives_taps ? 0 : first, factors_.products.sums(),
+                               closest(tiles), epilogue);
+  }
+
+ private:
+  Plan& plan_;
+  const Tiling& tiling_;
+  TileEpilogue epilogue_;
+  Factors factors_;
+};
 
 }  // namespace
 
 bool add_winograd_convolution(Plan& plan, const Convolution& convolution, const Views& operands) {
-  const auto& [stride, padding, dilation] = convolution.window;
-  const bool gives_filter = convolution.pass == Pass::backward_filter;
-  const View& w = operands[gives_filter ? 0 : 2];
-  if (w.dtype != DType::float32 || convolution.precision == Precision::tf32 ||
-      convolution.groups != 1 || w.shape[2] != kTileTaps || w.shape[3] != kTileTaps ||
-      stride != Pair{1, 1} || dilation != Pair{1, 1}) {
+  if (operands[0].dtype != DType::float32 || convolution.precision == Precision::tf32 ||
+      !winograd::applies(convolution, operands)) {
     return false;
   }
-  if (!gains(pixel_tiles(operands[gives_filter ? 1 : 0]), w)) return false;
+  Tiling tiling = winograd::tiling_of(convolution, operands);
+  View& w = tiling.taps.tensor;
+  if (!gains(tiling.pixels, w)) return false;
+  if (convolution.pass == Pass::backward_data)
+    w = flipped(flipped(permuted(w, {1, 0, 2, 3}), 2), 3);
 
-  if (convolution.pass == Pass::forward) {
-    const auto bias = operands.size() > 3 ? std::optional(operands[3]) : std::nullopt;
-    add_correlation(plan, operands[0], operands[1], w, padding, {bias, convolution.activation});
-  } else if (convolution.pass == Pass::backward_data) {
-    add_correlation(plan, operands[0], operands[1], reversed(w),
-                    {kTileTaps - 1 - padding[0], kTileTaps - 1 - padding[1]}, {});
-  } else {
-    add_filter_gradient(plan, convolution, w, operands[1], operands[2]);
-  }
+  using Beta = TileEpilogue::Beta;
+  const auto bias = operands.size() > 3 ? std::optional(operands[3]) : std::nullopt;
+  WinogradEmitter emitter(
+      plan, convolution.pass, tiling,
+      {bias, convolution.activation, convolution.accumulate ? Beta::scalar : Beta::zero});
+  winograd::add_steps(convolution.pass, tiling, emitter);
   return true;
 }
 

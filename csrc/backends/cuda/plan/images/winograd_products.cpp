@@ -31,7 +31,7 @@ PlaneProducts::PlaneProducts(Plan& plan, const Planes& a, const Planes& b, const
                      ? sums_.slot
                      : plan.add_scratch(parts.count * kPlanes * sums_.area() * sizeof(float))) {}
 
-const Planes& PlaneProducts::add_to(Plan& plan) const {
+void PlaneProducts::add_to(Plan& plan) const {
   const std::int64_t area = sums_.area();
   const View sums{{DType::float32, {kPlanes * area}, {1}, true}, sums_.slot};
   const View part_sums{{DType::float32, {kPlanes * area, parts_.count}, {1, kPlanes * area}, true},
@@ -57,7 +57,6 @@ const Planes& PlaneProducts::add_to(Plan& plan) const {
 
   const Program same = cast_program(DType::float32, DType::float32);
   if (parts_.count > 1) plan.add(Reduce{Reduction::sum, same, same}, {sums}, {part_sums});
-  return sums_;
 }
 
 }  // namespace nk::cuda

@@ -28,8 +28,9 @@ class PlaneProducts {
   // Takes scratch for planes whose terms are the lines of `a`, and whose lines are those of `b`.
   PlaneProducts(Plan& plan, const Planes& a, const Planes& b, const Parts& parts);
 
-  // Appends the products, and returns their planes.
-  const Planes& add_to(Plan& plan) const;
+  // Appends the steps that fill `sums`.
+  void add_to(Plan& plan) const;
+  const Planes& sums() const { return sums_; }
 
  private:
   Planes a_;

@@ -11,15 +11,13 @@ namespace {
 constexpr std::int64_t kThreads = 128;
 
 std::string matrix_text(std::int64_t side) {
-  const auto list = [](const auto& matrix) {
+  return winograd::visit_matrix(side, [](const auto& matrix) {
     std::string entries;
     for (const auto& row : matrix) {
       for (const double entry : row) entries += text(entry, ", ");
     }
     return entries;
-  };
-  if (side == kTileTaps) return list(winograd::kTaps);
-  return side == kTilePixels ? list(winograd::kPixels) : list(winograd::kImage);
+  });
 }
 
 // How many columns of a tile can move at once.
@@ -65,9 +63,10 @@ std::int64_t reach_of(const Tiles& tiles) {
 
 }  // namespace
 
-Lines Tiles::closest() const {
-  const std::size_t axis = grid[1] > 1 ? 3 : grid[0] > 1 ? 2 : 0;
-  const bool has_channels_last = std::abs(tensor.strides[1]) < std::abs(tensor.strides[axis]);
+Lines closest(const Tiles& tiles) {
+  const Dims& strides = tiles.tensor.strides;
+  const std::size_t axis = tiles.grid[1] > 1 ? 3 : tiles.grid[0] > 1 ? 2 : 0;
+  const bool has_channels_last = std::abs(strides[1]) < std::abs(strides[axis]);
   return has_channels_last ? Lines::channels : Lines::tiles;
 }
 

@@ -2,6 +2,7 @@
 #include "backends/cuda/plan/kernel_builder.h"
 #include "backends/cuda/plan/products/library_product.h"
 #include "backends/cuda/plan/products/split_product.h"
+#include "backends/gpu/tiled_map.h"
 
 namespace nk::cuda {
 namespace {
@@ -12,7 +13,7 @@ KernelCall integer_gemm(const Gemm& gemm, const Views& operands) {
   const std::size_t rows = shape.size() - 2;
   const std::size_t columns = rows + 1;
 
-  Dims tiles = shape;
+  const Dims tiles = gpu::tile_counts(shape, rows, kTile, kTile);
   std::vector<Dims> strides;
   for (const View& operand : operands) strides.push_back(operand.strides);
   // From tile to tile, neither a nor b moves along the summed axis.
@@ -20,7 +21,6 @@ KernelCall integer_gemm(const Gemm& gemm, const Views& operands) {
   strides[2][rows] = 0;
   for (const std::size_t axis : {rows, columns}) {
     strides.emplace_back(shape.size(), 0)[axis] = 1;
-    tiles[axis] = ceil_div(shape[axis], kTile);
     for (Dims& per_tile : strides) per_tile[axis] *= kTile;
   }
 
@@ -58,7 +58,7 @@ void add_summed_product(Plan& plan, const View& product, View a, View b) {
 
 }  // namespace
 
-void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
+void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   using Blend = LibraryProduct::Blend;
   const View& output = operands[0];
   const View& a = operands[1];
@@ -71,8 +71,8 @@ void plan_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   // A reduction suits dot products, sums too long for the library, and integer vectors, which
   // would leave most of a tile idle.
   const bool is_summed =
-      is_float(output.dtype) ? (m == 1 && n == 1) || k > kLongestLibrarySide : m == 1 || n == 1;
-  if (!is_summed && !is_float(output.dtype)) {
+      is_integer(output.dtype) ? m == 1 || n == 1 : (m == 1 && n == 1) || k > kLongestLibrarySide;
+  if (!is_summed && is_integer(output.dtype)) {
     plan.steps.push_back({integer_gemm(gemm, operands)});
     return;
   }

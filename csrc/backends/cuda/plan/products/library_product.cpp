@@ -34,12 +34,6 @@ bool is_row_major(const View& x) {
   return !is_column && is_dense_along(x, column_axis(x), row_axis(x));
 }
 
-View transposed(View x) {
-  std::swap(x.shape[row_axis(x)], x.shape.back());
-  std::swap(x.strides[row_axis(x)], x.strides.back());
-  return x;
-}
-
 std::size_t longest_batch_axis(const View& x) {
   return std::max_element(x.shape.begin(), x.shape.end() - 2) - x.shape.begin();
 }
@@ -99,10 +93,7 @@ void repeat_over_batches(LibraryProduct& product) {
     }
   }
   const Dims axes{static_cast<std::int64_t>(kept), std::ssize(shape) - 2, std::ssize(shape) - 1};
-  for (View* x : views) {
-    x->shape = select(x->shape, axes);
-    x->strides = select(x->strides, axes);
-  }
+  for (View* x : views) *x = permuted(*x, axes);
 }
 
 // Appends the product in pieces whose batch, rows and columns the library can count.
@@ -115,8 +106,7 @@ void add_in_pieces(Plan& plan, const LibraryProduct& product, Step::When when) {
     for (std::int64_t first = 0; first < extent; first += piece_extent) {
       LibraryProduct piece = product;
       const auto narrow = [&](View& x) {
-        x.slot.byte_offset += first * x.strides[axis] * itemsize(x.dtype);
-        x.shape[axis] = std::min(piece_extent, extent - first);
+        x = narrowed(x, axis, first, std::min(piece_extent, extent - first));
       };
       narrow(piece.output);
       if (axis != 2) narrow(piece.a);

@@ -17,8 +17,8 @@ constexpr double kFewMultiplies = 1 << 16;
 constexpr std::int64_t kNarrowestTile = 16;
 constexpr double kTileAdvantage = 6;
 
-ImageFold direct_fold(const Plan& plan, const Convolution& convolution) {
-  const auto [x, w, y] = name_operands(plan, convolution.pass);
+ImageFold direct_fold(const Convolution& convolution, const Views& operands) {
+  const auto [x, w, y] = gpu::name_operands(convolution.pass, operands);
   if (convolution.pass == Pass::backward_filter) {
     const bool channels_last = is_channels_last(x);
     return {w.shape,
@@ -26,15 +26,15 @@ ImageFold direct_fold(const Plan& plan, const Convolution& convolution) {
             {y.shape[0], y.shape[2], y.shape[3]},
             !channels_last};
   }
-  const View& output = plan.outputs[0];
-  const std::int64_t channels = plan.inputs[0].shape[1] / convolution.groups;
+  const View& output = operands[0];
+  const std::int64_t channels = operands[1].shape[1] / convolution.groups;
   return {
       output.shape, memory_order(output.shape, output.strides), {channels, w.shape[2], w.shape[3]}};
 }
 
-bool prefers_tiles(const Plan& plan, const Convolution& convolution, const ImageFold& fold) {
+bool prefers_tiles(const Convolution& convolution, const Views& operands, const ImageFold& fold) {
   if (std::ranges::max(convolution.window.stride) > kLongestTiledStride) return false;
-  const ProductShape shape = tiled_product(plan, convolution);
+  const ProductShape shape = tiled_product(convolution, operands);
   const auto padded = [](std::int64_t extent) {
     return static_cast<double>(round_up(extent, kNarrowestTile));
   };
@@ -47,25 +47,23 @@ bool prefers_tiles(const Plan& plan, const Convolution& convolution, const Image
 
 }  // namespace
 
-void add_steps(Plan& plan, const Convolution& convolution) {
-  Destination destination{
-      plan.outputs[0], std::nullopt,
+void add_steps(Plan& plan, const Convolution& convolution, const Views& operands) {
+  const Destination destination{
+      operands[0], gpu::broadcast_bias(operands),
       Gemm{.activation = convolution.activation, .accumulate = convolution.accumulate}};
-  if (plan.inputs.size() > 2) {
-    View& bias = destination.bias.emplace(plan.inputs[2]);
-    bias.shape = destination.output.shape;
-    bias.strides = {0, bias.strides[0], 0, 0};
-  }
-  if (prefers_winograd(plan, convolution)) return add_winograd(plan, convolution, destination);
-  if (prefers_columns(plan, convolution)) return add_columns(plan, convolution, destination);
-  const ImageFold fold = direct_fold(plan, convolution);
-  if (prefers_tiles(plan, convolution, fold)) return add_tiles(plan, convolution, destination);
+  if (prefers_winograd(plan, convolution, operands))
+    return add_winograd(plan, convolution, operands, destination);
+  if (prefers_columns(plan, convolution, operands))
+    return add_columns(plan, convolution, operands, destination);
+  const ImageFold fold = direct_fold(convolution, operands);
+  if (prefers_tiles(convolution, operands, fold))
+    return add_tiles(plan, convolution, operands, destination);
 
   fold.add_sums(plan, destination, [&](Shader& shader) {
-    const auto [x, w, y] = name_operands(plan, convolution.pass);
+    const auto [x, w, y] = gpu::name_operands(convolution.pass, operands);
     const bool fixed = fold.is_large();
-    read_tensor(shader, "a", plan.inputs[0]);
-    read_tensor(shader, "b", plan.inputs[1]);
+    read_tensor(shader, "a", operands[1]);
+    read_tensor(shader, "b", operands[2]);
     declare_pair(shader, "stride", convolution.window.stride, fixed);
     declare_pair(shader, "padding", convolution.window.padding, fixed);
     declare_pair(shader, "dilation", convolution.window.dilation, fixed);

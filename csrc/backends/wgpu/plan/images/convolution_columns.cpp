@@ -56,22 +56,20 @@ View as_matrices(View view, bool batched) {
 }
 
 View some_images(View view, std::int64_t first, std::int64_t count) {
-  view.shape[0] = count;
-  view.offset += first * view.strides[0];
-  view.aligned = view.aligned && view.offset * itemsize(view.dtype) % kVectorBytes == 0;
+  view = narrowed(view, 0, first, count);
   if (count == 1) view.strides[0] = 0;
   return view;
 }
 
 }  // namespace
 
-bool prefers_columns(const Plan& plan, const Convolution& convolution) {
+bool prefers_columns(const Plan& plan, const Convolution& convolution, const Views& operands) {
   const Window& window = convolution.window;
   if (convolution.pass != Convolution::Pass::backward_data || convolution.groups != 1 ||
       window.dilation != Pair{1, 1}) {
     return false;
   }
-  const auto [dx, w, dy] = name_operands(plan, convolution.pass);
+  const auto [dx, w, dy] = gpu::name_operands(convolution.pass, operands);
   const bool is_narrow = w.shape[1] <= kFewChannels && plane(w) != Pair{1, 1};
   const std::int64_t fewest_filters =
       has_runs_of_channels(dx) ? kFewestFiltersChannelsLast : kFewestFilters;
@@ -82,10 +80,11 @@ bool prefers_columns(const Plan& plan, const Convolution& convolution) {
          images_in(std::min(kMostImageBytes, plan.runtime.largest_block()), w, dy) > 0;
 }
 
-void add_columns(Plan& plan, const Convolution& convolution, const Destination& destination) {
+void add_columns(Plan& plan, const Convolution& convolution, const Views& operands,
+                 const Destination& destination) {
   const View& dx = destination.output;
-  const View w = plan.inputs[1];
-  View dy = plan.inputs[0];
+  const View w = operands[2];
+  View dy = operands[1];
   const bool is_one_matrix = even_stride(dy, {3, 2, 0}).has_value();
   const bool batched =
       !is_one_matrix && pixels_of(dy) >= kFewestPixelsInBatch && even_stride(dy, {3, 2});

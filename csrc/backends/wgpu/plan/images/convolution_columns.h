@@ -9,8 +9,9 @@
 namespace nk::wgpu {
 
 // Whether it applies, fits the adapter, and is likely to be the fastest way.
-bool prefers_columns(const Plan& plan, const Convolution& convolution);
+bool prefers_columns(const Plan& plan, const Convolution& convolution, const Views& operands);
 
-void add_columns(Plan& plan, const Convolution& convolution, const Destination& destination);
+void add_columns(Plan& plan, const Convolution& convolution, const Views& operands,
+                 const Destination& destination);
 
 }  // namespace nk::wgpu

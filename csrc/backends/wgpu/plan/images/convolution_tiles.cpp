@@ -51,7 +51,7 @@ struct Matrix {
 
 // The three matrices, and how pixels and taps move over them.
 struct Layout {
-  Layout(const Plan& plan, const Convolution& convolution, const View& output);
+  Layout(const Convolution& convolution, const Views& operands, const View& output);
 
   std::int64_t channels() const { return result.view.shape[1]; }
   std::int64_t pixel_count() const { return result.view.shape[0] * pixels[0] * pixels[1]; }
@@ -75,15 +75,15 @@ Matrix one_group(std::string name, View view, std::size_t axis, std::int64_t gro
   return {std::move(name), std::move(view), group_stride, {}, 0};
 }
 
-Layout::Layout(const Plan& plan, const Convolution& convolution, const View& output)
+Layout::Layout(const Convolution& convolution, const Views& operands, const View& output)
     : window(convolution.window),
       backward_data(convolution.pass == Pass::backward_data),
       phased(backward_data && window.stride != Pair{1, 1}) {
   const bool backward_filter = convolution.pass == Pass::backward_filter;
   const std::int64_t groups = convolution.groups;
-  image = one_group("image", plan.inputs[backward_filter ? 1 : 0], 1, groups);
-  weights = one_group("weights", backward_filter ? output : plan.inputs[1], 0, groups);
-  result = one_group("result", backward_filter ? plan.inputs[0] : output, 1, groups);
+  image = one_group("image", operands[backward_filter ? 2 : 1], 1, groups);
+  weights = one_group("weights", backward_filter ? output : operands[2], 0, groups);
+  result = one_group("result", backward_filter ? operands[1] : output, 1, groups);
   if (backward_data) {
     std::swap(weights.view.shape[0], weights.view.shape[1]);
     std::swap(weights.view.strides[0], weights.view.strides[1]);
@@ -158,9 +158,10 @@ struct Role {
   bool is_along_k() const { return (matrix->fast_axis == 1) != swapped; }
 };
 
-void add_step(Plan& plan, const Convolution& convolution, const Destination& sums, bool transposed,
-              const ProductShape& shape, const Tile& tile, std::int64_t chunk) {
-  const Layout layout(plan, convolution, sums.output);
+void add_step(Plan& plan, const Convolution& convolution, const Views& operands,
+              const Destination& sums, bool transposed, const ProductShape& shape, const Tile& tile,
+              std::int64_t chunk) {
+  const Layout layout(convolution, operands, sums.output);
   const bool backward_filter = convolution.pass == Pass::backward_filter;
   Role a{backward_filter ? &layout.result : &layout.weights, false};
   Role b{&layout.image, backward_filter};
@@ -199,43 +200,44 @@ void add_step(Plan& plan, const Convolution& convolution, const Destination& sum
 }
 
 // Replaces weights whose quads would be gathered with a copy that has the channels fastest.
-void repack_weights(Plan& plan, const Convolution& convolution) {
-  const Layout layout(plan, convolution, plan.outputs[0]);
+void repack_weights(Plan& plan, const Convolution& convolution, Views& operands) {
+  const Layout layout(convolution, operands, operands[0]);
   if (layout.weights.packs(layout.weights.fast_axis) || layout.channels() % 4 != 0 ||
       layout.pixel_count() < kFewestPixelsToRepack) {
     return;
   }
   const Dims order = layout.backward_data ? Dims{0, 2, 3, 1} : Dims{1, 2, 3, 0};
-  plan.inputs[1] = dense_copy(plan, plan.inputs[1], order);
+  operands[2] = dense_copy(plan, operands[2], order);
 }
 
 }  // namespace
 
-ProductShape tiled_product(const Plan& plan, const Convolution& convolution) {
-  const Layout layout(plan, convolution, plan.outputs[0]);
+ProductShape tiled_product(const Convolution& convolution, const Views& operands) {
+  const Layout layout(convolution, operands, operands[0]);
   ProductShape shape{convolution.groups * layout.phases[0] * layout.phases[1], layout.channels(),
                      layout.pixel_count(), layout.taps};
   if (convolution.pass == Pass::backward_filter) std::swap(shape.n, shape.k);
   return shape;
 }
 
-void add_tiles(Plan& plan, const Convolution& convolution, const Destination& destination) {
+void add_tiles(Plan& plan, const Convolution& convolution, Views operands,
+               const Destination& destination) {
   const View& output = destination.output;
   const bool backward_filter = convolution.pass == Pass::backward_filter;
   // Tiles are stored along their rows, which follow the output's memory, or the image's taps.
-  const bool channels_last = is_channels_last(backward_filter ? plan.inputs[1] : output);
+  const bool channels_last = is_channels_last(backward_filter ? operands[2] : output);
   const bool transposed = channels_last && !backward_filter;
-  ProductShape shape = tiled_product(plan, convolution);
+  ProductShape shape = tiled_product(convolution, operands);
   if (transposed) std::swap(shape.m, shape.n);
   check_term_count(shape.k);
-  if (!backward_filter) repack_weights(plan, convolution);
+  if (!backward_filter) repack_weights(plan, convolution, operands);
 
   const Context& context = plan.runtime.context;
   const Tile tile = choose_tile(context, compute_dtype(output.dtype), shape, Fetch::gathered);
   const std::int64_t chunk = choose_chunk(context, tile, compute_dtype(output.dtype), shape);
   split_sums(plan, destination, channels_last ? Dims{0, 2, 3, 1} : Dims{0, 1, 2, 3},
              ceil_div(shape.k, chunk), [&](const Destination& sums) {
-               add_step(plan, convolution, sums, transposed, shape, tile, chunk);
+               add_step(plan, convolution, operands, sums, transposed, shape, tile, chunk);
              });
 }
 

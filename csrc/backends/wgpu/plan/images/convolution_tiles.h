@@ -11,8 +11,9 @@ namespace nk::wgpu {
 inline constexpr std::int64_t kLongestTiledStride = 65535;
 
 // Its m counts the channels of a group, and its k is the longest of any phase.
-ProductShape tiled_product(const Plan& plan, const Convolution& convolution);
+ProductShape tiled_product(const Convolution& convolution, const Views& operands);
 
-void add_tiles(Plan& plan, const Convolution& convolution, const Destination& destination);
+void add_tiles(Plan& plan, const Convolution& convolution, Views operands,
+               const Destination& destination);
 
 }  // namespace nk::wgpu

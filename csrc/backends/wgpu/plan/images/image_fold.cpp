@@ -93,7 +93,7 @@ void ImageFold::dispatch(Shader& shader, const Team& team, std::int64_t chunk) c
   shader.parameter("outputs", outputs);
   for (std::size_t i = 1; i < 4; ++i) shader.parameter(text("extent", i), shape[order[i]]);
   std::string axes;
-  for (const std::int64_t position : inverse_order(order)) axes += "xyzw"[position];
+  for (const std::int64_t position : gpu::inverse_order(order)) axes += "xyzw"[position];
   declare_pair(shader, "term_plane", {terms[1], terms[2]}, unrolled);
   if (!unrolled) {
     shader.parameter("terms", count);

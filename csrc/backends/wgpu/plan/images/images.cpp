@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <utility>
 
-#include "backends/wgpu/plan/kernels.h"
 #include "core/support/error.h"
 
 namespace nk::wgpu {
@@ -17,19 +15,6 @@ void permute(Destination& destination, const Dims& axes) {
 
 }  // namespace
 
-ConvolutionOperands name_operands(const Plan& plan, Convolution::Pass pass) {
-  using Pass = Convolution::Pass;
-  if (pass == Pass::forward) return {plan.inputs[0], plan.inputs[1], plan.outputs[0]};
-  if (pass == Pass::backward_data) return {plan.outputs[0], plan.inputs[1], plan.inputs[0]};
-  return {plan.inputs[1], plan.outputs[0], plan.inputs[0]};
-}
-
-View permuted(View view, const Dims& axes) {
-  view.shape = select(view.shape, axes);
-  view.strides = select(view.strides, axes);
-  return view;
-}
-
 bool fits_a_block(const Plan& plan, const View& view) {
   return element_count(view.shape) <=
          static_cast<std::int64_t>(plan.runtime.largest_block()) / itemsize(view.dtype);
@@ -37,14 +22,10 @@ bool fits_a_block(const Plan& plan, const View& view) {
 
 View dense_copy(Plan& plan, const View& view, const Dims& order) {
   const View source = permuted(view, order);
-  const View copy = plan.add_scratch(source.dtype, source.shape);
-  // A map takes its operands from the plan.
-  auto outputs = std::exchange(plan.outputs, {copy});
-  auto inputs = std::exchange(plan.inputs, {source});
-  add_steps(plan, Map{cast_program(copy.dtype, copy.dtype)});
-  plan.outputs = std::move(outputs);
-  plan.inputs = std::move(inputs);
-  return permuted(copy, inverse_order(order));
+  View copy = plan.add_scratch(source.dtype, source.shape);
+  copy.strides = contiguous_strides(copy.shape);
+  plan.add_normalized(Map{cast_program(copy.dtype, copy.dtype)}, {copy, source});
+  return permuted(copy, gpu::inverse_order(order));
 }
 
 std::size_t most_staged_bytes(const Plan& plan) {
@@ -94,7 +75,7 @@ void split_sums(Plan& plan, Destination destination, const Dims& order, std::int
                 const std::function<void(const Destination&)>& add_step) {
   permute(destination, order);
   split_sums(plan, destination, splits, [&](Destination sums) {
-    permute(sums, inverse_order(order));
+    permute(sums, gpu::inverse_order(order));
     add_step(sums);
   });
 }
@@ -104,12 +85,6 @@ void check_term_count(std::int64_t terms) {
     fail<UnsupportedError>(terms, " terms for one output are past the ", kMaxElements,
                            " that wgpu can index");
   }
-}
-
-Dims inverse_order(const Dims& order) {
-  Dims inverse = order;
-  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<std::int64_t>(i);
-  return inverse;
 }
 
 }  // namespace nk::wgpu

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "backends/gpu/convolution.h"
 #include "backends/wgpu/plan/products/gemm_sums.h"
 
 // What pooling and convolution share: operands with four axes.
@@ -11,16 +12,6 @@ namespace nk::wgpu {
 
 // The height and the width.
 inline Pair plane(const View& view) { return {view.shape[2], view.shape[3]}; }
-
-// A convolution's operands by their names in the forward pass.
-struct ConvolutionOperands {
-  const View& x;
-  const View& w;
-  const View& y;
-};
-ConvolutionOperands name_operands(const Plan& plan, Convolution::Pass pass);
-
-View permuted(View view, const Dims& axes);
 
 // Whether a copy of the view could be bound. That of a broadcast one may be too large.
 bool fits_a_block(const Plan& plan, const View& view);
@@ -50,8 +41,5 @@ void split_sums(Plan& plan, Destination destination, const Dims& order, std::int
 
 // Throws UnsupportedError if a shader cannot count this many terms for one output.
 void check_term_count(std::int64_t terms);
-
-// For each axis, its position in `order`.
-Dims inverse_order(const Dims& order);
 
 }  // namespace nk::wgpu

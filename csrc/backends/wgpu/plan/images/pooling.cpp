@@ -43,13 +43,13 @@ void add_windows(Plan& plan, const Pooling& pooling, const View& output, const V
 }
 
 // Each element of dx gathers from the windows that cover it, so nothing is added atomically.
-void add_gradient(Plan& plan, const Pooling& pooling) {
-  const View& dx = plan.outputs[0];
-  const View& dy = plan.inputs[0];
+void add_gradient(Plan& plan, const Pooling& pooling, const Views& operands) {
+  const View& dx = operands[0];
+  const View& dy = operands[1];
   const Dims order = memory_order(dx.shape, dx.strides);
   std::optional<View> winners;
   if (pooling.mode == Mode::max) {
-    const View& x = plan.inputs[1];
+    const View& x = operands[2];
     winners = plan.add_scratch(DType::uint32, dy.shape);
     winners->strides = dense_strides(dy.shape, memory_order(x.shape, x.strides));
     add_windows(plan, pooling, *winners, x, true);
@@ -70,9 +70,9 @@ void add_gradient(Plan& plan, const Pooling& pooling) {
 
 }  // namespace
 
-void add_steps(Plan& plan, const Pooling& pooling) {
-  if (pooling.backward) return add_gradient(plan, pooling);
-  add_windows(plan, pooling, plan.outputs[0], plan.inputs[0], false);
+void add_steps(Plan& plan, const Pooling& pooling, const Views& operands) {
+  if (pooling.backward) return add_gradient(plan, pooling, operands);
+  add_windows(plan, pooling, operands[0], operands[1], false);
 }
 
 }  // namespace nk::wgpu

@@ -2,14 +2,14 @@
 
 #include "backends/wgpu/plan/images/images.h"
 
-// A 3x3 convolution by Winograd's F(4x4, 3x3). Two operands are transformed to 36 planes, the
-// planes are multiplied as one batch of matrices, and their products are transformed to the output.
+// A 3x3 convolution by the steps of backends/gpu/winograd.h.
 
 namespace nk::wgpu {
 
-// Whether it applies, fits the adapter, and is likely to be faster than tiles.
-bool prefers_winograd(const Plan& plan, const Convolution& convolution);
+// Whether it applies, fits the adapter, and is likely to be faster than convolution_tiles.h.
+bool prefers_winograd(const Plan& plan, const Convolution& convolution, const Views& operands);
 
-void add_winograd(Plan& plan, const Convolution& convolution, const Destination& destination);
+void add_winograd(Plan& plan, const Convolution& convolution, const Views& operands,
+                  const Destination& destination);
 
 }  // namespace nk::wgpu

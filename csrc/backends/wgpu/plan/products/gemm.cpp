@@ -82,12 +82,6 @@ Factor as_factor(View view, const View& output) {
 
 }  // namespace
 
-View transposed(View view) {
-  std::swap(view.shape[matrix_axis(view, 0)], view.shape.back());
-  std::swap(view.strides[matrix_axis(view, 0)], view.strides.back());
-  return view;
-}
-
 void add_product(Plan& plan, Destination destination, View a, View b) {
   View& output = destination.output;
   b = transposed(b);
@@ -114,10 +108,10 @@ void add_product(Plan& plan, Destination destination, View a, View b) {
   add_sums(plan, destination, k, as_factor(a, output), columns);
 }
 
-void add_steps(Plan& plan, const Gemm& gemm) {
-  Destination destination{plan.outputs[0], std::nullopt, gemm};
-  if (plan.inputs.size() > 2) destination.bias = plan.inputs[2];
-  add_product(plan, destination, plan.inputs[0], plan.inputs[1]);
+void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
+  Destination destination{operands[0], std::nullopt, gemm};
+  if (operands.size() > 3) destination.bias = operands[3];
+  add_product(plan, destination, operands[1], operands[2]);
 }
 
 }  // namespace nk::wgpu

@@ -4,9 +4,6 @@
 
 namespace nk::wgpu {
 
-// Swaps the last two axes.
-View transposed(View view);
-
 // The steps for a (batch..., m, k) times b (batch..., k, n).
 void add_product(Plan& plan, Destination destination, View a, View b);
 
