@@ -18,8 +18,7 @@ class LoadedPlan final : public Kernel {
   // `load` makes a step's command, and may append to the scratch sizes.
   template <class Load>
   LoadedPlan(const Context& context, Plan plan, DType dtype, Load load)
-      : context_(context),
-        one_(dtype == DType::float64 ? ScalarBits::of(1.0) : ScalarBits::of(1.0F)) {
+      : context_(context), dtype_(dtype) {
     scratch_bytes = std::move(plan.scratch_bytes);
     for (Step& step : plan.steps) steps_.push_back({load(step, scratch_bytes), step.when});
   }
@@ -28,7 +27,8 @@ class LoadedPlan final : public Kernel {
     const Context::Scope scope(context_);
     for (const auto& [command, when] : steps_) {
       if (when == Step::When::always ||
-          (when == Step::When::alpha_is_one) == (arguments.scalars[0].bits == one_.bits)) {
+          (when == Step::When::alpha_is_one) ==
+              (arguments.scalars[0].bits == unit_alpha(dtype_).bits)) {
         command->enqueue(arguments);
       }
     }
@@ -41,7 +41,7 @@ class LoadedPlan final : public Kernel {
   };
 
   const Context& context_;
-  ScalarBits one_;
+  DType dtype_;
   std::vector<LoadedStep> steps_;
 };
 

@@ -3,6 +3,20 @@
 #include "backends/cuda/plan/kernel_builder.h"
 
 namespace nk::cuda {
+namespace {
+
+// Elements are only moved, so dtypes of one size share a kernel.
+DType moved_as(DType dtype) {
+  switch (itemsize(dtype)) {
+    case 1: return DType::uint8;
+    case 2: return DType::uint16;
+    case 4: return DType::uint32;
+    case 8: return DType::uint64;
+    default: unhandled_dtype("take on cuda", dtype);
+  }
+}
+
+}  // namespace
 
 void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   const View& output = operands[0];
@@ -23,8 +37,7 @@ void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   KernelBuilder kernel("maps/gather", operands,
                        span.highest - span.lowest +
                            gather.extent * std::max<std::int64_t>(std::abs(gather.stride), 1));
-  // Elements are only moved, so dtypes of one size share a kernel.
-  kernel.define("element", text("uint", 8 * itemsize(output.dtype)));
+  kernel.define("element", moved_as(output.dtype));
   kernel.define("selector", indices.dtype);
   kernel.define("rank", output.shape.size());
   kernel.define("labels", gather.labels ? 1 : 0);

@@ -39,9 +39,10 @@ std::string expression(const Instruction& instruction) {
   const auto& args = instruction.args;
   switch (instruction.kind) {
     case Kind::input: return text("in.x", args[0], ".get(lane)");
-    case Kind::scalar: return text("arguments.scalar<", instruction.dtype, ">(", args[0], ")");
+    case Kind::scalar:
+      return text("arguments.scalar<", cuda_type(instruction.dtype), ">(", args[0], ")");
     case Kind::index: return "index";
-    case Kind::cast: return text("cast<", instruction.dtype, ">(v", args[0], ")");
+    case Kind::cast: return text("cast<", cuda_type(instruction.dtype), ">(v", args[0], ")");
     case Kind::select: return text("v", args[0], " ? v", args[1], " : v", args[2]);
     case Kind::apply: break;
   }
@@ -51,6 +52,24 @@ std::string expression(const Instruction& instruction) {
 }
 
 }  // namespace
+
+std::string_view cuda_type(DType dtype) {
+  switch (dtype) {
+    case DType::bool_:
+    case DType::uint8:
+    case DType::uint16:
+    case DType::uint32:
+    case DType::uint64:
+    case DType::int8:
+    case DType::int16:
+    case DType::int32:
+    case DType::int64:
+    case DType::float16:
+    case DType::float32:
+    case DType::float64: return to_text(dtype);
+    default: unhandled_dtype("a kernel on cuda", dtype);
+  }
+}
 
 KernelBuilder::KernelBuilder(std::string name, const Views& operands, std::int64_t other_reach)
     : operands_(operands),
@@ -66,8 +85,8 @@ void KernelBuilder::define_program(std::string_view name, const Program& program
   for (std::size_t value = 0; value < program.instructions.size(); ++value) {
     const Instruction& instruction = program.instructions[value];
     if (instruction.kind == Instruction::Kind::scalar) use_scalars(instruction.args[0] + 1);
-    statements +=
-        text("const ", instruction.dtype, " v", value, " = ", expression(instruction), ";\n");
+    statements += text("const ", cuda_type(instruction.dtype), " v", value, " = ",
+                       expression(instruction), ";\n");
   }
   for (std::size_t i = 0; i < program.outputs.size(); ++i) {
     statements += text("out.x", i, ".set(lane, v", program.outputs[i], ");\n");
@@ -80,7 +99,8 @@ void KernelBuilder::define_operands(std::size_t output_count, const std::vector<
   const auto list = [&](std::size_t first, std::size_t last) {
     std::string entries;
     for (std::size_t i = first; i < last; ++i) {
-      entries += text("X(x", i - first, ", ", i, ", ", operands_[i].dtype, ", ", accesses[i], ") ");
+      entries += text("X(x", i - first, ", ", i, ", ", cuda_type(operands_[i].dtype), ", ",
+                      accesses[i], ") ");
     }
     return entries;
   };

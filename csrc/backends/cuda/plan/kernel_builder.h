@@ -15,6 +15,9 @@ namespace nk::cuda {
 inline constexpr std::int64_t kWarpThreads = 32;
 inline constexpr std::int64_t kBlockThreads = 256;
 
+// The name that kernels_cuda/library/prelude.cuh gives the type.
+std::string_view cuda_type(DType dtype);
+
 // Makes a KernelCall of kernels_cuda/<folder>/<name>.cu, whose entry point is nk_<name>. `define`
 // fills the source's ${placeholders}, and `push` appends to its Parameters, in the order of their
 // members.
@@ -27,6 +30,7 @@ class KernelBuilder {
   void define(std::string_view placeholder, const T& value) {
     values_[std::string(placeholder)] = text(value);
   }
+  void define(std::string_view placeholder, DType dtype) { define(placeholder, cuda_type(dtype)); }
   // Defines the placeholder as a function of that name: see kernels_cuda/maps/program.cuh.
   void define_program(std::string_view name, const Program& program);
   // Defines the lists of kernels_cuda/access/operands.cuh.

@@ -7,6 +7,17 @@ namespace {
 // What each thread holds.
 constexpr std::int64_t kHeldBytes = 64;
 
+// Integers are summed as unsigned ones, which wrap.
+DType summed_as(DType dtype) {
+  switch (dtype) {
+    case DType::int32: return DType::uint32;
+    case DType::int64: return DType::uint64;
+    case DType::float32:
+    case DType::float64: return dtype;
+    default: unhandled_dtype("a scan on cuda", dtype);
+  }
+}
+
 void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout, const View* totals,
                bool writes) {
   const View& output = operands[0];
@@ -19,11 +30,10 @@ void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout,
         layout.along_rows && access_along(x, last, layout.run_length) == Access::packed;
     return is_packed ? Access::packed : Access::strided;
   };
-  const DType wrapping = output.dtype == DType::int32 ? DType::uint32 : DType::uint64;
 
   KernelBuilder kernel("reductions/scan", operands);
   kernel.add_buffer(totals != nullptr ? std::optional(totals->slot) : std::nullopt);
-  kernel.define("value", is_float(output.dtype) ? output.dtype : wrapping);
+  kernel.define("value", summed_as(output.dtype));
   kernel.define("rank", last);
   kernel.define("lanes", layout.run_length);
   kernel.define("runs", layout.runs);

@@ -29,14 +29,22 @@ void set(Setter setter, const Object& object, int attribute, T value) {
 }
 
 int library_dtype(DType dtype) {
-  if (dtype == DType::float16) return lt::kFloat16;
-  return dtype == DType::float32 ? lt::kFloat32 : lt::kFloat64;
+  switch (dtype) {
+    case DType::float16: return lt::kFloat16;
+    case DType::float32: return lt::kFloat32;
+    case DType::float64: return lt::kFloat64;
+    default: unhandled_dtype("a product through cuBLASLt", dtype);
+  }
 }
 
 int compute_type(const LibraryProduct& product) {
-  if (product.a.dtype == DType::float64) return lt::kComputeFloat64;
-  const bool may_narrow = product.a.dtype == DType::float32 && product.precision == Precision::tf32;
-  return may_narrow ? lt::kComputeTf32 : lt::kComputeFloat32;
+  switch (product.a.dtype) {
+    case DType::float16: return lt::kComputeFloat32;
+    case DType::float32:
+      return product.precision == Precision::tf32 ? lt::kComputeTf32 : lt::kComputeFloat32;
+    case DType::float64: return lt::kComputeFloat64;
+    default: unhandled_dtype("a product through cuBLASLt", product.a.dtype);
+  }
 }
 
 // A view (batch, rows, columns) as the library sees it: stored by columns, perhaps transposed.
@@ -105,9 +113,8 @@ class ProductCommand final : public Command {
 
   void enqueue(const Arguments& arguments) const override {
     using Blend = LibraryProduct::Blend;
-    const ScalarBits one =
-        product_.a.dtype == DType::float64 ? ScalarBits::of(1.0) : ScalarBits::of(1.0F);
-    const ScalarBits alpha = product_.blend == Blend::none ? one : arguments.scalars[0];
+    const ScalarBits alpha =
+        product_.blend == Blend::none ? unit_alpha(product_.a.dtype) : arguments.scalars[0];
     const ScalarBits beta =
         product_.blend == Blend::alpha_and_beta ? arguments.scalars[1] : ScalarBits{};
 

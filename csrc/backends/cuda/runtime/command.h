@@ -18,6 +18,15 @@ class Command {
   virtual void enqueue(const Arguments& arguments) const = 0;
 };
 
+// An alpha of 1 for operands of a float dtype, as a launch's scalars hold it.
+inline ScalarBits unit_alpha(DType dtype) {
+  switch (compute_dtype(dtype)) {
+    case DType::float32: return ScalarBits::of(1.0F);
+    case DType::float64: return ScalarBits::of(1.0);
+    default: unhandled_dtype("a scaled product on cuda", dtype);
+  }
+}
+
 std::unique_ptr<Command> load_kernel_call(const Context& context, ModuleCache& modules,
                                           KernelCall call);
 

@@ -29,8 +29,12 @@ constexpr std::array<PassAttributes, 3> kPasses{{
 }};
 
 int library_dtype(DType dtype) {
-  if (dtype == DType::float16) return kFloat16;
-  return dtype == DType::float32 ? kFloat32 : kFloat64;
+  switch (dtype) {
+    case DType::float16: return kFloat16;
+    case DType::float32: return kFloat32;
+    case DType::float64: return kFloat64;
+    default: unhandled_dtype("a convolution through cuDNN", dtype);
+  }
 }
 
 Descriptor describe_tensor(const Operand& x, std::int64_t id) {
@@ -63,10 +67,14 @@ Descriptor describe_graph(Handle handle, const ConvolutionProblem& problem) {
     operation.set(pass.tensors[i], describe_tensor(problem.tensors[i], kTensorIds[i]));
   }
   operation.set(pass.window, describe_window(problem.window, problem.dtype()));
-  if (problem.dtype() == DType::float64) {
-    operation.set(pass.alpha, kAsDouble, 1.0).set(pass.beta, kAsDouble, 0.0);
-  } else {
-    operation.set(pass.alpha, kAsFloat, 1.0F).set(pass.beta, kAsFloat, 0.0F);
+  switch (compute_dtype(problem.dtype())) {
+    case DType::float32:
+      operation.set(pass.alpha, kAsFloat, 1.0F).set(pass.beta, kAsFloat, 0.0F);
+      break;
+    case DType::float64:
+      operation.set(pass.alpha, kAsDouble, 1.0).set(pass.beta, kAsDouble, 0.0);
+      break;
+    default: unhandled_dtype("a convolution through cuDNN", problem.dtype());
   }
   return Descriptor(kGraph)
       .set(kGraphOperations, operation.finalize())
@@ -97,14 +105,16 @@ Notes forbidden_notes(const ConvolutionProblem& problem) {
   // over the image, and the largest Winograd tile loses too many digits.
   Notes notes;
   notes.set(kNarrowsInputs).set(kNarrowsSums).set(kUsesFft).set(kUsesWinograd13x13);
-  const bool is_float32 = problem.dtype() == DType::float32;
-  if (is_float32 && problem.precision == Precision::full) {
-    notes.set(kUsesTensorCores);
-  } else if (problem.dtype() != DType::float64) {
-    // With 11 bits, there are none to spare for any Winograd transform.
-    notes.set(kUsesWinograd).set(kUsesWinograd4x4).set(kUsesWinograd6x6);
+  switch (problem.dtype()) {
+    case DType::float64: return notes;
+    case DType::float32:
+      if (problem.precision == Precision::full) return notes.set(kUsesTensorCores);
+      [[fallthrough]];
+    case DType::float16:
+      // With 11 bits, there are none to spare for any Winograd transform.
+      return notes.set(kUsesWinograd).set(kUsesWinograd4x4).set(kUsesWinograd6x6);
+    default: unhandled_dtype("a convolution through cuDNN", problem.dtype());
   }
-  return notes;
 }
 
 }  // namespace

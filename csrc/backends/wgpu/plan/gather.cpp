@@ -2,6 +2,17 @@
 #include "backends/wgpu/shader/axes.h"
 
 namespace nk::wgpu {
+namespace {
+
+bool is_wide_index(DType dtype) {
+  switch (dtype) {
+    case DType::int32: return false;
+    case DType::int64: return true;
+    default: unhandled_dtype("the indices of take on wgpu", dtype);
+  }
+}
+
+}  // namespace
 
 void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   const View& output = operands[0];
@@ -25,7 +36,7 @@ void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   shader.report_faults();
   shader.include("maps/gather.wgsl", {{"lanes", digits(lanes)},
                                       {"labels", digits(gather.labels)},
-                                      {"wide", digits(indices.dtype == DType::int64)}});
+                                      {"wide", digits(is_wide_index(indices.dtype))}});
   shader.dispatch(ceil_div(count, lanes * kWorkgroupSize));
 }
 

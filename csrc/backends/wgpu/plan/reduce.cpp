@@ -64,7 +64,7 @@ struct Layout {
 };
 
 ScalarBits identity_of(Reduction reduction, DType dtype) {
-  return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+  return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) -> ScalarBits {
     if constexpr (std::is_arithmetic_v<T>) {
       using Limits = std::numeric_limits<T>;
       if (reduction == Reduction::sum) return ScalarBits::of(T{0});
@@ -75,7 +75,7 @@ ScalarBits identity_of(Reduction reduction, DType dtype) {
       }
       return ScalarBits::of(seeks_largest ? Limits::lowest() : Limits::max());
     }
-    return ScalarBits{};
+    unhandled_dtype("a reduction on wgpu", dtype);
   });
 }
 

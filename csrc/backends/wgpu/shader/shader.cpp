@@ -28,12 +28,32 @@ Grid fold(std::int64_t workgroups, std::int64_t most) {
 }  // namespace
 
 std::string wgsl_type(DType dtype) {
-  dtype = compute_dtype(dtype);
-  if (dtype == DType::bool_) return "bool";
-  return text(to_text(dtype).substr(0, 1), 8 * itemsize(dtype));
+  switch (dtype) {
+    case DType::bool_: return "bool";
+    case DType::uint8:
+    case DType::uint16:
+    case DType::int8:
+    case DType::int16:
+    case DType::int32: return "i32";
+    case DType::uint32: return "u32";
+    case DType::int64: return "i64";
+    case DType::uint64: return "u64";
+    case DType::float16:
+    case DType::float32: return "f32";
+    case DType::float64: return "f64";
+    default: unhandled_dtype("a kernel on wgpu", dtype);
+  }
 }
 
-std::string bits_type(DType dtype) { return itemsize(dtype) == 8 ? "vec2u" : "u32"; }
+std::string bits_type(DType dtype) {
+  switch (itemsize(dtype)) {
+    case 1:
+    case 2:
+    case 4: return "u32";
+    case 8: return "vec2u";
+    default: unhandled_dtype("a kernel on wgpu", dtype);
+  }
+}
 
 Shader::Shader(Plan& plan) : plan_(plan) { parameter("zero", 0); }
 
