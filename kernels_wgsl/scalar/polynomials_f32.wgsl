@@ -1,5 +1,7 @@
-// Polynomials in float32. Each interpolates its function at the Chebyshev nodes of its interval,
-// in 60 digits. The error is the largest relative one with the coefficients rounded as here.
+// Written by scripts/fit_polynomials.py.
+//
+// Polynomials in float32. Each interpolates its function at the Chebyshev nodes of its
+// interval. The error is the largest relative one with the coefficients rounded as here.
 
 // (exp(r) - 1 - r) / r^2 on [-0.35, 0.35]; error 1.4e-07.
 fn exp_polynomial_f32(r: f32) -> f32 {

@@ -1,5 +1,7 @@
-// Polynomials in float64. Each interpolates its function at the Chebyshev nodes of its interval,
-// in 60 digits. The error is the largest relative one with the coefficients rounded as here.
+// Written by scripts/fit_polynomials.py.
+//
+// Polynomials in float64. Each interpolates its function at the Chebyshev nodes of its
+// interval. The error is the largest relative one with the coefficients rounded as here.
 
 // (exp(r) - 1 - r) / r^2 on [-0.35, 0.35]; error 4.8e-18.
 fn exp_polynomial_f64(r: f64) -> f64 {
