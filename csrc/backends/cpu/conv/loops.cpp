@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/cpu/conv/block.h"
+#include "backends/cpu/conv/column_strip.h"
 #include "backends/cpu/runtime/thread_pool.h"
 
 namespace nk::cpu {

@@ -1,7 +1,7 @@
 #include <array>
 #include <utility>
 
-#include "backends/cpu/conv/block.h"
+#include "backends/cpu/conv/column_strip.h"
 
 // All the phases of a strided gradient share one patch and one set of panels, and their sums
 // interleave in scratch. So the filter is read, and the output written, in runs without gaps.

@@ -1,4 +1,4 @@
-#include "backends/cpu/conv/block.h"
+#include "backends/cpu/conv/column_strip.h"
 
 #include <algorithm>
 #include <cstdlib>
