@@ -50,18 +50,18 @@ struct Lines {
 };
 
 template <class T>
-struct Block {
+struct ScanSegment {
   Lines<T> output;
   Lines<const T> input;
   std::int64_t count;
   std::int64_t length;
-  // For each line, the sum before this block, which becomes the sum after it.
+  // For each line, the sum before this segment, which becomes the sum after it.
   T* carries;
 };
 
 template <class T, bool kWrites>
-void scan_rows(const Block<T>& block) {
-  const auto [output, input, count, length, carries] = block;
+void scan_rows(const ScanSegment<T>& segment) {
+  const auto [output, input, count, length, carries] = segment;
   for (std::int64_t line = 0; line < count; ++line) {
     const T* from = input.data + line * input.across;
     T* to = output.data + line * output.across;
@@ -97,23 +97,23 @@ void for_each_column(std::int64_t count, std::int64_t stride, const Body& body) 
 
 // The arithmetic of scan_rows, on all lines in step.
 template <class T, bool kWrites>
-void scan_columns(const Block<T>& block) {
-  const std::int64_t count = block.count;
+void scan_columns(const ScanSegment<T>& segment) {
+  const std::int64_t count = segment.count;
   const Workspace workspace(3 * count * sizeof(T));
   T* const sums = reinterpret_cast<T*>(workspace.data());
   T* const totals = sums + count;
   T* const excesses = totals + count;
-  T* const bases = block.carries;
+  T* const bases = segment.carries;
   std::copy_n(bases, count, totals);
   std::fill_n(excesses, count, T{});
-  for (std::int64_t start = 0; start < block.length; start += kRun) {
+  for (std::int64_t start = 0; start < segment.length; start += kRun) {
     std::fill_n(sums, count, kNothing<T>);
-    for (std::int64_t i = start; i < std::min(start + kRun, block.length); ++i) {
-      const T* from = block.input.data + i * block.input.along;
-      for_each_column(count, block.input.across, [&](auto j, auto at) { sums[j] += from[at]; });
+    for (std::int64_t i = start; i < std::min(start + kRun, segment.length); ++i) {
+      const T* from = segment.input.data + i * segment.input.along;
+      for_each_column(count, segment.input.across, [&](auto j, auto at) { sums[j] += from[at]; });
       if constexpr (kWrites) {
-        T* to = block.output.data + i * block.output.along;
-        for_each_column(count, block.output.across,
+        T* to = segment.output.data + i * segment.output.along;
+        for_each_column(count, segment.output.across,
                         [&](auto j, auto at) { to[at] = bases[j] + sums[j]; });
       }
     }
@@ -183,16 +183,17 @@ class ScanKernel final : public Kernel {
       for (std::int64_t tile = first; tile < last; ++tile) {
         const std::int64_t part = tile % parts_.count();
         Addresses addresses = addresses_of(arguments);
-        Block<T> block{output_, input_, groups_.locate(tile / parts_.count(), addresses).rows,
-                       parts_.locate(part, addresses).columns, carries};
-        block.output.data = reinterpret_cast<T*>(addresses[0]);
-        block.input.data = reinterpret_cast<const T*>(addresses[1]);
+        ScanSegment<T> segment{output_, input_,
+                               groups_.locate(tile / parts_.count(), addresses).rows,
+                               parts_.locate(part, addresses).columns, carries};
+        segment.output.data = reinterpret_cast<T*>(addresses[0]);
+        segment.input.data = reinterpret_cast<const T*>(addresses[1]);
         if (kWrites && part > 0) {
           std::copy_n(totals + (tile - 1) * lines_per_group_, lines_per_group_, carries);
         } else {
           std::fill_n(carries, lines_per_group_, kNothing<T>);
         }
-        (by_column_ ? scan_columns<T, kWrites> : scan_rows<T, kWrites>)(block);
+        (by_column_ ? scan_columns<T, kWrites> : scan_rows<T, kWrites>)(segment);
         if (!kWrites) std::copy_n(carries, lines_per_group_, totals + tile * lines_per_group_);
       }
     };

@@ -26,7 +26,7 @@ struct Box {
   std::int64_t size() const { return product_of(count); }
 };
 
-// With phases, the cells and the places that take the part of these pixels and taps in the slides.
+// With phases, the tiles and the places that take the part of these pixels and taps in the slides.
 std::pair<Box, Box> seen_by_image(const Correlation& correlation, const Box& pixels,
                                   const Box& taps);
 
@@ -37,18 +37,19 @@ struct Boxes {
   Triple full;
   // The axes in the order, outermost first, in which a box's elements are numbered.
   Triple order;
-  // What one row, or one step of depth, of the product stands for. `full` is whole cells.
-  Triple cell;
+  // The pixels or taps that one row, or one step of depth, of the product stands for: a Winograd
+  // tile, one pixel of each phase, a vector of adjacent pixels, or else one. `full` is whole tiles.
+  Triple tile;
 
-  Box in_cells(const Box& box) const {
+  Box in_tiles(const Box& box) const {
     return {{},
-            {ceil_div(box.count[0], cell[0]), ceil_div(box.count[1], cell[1]),
-             ceil_div(box.count[2], cell[2])}};
+            {ceil_div(box.count[0], tile[0]), ceil_div(box.count[1], tile[1]),
+             ceil_div(box.count[2], tile[2])}};
   }
-  std::int64_t most_cells() const { return product_of(full) / product_of(cell); }
+  std::int64_t most_tiles() const { return product_of(full) / product_of(tile); }
 
-  // The box, grown to whole cells.
-  Box padded(const Box& box) const { return {box.first, times(in_cells(box).count, cell)}; }
+  // The box, grown to whole tiles.
+  Box padded(const Box& box) const { return {box.first, times(in_tiles(box).count, tile)}; }
 
   std::int64_t count() const {
     return ceil_div(extent[0], full[0]) * ceil_div(extent[1], full[1]) *

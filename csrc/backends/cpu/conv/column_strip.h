@@ -8,8 +8,8 @@
 
 namespace nk::cpu {
 
-// One group's block of columns, on one thread. Ranges of rows and of depth count boxes.
-struct Block {
+// One group's strip of columns, on one thread. Ranges of rows and of depth count boxes.
+struct ColumnStrip {
   // Delivers the sums if `depth` is all there is, and else leaves them.
   void sum_over(Range rows, Range depth, std::byte* sums) const;
   void deliver(const Box& box, std::byte* sums) const;
@@ -25,7 +25,7 @@ struct Block {
   const std::byte* kept_panels = nullptr;
 
  private:
-  std::int64_t box_bytes() const { return schedule.box_step * routines.tile.itemsize; }
+  std::int64_t box_bytes() const { return schedule.box_step * routines.microtile.itemsize; }
   std::int32_t* table(std::size_t offset) const {
     return reinterpret_cast<std::int32_t*>(scratch + offset);
   }
@@ -35,7 +35,7 @@ struct Block {
   // Kept panels come from memory, so the first box of rows to use some fetches the next.
   bool fetches_panels(std::int64_t row_box) const { return kept_panels != nullptr && row_box == 0; }
 
-  // Where the box starts in the output, if whole tiles of its sums can be made there; else null.
+  // Where the box starts in the output, if its sums can be made there in whole microtiles, or null.
   std::byte* place_in_output(const Box& box) const;
 
   void sum_run(Range rows, Range depth, std::byte* sums, bool delivers) const;
@@ -43,13 +43,13 @@ struct Block {
   void sum_in_phases(Range rows, Range depth, std::byte* sums, bool delivers) const;
   void sum_in_planes(Range rows, Range depth, std::byte* sums, bool delivers) const;
 
-  Cells cells_of(const Boxes& boxes, const Box& box, std::byte* squares,
-                 const Triple& strides) const;
+  WinogradTiles tiles_of(const Boxes& boxes, const Box& box, std::byte* squares,
+                         const Triple& strides) const;
   void transform_right(const Box& deep, std::byte* panels) const;
   void transform_image(const Box& pixels, const Box& taps) const;
   void multiply_planes(const Box& box, const Box& deep, const std::byte* panels, std::byte* planes,
                        bool adds, bool fetches) const;
-  void collect(const Box& box, std::byte* planes, std::byte* sums) const;
+  void inverse_transform(const Box& box, std::byte* planes, std::byte* sums) const;
 };
 
 }  // namespace nk::cpu

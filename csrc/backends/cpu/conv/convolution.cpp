@@ -25,7 +25,7 @@ bool repays_keeping(const Schedule& schedule, const Operand& filters) {
   constexpr std::int64_t kMostRows = 512;
   // Winograd's planes take four times the room. Beyond that, panels are mostly padding.
   constexpr std::int64_t kMostGrowth = 5;
-  return schedule.boxes_per_task * schedule.rows.most_cells() <= kMostRows &&
+  return schedule.boxes_per_task * schedule.rows.most_tiles() <= kMostRows &&
          schedule.all_panels_bytes() / kMostGrowth <=
              element_count(filters.shape) * itemsize(filters.dtype);
 }
@@ -35,18 +35,18 @@ class ConvolutionKernel final : public Kernel {
   ConvolutionKernel(const Convolution& convolution, const Operation& operation)
       : convolution_(convolution),
         routines_(kernel_set().find_convolution(operation.outputs[0].dtype)) {
-    const Decomposition decomposition = decompose(operation, routines_.tile);
+    const Decomposition decomposition = decompose(operation, routines_.microtile);
     if (decomposition.leaves_gaps) fill_ = prepare_fill(operation.outputs[0]);
     if (!decomposition.parts.empty() && decomposition.parts[0].is(Technique::stencil)) {
-      scratch_bytes = {stencils_.emplace(decomposition.parts, routines_.tile).scratch_bytes()};
+      scratch_bytes = {stencils_.emplace(decomposition.parts, routines_.microtile).scratch_bytes()};
       return;
     }
     std::size_t bytes = 1;
     for (const Correlation& part : decomposition.parts) {
-      Part& added = parts_.emplace_back(Part{{part, routines_.tile, num_threads()}});
+      Part& added = parts_.emplace_back(Part{{part, routines_.microtile, num_threads()}});
       bytes = std::max(bytes, added.shared.scratch_bytes());
       if (added.shared.threads > 1 && added.shared.grains < kGrainsToWake) {
-        bytes = std::max(bytes, added.lone.emplace(part, routines_.tile, 1).scratch_bytes());
+        bytes = std::max(bytes, added.lone.emplace(part, routines_.microtile, 1).scratch_bytes());
       }
     }
     scratch_bytes = {bytes};

@@ -116,27 +116,29 @@ std::optional<Correlation> interleave_phases(Correlation whole, const Window& wi
   return whole;
 }
 
-bool suits_winograd(const Correlation& part, const TileShape& tile) {
-  if (tile.itemsize != sizeof(float)) return false;
+bool suits_winograd(const Correlation& part, const TileShape& microtile) {
+  if (microtile.itemsize != sizeof(float)) return false;
   for (int i = 0; i < 2; ++i) {
     const Slide& slide = part.slides[i];
-    if (part.taps[i + 1] != kCellTaps || slide.stride != 1 || std::abs(slide.dilation) != 1)
+    if (part.taps[i + 1] != kFilterSide || slide.stride != 1 || std::abs(slide.dilation) != 1)
       return false;
   }
   if (std::min(part.taps[0], part.columns) < kFewestWinogradChannels) return false;
-  // For each channel and vector of columns, in multiply-adds. Spreading the taps, which only many
-  // cells repay, costs as much as kTapCells more of them.
-  constexpr std::int64_t kTapCells = 6;
+  // For each channel and vector of columns, in multiply-adds. Transforming the filter, which only
+  // many tiles repay, costs as much as this many more of them.
+  constexpr std::int64_t kFilterTransformTiles = 6;
   const auto [images, rows, columns] = part.pixels;
-  const std::int64_t cells = images * ceil_div(rows, kCellPixels) * ceil_div(columns, kCellPixels);
-  return 3 * kPlanes * (cells + kTapCells) < 2 * kCellTaps * kCellTaps * images * rows * columns;
+  const std::int64_t tiles =
+      images * ceil_div(rows, kOutputTileSide) * ceil_div(columns, kOutputTileSide);
+  return 3 * kPlanes * (tiles + kFilterTransformTiles) <
+         2 * kFilterSide * kFilterSide * images * rows * columns;
 }
 
-bool suits_stencil(const Correlation& part, const TileShape& tile) {
+bool suits_stencil(const Correlation& part, const TileShape& microtile) {
   // All of a pixel's products are added in a row.
   constexpr std::int64_t kMostTaps = 512;
   return part.columns == 1 && part.taps[0] == 1 && product_of(part.taps) <= kMostTaps &&
-         part.groups >= tile.lanes && part.image.group == 1 && part.at_pixels().group == 1;
+         part.groups >= microtile.lanes && part.image.group == 1 && part.at_pixels().group == 1;
 }
 
 void span_groups(Correlation& part, Technique technique) {
@@ -147,15 +149,15 @@ void span_groups(Correlation& part, Technique technique) {
   }
 }
 
-void choose_technique(Correlation& part, const TileShape& tile) {
-  if (part.columns > 1 && 2 * part.columns >= tile.lanes) {
-    if (suits_winograd(part, tile)) part.technique = Technique::winograd;
+void choose_technique(Correlation& part, const TileShape& microtile) {
+  if (part.columns > 1 && 2 * part.columns >= microtile.lanes) {
+    if (suits_winograd(part, microtile)) part.technique = Technique::winograd;
     return;
   }
   const bool has_groups = part.groups > part.columns;
   const bool groups_adjoin = std::abs(part.image.group) < std::abs(part.slides[1].step);
   // Between planes, vectors that span groups cost two transpositions, which long rows avoid.
-  const bool has_long_rows = part.pixels[2] >= 3 * tile.lanes && part.slides[1].stride == 1 &&
+  const bool has_long_rows = part.pixels[2] >= 3 * microtile.lanes && part.slides[1].stride == 1 &&
                              std::abs(part.output.axes[2]) == 1;
   const bool prefers_rows = !has_groups || (!groups_adjoin && has_long_rows);
   if (!part.sums_over_pixels && part.pixels[2] > part.columns && prefers_rows) {
@@ -166,26 +168,26 @@ void choose_technique(Correlation& part, const TileShape& tile) {
 }
 
 void choose_techniques(std::vector<Correlation>& parts, const Operation& operation,
-                       const TileShape& tile) {
+                       const TileShape& microtile) {
   const bool is_stencil =
-      itemsize(operation.outputs[0].dtype) == tile.itemsize &&
+      itemsize(operation.outputs[0].dtype) == microtile.itemsize &&
       std::get<Convolution>(operation.kind).activation != Activation::sigmoid &&
-      std::ranges::all_of(parts, [&](const auto& part) { return suits_stencil(part, tile); });
+      std::ranges::all_of(parts, [&](const auto& part) { return suits_stencil(part, microtile); });
   for (Correlation& part : parts) {
     if (is_stencil) {
       span_groups(part, Technique::stencil);
     } else {
-      choose_technique(part, tile);
+      choose_technique(part, microtile);
     }
   }
 }
 
-Decomposition decompose_backward_data(const Operation& operation, const TileShape& tile) {
+Decomposition decompose_backward_data(const Operation& operation, const TileShape& microtile) {
   const auto& convolution = std::get<Convolution>(operation.kind);
   const Correlation whole =
       backward_data(convolution, operation.inputs[0], operation.inputs[1], operation.outputs[0]);
   Decomposition result = split_phases(whole, convolution.window);
-  choose_techniques(result.parts, operation, tile);
+  choose_techniques(result.parts, operation, microtile);
   std::optional<Correlation> interleaved = interleave_phases(whole, convolution.window);
   if (!interleaved) return result;
   const auto all_are = [&](Technique technique) {
@@ -197,10 +199,10 @@ Decomposition decompose_backward_data(const Operation& operation, const TileShap
 
 }  // namespace
 
-Decomposition decompose(const Operation& operation, const TileShape& tile) {
+Decomposition decompose(const Operation& operation, const TileShape& microtile) {
   const auto& convolution = std::get<Convolution>(operation.kind);
   if (convolution.pass == Convolution::Pass::backward_data)
-    return decompose_backward_data(operation, tile);
+    return decompose_backward_data(operation, microtile);
   const auto& inputs = operation.inputs;
   const Operand& output = operation.outputs[0];
   Decomposition result;
@@ -215,7 +217,7 @@ Decomposition decompose(const Operation& operation, const TileShape& tile) {
     const std::int64_t step = inputs.size() > 2 ? inputs[2].strides[0] : 0;
     part.bias = {.group = part.columns * step, .column = step};
   }
-  choose_techniques(result.parts, operation, tile);
+  choose_techniques(result.parts, operation, microtile);
   return result;
 }
 

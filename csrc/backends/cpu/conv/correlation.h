@@ -75,8 +75,8 @@ struct Correlation {
   Layout right;
   Layout output;
 
-  // In a strided gradient, pixels form cells of this size. Along each axis, tap t reaches only
-  // pixel (lead + t) % phases of a cell, and the slide moves by cells and by (lead + t) / phases.
+  // In a strided gradient, pixels form tiles of this size. Along each axis, tap t reaches only
+  // pixel (lead + t) % phases of a tile, and the slide moves by tiles and by (lead + t) / phases.
   Pair phases{1, 1};
   Pair lead{};
 };
@@ -90,6 +90,6 @@ struct Decomposition {
   bool leaves_gaps = false;
 };
 
-Decomposition decompose(const Operation& operation, const TileShape& tile);
+Decomposition decompose(const Operation& operation, const TileShape& microtile);
 
 }  // namespace nk::cpu

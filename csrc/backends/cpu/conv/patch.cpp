@@ -31,7 +31,7 @@ struct Run {
 }  // namespace
 
 Patch::Patch(const Correlation& correlation, const Triple& pixels, const Triple& taps,
-             std::int64_t columns, const TileShape& tile) {
+             std::int64_t columns, const TileShape& microtile) {
   for (int i = 0; i < 2; ++i) {
     const Slide& slide = correlation.slides[i];
     const std::int64_t stride = pixels[i + 1] > 1 ? slide.stride : 0;
@@ -53,16 +53,17 @@ Patch::Patch(const Correlation& correlation, const Triple& pixels, const Triple&
       correlation.is(Technique::depthwise) || correlation.is(Technique::winograd) ||
       (correlation.is(Technique::direct) && !correlation.sums_over_pixels &&
        std::abs(correlation.channel_step) < std::abs(correlation.slides[1].step));
-  size = correlation.is(Technique::depthwise) ? round_up(columns, tile.lanes) : 1;
+  size = correlation.is(Technique::depthwise) ? round_up(columns, microtile.lanes) : 1;
   const auto take = [&](std::int64_t count) { return std::exchange(size, size * count); };
   if (channels_last)
-    tap_strides[0] = take(round_up(taps[0], correlation.is(Technique::winograd) ? tile.lanes : 1));
+    tap_strides[0] =
+        take(round_up(taps[0], correlation.is(Technique::winograd) ? microtile.lanes : 1));
   axes_[1].stride = take(axes_[1].places);
   axes_[0].stride = take(axes_[0].places);
   pixel_strides[0] = take(pixels[0]);
   if (!channels_last) {
     // An odd number of lines, so that planes do not compete for the same places in the cache.
-    const std::int64_t line = kCacheLine / tile.itemsize;
+    const std::int64_t line = kCacheLine / microtile.itemsize;
     if (size > line) size = (ceil_div(size, line) | 1) * line;
     tap_strides[0] = take(taps[0]);
   }
@@ -75,7 +76,7 @@ Patch::Patch(const Correlation& correlation, const Triple& pixels, const Triple&
 const std::byte* Patch::fill(const ConvolutionRoutines& routines, const Correlation& correlation,
                              std::byte* patch, std::byte* image, const Box& pixels, const Box& taps,
                              Range columns) const {
-  const std::int64_t itemsize = routines.tile.itemsize;
+  const std::int64_t itemsize = routines.microtile.itemsize;
   const auto runs_along = [&](int i) { return axes_[i].is_shared ? 1 : taps.count[i + 1]; };
   const auto run_at = [&](int i, std::int64_t tap) {
     const Slide& slide = correlation.slides[i];
@@ -91,8 +92,8 @@ const std::byte* Patch::fill(const ConvolutionRoutines& routines, const Correlat
   const std::int64_t lanes = correlation.is(Technique::depthwise) ? columns.count : 1;
   // Idle lanes must not hold subnormals, which are slow.
   bool needs_zeros =
-      (correlation.is(Technique::depthwise) && lanes % routines.tile.lanes != 0) ||
-      (correlation.is(Technique::winograd) && taps.count[0] % routines.tile.lanes != 0);
+      (correlation.is(Technique::depthwise) && lanes % routines.microtile.lanes != 0) ||
+      (correlation.is(Technique::winograd) && taps.count[0] % routines.microtile.lanes != 0);
   std::int64_t origin = 0;
   for (int i = 0; i < 2; ++i) {
     needs_zeros |= !run_at(i, 0).is_whole || !run_at(i, runs_along(i) - 1).is_whole;

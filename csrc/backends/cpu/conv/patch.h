@@ -15,9 +15,9 @@ namespace nk::cpu {
 class Patch {
  public:
   Patch() = default;
-  // For boxes, and blocks of columns, up to these extents.
+  // For boxes, and strips of columns, up to these extents.
   Patch(const Correlation& correlation, const Triple& pixels, const Triple& taps,
-        std::int64_t columns, const TileShape& tile);
+        std::int64_t columns, const TileShape& microtile);
 
   // Returns where the first pixel meets the first tap.
   const std::byte* fill(const ConvolutionRoutines& routines, const Correlation& correlation,
@@ -44,7 +44,7 @@ class Patch {
   std::array<Axis, 2> axes_{};
 };
 
-// Lists the offsets of a box's elements, and repeats the last up to a whole tile of rows.
+// Lists the offsets of a box's elements, and repeats the last up to a whole microtile of rows.
 void list_offsets(std::int32_t* offsets, const Boxes& boxes, const Box& box, const Triple& strides);
 
 }  // namespace nk::cpu

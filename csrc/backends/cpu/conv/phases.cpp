@@ -28,7 +28,7 @@ void list_taps(std::int32_t* offsets, const Correlation& correlation, std::int64
   }
 }
 
-// The runs of depth that reach one pixel of each cell. Returns their end.
+// The runs of depth that reach one pixel of each tile. Returns their end.
 Range* list_runs(Range* runs, const Correlation& correlation, Pair phase, std::int64_t channels) {
   const auto first_tap = [&](int axis) {
     const std::int64_t tap = phase[axis] - correlation.lead[axis];
@@ -46,24 +46,24 @@ Range* list_runs(Range* runs, const Correlation& correlation, Pair phase, std::i
 
 std::pair<Box, Box> seen_by_image(const Correlation& correlation, const Box& pixels,
                                   const Box& taps) {
-  Box cells = pixels;
+  Box tiles = pixels;
   Box places = taps;
   for (int axis = 0; axis < 2; ++axis) {
-    cells.first[axis + 1] /= correlation.phases[axis];
-    cells.count[axis + 1] = ceil_div(cells.count[axis + 1], correlation.phases[axis]);
+    tiles.first[axis + 1] /= correlation.phases[axis];
+    tiles.count[axis + 1] = ceil_div(tiles.count[axis + 1], correlation.phases[axis]);
     places.count[axis + 1] = reach_of(correlation, axis);
   }
-  return {cells, places};
+  return {tiles, places};
 }
 
-void Block::sum_in_phases(Range rows, Range depth, std::byte* sums, bool delivers) const {
+void ColumnStrip::sum_in_phases(Range rows, Range depth, std::byte* sums, bool delivers) const {
   const Correlation& correlation = schedule.correlation;
   const Patch& patch = schedule.patch;
   const auto multiply =
       correlation.is(Technique::depthwise) ? routines.multiply_depthwise : routines.multiply;
   std::int32_t* row_offsets = table(schedule.row_table_offset);
   std::int32_t* depth_offsets = table(schedule.depth_table_offset);
-  std::int32_t* sum_offsets = table(schedule.cell_table_offset);
+  std::int32_t* sum_offsets = table(schedule.tile_table_offset);
   std::array<Range, kMostPhasedTaps> runs;
   for (std::int64_t k = depth.first; k < depth.end(); ++k) {
     const Box deep = schedule.depth[k];
@@ -71,20 +71,20 @@ void Block::sum_in_phases(Range rows, Range depth, std::byte* sums, bool deliver
     list_taps(depth_offsets, correlation, deep.count[0], patch.tap_strides);
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const Box box = schedule.rows[rows.first + i];
-      const auto [cells, places] = seen_by_image(correlation, box, deep);
+      const auto [tiles, places] = seen_by_image(correlation, box, deep);
       std::byte* own = delivers && depth.count == 1 ? sums : sums + i * box_bytes();
       std::byte* output = delivers ? place_in_output(box) : nullptr;
       const Triple strides = output != nullptr
                                  ? correlation.output.axes
                                  : schedule.rows.dense_strides(box, schedule.sums_step);
-      list_offsets(row_offsets, schedule.rows, cells, patch.pixel_strides);
-      list_offsets(sum_offsets, schedule.rows, cells, times(strides, schedule.rows.cell));
+      list_offsets(row_offsets, schedule.rows, tiles, patch.pixel_strides);
+      list_offsets(sum_offsets, schedule.rows, tiles, times(strides, schedule.rows.tile));
       PatchProduct product{
-          .rows = cells.size(),
-          .columns = round_up(columns.count, routines.tile.lanes),
+          .rows = tiles.size(),
+          .columns = round_up(columns.count, routines.microtile.lanes),
           .depth = deep.size(),
           .patch = patch.fill(routines, correlation, scratch + schedule.patch_offset,
-                              operands.image, cells, places, columns),
+                              operands.image, tiles, places, columns),
           .row_offsets = row_offsets,
           .depth_offsets = depth_offsets,
           .panels = scratch,
@@ -95,7 +95,7 @@ void Block::sum_in_phases(Range rows, Range depth, std::byte* sums, bool deliver
           product.runs = {runs.data(),
                           list_runs(runs.data(), correlation, {down, across}, deep.count[0])};
           product.sums.data = (output != nullptr ? output : own) +
-                              dot({0, down, across}, strides) * routines.tile.itemsize;
+                              dot({0, down, across}, strides) * routines.microtile.itemsize;
           multiply(product);
         }
       }

@@ -19,13 +19,13 @@ void sum_stencil(const StencilRun& run);
 namespace {
 
 template <class T>
-Matrix<T> matrix_of(Tile tile) {
-  return {reinterpret_cast<T*>(tile.data), tile.row_stride, tile.column_stride};
+Matrix<T> matrix_of(Tile microtile) {
+  return {reinterpret_cast<T*>(microtile.data), microtile.row_stride, microtile.column_stride};
 }
 
 template <class T>
-Rows<T> rows_of(Tile tile) {
-  return {reinterpret_cast<T*>(tile.data), tile.row_stride};
+Rows<T> rows_of(Tile microtile) {
+  return {reinterpret_cast<T*>(microtile.data), microtile.row_stride};
 }
 
 // `fetching` is the plain form, with an equal share of the next panels fetched by each strip.
@@ -205,7 +205,7 @@ void add_up(std::byte* sums, std::int64_t count, std::int64_t parts, std::int64_
 
 template <class S, class T = SumOf<S>>
 constexpr ConvolutionRoutines kRoutines{
-    .tile = {sizeof(T), kLanes<T>, kTileVectors<T> * kLanes<T>},
+    .microtile = {sizeof(T), kLanes<T>, kTileVectors<T> * kLanes<T>},
     .storage_size = sizeof(S),
     .multiply = multiply<T, Form::plain>,
     .multiply_depthwise = multiply<T, Form::depthwise>,

@@ -17,14 +17,15 @@ namespace nk::cpu {
 // sums[i][j] = the sum over k of patch[row_offsets[i] + depth_offsets[k]] * panels[k][j].
 // The two tables stand in for an im2col matrix.
 struct PatchProduct {
-  // `row_offsets` and `sums` have room for whole tiles of rows, and `columns` is whole vectors.
+  // `row_offsets` and `sums` have room for whole microtiles of rows, and `columns` is whole
+  // vectors.
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t depth;
   const std::byte* patch;
   const std::int32_t* row_offsets;
   const std::int32_t* depth_offsets;
-  // Each is `depth` rows as wide as a tile.
+  // Each is `depth` rows as wide as a microtile.
   const std::byte* panels;
   Tile sums;
   // Whether to add to the sums that are there.
@@ -62,12 +63,13 @@ struct Blending {
 };
 
 struct ConvolutionRoutines {
-  TileShape tile;
+  // The sums that the microkernel holds in registers.
+  TileShape microtile;
   std::int64_t storage_size;
   void (*multiply)(const PatchProduct& product);
   // Column j reads the patch j elements further on.
   void (*multiply_depthwise)(const PatchProduct& product);
-  // Each row is a vector of adjacent pixels, `columns` is at most a tile's, and the sums are
+  // Each row is a vector of adjacent pixels, `columns` is at most a microtile's, and the sums are
   // transposed.
   void (*multiply_narrow)(const PatchProduct& product);
   // Only where the storage dtype is that of the sums.

@@ -8,25 +8,25 @@
 
 namespace nk::cpu {
 
-// How a correlation is cut into tasks, each of which is a run of boxes of rows, by a block of
+// How a correlation is cut into tasks, each of which is a run of boxes of rows, by a strip of
 // columns, over one segment of the boxes of depth. Only the cuts of the depth decide the rounding,
 // and they do not depend on the number of threads.
 struct Schedule {
-  Schedule(const Correlation& correlation, const TileShape& tile, int most_threads);
+  Schedule(const Correlation& correlation, const TileShape& microtile, int most_threads);
 
   // For all threads together.
   std::size_t scratch_bytes() const { return partials_bytes + threads * thread_bytes; }
-  std::int64_t blocks_across() const { return ceil_div(correlation.columns, block_columns); }
-  std::int64_t blocks() const { return correlation.groups * blocks_across(); }
-  // Of one block's panels, for one box of depth.
+  std::int64_t strips_across() const { return ceil_div(correlation.columns, strip_columns); }
+  std::int64_t strips() const { return correlation.groups * strips_across(); }
+  // Of one strip's panels, for one box of depth.
   std::int64_t panels_bytes() const { return static_cast<std::int64_t>(patch_offset); }
-  std::int64_t all_panels_bytes() const { return blocks() * depth.count() * panels_bytes(); }
+  std::int64_t all_panels_bytes() const { return strips() * depth.count() * panels_bytes(); }
 
   Correlation correlation;
   Boxes rows;
   Boxes depth;
   Patch patch;
-  std::int64_t block_columns;
+  std::int64_t strip_columns;
   std::int64_t boxes_per_task;
   // An output that is too small to share out is summed in segments, which are added up last.
   std::int64_t segments;
@@ -37,8 +37,8 @@ struct Schedule {
   // In elements, between the rows of sums and between their boxes.
   std::int64_t sums_step;
   std::int64_t box_step;
-  // For Winograd, in elements: between the image's cells, and between the planes of each operand.
-  std::int64_t cell_step = 0;
+  // For Winograd, in elements: between the image's tiles, and between the planes of each operand.
+  std::int64_t tile_step = 0;
   std::int64_t left_plane_step = 0;
   std::int64_t right_plane_step = 0;
   std::int64_t sums_plane_step = 0;
@@ -52,17 +52,17 @@ struct Schedule {
   std::size_t spare_offset;
   std::size_t sums_offset;
   std::size_t totals_offset;
-  std::size_t cell_table_offset;
+  std::size_t tile_table_offset;
   std::size_t left_planes_offset;
   std::size_t sums_planes_offset;
   std::size_t thread_bytes;
   std::size_t partials_bytes;
 
  private:
-  Patch patch_for(const Triple& row_box, std::int64_t columns, const TileShape& tile) const;
-  void cut_depth(const TileShape& tile);
-  void cut_output(const TileShape& tile);
-  void lay_out_scratch(const TileShape& tile);
+  Patch patch_for(const Triple& row_box, std::int64_t columns, const TileShape& microtile) const;
+  void cut_depth(const TileShape& microtile);
+  void cut_output(const TileShape& microtile);
+  void lay_out_scratch(const TileShape& microtile);
 };
 
 }  // namespace nk::cpu

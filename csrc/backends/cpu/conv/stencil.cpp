@@ -37,8 +37,8 @@ std::int64_t offset_along(const Slide& slide, std::int64_t pixel, Range taps) {
 
 }  // namespace
 
-Stencils::Stencils(const std::vector<Correlation>& parts, const TileShape& tile)
-    : width_(round_up(parts[0].columns, tile.lanes)) {
+Stencils::Stencils(const std::vector<Correlation>& parts, const TileShape& microtile)
+    : width_(round_up(parts[0].columns, microtile.lanes)) {
   for (const Correlation& correlation : parts) {
     std::vector<Stretch> stretches;
     for (std::int64_t pixel = 0; pixel < correlation.pixels[2]; ++pixel) {
@@ -55,17 +55,18 @@ Stencils::Stencils(const std::vector<Correlation>& parts, const TileShape& tile)
   }
   pieces_in_row_ = ceil_div(pixels_[2], kMostPiecePixels);
   piece_pixels_ = ceil_div(pixels_[2], pieces_in_row_);
-  const std::int64_t task_pixels = ceil_div(kVectorProductsPerTask * tile.lanes, weight_count_);
+  const std::int64_t task_pixels =
+      ceil_div(kVectorProductsPerTask * microtile.lanes, weight_count_);
   tasks_ = std::min(ceil_div(product_of(pixels_), task_pixels),
                     pixels_[0] * pixels_[1] * pieces_in_row_);
   grains_ = 2 * static_cast<double>(product_of(pixels_)) / static_cast<double>(task_pixels);
-  scratch_bytes_ = (weight_count_ + width_) * tile.itemsize;
+  scratch_bytes_ = (weight_count_ + width_) * microtile.itemsize;
   if (!parts[0].sums_over_pixels) return;
   const std::int64_t useful = ceil_div(product_of(pixels_), kFewestSegmentPixels);
   // A power of two, which the usual thread counts divide.
   tasks_ = static_cast<std::int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::min({tasks_, useful, kMostSegments}))));
-  scratch_bytes_ = tasks_ * weight_count_ * (sizeof(double) + tile.itemsize);
+  scratch_bytes_ = tasks_ * weight_count_ * (sizeof(double) + microtile.itemsize);
 }
 
 template <class Body>
@@ -85,7 +86,7 @@ Range Stencils::pieces_of(std::int64_t task) const {
 void Stencils::run(const ConvolutionRoutines& routines, const Operands& operands,
                    std::byte* scratch) const {
   if (!parts_[0].correlation.sums_over_pixels) return apply(routines, operands, scratch);
-  if (routines.tile.itemsize == sizeof(float))
+  if (routines.microtile.itemsize == sizeof(float))
     return sum_over_pixels<float>(routines, operands, scratch);
   sum_over_pixels<double>(routines, operands, scratch);
 }
@@ -93,7 +94,7 @@ void Stencils::run(const ConvolutionRoutines& routines, const Operands& operands
 void Stencils::apply(const ConvolutionRoutines& routines, const Operands& operands,
                      std::byte* scratch) const {
   const std::int64_t channels = parts_[0].correlation.columns;
-  const std::int64_t itemsize = routines.tile.itemsize;
+  const std::int64_t itemsize = routines.microtile.itemsize;
   std::byte* bias = scratch + weight_count_ * itemsize;
   if (operands.bias == nullptr) {
     std::memset(bias, 0, channels * itemsize);
@@ -138,7 +139,7 @@ void Stencils::sum_over_pixels(const ConvolutionRoutines& routines, const Operan
   }
 
   const Correlation& correlation = parts_[0].correlation;
-  const std::int64_t lanes = routines.tile.lanes;
+  const std::int64_t lanes = routines.microtile.lanes;
   for (std::int64_t first = 0; first < count; first += width_) {
     std::copy_n(totals[0] + first, width_, sums[0] + first);
     std::copy_n(totals[0] + first + width_ - lanes, lanes,
@@ -162,7 +163,7 @@ void Stencils::run_piece(const Part& part, const ConvolutionRoutines& routines,
   const std::int64_t row = piece / pieces_in_row_ % pixels_[1];
   const std::int64_t image = piece / pieces_in_row_ / pixels_[1];
   if (row >= correlation.pixels[1]) return;
-  const std::int64_t itemsize = routines.tile.itemsize;
+  const std::int64_t itemsize = routines.microtile.itemsize;
   const auto& [down, across] = correlation.slides;
   const Layout& layout = correlation.at_pixels();
   std::byte* output = correlation.sums_over_pixels ? operands.right : operands.output;

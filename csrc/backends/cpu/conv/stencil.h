@@ -12,7 +12,7 @@ namespace nk::cpu {
 // the phases of a strided gradient pass over memory once.
 class Stencils {
  public:
-  Stencils(const std::vector<Correlation>& parts, const TileShape& tile);
+  Stencils(const std::vector<Correlation>& parts, const TileShape& microtile);
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
   void run(const ConvolutionRoutines& routines, const Operands& operands, std::byte* scratch) const;

@@ -82,11 +82,11 @@ void gather_block(const ConvolutionRoutines& routines, std::byte* to, std::byte*
   // The source's innermost axis makes a transposition, unless it is too short to be worth a call.
   CopyAxis* chosen = axes.data();
   for (CopyAxis& axis : axes) {
-    if (chosen->count < routines.tile.lanes && axis.count > chosen->count) chosen = &axis;
+    if (chosen->count < routines.microtile.lanes && axis.count > chosen->count) chosen = &axis;
   }
   const CopyAxis rows = std::exchange(*chosen, {});
   for_each_place(axes, [&](std::int64_t there, std::int64_t here) {
-    routines.widen({to + there * routines.tile.itemsize, rows.to},
+    routines.widen({to + there * routines.microtile.itemsize, rows.to},
                    {from + here * routines.storage_size, rows.from, columns.from}, rows.count,
                    columns.count);
   });
@@ -106,7 +106,7 @@ Operands operands_of_group(Operands operands, const Correlation& correlation, st
 
 void pack_right(const ConvolutionRoutines& routines, std::byte* panels, std::byte* right,
                 const Layout& layout, const Boxes& depth, const Box& box, Range columns) {
-  const std::int64_t width = routines.tile.columns;
+  const std::int64_t width = routines.microtile.columns;
   const std::int64_t panel_size = width * depth.padded(box).size();
   const Triple strides = depth.dense_strides(box, width);
   right += (dot(box.first, layout.axes) + columns.first * layout.column) * routines.storage_size;
@@ -115,19 +115,19 @@ void pack_right(const ConvolutionRoutines& routines, std::byte* panels, std::byt
   const auto pack = [&](std::int64_t first, std::int64_t count, std::int64_t each) {
     axes[3] = {count, panel_size, width * layout.column};
     axes[4] = {each, 1, layout.column};
-    gather_block(routines, panels + first * panel_size * routines.tile.itemsize,
+    gather_block(routines, panels + first * panel_size * routines.microtile.itemsize,
                  right + first * width * layout.column * routines.storage_size, axes);
   };
   const std::int64_t whole = columns.count / width;
   if (panel_size > width * box.size())
-    std::memset(panels, 0, whole * panel_size * routines.tile.itemsize);
+    std::memset(panels, 0, whole * panel_size * routines.microtile.itemsize);
   if (whole > 0 && layout.column == 1) {
     CopyAxes others = axes;
     simplify(others);
     const CopyAxis rows =
         std::exchange(*std::ranges::max_element(others, {}, &CopyAxis::count), {});
     for_each_place(others, [&](std::int64_t there, std::int64_t here) {
-      routines.deal({panels + there * routines.tile.itemsize, rows.to}, panel_size,
+      routines.deal({panels + there * routines.microtile.itemsize, rows.to}, panel_size,
                     {right + here * routines.storage_size, rows.from}, rows.count, whole * width);
     });
   } else if (whole > 0) {
@@ -135,7 +135,7 @@ void pack_right(const ConvolutionRoutines& routines, std::byte* panels, std::byt
   }
   if (const std::int64_t rest = columns.count % width; rest > 0) {
     // Idle lanes must not hold subnormals, which are slow.
-    const std::int64_t bytes = panel_size * routines.tile.itemsize;
+    const std::int64_t bytes = panel_size * routines.microtile.itemsize;
     std::memset(panels + whole * bytes, 0, bytes);
     pack(whole, 1, rest);
   }
@@ -145,7 +145,7 @@ void deliver_sums(const ConvolutionRoutines& routines, const Operands& operands,
                   const Correlation& correlation, const Boxes& rows, const Box& box, Range columns,
                   Tile sums, std::byte* spare) {
   const std::int64_t size = routines.storage_size;
-  const std::int64_t itemsize = routines.tile.itemsize;
+  const std::int64_t itemsize = routines.microtile.itemsize;
   const Layout& layout = correlation.output;
   const Triple numbers = rows.dense_strides(box, 1);
   CopyAxes axes;
@@ -183,7 +183,7 @@ void deliver_sums(const ConvolutionRoutines& routines, const Operands& operands,
     });
   }
 
-  if (operands.is_plain && (run.to != 1 || run.count < routines.tile.lanes)) {
+  if (operands.is_plain && (run.to != 1 || run.count < routines.microtile.lanes)) {
     const auto store = itemsize == sizeof(float) ? scatter<float> : scatter<double>;
     return store(output, layout.column, columns.count, run, axes, sums, spare);
   }

@@ -4,9 +4,9 @@
 
 #include "backends/cpu/gemm/registers.h"
 
-// Spreading pixels or taps evaluates them, as a polynomial, at 0, a, -a, b, -b and infinity, and
-// collecting is its transpose. Spreading the image is the transpose of interpolation, whose
-// divisors go with the taps.
+// The transform of pixels or taps evaluates them, as a polynomial, at 0, a, -a, b, -b and infinity.
+// The inverse transform, which takes products back from the planes, is its transpose. The image's
+// transform is the transpose of interpolation, whose divisors go with the taps.
 namespace nk::cpu::NK_ISA {
 namespace {
 
@@ -40,7 +40,7 @@ constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
           plus(plus(d[5], -kB2, d[3]), -kA2, odd_a)};
 }
 
-[[gnu::always_inline]] inline Line<6> spread_pixels(const Line<4>& p) {
+[[gnu::always_inline]] inline Line<6> transform_pixels(const Line<4>& p) {
   const V even_a = plus(p[0], kA2, p[2]);
   const V odd_a = plus(p[1], kA2, p[3]);
   const V even_b = plus(p[0], kB2, p[2]);
@@ -53,7 +53,7 @@ constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
           p[3]};
 }
 
-[[gnu::always_inline]] inline Line<6> spread_taps(const Line<3>& t) {
+[[gnu::always_inline]] inline Line<6> transform_taps(const Line<3>& t) {
   const V even_a = plus(t[0], kA2, t[2]) * kScaleA;
   const V even_b = plus(t[0], kB2, t[2]) * kScaleB;
   return {t[0] * kScale0,
@@ -64,7 +64,7 @@ constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
           t[2]};
 }
 
-[[gnu::always_inline]] inline Line<4> collect_pixels(const Line<6>& m) {
+[[gnu::always_inline]] inline Line<4> inverse_transform_pixels(const Line<6>& m) {
   const V even_a = m[1] + m[2];
   const V odd_a = (m[1] - m[2]) * kA;
   const V even_b = m[3] + m[4];
@@ -73,7 +73,7 @@ constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
           plus(plus(m[5], kA2, odd_a), kB * kB2, odd_b)};
 }
 
-[[gnu::always_inline]] inline Line<3> collect_taps(const Line<6>& m) {
+[[gnu::always_inline]] inline Line<3> inverse_transform_taps(const Line<6>& m) {
   const V even_a = (m[1] + m[2]) * kScaleA;
   const V even_b = (m[3] + m[4]) * kScaleB;
   return {plus(even_a + even_b, kScale0, m[0]),
@@ -81,30 +81,30 @@ constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
           plus(plus(m[5], kA2, even_a), kB2, even_b)};
 }
 
-// Applies `kLine` down the columns of each cell, and then along its rows.
+// Applies `kLine` down the columns of each tile, and then along its rows.
 template <std::size_t kFrom, std::size_t kTo, Line<kTo> (*kLine)(const Line<kFrom>&)>
-void transform(const Cells& given) {
-  constexpr bool kSpreads = kTo == 6;
+void transform(const WinogradTiles& given) {
+  constexpr bool kToPlanes = kTo == 6;
   constexpr std::int64_t kAhead = 2 * kCacheLine / sizeof(float);
   // A copy, which the stores cannot alias.
-  const Cells cells = given;
-  const std::int64_t from_down = kSpreads ? cells.down : 6 * cells.plane_step;
-  const std::int64_t from_across = kSpreads ? cells.across : cells.plane_step;
-  const std::int64_t to_down = kSpreads ? 6 * cells.plane_step : cells.down;
-  const std::int64_t to_across = kSpreads ? cells.plane_step : cells.across;
-  for (std::int64_t cell = 0; cell < cells.count; ++cell) {
-    float* square = reinterpret_cast<float*>(cells.squares) + cells.offsets[cell];
-    float* planes = reinterpret_cast<float*>(cells.planes) + cell * cells.cell_step;
-    for (std::int64_t lane = 0; lane < cells.width; lane += kLanes<float>) {
-      const float* from = (kSpreads ? square : planes) + lane;
-      float* to = (kSpreads ? planes : square) + lane;
+  const WinogradTiles tiles = given;
+  const std::int64_t from_down = kToPlanes ? tiles.down : 6 * tiles.plane_step;
+  const std::int64_t from_across = kToPlanes ? tiles.across : tiles.plane_step;
+  const std::int64_t to_down = kToPlanes ? 6 * tiles.plane_step : tiles.down;
+  const std::int64_t to_across = kToPlanes ? tiles.plane_step : tiles.across;
+  for (std::int64_t tile = 0; tile < tiles.count; ++tile) {
+    float* square = reinterpret_cast<float*>(tiles.squares) + tiles.offsets[tile];
+    float* planes = reinterpret_cast<float*>(tiles.planes) + tile * tiles.tile_step;
+    for (std::int64_t lane = 0; lane < tiles.width; lane += kLanes<float>) {
+      const float* from = (kToPlanes ? square : planes) + lane;
+      float* to = (kToPlanes ? planes : square) + lane;
       // The planes are more streams than a processor follows by itself.
       Line<kTo> halfway[kFrom];
       NK_NO_UNROLL for (std::size_t j = 0; j < kFrom; ++j, from += from_across) {
         Line<kFrom> line;
         NK_UNROLL for (std::int64_t i = 0; i < std::int64_t{kFrom}; ++i) {
           line[i] = V::load_unaligned(from + i * from_down);
-          if (!kSpreads) prefetch(from + i * from_down, kAhead);
+          if (!kToPlanes) prefetch(from + i * from_down, kAhead);
         }
         const Line<kTo> result = kLine(line);
         NK_UNROLL for (std::size_t i = 0; i < kTo; ++i) halfway[j][i] = result[i];
@@ -115,7 +115,7 @@ void transform(const Cells& given) {
         const Line<kTo> result = kLine(line);
         NK_UNROLL for (std::int64_t j = 0; j < std::int64_t{kTo}; ++j) {
           result[j].store_unaligned(to + j * to_across);
-          if (kSpreads) prefetch(to + j * to_across, kAhead);
+          if (kToPlanes) prefetch(to + j * to_across, kAhead);
         }
       }
     }
@@ -126,10 +126,10 @@ void transform(const Cells& given) {
 
 extern constinit const WinogradRoutines kWinograd{
     .transform_image = transform<6, 6, transform_image>,
-    .spread_pixels = transform<4, 6, spread_pixels>,
-    .spread_taps = transform<3, 6, spread_taps>,
-    .collect_pixels = transform<6, 4, collect_pixels>,
-    .collect_taps = transform<6, 3, collect_taps>,
+    .transform_pixels = transform<4, 6, transform_pixels>,
+    .transform_taps = transform<3, 6, transform_taps>,
+    .inverse_transform_pixels = transform<6, 4, inverse_transform_pixels>,
+    .inverse_transform_taps = transform<6, 3, inverse_transform_taps>,
 };
 
 }  // namespace nk::cpu::NK_ISA

@@ -35,9 +35,9 @@ std::int64_t take_digit(std::int64_t& index, std::int64_t count) {
   return digit;
 }
 
-// One task.
+// One block of the output, on one thread.
 template <class T>
-struct Block {
+struct ProductTask {
   const Product<T>& product;
   const Plan& plan;
   const Microkernels<T>& kernels;
@@ -182,8 +182,8 @@ void multiply(const Product<T>& product, const Plan& plan, const Microkernels<T>
                              : partials.from(task * shape.m + rows.first, columns.first);
     const std::int64_t segment = take_digit(task, plan.segments);
     const std::int64_t first = segment * plan.segment_depth;
-    const Block<T> block{product, plan, kernels, own, task, rows, columns, sums};
-    block.sum_over({first, segment + 1 == plan.segments ? shape.k - first : plan.segment_depth});
+    const ProductTask<T> work{product, plan, kernels, own, task, rows, columns, sums};
+    work.sum_over({first, segment + 1 == plan.segments ? shape.k - first : plan.segment_depth});
   };
   share_out(batches * plan.segments * down * across, plan.tasks_per_job, plan.threads, run_task);
   if (plan.segments == 1) return;

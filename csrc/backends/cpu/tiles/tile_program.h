@@ -144,7 +144,8 @@ class TileRunner {
            std::int64_t position = 0);
 
  private:
-  struct Block {
+  // Where a block lies in its tile.
+  struct Subtile {
     std::int64_t row;
     std::int64_t column;
     std::int64_t rows;
@@ -161,9 +162,9 @@ class TileRunner {
   }
   void run_whole(std::byte* const* addresses, std::int64_t rows, std::int64_t columns);
   std::byte* load(const TileProgram::Step& step, Tile input, std::byte* result,
-                  const Block& block) const;
-  void run_block(std::byte* const* addresses, const Block& block);
-  void store(const TileProgram::Access& output, Tile to, Tile from, const Block& block) const;
+                  const Subtile& part) const;
+  void run_block(std::byte* const* addresses, const Subtile& part);
+  void store(const TileProgram::Access& output, Tile to, Tile from, const Subtile& part) const;
 
   const TileProgram& program_;
   const bool streaming_;

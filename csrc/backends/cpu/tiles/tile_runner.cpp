@@ -68,33 +68,33 @@ void TileRunner::run_whole(std::byte* const* addresses, std::int64_t rows, std::
 
 // Returns where the value is, which is `result` if it had to be copied.
 inline std::byte* TileRunner::load(const TileProgram::Step& step, Tile input, std::byte* result,
-                                   const Block& block) const {
+                                   const Subtile& part) const {
   const TileProgram::Access& access = program_.operands_[step.operand];
   if (step.is_read_in_place) return input.data;
   if (step.is_uniform) {
     access.copy({result, 0}, input, 1, kUniformCopies);
-  } else if (block.is_dense(input)) {
+  } else if (part.is_dense(input)) {
     return input.data;
   } else if (step.is_kept) {
     TileProgram::Kept& kept = reinterpret_cast<TileProgram::Kept*>(result)[-1];
-    if (kept.source == input.data && kept.columns == block.columns) return result;
-    kept = {input.data, block.columns};
-    access.copy({result, block.columns}, input, program_.block_rows_, block.columns);
+    if (kept.source == input.data && kept.columns == part.columns) return result;
+    kept = {input.data, part.columns};
+    access.copy({result, part.columns}, input, program_.block_rows_, part.columns);
   } else {
-    access.copy({result, block.columns}, input, block.rows, block.columns);
+    access.copy({result, part.columns}, input, part.rows, part.columns);
   }
   return result;
 }
 
-inline void TileRunner::run_block(std::byte* const* addresses, const Block& block) {
+inline void TileRunner::run_block(std::byte* const* addresses, const Subtile& part) {
   const TileProgram::Access* operands = program_.operands_.data();
   const auto tile_of = [&](int operand) {
     const TileLayout& layout = operands[operand].layout;
-    const std::int64_t offset = block.row * layout.row_stride + block.column * layout.column_stride;
+    const std::int64_t offset = part.row * layout.row_stride + part.column * layout.column_stride;
     return Tile{addresses[operand] + offset * operands[operand].itemsize, layout.row_stride,
                 layout.column_stride};
   };
-  const std::int64_t count = block.rows * block.columns;
+  const std::int64_t count = part.rows * part.columns;
 
   // A pass streams its outputs itself, if they are on whole lines.
   bool passes_stream = streaming_;
@@ -105,13 +105,13 @@ inline void TileRunner::run_block(std::byte* const* addresses, const Block& bloc
     if (step.output != TileProgram::kNone && (!streaming_ || is_fused)) {
       const Tile output = tile_of(step.output);
       const bool is_aligned = reinterpret_cast<std::uintptr_t>(output.data) % kCacheLine == 0;
-      if (block.is_dense(output) && (!streaming_ || is_aligned)) {
+      if (part.is_dense(output) && (!streaming_ || is_aligned)) {
         result = output.data;
       } else {
         passes_stream = false;
       }
     }
-    if (step.function == nullptr) result = load(step, tile_of(step.operand), result, block);
+    if (step.function == nullptr) result = load(step, tile_of(step.operand), result, part);
     values_[program_.first_step_ + index] = result;
     if (step.pass != nullptr) {
       step.pass(&program_.code_[step.code], values_, 1, count, passes_stream);
@@ -125,23 +125,23 @@ inline void TileRunner::run_block(std::byte* const* addresses, const Block& bloc
     const Tile to = tile_of(output);
     const int step = stored - program_.first_step_;
     if (step < 0 || program_.steps_[step].is_uniform) {
-      operands[output].copy(to, {values_[stored], 0, 0}, block.rows, block.columns);
+      operands[output].copy(to, {values_[stored], 0, 0}, part.rows, part.columns);
     } else if (values_[stored] != to.data) {
-      store(operands[output], to, {values_[stored], block.columns}, block);
+      store(operands[output], to, {values_[stored], part.columns}, part);
     }
   }
 }
 
 void TileRunner::store(const TileProgram::Access& output, Tile to, Tile from,
-                       const Block& block) const {
-  const std::int64_t row_bytes = block.columns * output.itemsize;
-  const bool is_dense = to.row_stride == block.columns;
+                       const Subtile& part) const {
+  const std::int64_t row_bytes = part.columns * output.itemsize;
+  const bool is_dense = to.row_stride == part.columns;
   if (!streaming_ || to.column_stride != 1 || (!is_dense && row_bytes < 2 * kWidestVectorBytes)) {
-    return output.copy(to, from, block.rows, block.columns);
+    return output.copy(to, from, part.rows, part.columns);
   }
   const auto stream = kernel_set().stream;
-  if (is_dense) return stream(to.data, from.data, block.rows * row_bytes);
-  for (std::int64_t row = 0; row < block.rows; ++row) {
+  if (is_dense) return stream(to.data, from.data, part.rows * row_bytes);
+  for (std::int64_t row = 0; row < part.rows; ++row) {
     stream(to.data + row * to.row_stride * output.itemsize, from.data + row * row_bytes, row_bytes);
   }
 }
