@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,6 +11,7 @@ import numkern as nk
 
 DEVICES = ("cpu", "cuda", "wgpu")
 ADAPTERS_WITH_64_BIT_TYPES = ("llvmpipe", "nvidia")
+LACKS_64_BIT_TYPES = re.compile("this wgpu adapter (has no|cannot compute in) (float|int)64")
 
 pytest.register_assert_rewrite("support")
 settings.register_profile(
@@ -87,14 +89,14 @@ def wgpu(request):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem):
-    """Accepts a refusal of 64-bit types from a wgpu adapter that is not known to have them."""
+    """Skips a test that needs 64-bit types on a wgpu adapter that is not known to have them."""
     try:
         return (yield)
     except nk.UnsupportedError as error:
         on_wgpu = "wgpu" in map(pyfuncitem.funcargs.get, ("device", "gpu", "wgpu"))
-        if not on_wgpu or not any(name in str(error) for name in ("int64", "float64")):
+        if not on_wgpu or not LACKS_64_BIT_TYPES.search(str(error)):
             raise
         adapter = nk.zeros(1, device="wgpu").device.name.lower()
         if any(name in adapter for name in ADAPTERS_WITH_64_BIT_TYPES):
             raise
-        return True
+        pytest.skip("the wgpu adapter lacks 64-bit arithmetic")

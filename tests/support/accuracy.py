@@ -13,8 +13,6 @@ NORM_TOLERANCE = {"float16": 1e-3, "float32": 1e-5, "float64": 1e-13}
 
 
 class Accuracy:
-    # Whether wgpu may refuse the operation in float64.
-    transcendental = False
     signed_zeros = False
     by_norm = False
 
@@ -40,7 +38,6 @@ class Ulps(Accuracy):
     wgpu: int
     absolute: float = 0
     relative_on_wgpu: float = 0
-    transcendental: bool = True
     signed_zeros: bool = False
 
     def is_exact(self, device):
@@ -58,7 +55,6 @@ class Summed(Accuracy):
     """A last rounding, and some in the accumulator at the size that `scale` gives."""
 
     scale: Callable
-    transcendental: bool = False
 
     def allowed(self, got, expected, device, operands, options):
         accumulator = np.finfo(np.promote_types(got.dtype, np.float32))
@@ -80,7 +76,7 @@ class ByNorm(Accuracy):
 EXACT = Exact()
 # NumPy's own choice between 0.0 and -0.0 in maximum and its kin varies with the processor.
 EQUAL = Exact(signed_zeros=False)
-DIVISION = Ulps(0, 3, transcendental=False, signed_zeros=True)
+DIVISION = Ulps(0, 3, signed_zeros=True)
 FUNCTION = Ulps(4, 16)
 # The one ULP is the last rounding, which exceeds 1e-5 in float16 and among subnormals.
 POWER = Ulps(4, 1, relative_on_wgpu=1e-5)

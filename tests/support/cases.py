@@ -120,8 +120,8 @@ RELATIVE = Summed(lambda result, *_, **__: np.abs(result))
 EACH_FACTOR = Summed(
     lambda result, x, **_: np.abs(result) * (1 + x.size / max(result.size, 1) / 32)
 )
-LOGARITHM = Summed(lambda result, *_, **__: np.abs(result) + 1, transcendental=True)
-SOFTMAX = Summed(softmax_scale, transcendental=True)
+LOGARITHM = Summed(lambda result, *_, **__: np.abs(result) + 1)
+SOFTMAX = Summed(softmax_scale)
 
 NUMBERS = SOME_DTYPES[1:]
 FEW = ("bool", "int8", "uint64", *FLOATS)

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 
 import numpy as np
 
@@ -10,6 +11,9 @@ import numkern as nk
 from .cases import CASES
 from .compare import assert_form, mismatches, report, ulp, wider
 from .layouts import Placed, fetch
+
+# A mistake in the test, which both sides would refuse alike.
+MALFORMED_CALL = re.compile("keyword argument|positional argument|multiple values")
 
 
 def check(
@@ -49,19 +53,15 @@ def run(case, device, home, placed, values, options, output, what):
     try:
         plain = reference_result(case, values, options)
     except (TypeError, OverflowError) as refusal:
+        if MALFORMED_CALL.search(str(refusal)):
+            raise
         kind = TypeError if isinstance(refusal, TypeError) else OverflowError
         with contextlib.suppress(kind):
             case.function(*arrays, **keywords)
             raise AssertionError(f"{what}: gave a result where NumPy raises {refusal!r}") from None
         return
 
-    try:
-        result = case.function(*arrays, **keywords)
-    except nk.UnsupportedError:
-        if device == "wgpu" and case.accuracy.transcendental and plain.dtype == np.float64:
-            return
-        raise
-
+    result = case.function(*arrays, **keywords)
     if output:
         assert result is output.array, f"{what}: did not return out"
         output.assert_guard_intact(what)
