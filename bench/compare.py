@@ -113,7 +113,8 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
         show(f"The fastest copy moves {copy_rate / 1e9:.0f} GB/s, counting reads and writes.")
     if peers and any(case.only_reads for case in checkable):
         reader = fastest_reader(peers).name
-        show(f"A read is {reader}'s sum of the whole input, timed in turn with the row.")
+        loop = " or a plain loop, if faster" if on_cpu else ""
+        show(f"A read is {reader}'s sum of the whole input{loop}, timed in turn with the row.")
     show("\n" + report.header(names))
     outcomes = []
     for case in checkable:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from comparison.case import Case, Input
 from comparison.libraries import Library, compiler
+from comparison.reading import read_loop
 from comparison.timing import time_in_turn
 
 # A result is compared at about this many places, spread evenly over it.
@@ -147,7 +148,11 @@ def run_case(case: Case, libraries: list[Library], oracles: list[Library], turns
         reader = fastest_reader(peers)
         plain_sum = Case("read", case.inputs, lambda module, x: module.sum(x))
         functions[replace(reader, name="read")] = _bind(plain_sum, reader)
+    if case.only_reads and ours.gpu is None:
+        array = _on_host(replace(case.inputs[0], view=None))
+        functions[replace(ours, name="read loop")] = read_loop(array, ours.module.get_num_threads())
     outcome.seconds = time_in_turn(functions, turns)
-    if "read" in outcome.seconds:
-        outcome.read_rate = case.bytes_moved / outcome.seconds.pop("read")
+    reads = [outcome.seconds.pop(name) for name in ("read", "read loop") if name in outcome.seconds]
+    if reads:
+        outcome.read_rate = case.bytes_moved / min(reads)
     return outcome

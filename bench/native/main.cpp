@@ -13,8 +13,8 @@ namespace {
 constexpr const char* kUsage =
     R"(usage: numkern-bench [--device NAME] [--filter TEXT] [--check] [--json]
 
-Measures the device's ceilings (copy bandwidth and multiply-add rate), then each
-kernel's time, its rate, and its share of the ceiling that limits it.
+Measures the device's ceilings (copy rate, multiply-add rate, and a CPU's read rate),
+then each kernel's time, its rate, and its share of the ceiling that limits it.
 
   --device NAME  cpu (the default), cuda, cuda:1, wgpu, wgpu:1 or gpu
   --filter TEXT  only the cases whose name contains TEXT

@@ -10,6 +10,7 @@
 #include "ops/arrays/devices.h"
 #include "ops/arrays/views.h"
 #include "ops/lowering/context.h"
+#include "read_rate.h"
 
 namespace nk::bench {
 namespace {
@@ -18,6 +19,8 @@ namespace {
 constexpr double kSampleSeconds = 0.005;
 constexpr double kCaseSeconds = 0.1;
 constexpr std::size_t kFewestSamples = 3;
+// A case whose result is less than this share of its bytes is held to the read rate.
+constexpr double kNegligibleWrites = 0.01;
 
 // The median, after a first call that may compile kernels and fill the pool.
 double seconds_per_call(Device device, const std::function<void()>& call) {
@@ -87,21 +90,27 @@ Ceilings measure_ceilings(Device device, const Sizes& sizes) {
   double flops = 0;
   const double arithmetic_seconds =
       seconds_per_call(device, [&] { flops = backend.run_multiply_adds(); });
-  return {2 * static_cast<double>(bytes) / copy_seconds, flops / arithmetic_seconds};
+  Ceilings ceilings{2 * static_cast<double>(bytes) / copy_seconds, flops / arithmetic_seconds};
+  if (device.is_cpu()) ceilings.read_bytes_per_second = measure_read_rate(bytes, num_threads());
+  return ceilings;
 }
 
 Timing time_case(const Case& subject, Device device, const Ceilings& ceilings) {
   const std::vector<Array> inputs = inputs_on(device, subject);
-  auto bytes = static_cast<double>(subject.run(inputs).nbytes());
+  const auto written = static_cast<double>(subject.run(inputs).nbytes());
+  double bytes = written;
   for (const Array& input : inputs) bytes += static_cast<double>(input.nbytes());
   const double seconds = seconds_per_call(device, [&] { subject.run(inputs); });
 
+  const bool only_reads = written < kNegligibleWrites * bytes;
+  const double bandwidth = only_reads
+                               ? ceilings.read_bytes_per_second.value_or(ceilings.bytes_per_second)
+                               : ceilings.bytes_per_second;
   // The ceiling that binds is the one under which the work would take longer.
-  const bool is_arithmetic =
-      subject.flops / ceilings.flops_per_second > bytes / ceilings.bytes_per_second;
+  const bool is_arithmetic = subject.flops / ceilings.flops_per_second > bytes / bandwidth;
   const double rate = (is_arithmetic ? subject.flops : bytes) / seconds;
   return {seconds, is_arithmetic, rate,
-          rate / (is_arithmetic ? ceilings.flops_per_second : ceilings.bytes_per_second)};
+          rate / (is_arithmetic ? ceilings.flops_per_second : bandwidth)};
 }
 
 Check check_case(const Case& subject, Device device) {

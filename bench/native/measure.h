@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "case.h"
 
 namespace nk::bench {
@@ -8,6 +10,8 @@ namespace nk::bench {
 struct Ceilings {
   double bytes_per_second;
   double flops_per_second;
+  // Of a loop that only reads, on the CPU alone.
+  std::optional<double> read_bytes_per_second;
 };
 
 struct Timing {

@@ -48,9 +48,12 @@ Report::Report(Device device, bool as_json) : as_json_(as_json) {
 void Report::add(const Ceilings& ceilings) {
   fields_ += field("copy_bytes_per_second", ceilings.bytes_per_second) +
              field("flops_per_second", ceilings.flops_per_second);
+  const std::optional<double> read = ceilings.read_bytes_per_second;
+  if (read) fields_ += field("read_bytes_per_second", *read);
   if (as_json_) return;
-  std::printf("Ceilings: copy %.1f GB/s (reads and writes), float32 multiply-adds %.1f GFLOP/s\n\n",
-              ceilings.bytes_per_second / 1e9, ceilings.flops_per_second / 1e9);
+  std::printf("Ceilings: copy %.1f GB/s (reads and writes), ", ceilings.bytes_per_second / 1e9);
+  if (read) std::printf("read %.1f GB/s, ", *read / 1e9);
+  std::printf("float32 multiply-adds %.1f GFLOP/s\n\n", ceilings.flops_per_second / 1e9);
 }
 
 void Report::add(const std::string& name, const Timing& timing) {
