@@ -13,7 +13,11 @@ void apply_fast_path(ScalarOp op, DType dtype, void* result, FastOperand x1, Fas
   if (uniform != 0) {
     FastOperand& scalar = uniform == 1 ? x1 : x2;
     const std::uint64_t bits = scalar.value.bits;
-    copies.fill(itemsize(dtype) == sizeof bits ? bits : bits << 32 | bits);
+    switch (itemsize(dtype)) {
+      case 4: copies.fill(bits << 32 | bits); break;
+      case 8: copies.fill(bits); break;
+      default: unhandled_dtype("a scalar on the cpu", dtype);
+    }
     scalar.data = copies.data();
   }
   kernel_set().find_apply(op, dtype)(result, x1.data, x2.data, nullptr, count, uniform);

@@ -3,6 +3,7 @@
 #include "backends/cpu/kernel_set.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/tiles/tile_grid.h"
+#include "core/dtype_visit.h"
 #include "core/operations/fault.h"
 
 namespace nk::cpu {
@@ -90,20 +91,23 @@ class GatherKernel final : public Kernel {
 
 template <class T>
 std::unique_ptr<Kernel> make_kernel(const Gather& gather, const Operation& operation) {
-  if (operation.inputs[1].dtype == DType::int32) {
-    return std::make_unique<GatherKernel<T, std::int32_t>>(gather, operation);
-  }
-  return std::make_unique<GatherKernel<T, std::int64_t>>(gather, operation);
+  return visit_as<std::int32_t, std::int64_t>(
+      "take's indices on the cpu", operation.inputs[1].dtype,
+      [&]<class Index>(std::type_identity<Index>) -> std::unique_ptr<Kernel> {
+        return std::make_unique<GatherKernel<T, Index>>(gather, operation);
+      });
 }
 
 }  // namespace
 
 std::unique_ptr<Kernel> prepare_kernel(const Gather& gather, const Operation& operation) {
-  switch (itemsize(operation.outputs[0].dtype)) {
+  const DType dtype = operation.outputs[0].dtype;
+  switch (itemsize(dtype)) {
     case 1: return make_kernel<std::uint8_t>(gather, operation);
     case 2: return make_kernel<std::uint16_t>(gather, operation);
     case 4: return make_kernel<std::uint32_t>(gather, operation);
-    default: return make_kernel<std::uint64_t>(gather, operation);
+    case 8: return make_kernel<std::uint64_t>(gather, operation);
+    default: unhandled_dtype("take on the cpu", dtype);
   }
 }
 

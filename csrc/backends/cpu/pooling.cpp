@@ -5,6 +5,7 @@
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/tiles/tile_grid.h"
 #include "backends/cpu/tiles/tile_program.h"
+#include "core/dtype_visit.h"
 
 // Vectors run across channels. An operand whose channels are not adjacent, or which is float16,
 // goes through a buffer, a band of rows at a time. The commonest gradient of a max pool has loops
@@ -234,8 +235,7 @@ class GlobalAverageKernel final : public Kernel {
     const Operand& x = operation.inputs[0];
     const DType wide = compute_dtype(x.dtype);
     const std::int64_t count = x.shape[2] * x.shape[3];
-    divisor_ = wide == DType::float32 ? ScalarBits::of(static_cast<float>(count))
-                                      : ScalarBits::of(static_cast<double>(count));
+    divisor_ = float_bits(wide, static_cast<double>(count));
     Program finish;
     const ValueId sum = finish.input(0, wide);
     const ValueId mean = finish.apply(ScalarOp::divide, sum, finish.scalar(0, wide));

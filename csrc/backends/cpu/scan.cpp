@@ -212,11 +212,12 @@ class ScanKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> prepare_kernel(const Scan&, const Operation& operation) {
-  switch (operation.outputs[0].dtype) {
+  switch (const DType dtype = operation.outputs[0].dtype) {
     case DType::float32: return std::make_unique<ScanKernel<float>>(operation);
     case DType::float64: return std::make_unique<ScanKernel<double>>(operation);
     case DType::int32: return std::make_unique<ScanKernel<std::uint32_t>>(operation);
-    default: return std::make_unique<ScanKernel<std::uint64_t>>(operation);
+    case DType::int64: return std::make_unique<ScanKernel<std::uint64_t>>(operation);
+    default: unhandled_dtype("cumulative_sum on the cpu", dtype);
   }
 }
 

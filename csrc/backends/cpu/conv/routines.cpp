@@ -7,6 +7,7 @@
 #include "backends/cpu/gemm/epilogue.h"
 #include "backends/cpu/gemm/pack.h"
 #include "backends/cpu/gemm/registers.h"
+#include "core/dtype_visit.h"
 
 namespace nk::cpu::NK_ISA {
 
@@ -223,8 +224,9 @@ constexpr ConvolutionRoutines kRoutines{
 }  // namespace
 
 const ConvolutionRoutines& find_convolution(DType dtype) {
-  if (dtype == DType::float16) return kRoutines<Float16>;
-  return dtype == DType::float32 ? kRoutines<float> : kRoutines<double>;
+  // The rest of conv/ tells sums of float from sums of double by their size.
+  return *visit_as<Float16, float, double>(
+      "conv2d on the cpu", dtype, []<class T>(std::type_identity<T>) { return &kRoutines<T>; });
 }
 
 }  // namespace nk::cpu::NK_ISA

@@ -149,7 +149,8 @@ BlockFunction find_select(DType dtype) {
     case 1: return narrow::select<std::uint8_t>;
     case 2: return narrow::select<std::uint16_t>;
     case 4: return select_block<std::uint32_t>;
-    default: return select_block<std::uint64_t>;
+    case 8: return select_block<std::uint64_t>;
+    default: unhandled_dtype("where on the cpu", dtype);
   }
 }
 

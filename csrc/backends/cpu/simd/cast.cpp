@@ -10,6 +10,7 @@
 
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/native.h"
+#include "core/dtype_visit.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {
@@ -104,14 +105,16 @@ BlockFunction cast_function() {
 }  // namespace
 
 BlockFunction find_cast(DType from, DType to) {
-  return visit_dtype(from, [to]<class From>(std::type_identity<From>) {
-    return visit_dtype(
+  return visit_any_dtype(from, [to]<class From>(std::type_identity<From>) {
+    return visit_any_dtype(
         to, []<class To>(std::type_identity<To>) { return cast_function<To, Stored<From>>(); });
   });
 }
 
 BlockFunction find_index(DType dtype) {
-  return dtype == DType::uint32 ? index_block<std::uint32_t> : index_block<std::uint64_t>;
+  return visit_as<std::uint32_t, std::uint64_t>(
+      "an element's position on the cpu", dtype,
+      []<class T>(std::type_identity<T>) -> BlockFunction { return index_block<T>; });
 }
 
 }  // namespace nk::cpu::NK_ISA

@@ -126,7 +126,8 @@ CopyFunction find_copy(DType dtype) {
     case 1: return copy_tile<std::uint8_t>;
     case 2: return copy_tile<std::uint16_t>;
     case 4: return copy_tile<std::uint32_t>;
-    default: return copy_tile<std::uint64_t>;
+    case 8: return copy_tile<std::uint64_t>;
+    default: unhandled_dtype("a copy on the cpu", dtype);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "backends/cpu/simd/formulas.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/streaming.h"
+#include "core/dtype_visit.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {
@@ -166,7 +167,9 @@ template <class T>
 }  // namespace
 
 FusedFunction find_fused(DType dtype) {
-  return dtype == DType::float32 ? run_fused<float> : run_fused<double>;
+  return visit_as<float, double>(
+      "a fused pass on the cpu", dtype,
+      []<class T>(std::type_identity<T>) -> FusedFunction { return run_fused<T>; });
 }
 
 }  // namespace nk::cpu::NK_ISA

@@ -7,6 +7,7 @@
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/native.h"
 #include "backends/cpu/simd/prefetch.h"
+#include "core/dtype_visit.h"
 
 // The gradient of a max pool that halves the width, with vectors along the rows of one channel. It
 // notes which place wins each window, and each pixel then collects from the windows that it won.
@@ -206,8 +207,9 @@ PoolingFunction find_plane_pooling(const Pooling& pooling, DType dtype) {
       height > 3 || width < 2 || width > 3 || padding > 1) {
     return nullptr;
   }
-  return dtype == DType::float32 ? function_for<float>(width, padding == 1)
-                                 : function_for<double>(width, padding == 1);
+  return visit_as<float, double>("pooling on the cpu", dtype, [&]<class T>(std::type_identity<T>) {
+    return function_for<T>(pooling.size[1], padding == 1);
+  });
 }
 
 }  // namespace nk::cpu::NK_ISA

@@ -4,6 +4,7 @@
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/prefetch.h"
 #include "backends/cpu/simd/primitives.h"
+#include "core/dtype_visit.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {
@@ -264,7 +265,9 @@ PoolingFunction function_for(const Pooling& pooling) {
 }  // namespace
 
 PoolingFunction find_pooling(const Pooling& pooling, DType dtype) {
-  return dtype == DType::float32 ? function_for<float>(pooling) : function_for<double>(pooling);
+  return visit_as<float, double>("pooling on the cpu", dtype, [&]<class T>(std::type_identity<T>) {
+    return function_for<T>(pooling);
+  });
 }
 
 }  // namespace nk::cpu::NK_ISA

@@ -4,6 +4,7 @@
 #include "backends/cpu/simd/exponential.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/logarithm.h"
+#include "core/dtype_visit.h"
 
 // Maxima start from the lowest finite value, so a stretch of -inf adds 0 to its line's sum. A whole
 // line of it then divides 0 by 0, and NaN and +inf reach the sum by themselves.
@@ -282,8 +283,9 @@ SoftmaxFunctions functions_of(bool lines_are_columns) {
 }  // namespace
 
 SoftmaxFunctions find_softmax(DType dtype, bool lines_are_columns) {
-  return dtype == DType::float32 ? functions_of<float>(lines_are_columns)
-                                 : functions_of<double>(lines_are_columns);
+  return visit_as<float, double>("softmax on the cpu", dtype, [&]<class T>(std::type_identity<T>) {
+    return functions_of<T>(lines_are_columns);
+  });
 }
 
 }  // namespace nk::cpu::NK_ISA

@@ -6,6 +6,7 @@
 #include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/totals.h"
+#include "core/dtype_visit.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {
@@ -311,7 +312,8 @@ Reducer sum_of(Summand summand) {
 }  // namespace
 
 Reducer find_sum(Summand summand, DType dtype) {
-  return dtype == DType::float32 ? sum_of<float>(summand) : sum_of<double>(summand);
+  return visit_as<float, double>(
+      "sum on the cpu", dtype, [&]<class T>(std::type_identity<T>) { return sum_of<T>(summand); });
 }
 
 }  // namespace nk::cpu::NK_ISA

@@ -23,9 +23,11 @@ int count_of_arguments(const Instruction& instruction) {
   }
 }
 
+bool is_integer_or_bool(DType dtype) { return is_integer(dtype) || dtype == DType::bool_; }
+
 // Whether the integer dtype `wide` has every value of `dtype`.
 bool holds(DType wide, DType dtype) {
-  return is_integer(wide) && !is_float(dtype) && promote(wide, dtype) == wide;
+  return is_integer(wide) && is_integer_or_bool(dtype) && promote(wide, dtype) == wide;
 }
 
 // Writes the new program on demand, so that a wide value that nothing needs is never computed.
@@ -64,7 +66,7 @@ class Narrower {
     if (!is_integer(step.dtype) || itemsize(step.dtype) < itemsize(dtype) || is_invariant_[value])
       return std::nullopt;
     const auto [x, y, z] = step.args;
-    if (step.kind == Kind::cast && !is_float(old_.dtype_of(x))) return as(x, dtype);
+    if (step.kind == Kind::cast && is_integer_or_bool(old_.dtype_of(x))) return as(x, dtype);
     if (step.kind == Kind::select)
       return push({Kind::select, dtype, {}, {exact(x), as(y, dtype), as(z, dtype)}});
     if (step.kind != Kind::apply) return std::nullopt;

@@ -26,7 +26,8 @@ TileRunner::TileRunner(const TileProgram& program, std::span<const ScalarBits> s
     switch (itemsize(scalar.dtype)) {
       case 1: fill_uniform<std::uint8_t>(copies, scalars[scalar.slot]); break;
       case 4: fill_uniform<std::uint32_t>(copies, scalars[scalar.slot]); break;
-      default: fill_uniform<std::uint64_t>(copies, scalars[scalar.slot]);
+      case 8: fill_uniform<std::uint64_t>(copies, scalars[scalar.slot]); break;
+      default: unhandled_dtype("a scalar on the cpu", scalar.dtype);
     }
   }
   for (const TileProgram::Step& step : program.steps_) {
