@@ -8,10 +8,11 @@ from support.generated_pages import (
     CALLS,
     DOCS,
     describe,
-    elementwise_stub,
+    numpy_page,
     reference_page,
     supported_dtypes,
 )
+from support.generated_stubs import stubs
 from support.process import run_interpreter
 
 import numkern as nk
@@ -54,9 +55,13 @@ def test_reference_is_current():
     assert PAGES["reference.md"].read_text() == reference_page(), "run `make docs`"
 
 
-def test_stub_of_the_elementwise_table_is_current():
-    stub = Path(nk.__file__).with_name("_elementwise.pyi")
-    assert stub.read_text() == elementwise_stub(), "run `make docs`"
+def test_table_of_numpy_functions_is_current():
+    assert PAGES["numpy.md"].read_text() == numpy_page(), "run `make docs`"
+
+
+def test_stubs_are_current():
+    for path, stub in stubs().items():
+        assert (Path(nk.__file__).parent / path).read_text() == stub, "run `make docs`"
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -1,3 +1,4 @@
+#include "bindings/calls/function.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/calls/python.h"
 #include "core/support/shared_library.h"
@@ -16,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   bind_errors(module);
   bind_device_class(module);
   bind_array_class(module);
+  bind_functions(module.def_submodule("functions"));
   bind_devices(module);
   bind_creation(module);
   bind_views(module);

@@ -1,5 +1,8 @@
 """Libraries that inspect their arguments are given real arrays."""
 
+import cProfile
+import sys
+
 import numpy as np
 import pytest
 from support.compare import assert_close, assert_same
@@ -46,6 +49,31 @@ def test_pandas_takes_computed_masks_indices_and_scalars(device, lines):
         return {"df": pd.DataFrame(M.copy(), columns=["a", "b"]), "series": pd.Series(X * 10)}
 
     check_scenario(running(lines, names), device=device)
+
+
+@pytest.mark.parametrize("is_also_traced", [False, True])
+def test_pandas_takes_a_computed_mask_under_a_profiler(cpu, is_also_traced):
+    df = pytest.importorskip("pandas").DataFrame(M, columns=["a", "b"])
+
+    def select(x):
+        return df[x > 2].to_numpy()
+
+    def note_call(frame, event, _):
+        traced.append(frame.f_code)
+
+    compiled, traced, before = nk.compile(select, device=cpu), [], sys.gettrace()
+    tracer = note_call if is_also_traced else None
+    sys.settrace(tracer)
+    try:
+        with cProfile.Profile() as profile:
+            results = [compiled(X) for _ in range(3)]
+        assert sys.gettrace() is tracer
+    finally:
+        sys.settrace(before)
+    for result in results:
+        assert_same(result, select(X))
+    assert any(row.code is select.__code__ and row.callcount >= 3 for row in profile.getstats())
+    assert (traced.count(select.__code__) >= 3) == is_also_traced
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from support.check import check, reference_result
 from support.data import DTYPES
 
 import numkern as nk
+from numkern._dispatch import registry
 
 # Public functions that compute no single array from arrays, or that write to an argument.
 TESTED_ELSEWHERE = {
@@ -19,12 +20,22 @@ TESTED_ELSEWHERE = {
 }
 
 
-def test_every_public_operation_has_a_row():
+def is_composite_or_alias(name, value):
+    return name in registry.PUBLIC["numkern"] and (
+        inspect.isfunction(value) or name != value.__name__
+    )
+
+
+def test_every_primitive_has_a_row():
+    """The composites are in support/numpy_lines.py."""
     public = {
         prefix + name
         for prefix, module in (("", nk), ("blas.", nk.blas))
         for name, value in vars(module).items()
-        if not name.startswith("_") and callable(value) and not inspect.isclass(value)
+        if not name.startswith("_")
+        and callable(value)
+        and not inspect.isclass(value)
+        and not is_composite_or_alias(name, value)
     }
     assert public == {case.public_name for case in ROWS} | TESTED_ELSEWHERE
 

@@ -1,4 +1,4 @@
-"""The pages and the stub that come from the code. `make docs` writes them; tests check them."""
+"""The pages and the stubs that come from the code. `make docs` writes them; tests check them."""
 
 import collections
 import inspect
@@ -9,16 +9,18 @@ from pathlib import Path
 import numpy as np
 
 import numkern as nk
+from numkern._dispatch import registry
 
 from .cases import ROWS
 from .data import DTYPES, sample
+from .generated_stubs import stubs
 from .graphs import on
 from .other_cases import OTHERS
 
 DOCS = Path(__file__).parents[2] / "docs"
-STUB = DOCS.parent / "python/numkern/_elementwise.pyi"
 MODULES = {
     "nk": nk,
+    "nk.linalg": nk.linalg,
     "nk.blas": nk.blas,
     "nk.nn": nk.nn,
     "nk.random": nk.random,
@@ -68,10 +70,20 @@ def reference_page():
     return page
 
 
-def elementwise_stub():
-    kinds = {1: "_Unary", 2: "_Binary"}
-    rows = "".join(f"{name}: {kinds[n]}\n" for name, n in nk._core.table_arities.items())
-    return f"# Written by `make docs`.\n\nfrom ._core import _Binary, _Unary\n\n{rows}"
+def numpy_page():
+    """docs/numpy.md, with its table of what dispatches brought up to date."""
+    rows = collections.defaultdict(set)
+    for spelling, definition in (registry.FORMULAS | registry.COUNTERPARTS).items():
+        if isinstance(owner := getattr(spelling, "__self__", None), np.ufunc):
+            rows["Ufunc methods"].add(f"{owner.__name__}.{spelling.__name__}")
+        elif (module := registry.module_of(spelling)) != "numpy":
+            rows[f"`{module.removeprefix('numpy.')}`"].add(spelling.__name__)
+        else:
+            rows[definition.__module__.rpartition(".")[2].capitalize()].add(spelling.__name__)
+    rows["`scipy.special`"] = set(registry.SCIPY_FORMULAS)
+    table = "".join(f"| {title} | `{' '.join(sorted(rows[title]))}` |\n" for title in sorted(rows))
+    page = (DOCS / "numpy.md").read_text()
+    return re.sub(r"(\| Family \| Names \|\n\|---\|---\|\n)(\|.*\n)*", lambda m: m[1] + table, page)
 
 
 def methods_of(cls):
@@ -158,6 +170,8 @@ types; on [others](devices.md#wgpu), 64-bit arithmetic is an `nk.UnsupportedErro
 
 
 if __name__ == "__main__":
-    STUB.write_text(elementwise_stub())
+    for path, stub in stubs().items():
+        (DOCS.parent / "python/numkern" / path).write_text(stub)
+    (DOCS / "numpy.md").write_text(numpy_page())
     (DOCS / "reference.md").write_text(reference_page())
     (DOCS / "support.md").write_text(support_page())

@@ -5,6 +5,7 @@
 #include <structmember.h>
 
 #include "bindings/calls/argument.h"
+#include "bindings/calls/interception.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/hooks.h"
 #include "bindings/compile/live_call.h"
@@ -38,9 +39,16 @@ py::object ndim_of(ArrayObject& x) { return py::int_(x.array.ndim()); }
 py::object size_of(ArrayObject& x) { return py::int_(x.array.size()); }
 py::object nbytes_of(ArrayObject& x) { return py::int_(x.array.nbytes()); }
 py::object device_of(ArrayObject& x) { return to_python(x.array.device()); }
-py::object transposed(ArrayObject& x) { return to_python(permute_dims(admit("T", x)), x.role); }
+
+// An attribute is no call, so for an interceptor these two turn to their primitives.
+py::object transposed(ArrayObject& x) {
+  if (is_intercepted()) return x.handle().attr("transpose")();
+  return to_python(permute_dims(admit("T", x)), x.role);
+}
 
 py::object matrix_transposed(ArrayObject& x) {
+  if (is_intercepted())
+    return py::module_::import("numkern._core").attr("matrix_transpose")(x.handle());
   return to_python(matrix_transpose(admit("mT", x)), x.role);
 }
 

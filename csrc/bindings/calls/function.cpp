@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "bindings/calls/call.h"
+#include "bindings/calls/interception.h"
 #include "bindings/compile/hooks.h"
 #include "core/support/error.h"
 
@@ -19,13 +20,28 @@ py::object parse_default(std::string_view spelling) {
   return checked(is_real ? PyNumber_Float(number.ptr()) : PyNumber_Long(number.ptr()));
 }
 
-// Never freed: Python keeps pointers into it.
-struct Function {
+// Neither this nor a Function is ever freed: Python keeps pointers into them.
+struct Primitive {
   Signature signature;
   Body body;
+  // As "sum", "nn.conv2d" or "Array.__add__". Empty for the machinery, which is not intercepted.
+  std::string label;
+  // The class that the body takes its first argument for, else null.
+  PyTypeObject* owner;
+  // What an interceptor is given to call. Made on first use.
+  py::handle bare;
+};
+
+// A Python callable that leads to a primitive.
+struct Function {
+  Primitive* primitive;
+  // CPython reads the signature from the first line, when "--" follows it.
   std::string doc;
   // A method's class, else null.
-  PyTypeObject* owner;
+  PyTypeObject* owner = nullptr;
+  // Null, or the Python function for the calls that do not fit the primitive's signature.
+  py::handle general;
+  std::string name = doc.substr(0, doc.find('('));
   PyMethodDef method{};
 };
 
@@ -37,37 +53,96 @@ Function*& carried_function(PyObject* carrier) {
   return *static_cast<Function**>(PyModule_GetState(carrier));
 }
 
+PyObject* invoke(PyObject* carrier, PyObject* const* values, Py_ssize_t count, PyObject* keywords);
+
+py::object make_callable(Function* function, py::handle module_name) {
+  function->method = {function->name.c_str(),
+                      reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(invoke)),
+                      METH_FASTCALL | METH_KEYWORDS, function->doc.c_str()};
+  const py::object carrier = checked(PyModule_Create(&carrier_definition));
+  carried_function(carrier.ptr()) = function;
+  const py::object callable =
+      checked(PyCFunction_NewEx(&function->method, carrier.ptr(), module_name.ptr()));
+  return function->owner != nullptr ? checked(PyInstanceMethod_New(callable.ptr())) : callable;
+}
+
+// The arguments of a vectorcall, as Python's *args and **kwargs.
+std::pair<py::tuple, py::dict> packed(PyObject* const* values, Py_ssize_t count,
+                                      PyObject* keywords) {
+  const py::tuple args(count);
+  for (Py_ssize_t i = 0; i < count; ++i) args[i] = py::handle(values[i]);
+  const py::dict kwargs;
+  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i)
+    kwargs[PyTuple_GET_ITEM(keywords, i)] = py::handle(values[count + i]);
+  return {args, kwargs};
+}
+
 // A method of nk.Array has failed. Inside a compiled function, it must still do what NumPy's does.
-PyObject* retry_as_numpy(const std::string& name, std::span<PyObject* const> values,
+PyObject* retry_as_numpy(const std::string& name, PyObject* const* values, Py_ssize_t count,
                          PyObject* keywords) {
-  if (values.empty() || as_array(values[0]) == nullptr || !answers_as_numpy(values[0]))
-    return nullptr;
+  if (count == 0 || as_array(values[0]) == nullptr || !answers_as_numpy(values[0])) return nullptr;
   return guarded(name, [&] {
     const py::error_already_set raised;
     if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
-    const py::tuple args(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) args[i] = py::handle(values[i]);
-    const py::dict kwargs;
-    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i)
-      kwargs[PyTuple_GET_ITEM(keywords, i)] = py::handle(values.data()[values.size() + i]);
+    const auto [args, kwargs] = packed(values, count, keywords);
     return hook("retry_method")(name, raised.value(), args, kwargs);
   });
 }
 
+py::object intercepted(Primitive& primitive, PyObject* const* values, Py_ssize_t count,
+                       PyObject* keywords) {
+  if (!primitive.bare) {
+    auto* bare = new Function{&primitive, primitive.signature.name()};
+    primitive.bare = make_callable(bare, py::none()).release();
+  }
+  const auto [args, kwargs] = packed(values, count, keywords);
+  return call_interceptor(primitive.label, primitive.bare, args, kwargs);
+}
+
+// Every call of a primitive passes here: as a function, a method, an operator or a subscript.
 PyObject* invoke(PyObject* carrier, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
   const Function& function = *carried_function(carrier);
-  PyObject* result = guarded(function.signature.name(), [&] {
+  Primitive& primitive = *function.primitive;
+  if (function.general && !primitive.signature.fits(count, keywords))
+    return PyObject_Vectorcall(function.general.ptr(), values, count, keywords);
+
+  PyObject* result = guarded(function.name, [&] {
     // Methods take their first argument's class for granted: an nk.Array owns its memory.
-    if (function.owner != nullptr && count > 0 && Py_TYPE(values[0]) != function.owner) {
-      const py::handle owner(reinterpret_cast<PyObject*>(function.owner));
-      Argument{function.signature.name(), "self", values[0]}.refuse(
-          text("numkern's ", std::string(py::str(owner.attr("__name__")))));
+    PyTypeObject* owner = function.owner != nullptr ? function.owner : primitive.owner;
+    if (owner != nullptr && count > 0 && Py_TYPE(values[0]) != owner) {
+      const py::handle type(reinterpret_cast<PyObject*>(owner));
+      Argument{function.name, "self", values[0]}.refuse(
+          text("numkern's ", std::string(py::str(type.attr("__name__")))));
     }
-    Call call(function.signature, values, count, keywords);
-    return function.body(call);
+    if (is_intercepted() && !primitive.label.empty())
+      return intercepted(primitive, values, count, keywords);
+    Call call(primitive.signature, values, count, keywords);
+    return primitive.body(call);
   });
   if (result != nullptr || function.owner != array_type) return result;
-  return retry_as_numpy(function.signature.name(), std::span(values, count), keywords);
+  return retry_as_numpy(function.name, values, count, keywords);
+}
+
+std::string label_of(py::handle scope, std::string_view module, std::string_view name) {
+  const std::string_view last = module.substr(module.rfind('.') + 1);
+  if (last == "calls" || last == "graphs" || last == "functions") return "";
+  if (PyType_Check(scope.ptr()))
+    return text(std::string(py::str(scope.attr("__name__"))), ".", name);
+  return last == "_core" ? std::string(name) : text(last, ".", name);
+}
+
+py::object with_fast_path(Call& call) {
+  PyObject* primitive = call["primitive"].object.ptr();
+  if (!PyCFunction_Check(primitive) ||
+      PyCFunction_GET_FUNCTION(primitive) !=
+          reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(invoke))) {
+    call["primitive"].refuse("a function of numkern._core");
+  }
+  const py::handle general = call["general"].object;
+  auto* function = new Function{carried_function(PyCFunction_GET_SELF(primitive))->primitive,
+                                py::str(call["doc"].object),
+                                call["is_method"].flag() ? array_type : nullptr, general.inc_ref()};
+  return make_callable(function, py::object(general.attr("__module__")));
 }
 
 }  // namespace
@@ -91,6 +166,7 @@ Signature::Signature(std::string_view spelling) : name_(spelling.substr(0, spell
     const std::size_t equals = item.find('=');
     Parameter& parameter = parameters_.emplace_back();
     parameter.name = item.substr(0, equals);
+    parameter.keyword = checked(PyUnicode_InternFromString(parameter.name.c_str())).release();
     if (equals != std::string_view::npos) {
       parameter.fallback = parse_default(item.substr(equals + 1)).release();
     }
@@ -102,6 +178,26 @@ std::size_t Signature::position(std::string_view parameter) const {
   const auto found = std::ranges::find(parameters_, parameter, &Parameter::name);
   if (found == parameters_.end()) fail<std::logic_error>(name_, " has no parameter ", parameter);
   return found - parameters_.begin();
+}
+
+std::size_t Signature::find(PyObject* keyword) const {
+  // Keywords that are written in a call are interned, and so need no comparison of text.
+  auto found = std::ranges::find_if(
+      parameters_, [keyword](const Parameter& p) { return p.keyword.ptr() == keyword; });
+  if (found == parameters_.end()) {
+    found = std::ranges::find_if(parameters_, [keyword](const Parameter& p) {
+      return PyUnicode_Compare(p.keyword.ptr(), keyword) == 0;
+    });
+  }
+  return found - parameters_.begin();
+}
+
+bool Signature::fits(std::size_t positional, PyObject* keywords) const {
+  if (positional < positional_only_ || (positional > positional_ && !collects_)) return false;
+  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
+    if (find(PyTuple_GET_ITEM(keywords, i)) == parameters_.size()) return false;
+  }
+  return true;
 }
 
 Signature::Bound Signature::bind(PyObject* const* values, std::size_t positional,
@@ -118,12 +214,12 @@ Signature::Bound Signature::bind(PyObject* const* values, std::size_t positional
     bound[positional_] = collected = rest;
   }
   for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
-    const auto keyword = py::handle(PyTuple_GET_ITEM(keywords, i)).cast<std::string_view>();
-    const std::size_t place =
-        std::ranges::find(parameters_, keyword, &Parameter::name) - parameters_.begin();
+    const std::size_t place = find(PyTuple_GET_ITEM(keywords, i));
     if (place == parameters_.size()) {
-      fail<TypeError>(name_, "() got an unexpected keyword argument '", keyword, "'");
+      fail<TypeError>(name_, "() got an unexpected keyword argument ",
+                      std::string(py::repr(PyTuple_GET_ITEM(keywords, i))));
     }
+    const std::string& keyword = parameters_[place].name;
     if (place < positional_only_)
       fail<TypeError>(name_, "() takes '", keyword, "' by position only");
     if (bound[place]) fail<TypeError>(name_, "() got multiple values for argument '", keyword, "'");
@@ -137,21 +233,19 @@ Signature::Bound Signature::bind(PyObject* const* values, std::size_t positional
 }
 
 void define(py::handle scope, std::string_view signature, std::string_view doc, Body body) {
-  const bool is_method = PyType_Check(scope.ptr());
-  // CPython reads the signature from the docstring's first line, when "--" follows it.
-  auto* function =
-      new Function{Signature(signature), std::move(body), text(signature, "\n--\n\n", doc),
-                   is_method ? reinterpret_cast<PyTypeObject*>(scope.ptr()) : nullptr};
-  const char* name = function->signature.name().c_str();
-  function->method = {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(invoke)),
-                      METH_FASTCALL | METH_KEYWORDS, function->doc.c_str()};
-  const py::object carrier = checked(PyModule_Create(&carrier_definition));
-  carried_function(carrier.ptr()) = function;
+  auto* owner = PyType_Check(scope.ptr()) ? reinterpret_cast<PyTypeObject*>(scope.ptr()) : nullptr;
+  const py::str module = scope.attr(owner != nullptr ? "__module__" : "__name__");
+  auto* primitive = new Primitive{Signature(signature), std::move(body), "", owner};
+  const std::string& name = primitive->signature.name();
+  primitive->label = label_of(scope, std::string(module), name);
+  scope.attr(name.c_str()) =
+      make_callable(new Function{primitive, text(signature, "\n--\n\n", doc), owner}, module);
+}
 
-  const py::object module_name = scope.attr(is_method ? "__module__" : "__name__");
-  const py::object callable =
-      checked(PyCFunction_NewEx(&function->method, carrier.ptr(), module_name.ptr()));
-  scope.attr(name) = is_method ? checked(PyInstanceMethod_New(callable.ptr())) : callable;
+void bind_functions(const py::module_& scope) {
+  define(scope, "with_fast_path(general, primitive, doc, is_method, /)",
+         "general, but the calls that fit the primitive go straight to it.", with_fast_path);
+  bind_interception(scope);
 }
 
 }  // namespace nk::python

@@ -23,6 +23,8 @@ class Signature {
   const std::string& name() const { return name_; }
   // The position of a parameter, which must exist.
   std::size_t position(std::string_view parameter) const;
+  // Whether a vectorcall has as many positional arguments as it takes, and only keywords it knows.
+  bool fits(std::size_t positional, PyObject* keywords) const;
   // One handle for each parameter, from a vectorcall. `collected` keeps the tuple of "*name" alive.
   Bound bind(PyObject* const* values, std::size_t positional, PyObject* keywords,
              py::object& collected) const;
@@ -30,9 +32,14 @@ class Signature {
  private:
   struct Parameter {
     std::string name;
+    // The name as an interned Python string.
+    py::handle keyword;
     // Null if the argument is required.
     py::handle fallback;
   };
+
+  // The position of a parameter, or their count if there is none of that name.
+  std::size_t find(PyObject* keyword) const;
 
   std::string name_;
   std::vector<Parameter> parameters_;
@@ -46,5 +53,8 @@ using Body = std::function<py::object(Call&)>;
 // Adds a function to a module, or a method to a class. One line of text gives the argument parsing,
 // the errors and what help() shows, and a call costs a third of one through pybind11's overloads.
 void define(py::handle scope, std::string_view signature, std::string_view doc, Body body);
+
+// Adds what Python needs to build public functions on primitives, and to intercept those.
+void bind_functions(const py::module_& scope);
 
 }  // namespace nk::python

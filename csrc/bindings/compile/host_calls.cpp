@@ -147,7 +147,7 @@ bool holds_nk_array(py::handle value, int depth = 0) {
       if (holds(item)) return true;
     }
   }
-  return (PyList_CheckExact(value.ptr()) || PyTuple_CheckExact(value.ptr())) &&
+  return (PyList_CheckExact(value.ptr()) || PyTuple_Check(value.ptr())) &&
          std::ranges::any_of(items_in(value), holds);
 }
 
@@ -155,6 +155,18 @@ py::object as_stand_in(py::handle x) {
   ArrayObject* object = as_array_object(x);
   if (object == nullptr || object->role.is_stand_in) return py::reinterpret_borrow<py::object>(x);
   return to_python(object->array, {true, object->role.is_scalar});
+}
+
+// What the operation would have given, had all its operands been NumPy's.
+py::object as_numpys(py::handle x) {
+  const ArrayObject* object = as_array_object(x);
+  if (object == nullptr || is_tracing() || Live::active() != nullptr || object->array.is_traced() ||
+      !object->array.device().is_cpu()) {
+    return as_stand_in(x);
+  }
+  const Array& array = object->array;
+  return object->role.is_scalar ? to_numpy_scalar(array.data<void>(), array.dtype())
+                                : to_numpy(array);
 }
 
 py::object call_on_host(Call& call) {
@@ -178,6 +190,7 @@ py::object call_on_host(Call& call) {
 }  // namespace
 
 void bind_host_calls(const py::module_& scope) {
+  scope.attr("MOST_ELEMENTS_LEFT_TO_NUMPY") = kMostElementsLeftToNumpy;
   define(scope, "lend(array, /)", "A NumPy array that sees writes to it, and whose writes it sees.",
          [](Call& call) {
            ArrayObject* object = as_array_object(call["array"].object);
@@ -207,10 +220,12 @@ void bind_host_calls(const py::module_& scope) {
         const py::handle result = call["result"].object;
         if (!holds_nk_array(result) || holds_nk_array(call["operands"].object))
           return py::reinterpret_borrow<py::object>(result);
-        if (as_array(result) != nullptr) return as_stand_in(result);
+        if (as_array(result) != nullptr) return as_numpys(result);
         py::list items;
-        for (const py::handle item : result) items.append(as_stand_in(item));
-        return py::type::of(result)(items);
+        for (const py::handle item : result) items.append(as_numpys(item));
+        // A named tuple is made from a sequence by _make.
+        const py::handle type = py::type::handle_of(result);
+        return py::getattr(type, "_make", type)(items);
       });
   define(scope, "address(x, /)", "(space, position) of the first element, on any device.",
          [](Call& call) {

@@ -2,6 +2,7 @@
 
 #include <pybind11/numpy.h>
 
+#include "bindings/calls/interception.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/live_call.h"
 #include "core/support/error.h"
@@ -14,7 +15,7 @@ PyObject* set_method = nullptr;
 
 bool has_shortcuts(const ArrayObject& object) {
   return object.call != nullptr && object.role.is_stand_in && object.call == LiveCall::active() &&
-         object.array.device().is_cpu();
+         object.array.device().is_cpu() && !is_intercepted();
 }
 
 std::span<PyObject* const> items_of(PyObject* const& key) {

@@ -7,7 +7,7 @@
 namespace nk::python {
 namespace {
 
-// A function and the method of the same name. `extra` converts the parameters in `spelling`.
+// `extra` converts the parameters in `spelling`.
 template <class Reduce, class... Extra>
 void define_reduction(py::module_& module, std::string_view name, std::string_view doc,
                       Reduce reduce, std::string_view spelling = "", Extra... extra) {
@@ -18,10 +18,8 @@ void define_reduction(py::module_& module, std::string_view name, std::string_vi
       return call.compute([&] { return reduce(x, options, values...); });
     }(extra(call)...);
   };
-  const std::string signature =
-      text(name, "(x, /, axis=None, *, ", spelling, "keepdims=False, out=None)");
-  define(module, signature, doc, body);
-  define(py::object(module.attr("Array")), signature, doc, body);
+  define(module, text(name, "(x, /, axis=None, *, ", spelling, "keepdims=False, out=None)"), doc,
+         body);
 }
 
 void bind_softmax(py::module_& module) {

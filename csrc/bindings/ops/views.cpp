@@ -46,10 +46,10 @@ void bind_copies(py::module_& module) {
     define(scope, "copy(x, /, *, order='K', out=None)",
            "A copy, in x's memory order ('K'), row-major ('C') or column-major ('F').",
            [is_method = scope.is(array_class)](Call& call) { return copy_array(call, is_method); });
-    define(scope, "astype(x, /, dtype, *, copy=True, out=None)",
-           "x cast to dtype. A float cast to an integer truncates and saturates; NaN gives 0.",
-           cast_array);
   }
+  define(module, "astype(x, /, dtype, *, copy=True, out=None)",
+         "x cast to dtype. A float cast to an integer truncates and saturates; NaN gives 0.",
+         cast_array);
   define(module, "concat(arrays, /, axis=0, *, out=None)",
          "The arrays joined along an existing axis, or flattened and joined if axis is None.",
          [](Call& call) {

@@ -13,17 +13,18 @@ import numpy as np
 
 from .. import _core as nk
 from .._core import Array, calls
+from .._dispatch.operands import is_contiguous
 from .._graphs.scalars import TracedScalar
 
 Function = Callable[..., Any]
 
-# In a live call on the CPU, NumPy is quicker than we are on an array of no more elements.
-_MOST_ELEMENTS_LEFT_TO_NUMPY = 64
-
 
 def _is_small(count: int) -> bool:
+    """Whether this is a live call on the CPU, where NumPy is quicker on so few elements."""
     device = calls.live_device()
-    return count <= _MOST_ELEMENTS_LEFT_TO_NUMPY and device is not None and device.kind == "cpu"
+    return (
+        count <= calls.MOST_ELEMENTS_LEFT_TO_NUMPY and device is not None and device.kind == "cpu"
+    )
 
 
 def _blank(shape: Any, dtype: Any, order: str) -> Any:
@@ -125,7 +126,7 @@ def array(
         result = calls.as_stand_in(nk.copy(result[...]) if result is object else result)
         copy = None
     is_cast = dtype is not None and np.dtype(dtype) != result.dtype
-    is_reordered = order in ("C", "F") and not _is_contiguous(result if order == "C" else result.T)
+    is_reordered = order in ("C", "F") and not is_contiguous(result, order)
     if copy is False and (is_cast or is_reordered):
         return NotImplemented
     if is_cast:
@@ -135,15 +136,6 @@ def array(
     if result is not object:
         result = calls.as_stand_in(result)
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
-
-
-def _is_contiguous(x: Array) -> bool:
-    step = x.itemsize
-    for extent, stride in zip(x.shape[::-1], x.strides[::-1], strict=True):
-        if extent > 1 and stride != step:
-            return x.size == 0
-        step *= extent
-    return True
 
 
 def asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: bool | None = None) -> Any:

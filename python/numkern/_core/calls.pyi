@@ -4,6 +4,8 @@ from typing import Any, final
 from . import Array, Device
 from .graphs import Executable
 
+MOST_ELEMENTS_LEFT_TO_NUMPY: int
+
 @final
 class Guards:
     def __init__(self, program: list[Any], distinct: list[int], array_count: int, /) -> None: ...

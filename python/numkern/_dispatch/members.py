@@ -1,6 +1,5 @@
 """Inside a compiled function, nk.Array has every member of NumPy's arrays, with all its options."""
 
-import functools
 import operator
 from typing import Any
 
@@ -8,14 +7,12 @@ import numpy as np
 
 from .._compile import host
 from .._core import Array, calls, graphs
-from .registry import COUNTERPARTS, Function, dispatch_function
+from .registry import Function
 
 _OPERATORS = frozenset(
     "add sub mul matmul truediv floordiv mod pow and or xor".split()  # noqa: SIM905
 )
 _SPELLINGS = {"__getitem__": "indexing", "__setitem__": "assignment"}
-# NumPy's functions of these names take the array and then the method's own arguments.
-_SAME_AS_FUNCTIONS = frozenset("all any argmax argmin max mean min prod sum trace".split())  # noqa: SIM905
 # NumPy has no method of these names to turn to.
 _FINAL = frozenset({"__array__", "__iter__", "__len__", "logsumexp", "numpy", "to_device"})
 
@@ -32,16 +29,7 @@ def _on_numpy(name: str) -> Function:
 
 
 def _call(name: str, args: Any, kwargs: Any, refusal: Exception | None) -> Any:
-    """By the NumPy function of that name if it has a kernel, else on the host."""
-    function = getattr(np, name, None)
-    if name == "reshape" and len(args) > 2:
-        args = args[0], args[1:]
-    if function in COUNTERPARTS and (name in _SAME_AS_FUNCTIONS or name == "reshape"):
-        try:
-            return calls.as_callers(dispatch_function(function, args, kwargs), (args, kwargs))
-        except host.REFUSALS as error:
-            if not host.should_retry(error, args):
-                raise
+    """On the host."""
     label = _SPELLINGS.get(name) or f"numpy.ndarray.{name}"
     if name in _SPELLINGS and any(index.dtype == np.bool for index in host.arrays_in(args[1])):
         label += " by a mask"
@@ -59,13 +47,13 @@ def retry_method(name: str, error: Exception, args: Any, kwargs: Any) -> Any:
     return _call(name, args, kwargs, error)
 
 
-def as_method(name: str, composite: Function) -> Function:
-    @functools.wraps(composite)
+def as_method(name: str, definition: Function) -> Function:
     def method(*args: Any, **kwargs: Any) -> Any:
         try:
-            return calls.as_callers(composite(*args, **kwargs), (args, kwargs))
+            return calls.as_callers(definition(*args, **kwargs), (args, kwargs))
         except host.REFUSALS as error:
-            if not (args and host.answers_as_numpy(args[0]) and host.should_retry(error, args)):
+            is_bound = args and type(args[0]) is Array
+            if name in _FINAL or not is_bound or not host.should_retry(error, (args, kwargs)):
                 raise
             refusal = error.with_traceback(None)
         return _call(name, args, kwargs, refusal)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .. import _core as nk
+from .. import _core as core
+from .._core import Array, calls
 
 
 def is_scalar(x: object) -> bool:
@@ -31,26 +32,54 @@ def promoted(*types: Any) -> np.dtype[Any]:
     return np.result_type(*(t() if t is int or t is float else t for t in types))
 
 
-def device_of(*operands: object) -> nk.Device | None:
-    return next((x.device for x in operands if isinstance(x, nk.Array)), None)
+def device_of(*operands: object) -> core.Device | None:
+    return next((x.device for x in operands if isinstance(x, Array)), None)
 
 
-def as_array(x: Any, device: nk.Device | None, dtype: Any = None) -> Any:
+def as_array(x: Any, device: core.Device | None, dtype: Any = None) -> Any:
     """Sends a scalar or a list to `device`. An array stays where it is."""
     if isinstance(x, list | tuple | range):
-        return nk.asarray(x, dtype=dtype, device=device)
+        return core.asarray(x, dtype=dtype, device=device)
     if is_scalar(x) and device is not None:
-        return nk.full((), x, dtype=dtype, device=device)
-    if not is_scalar(x) and not isinstance(x, nk.Array | np.ndarray):
-        x = nk.asarray(x)
+        return core.full((), x, dtype=dtype, device=device)
+    if not is_scalar(x) and not isinstance(x, Array | np.ndarray):
+        x = core.asarray(x)
     if dtype is None or np.dtype(type_of(x)) == dtype:
         return x
-    return nk.astype(x, dtype)
+    return core.astype(x, dtype)
 
 
-def arrays(*operands: Any) -> list[Any]:
+def array(x: Any, device: core.Device | None = None) -> Array:
+    """Any operand as an nk.Array, which shares its memory. A scalar or a list goes to `device`.
+
+    A live call leaves NumPy's arrays as they are, since it may hold them on purpose.
+    """
+    if type(x) is Array:
+        return x
+    if isinstance(x, list | tuple | range):
+        return core.asarray(x, device=device)
+    if is_scalar(x):
+        return core.full((), x, device=device)
+    if type(x) is np.ndarray and calls.live_device() is not None:
+        return x  # type: ignore[return-value]
+    return core.asarray(x)
+
+
+def arrays(*operands: Any) -> list[Array]:
+    """The same for several operands, whose scalars and lists join the arrays."""
     device = device_of(*operands)
-    return [as_array(x, device) for x in operands]
+    return [array(x, device) for x in operands]
+
+
+def is_contiguous(x: Array, order: str) -> bool:
+    """In the order "C" or "F"."""
+    step = x.itemsize
+    axes = list(zip(x.shape, x.strides, strict=True))
+    for extent, stride in axes[::-1] if order == "C" else axes:
+        if extent > 1 and stride != step:
+            return x.size == 0
+        step *= extent
+    return True
 
 
 def check_cast(function: str, source: Any, target: Any, casting: Any) -> None:
@@ -65,15 +94,16 @@ def store(target: Any, value: Any, mask: Any = True) -> Any:
     if mask is not True:
         if type_of(mask) != np.bool:
             raise TypeError(f"where= must be an array of bool, not {type_of(mask)}")
-        value = nk.where(mask, as_array(value, device_of(target, mask), target.dtype), target)
-    if isinstance(target, nk.Array):
+        value = core.where(mask, as_array(value, device_of(target, mask), target.dtype), target)
+    if isinstance(target, Array):
         target[...] = value
         return target
-    return nk.astype(nk.broadcast_to(value, target.shape), target.dtype, out=target)
+    return core.astype(core.broadcast_to(value, target.shape), target.dtype, out=target)
 
 
 def deliver(result: Any, out: Any) -> Any:
-    return result if out is None else nk.copy(result, out=out)
+    """For a result whose last step takes no `out`."""
+    return result if out is None else core.copy(result, out=out)
 
 
 def along(x: Any, axis: int, start: int | None, stop: int | None) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core as nk
+from .. import _core as core
 from .._compile import entries, host
 from .._compile.live import overlap
 from .._compile.tracing.tripwires import is_tripwire
@@ -50,7 +50,7 @@ def _introduce_to_dask(other: type) -> None:
         chunk_types.register_chunk_type(Array)
 
 
-def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+def __array_ufunc__(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     operands = (*inputs, *kwargs.get("out", ())) if kwargs else inputs
     for operand in operands:
         if type(operand) not in _PLAIN_TYPES and not _is_plain(type(operand)):
@@ -71,7 +71,7 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwarg
     return host.call(name_of(ufunc, method), getattr(ufunc, method), inputs, kwargs, refusal)
 
 
-def array_function(self: Array, function: Function, types: Any, args: Any, kwargs: Any) -> Any:
+def __array_function__(self: Array, function: Function, types: Any, args: Any, kwargs: Any) -> Any:
     # NumPy's own code, without another turn of the protocol.
     implementation = getattr(function, "_implementation", None)
     if implementation is None:
@@ -102,4 +102,4 @@ def _make_like(like: Array, function: Function, args: Any, kwargs: Any) -> Any:
     """For `np.zeros(3, like=x)`. NumPy passes the function itself, and drops that argument."""
     if host.answers_as_numpy(like):
         return entries.entry_for(function)(*args, **kwargs)
-    return nk.asarray(function(*args, **kwargs), device=like.device)
+    return core.asarray(function(*args, **kwargs), device=like.device)

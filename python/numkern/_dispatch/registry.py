@@ -1,24 +1,30 @@
-"""Which function stands in for each of NumPy's, and the errors for what has no counterpart."""
+"""What has been defined, and the errors for what has no counterpart."""
 
+import functools
+import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
+
+import numpy as np
 
 from .._compile.host import NoKernelError
 
 Function = Callable[..., Any]
-_F = TypeVar("_F", bound=Function)
 
+# For each function of NumPy's, and each ufunc's method, the definition that stands in for it.
 COUNTERPARTS: dict[Function, Function] = {}
+# The same for elementwise ufuncs, whose options ufuncs.py deals with.
+FORMULAS: dict[np.ufunc, Function] = {}
+# And for those of scipy.special: by name, so that SciPy need not be imported.
+SCIPY_FORMULAS: dict[str, Function] = {}
+# For each module and name: the public function, and the definition, primitive or ufunc behind it.
+PUBLIC: dict[str, dict[str, tuple[Function, Function]]] = {}
+# The definitions of the members of nk.Array that are not the bindings' own.
+MEMBERS: dict[str, Function | property] = {}
 
 
-def implements(*originals: Function) -> Callable[[_F], _F]:
-    """Registers a function whose parameters have NumPy's names, order and defaults."""
-
-    def register(counterpart: _F) -> _F:
-        COUNTERPARTS.update(dict.fromkeys(originals, counterpart))
-        return counterpart
-
-    return register
+def public_functions(module: str) -> dict[str, Function]:
+    return {name: public for name, (public, _) in PUBLIC[module].items()}
 
 
 def refuse(what: str) -> NoReturn:
@@ -34,16 +40,39 @@ def require(function: str, keyword: str, value: object, *honoured: object) -> No
         refuse(f"numpy.{function} with {keyword}={value!r}")
 
 
-def call(name: str, counterpart: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+def _unknown_keyword(counterpart: Function, kwargs: Mapping[str, Any]) -> str | None:
     code = counterpart.__code__
+    known = code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
     for keyword in kwargs:
-        if keyword not in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
-            refuse(f"{name} with {keyword}=")
+        if keyword not in known:
+            return keyword
+    return None
+
+
+def call(name: str, counterpart: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    if kwargs and (keyword := _unknown_keyword(counterpart, kwargs)):
+        refuse(f"{name} with {keyword}=")
     return counterpart(*args, **kwargs)
 
 
+def module_of(function: Function) -> str:
+    """Of a function of NumPy's. Before NumPy 2.2 a ufunc names none."""
+    return getattr(function, "__module__", None) or "numpy"
+
+
 def function_name(function: Function) -> str:
-    return f"{function.__module__}.{function.__name__}"
+    return f"{module_of(function)}.{function.__name__}"
+
+
+@functools.cache
+def _operand_names(function: Function) -> tuple[str, ...]:
+    """NumPy's names for the parameters that ours takes by position only."""
+    code = COUNTERPARTS[function].__code__
+    try:
+        names = tuple(inspect.signature(function).parameters)
+    except ValueError:
+        names = code.co_varnames
+    return names[: code.co_posonlyargcount]
 
 
 def dispatch_function(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -51,6 +80,10 @@ def dispatch_function(function: Function, args: Sequence[Any], kwargs: Mapping[s
     counterpart = COUNTERPARTS.get(function)
     if counterpart is None:
         refuse(function_name(function))
-    return (
-        call(function_name(function), counterpart, args, kwargs) if kwargs else counterpart(*args)
-    )
+    if not kwargs:
+        return counterpart(*args)
+    if _unknown_keyword(counterpart, kwargs) is None:
+        return counterpart(*args, **kwargs)
+    options = dict(kwargs)
+    named = [options.pop(name) for name in _operand_names(function)[len(args) :] if name in options]
+    return call(function_name(function), counterpart, (*args, *named), options)

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core as nk
-from . import formulas, products, reductions
+from .. import _core as core
 from .operands import arrays, as_array, device_of, shape_of, store, type_of
-from .registry import Function, call, refuse, require
+from .registry import COUNTERPARTS, FORMULAS, SCIPY_FORMULAS, Function, call, refuse, require
 
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 
 # Ours have the same names and promote in the same way.
 DIRECT: dict[np.ufunc, Function] = {
-    getattr(np, name): getattr(nk, name)
-    for name in (*nk.table_arities, "log")
+    getattr(np, name): getattr(core, name)
+    for name in (*core.table_arities, "log")
     if isinstance(getattr(np, name, None), np.ufunc)
 }
 
@@ -37,25 +36,29 @@ def dispatch_ufunc(
         (options["out"],) = options["out"]
     if method == "outer":
         a, b = arrays(*inputs)
-        inputs = (nk.reshape(a, a.shape + (1,) * b.ndim), b)
+        inputs = (core.reshape(a, a.shape + (1,) * b.ndim), b)
     if method in ("__call__", "outer"):
-        if ufunc is np.divmod:
-            return call(name, _divmod, inputs, options)
-        if ufunc.signature is not None and _is_numpys(ufunc) and ufunc.__name__ in products.UFUNCS:
-            return call(name, products.UFUNCS[ufunc.__name__], inputs, options)
+        if ufunc in COUNTERPARTS:
+            return call(name, COUNTERPARTS[ufunc], inputs, options)
         if (function := _counterpart(ufunc)) is not None:
-            return call(name, _elementwise, (ufunc, function, inputs), options)
-    elif (ufunc, method) in reductions.UFUNC_METHODS:
-        options.setdefault("axis", 0)
+            return call(name, apply_elementwise, (ufunc, function, inputs), options)
+    elif (function := COUNTERPARTS.get(getattr(ufunc, method))) is not None:
+        if method != "at":
+            options.setdefault("axis", 0)
         if options.get("dtype") is None:
             options.pop("dtype", None)
-        return call(name, reductions.UFUNC_METHODS[ufunc, method], inputs, options)
+        return call(name, function, inputs, options)
     refuse(name)
 
 
 def _with_scalar_restored(a: Any, b: Any) -> tuple[Any, Any]:
     """NumPy makes a 0-d array of the scalar in `scalar < x`, which would tie it to the CPU."""
-    if type(a) is np.ndarray and a.ndim == 0 and isinstance(b, nk.Array) and b.device.kind != "cpu":
+    if (
+        type(a) is np.ndarray
+        and a.ndim == 0
+        and isinstance(b, core.Array)
+        and b.device.kind != "cpu"
+    ):
         return a[()], b
     return a, b
 
@@ -75,12 +78,37 @@ def name_of(ufunc: np.ufunc, method: str = "__call__") -> str:
 
 def _counterpart(ufunc: np.ufunc) -> Function | None:
     if _is_scipys(ufunc):
-        return formulas.SCIPY.get(ufunc.__name__)
-    return DIRECT.get(ufunc) or formulas.NUMPY.get(ufunc)
+        return SCIPY_FORMULAS.get(ufunc.__name__)
+    return DIRECT.get(ufunc) or FORMULAS.get(ufunc)
 
 
-def _divmod(a: Any, b: Any, /) -> tuple[Any, Any]:
-    return nk.floor_divide(a, b), nk.remainder(a, b)
+def with_options(ufunc: np.ufunc, formula: Function) -> Function:
+    """The formula as a function with the ufunc's options."""
+
+    def unary(
+        x: Any,
+        /,
+        *,
+        out: Any = None,
+        where: Any = True,
+        dtype: Any = None,
+        casting: Any = "same_kind",
+    ) -> Any:
+        return apply_elementwise(ufunc, formula, (x,), out, where, dtype, casting)
+
+    def binary(
+        x1: Any,
+        x2: Any,
+        /,
+        *,
+        out: Any = None,
+        where: Any = True,
+        dtype: Any = None,
+        casting: Any = "same_kind",
+    ) -> Any:
+        return apply_elementwise(ufunc, formula, (x1, x2), out, where, dtype, casting)
+
+    return unary if ufunc.nin == 1 else binary
 
 
 def _fills(out: Any, inputs: Sequence[Any]) -> bool:
@@ -89,7 +117,7 @@ def _fills(out: Any, inputs: Sequence[Any]) -> bool:
     return bool(out.shape in shapes or out.shape == np.broadcast_shapes(*shapes))
 
 
-def _elementwise(
+def apply_elementwise(
     ufunc: np.ufunc,
     function: Function,
     inputs: Sequence[Any],
@@ -101,6 +129,9 @@ def _elementwise(
     order: str = "K",
     subok: bool = True,
 ) -> Any:
+    """`function` of the inputs, with the options of `ufunc`."""
+    if out is not None and not isinstance(out, core.Array | np.ndarray):
+        raise TypeError(f"{ufunc.__name__}: out must be an array, not {type(out).__name__}")
     require(ufunc.__name__, "order", order, "K")
     require(ufunc.__name__, "subok", subok, True)
     if out is None and where is not True:

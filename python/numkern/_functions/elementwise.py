@@ -1,132 +1,236 @@
-"""NumPy's elementwise functions that are not ufuncs."""
+"""Elementwise functions: the primitives, and those that are not ufuncs in NumPy."""
+
+from __future__ import annotations
 
 import math
 import operator
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
-from .. import _core as nk
-from .operands import along, arrays, as_array, deliver, device_of, is_scalar, promoted, type_of
-from .registry import implements, refuse
+from .. import _core as core
+from .._core import Array
+from .._dispatch.define import export, function, implements
+from .._dispatch.operands import (
+    along,
+    array,
+    arrays,
+    as_array,
+    deliver,
+    device_of,
+    is_scalar,
+    promoted,
+    type_of,
+)
+from .._dispatch.registry import refuse
+from .._dispatch.types import (
+    Casting,
+    DType,
+    Operand,
+    Out,
+    Result,
+)
+from .._dispatch.ufuncs import apply_elementwise
+
+# The rows of csrc/core/scalar_ops.def. `round` gains its decimals below.
+export(*(getattr(core, name) for name in core.table_arities if name != "round"))
+export(core.clip_mask, core.gelu, core.relu, core.relu_mask)
 
 
-@implements(np.where)
-def where(condition: Any, x: Any = None, y: Any = None, /) -> Any:
-    if x is None or y is None:
+@function(primitive=core.log)
+def log(
+    x: Operand,
+    /,
+    *,
+    base: float | np.number[Any] | None = None,
+    out: Out = None,
+    where: Operand = True,
+    dtype: DType = None,
+    casting: Casting = "same_kind",
+) -> Result:
+    def to_base(x: Operand, out: Out = None) -> Result:
+        return core.log(x, base=base, out=out)
+
+    return apply_elementwise(np.log, to_base, (x,), out, where, dtype, casting)
+
+
+@function(np.where, primitive=core.where)
+def where(
+    condition: Operand, x1: Operand | None = None, x2: Operand | None = None, /, *, out: Out = None
+) -> Result:
+    if x1 is None or x2 is None:
         refuse("numpy.where without x and y, whose result's shape depends on the values,")
-    return nk.where(condition, x, y)
+    return core.where(condition, x1, x2, out=out)
+
+
+@function(primitive=core.clip, method=True)
+def clip(
+    x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Out = None
+) -> Result:
+    return core.clip(x, min, max, out=out)
 
 
 @implements(np.clip)
-def clip(
-    a: Any,
-    a_min: Any = None,
-    a_max: Any = None,
-    out: Any = None,
+def _numpy_clip(
+    x: Operand,
+    /,
+    a_min: Operand | None = None,
+    a_max: Operand | None = None,
+    out: Out = None,
     *,
-    min: Any = None,
-    max: Any = None,
-) -> Any:
+    min: Operand | None = None,
+    max: Operand | None = None,
+) -> Result:
     if min is None and max is None:
-        return nk.clip(a, a_min, a_max, out=out)
+        return core.clip(x, a_min, a_max, out=out)
     if a_min is not None or a_max is not None:
         raise ValueError("numpy.clip: takes a_min and a_max, or min and max, but not both")
-    return nk.clip(a, min, max, out=out)
+    return core.clip(x, min, max, out=out)
 
 
-@implements(np.round, np.around)
-def round(a: Any, decimals: int = 0, out: Any = None) -> Any:
+@function(np.round, np.around, primitive=core.round, method=True)
+def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Result:
     """The elements rounded to `decimals` places, halves to even."""
-    decimals = operator.index(decimals)
-    if decimals == 0 or (decimals > 0 and a.dtype.kind in "iu"):
-        return nk.round(a, out=out)
-    if a.dtype == np.bool:
-        raise TypeError("numpy.round: bool cannot be rounded to decimals")
+    x, decimals = array(x, device_of(out)), operator.index(decimals)
+    if decimals == 0 or (decimals > 0 and x.dtype.kind in "iu"):
+        return core.round(x, out=out)
+    if x.dtype == np.bool:
+        raise TypeError("round: bool cannot be rounded to decimals")
     scale = 10.0 ** abs(decimals)
     if decimals > 0:
-        return nk.divide(nk.round(nk.multiply(a, scale)), scale, out=out)
-    rounded = nk.multiply(nk.round(nk.divide(a, scale)), scale)
-    return nk.astype(rounded, a.dtype, copy=False, out=out)
+        return core.divide(core.round(core.multiply(x, scale)), scale, out=out)
+    rounded = core.multiply(core.round(core.divide(x, scale)), scale)
+    return core.astype(rounded, x.dtype, copy=False, out=out)
 
 
-@implements(np.fix)
-def fix(x: Any, out: Any = None) -> Any:
-    return nk.trunc(x, out=out)
+@function(np.fix)
+def fix(x: Operand, /, out: Out = None) -> Result:
+    """x rounded toward zero, as by trunc()."""
+    return core.trunc(x, out=out)
 
 
-@implements(np.real)
-def real(val: Any) -> Any:
-    return val
+@function(np.real)
+def real(x: Operand, /) -> Result:
+    """The real part, which is x itself."""
+    return array(x)
 
 
-@implements(np.isposinf)
-def isposinf(x: Any, out: Any = None) -> Any:
-    return nk.equal(x, math.inf, out=out)
+@function(np.isposinf)
+def isposinf(x: Operand, /, out: Out = None) -> Result:
+    """Whether x is positive infinity."""
+    return core.equal(x, math.inf, out=out)
 
 
-@implements(np.isneginf)
-def isneginf(x: Any, out: Any = None) -> Any:
-    return nk.equal(x, -math.inf, out=out)
+@function(np.isneginf)
+def isneginf(x: Operand, /, out: Out = None) -> Result:
+    """Whether x is negative infinity."""
+    return core.equal(x, -math.inf, out=out)
 
 
-@implements(np.nan_to_num)
+@function(np.nan_to_num)
 def nan_to_num(
-    x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
-) -> Any:
+    x: Operand,
+    /,
+    copy: bool = True,
+    nan: Operand = 0.0,
+    posinf: Operand | None = None,
+    neginf: Operand | None = None,
+    *,
+    out: Out = None,
+) -> Result:
+    """x with numbers for NaN and the infinities: by default 0 and the largest finite ones."""
+    if not copy and out is None and isinstance(x, Array | np.ndarray):
+        if x.dtype.kind != "f":
+            return x
+        out = x
+    x = array(x, device_of(out))
     if x.dtype.kind != "f":
-        return nk.copy(x) if copy else x
+        return core.copy(x, out=out)
     largest = float(np.finfo(x.dtype).max)
     result = x
     for is_replaced, value in (
-        (nk.isnan, nan),
-        (isposinf, largest if posinf is None else posinf),
-        (isneginf, -largest if neginf is None else neginf),
+        (core.isnan(x), nan),
+        (isposinf(x), largest if posinf is None else posinf),
+        (isneginf(x), -largest if neginf is None else neginf),
     ):
-        result = nk.where(is_replaced(x), as_array(value, x.device, x.dtype), result)
-    return deliver(result, None if copy else x)
+        result = core.where(is_replaced, as_array(value, x.device, x.dtype), result)
+    return deliver(result, out)
 
 
-@implements(np.isclose)
-def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
-    device = device_of(a, b, rtol, atol)
+@function(np.isclose)
+def isclose(
+    a: Operand,
+    b: Operand,
+    /,
+    rtol: Operand = 1e-5,
+    atol: Operand = 1e-8,
+    equal_nan: bool = False,
+    *,
+    out: Out = None,
+) -> Result:
+    """Whether abs(a - b) <= atol + rtol * abs(b), or the two are the same infinity."""
+    device = device_of(a, b, rtol, atol, out)
     is_weak = is_scalar(b) and not hasattr(b, "dtype")
     b = as_array(b, device, promoted(type_of(a) if is_weak else float, type_of(b), float))
-    near = nk.less_equal(nk.abs(nk.subtract(a, b)), nk.add(atol, nk.multiply(rtol, nk.abs(b))))
-    close = nk.logical_or(nk.logical_and(near, nk.isfinite(b)), nk.equal(a, b))
-    return _or_both_nan(close, a, b) if equal_nan else close
+    tolerance = core.add(atol, core.multiply(rtol, core.abs(b)))
+    near = core.less_equal(core.abs(core.subtract(a, b)), tolerance)
+    return core.logical_or(
+        core.logical_and(near, core.isfinite(b)), _equal(a, b, equal_nan), out=out
+    )
 
 
-def _or_both_nan(same: Any, a: Any, b: Any) -> Any:
-    return nk.logical_or(same, nk.logical_and(*map(nk.isnan, arrays(a, b))))
+def _equal(a: Operand, b: Operand, equal_nan: bool) -> Result:
+    same = core.equal(a, b)
+    if not equal_nan:
+        return same
+    return core.logical_or(same, core.logical_and(*map(core.isnan, arrays(a, b))))
 
 
-@implements(np.allclose)
-def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
-    return nk.all(isclose(a, b, rtol, atol, equal_nan))
+@function(np.allclose)
+def allclose(
+    a: Operand,
+    b: Operand,
+    /,
+    rtol: Operand = 1e-5,
+    atol: Operand = 1e-8,
+    equal_nan: bool = False,
+    *,
+    out: Out = None,
+) -> Result:
+    """Whether isclose() holds for all elements."""
+    return core.all(isclose(a, b, rtol, atol, equal_nan), out=out)
 
 
-@implements(np.array_equal)
-def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
+@function(np.array_equal)
+def array_equal(a1: Operand, a2: Operand, /, equal_nan: bool = False, *, out: Out = None) -> Result:
+    """Whether the arrays have the same shape and elements."""
     a, b = arrays(a1, a2)
-    if a.shape != b.shape:
-        return nk.full((), False, device=device_of(a, b))
-    same = nk.equal(a, b)
-    return nk.all(_or_both_nan(same, a, b) if equal_nan else same)
+    is_alike = a.shape == b.shape
+    return core.all(_equal(a, b, equal_nan) if is_alike else array(False, device_of(a, b)), out=out)
 
 
-@implements(np.diff)
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+@function(np.diff)
+def diff(
+    x: Operand,
+    /,
+    n: int = 1,
+    axis: int = -1,
+    prepend: Operand | None = None,
+    append: Operand | None = None,
+    *,
+    out: Out = None,
+) -> Result:
+    """The differences between neighbours along axis, taken n times."""
     if n < 0:
-        raise ValueError(f"numpy.diff: the order must not be negative, but is {n}")
-    if n == 0:
-        return a
-    if prepend is not None or append is not None:
-        edge = list(np.shape(a))
-        edge[np.lib.array_utils.normalize_axis_index(axis, len(edge))] = 1
-        parts = arrays(*(x for x in (prepend, a, append) if x is not None))
-        a = nk.concat([x if x.ndim else nk.broadcast_to(x, edge) for x in parts], axis)
-    difference = nk.not_equal if a.dtype == np.bool else nk.subtract
+        raise ValueError(f"diff: the order must not be negative, but is {n}")
+    x = array(x, device_of(prepend, append, out))
+    if n > 0 and (prepend is not None or append is not None):
+        edge = list(x.shape)
+        edge[normalize_axis_index(axis, len(edge))] = 1
+        parts = arrays(*(part for part in (prepend, x, append) if part is not None))
+        x = array(core.concat([p if p.ndim else core.broadcast_to(p, edge) for p in parts], axis))
+    difference = core.not_equal if x.dtype == np.bool else core.subtract
     for _ in range(n):
-        a = difference(along(a, axis, 1, None), along(a, axis, None, -1))
-    return a
+        x = difference(along(x, axis, 1, None), along(x, axis, None, -1))
+    return deliver(x, out)

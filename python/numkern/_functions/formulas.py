@@ -1,87 +1,139 @@
-"""The ufuncs that take a few of our operations. Operands arrive in the dtype of NumPy's loop."""
+"""The ufuncs that take a few primitives. Operands arrive in the dtype of NumPy's loop."""
+
+from __future__ import annotations
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
 
-from .. import _core as nk
-from .registry import Function
+from .. import _core as core
+from .._dispatch.define import function, scipy_ufunc, ufunc
+from .._dispatch.registry import Function
+from .._dispatch.types import (
+    Operand,
+    Result,
+)
 
 
 def _rounded_once(formula: Function) -> Function:
     """Keeps the steps of a float16 formula in float32."""
 
     @functools.wraps(formula)
-    def widened(*operands: Any) -> Any:
+    def widened(*operands: Operand) -> Result:
         if getattr(operands[0], "dtype", None) != np.float16:
             return formula(*operands)
-        return nk.astype(formula(*(nk.astype(x, np.float32) for x in operands)), np.float16)
+        return core.astype(formula(*(core.astype(x, np.float32) for x in operands)), np.float16)
 
     return widened
 
 
-def _fmax(a: Any, b: Any) -> Any:
-    return nk.where(nk.logical_or(nk.greater_equal(a, b), nk.isnan(b)), a, b)
+@ufunc(np.positive)
+def positive(x: Operand) -> Result:
+    """+x, which is a copy."""
+    return core.copy(x)
 
 
-def _fmin(a: Any, b: Any) -> Any:
-    return nk.where(nk.logical_or(nk.less_equal(a, b), nk.isnan(b)), a, b)
+@ufunc(np.conjugate)
+def conj(x: Operand) -> Result:
+    """The complex conjugate, which of a real number is a copy."""
+    return core.copy(x)
 
 
-def _heaviside(x: Any, at_zero: Any) -> Any:
-    return nk.where(nk.equal(x, 0), at_zero, nk.maximum(nk.sign(x), 0))
+@ufunc(np.fabs)
+def fabs(x: Operand) -> Result:
+    """The absolute value, as a float."""
+    return core.abs(x)
 
 
-def _logaddexp(a: Any, b: Any) -> Any:
+@ufunc(np.rint)
+def rint(x: Operand) -> Result:
+    """The nearest whole number, as a float; halves go to even."""
+    return core.round(x)
+
+
+@ufunc(np.float_power)
+def float_power(x1: Operand, x2: Operand) -> Result:
+    """x1 to the power x2, in float64."""
+    return core.pow(x1, x2)
+
+
+@scipy_ufunc("exp2")
+@ufunc(np.exp2)
+def exp2(x: Operand) -> Result:
+    """2 to the power x."""
+    return core.pow(2, x)
+
+
+@ufunc(np.deg2rad, np.radians)
+@_rounded_once
+def deg2rad(x: Operand) -> Result:
+    """Degrees as radians."""
+    return core.multiply(x, math.pi / 180)
+
+
+@ufunc(np.rad2deg, np.degrees)
+@_rounded_once
+def rad2deg(x: Operand) -> Result:
+    """Radians as degrees."""
+    return core.multiply(x, 180 / math.pi)
+
+
+@ufunc(np.fmax)
+def fmax(x1: Operand, x2: Operand) -> Result:
+    """The larger of the two; NaN only if both are."""
+    return core.where(core.logical_or(core.greater_equal(x1, x2), core.isnan(x2)), x1, x2)
+
+
+@ufunc(np.fmin)
+def fmin(x1: Operand, x2: Operand) -> Result:
+    """The smaller of the two; NaN only if both are."""
+    return core.where(core.logical_or(core.less_equal(x1, x2), core.isnan(x2)), x1, x2)
+
+
+@ufunc(np.heaviside)
+def heaviside(x1: Operand, x2: Operand) -> Result:
+    """0 where x1 < 0, x2 where x1 == 0, and 1 where x1 > 0."""
+    return core.where(core.equal(x1, 0), x2, core.maximum(core.sign(x1), 0))
+
+
+@ufunc(np.logaddexp)
+@_rounded_once
+def logaddexp(x1: Operand, x2: Operand) -> Result:
+    """log(exp(x1) + exp(x2)), without overflow."""
     # Equal infinities have no difference.
-    gap = nk.where(nk.equal(a, b), 0, nk.abs(nk.subtract(a, b)))
-    return nk.add(nk.maximum(a, b), nk.log1p(nk.exp(nk.negative(gap))))
+    gap = core.where(core.equal(x1, x2), 0, core.abs(core.subtract(x1, x2)))
+    return core.add(core.maximum(x1, x2), core.log1p(core.exp(core.negative(gap))))
 
 
-def _log_expit(x: Any) -> Any:
-    return nk.subtract(nk.minimum(x, 0), nk.log1p(nk.exp(nk.negative(nk.abs(x)))))
+@function(np.divmod)
+def divmod(x1: Operand, x2: Operand, /) -> tuple[Result, Result]:
+    """floor_divide() and remainder() together."""
+    return core.floor_divide(x1, x2), core.remainder(x1, x2)
 
 
-def _times(logarithm: Function) -> Function:
-    def formula(x: Any, y: Any) -> Any:
-        vanishes = nk.logical_and(nk.equal(x, 0), nk.equal(y, y))
-        return nk.where(vanishes, 0, nk.multiply(x, logarithm(y)))
-
-    return formula
-
-
-def _scaled_by(factor: float) -> Function:
-    return _rounded_once(lambda x: nk.multiply(x, factor))
+# erfc and ndtr are absent because a formula in erf would lose their tails.
+scipy_ufunc("erf")(core.erf)
+scipy_ufunc("expit")(core.sigmoid)
+scipy_ufunc("expm1")(core.expm1)
+scipy_ufunc("log1p")(core.log1p)
 
 
-NUMPY: dict[np.ufunc, Function] = {
-    np.positive: nk.copy,
-    np.conjugate: nk.copy,
-    np.fabs: nk.abs,
-    np.rint: nk.round,
-    np.float_power: nk.pow,
-    np.exp2: lambda x: nk.pow(2, x),
-    np.deg2rad: _scaled_by(math.pi / 180),
-    np.radians: _scaled_by(math.pi / 180),
-    np.rad2deg: _scaled_by(180 / math.pi),
-    np.degrees: _scaled_by(180 / math.pi),
-    np.fmax: _fmax,
-    np.fmin: _fmin,
-    np.heaviside: _heaviside,
-    np.logaddexp: _rounded_once(_logaddexp),
-}
+@scipy_ufunc("log_expit")
+def log_expit(x: Operand) -> Result:
+    return core.subtract(core.minimum(x, 0), core.log1p(core.exp(core.negative(core.abs(x)))))
 
-# By name, so that SciPy need not be imported. erfc and ndtr are absent because a formula in erf
-# would lose their tails.
-SCIPY: dict[str, Function] = {
-    "erf": nk.erf,
-    "expit": nk.sigmoid,
-    "expm1": nk.expm1,
-    "log1p": nk.log1p,
-    "exp2": NUMPY[np.exp2],
-    "log_expit": _log_expit,
-    "xlogy": _times(nk.log),
-    "xlog1py": _times(nk.log1p),
-}
+
+def _times(x: Operand, logarithm: Function, y: Operand) -> Result:
+    vanishes = core.logical_and(core.equal(x, 0), core.equal(y, y))
+    return core.where(vanishes, 0, core.multiply(x, logarithm(y)))
+
+
+@scipy_ufunc("xlogy")
+def xlogy(x: Operand, y: Operand) -> Result:
+    return _times(x, core.log, y)
+
+
+@scipy_ufunc("xlog1py")
+def xlog1py(x: Operand, y: Operand) -> Result:
+    return _times(x, core.log1p, y)

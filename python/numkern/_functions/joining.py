@@ -1,117 +1,168 @@
-"""NumPy's functions that join, repeat and pick from arrays."""
+"""Functions that join, repeat and pick from arrays."""
+
+from __future__ import annotations
 
 import operator
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .. import _core as nk
-from . import operands
-from .operands import as_array, check_cast
-from .registry import implements, refuse, require
+from .. import _core as core
+from .._core import Array
+from .._dispatch.define import function
+from .._dispatch.operands import (
+    array,
+    arrays,
+    as_array,
+    check_cast,
+    deliver,
+    is_scalar,
+)
+from .._dispatch.registry import refuse, require
+from .._dispatch.types import (
+    Casting,
+    DType,
+    Operand,
+    Operands,
+    Out,
+    Result,
+    Shape,
+)
 from .shapes import with_rank
 
 
-def _parts(function: str, given: Any, out: Any, dtype: Any, casting: Any) -> list[Any]:
+def _parts(name: str, given: Operands, out: Out, dtype: DType, casting: Casting) -> list[Array]:
     """The operands, in the dtype of the result."""
     if out is not None and dtype is not None:
-        raise TypeError(f"numpy.{function}: takes out or dtype, but not both")
-    parts = operands.arrays(*given, out)[:-1] if out is not None else operands.arrays(*given)
+        raise TypeError(f"{name}: takes out or dtype, but not both")
+    parts = arrays(*given, out)[:-1] if out is not None else arrays(*given)
     if out is None and dtype is None and casting == "same_kind":
         return parts
     if dtype is None:
-        dtype = np.result_type(*(x.dtype for x in (parts if out is None else [out])))
+        dtype = np.result_type(*(x.dtype for x in parts)) if out is None else out.dtype
     for x in parts:
-        check_cast(f"numpy.{function}", x.dtype, np.dtype(dtype), casting)
+        check_cast(name, x.dtype, np.dtype(dtype), casting)
     return [as_array(x, None, np.dtype(dtype)) for x in parts]
 
 
-@implements(np.concatenate)
-def concatenate(
-    arrays: Any, /, axis: Any = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
-) -> Any:
-    return nk.concat(_parts("concatenate", arrays, out, dtype, casting), axis, out=out)
+@function(np.concatenate, primitive=core.concat)
+def concat(
+    arrays: Operands,
+    /,
+    axis: int | None = 0,
+    out: Out = None,
+    *,
+    dtype: DType = None,
+    casting: Casting = "same_kind",
+) -> Result:
+    return core.concat(_parts("concat", arrays, out, dtype, casting), axis, out=out)
 
 
-@implements(np.stack)
+@function(np.stack, primitive=core.stack)
 def stack(
-    arrays: Any, axis: int = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
-) -> Any:
-    return nk.stack(_parts("stack", arrays, out, dtype, casting), axis, out=out)
+    arrays: Operands,
+    /,
+    axis: int = 0,
+    out: Out = None,
+    *,
+    dtype: DType = None,
+    casting: Casting = "same_kind",
+) -> Result:
+    return core.stack(_parts("stack", arrays, out, dtype, casting), axis, out=out)
 
 
-@implements(np.vstack)
-def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
-    return nk.concat([with_rank(x, 2) for x in _parts("vstack", tup, None, dtype, casting)], 0)
+@function(np.vstack)
+def vstack(
+    arrays: Operands, /, *, dtype: DType = None, casting: Casting = "same_kind", out: Out = None
+) -> Result:
+    """The arrays joined along the first axis, with vectors as rows."""
+    parts = _parts("vstack", arrays, out, dtype, casting)
+    return core.concat([with_rank(x, 2) for x in parts], 0, out=out)
 
 
-@implements(np.hstack)
-def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
-    parts = [with_rank(x, 1) for x in _parts("hstack", tup, None, dtype, casting)]
-    return nk.concat(parts, 0 if parts[0].ndim == 1 else 1)
+@function(np.hstack)
+def hstack(
+    arrays: Operands, /, *, dtype: DType = None, casting: Casting = "same_kind", out: Out = None
+) -> Result:
+    """The arrays joined along the second axis, or vectors end to end."""
+    parts = [with_rank(x, 1) for x in _parts("hstack", arrays, out, dtype, casting)]
+    return core.concat(parts, 1 if parts and parts[0].ndim > 1 else 0, out=out)
 
 
-@implements(np.dstack)
-def dstack(tup: Any) -> Any:
-    return nk.concat([with_rank(x, 3) for x in operands.arrays(*tup)], 2)
+@function(np.dstack)
+def dstack(parts: Operands, /, *, out: Out = None) -> Result:
+    """The arrays joined along the third axis, after atleast_3d()."""
+    return core.concat([with_rank(x, 3) for x in arrays(*parts)], 2, out=out)
 
 
-@implements(np.column_stack)
-def column_stack(tup: Any) -> Any:
-    return nk.concat([x if x.ndim > 1 else with_rank(x, 2).T for x in operands.arrays(*tup)], 1)
+@function(np.column_stack)
+def column_stack(parts: Operands, /, *, out: Out = None) -> Result:
+    """The arrays joined along the second axis, with vectors as columns."""
+    return core.concat([x if x.ndim > 1 else with_rank(x, 2).T for x in arrays(*parts)], 1, out=out)
 
 
-@implements(np.append)
-def append(arr: Any, values: Any, axis: Any = None) -> Any:
-    return nk.concat(operands.arrays(arr, values), axis)
+@function(np.append)
+def append(x: Operand, values: Operand, /, axis: int | None = None, *, out: Out = None) -> Result:
+    """x and then values along axis, or both flattened if axis is None."""
+    return core.concat(arrays(x, values), axis, out=out)
 
 
-@implements(np.take)
-def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "raise") -> Any:
-    """The elements at `indices` along `axis`, or of the flattened array."""
+@function(np.take, primitive=core.take, method=True)
+def take(
+    x: Operand,
+    /,
+    indices: Operand,
+    axis: int | None = None,
+    out: Out = None,
+    mode: Literal["raise"] = "raise",
+) -> Result:
     require("take", "mode", mode, "raise")
-    return nk.take(a, indices, axis, out=out)
+    return core.take(x, indices, axis, out=out)
 
 
-@implements(np.repeat)
-def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
-    """Each element `repeats` times along `axis`, or in the flattened array."""
-    if not operands.is_scalar(repeats):
+@function(np.repeat, method=True)
+def repeat(x: Operand, /, repeats: int, axis: int | None = None, *, out: Out = None) -> Result:
+    """Each element `repeats` times along axis, or in the flattened array."""
+    if not is_scalar(repeats):
         refuse("numpy.repeat with an array of repeats")
-    if axis is None:
-        a, axis = nk.reshape(a, -1), 0
-    axis = normalize_axis_index(axis, a.ndim)
-    before, extent, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
-    spread = nk.broadcast_to(nk.expand_dims(a, axis + 1), (*before, extent, repeats, *after))
-    return nk.reshape(spread, (*before, extent * repeats, *after), copy=True)
+    x = array(x if axis is not None else core.reshape(x, -1))
+    axis = normalize_axis_index(axis or 0, x.ndim)
+    before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    repeated = core.broadcast_to(core.expand_dims(x, axis + 1), (*before, extent, repeats, *after))
+    return deliver(core.reshape(repeated, (*before, extent * repeats, *after), copy=True), out)
 
 
-@implements(np.tile)
-def tile(A: Any, reps: Any) -> Any:
-    if isinstance(reps, nk.Array):
+@function(np.tile)
+def tile(x: Operand, /, reps: Shape, *, out: Out = None) -> Result:
+    """The whole array repeated, `reps` times along each axis."""
+    if isinstance(reps, Array):
         refuse("numpy.tile with an nk.Array of reps")
+    x = array(x)
     counts = [operator.index(n) for n in (reps if np.iterable(reps) else [reps])]
-    rank = max(len(counts), A.ndim)
-    counts, extents = ([1] * (rank - len(x)) + list(x) for x in (counts, A.shape))
+    rank = max(len(counts), x.ndim)
+    counts, extents = ([1] * (rank - len(given)) + list(given) for given in (counts, x.shape))
     pairs = list(zip(counts, extents, strict=True))
-    spaced = nk.reshape(A, [n for extent in extents for n in (1, extent)])
-    spread = nk.broadcast_to(spaced, [n for pair in pairs for n in pair])
-    return nk.reshape(spread, [count * extent for count, extent in pairs], copy=True)
+    spaced = core.reshape(x, [n for extent in extents for n in (1, extent)])
+    repeated = core.broadcast_to(spaced, [n for pair in pairs for n in pair])
+    return deliver(core.reshape(repeated, [n * extent for n, extent in pairs], copy=True), out)
 
 
-@implements(np.meshgrid)
-def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
+@function(np.meshgrid)
+def meshgrid(
+    *vectors: Operand, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
+) -> tuple[Result, ...]:
+    """The coordinates of each point of the grid that the vectors span."""
     if indexing not in ("xy", "ij"):
-        raise ValueError(f"numpy.meshgrid: indexing={indexing!r} is not one of 'xy', 'ij'")
-    axes = list(range(len(xi)))
+        raise ValueError(f"meshgrid: indexing={indexing!r} is not one of 'xy', 'ij'")
+    axes = list(range(len(vectors)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]
     grids = [
-        nk.reshape(x, [x.size if i == axis else 1 for i in range(len(xi))])
-        for axis, x in zip(axes, operands.arrays(*xi), strict=True)
+        core.reshape(x, [x.size if i == axis else 1 for i in range(len(vectors))])
+        for axis, x in zip(axes, arrays(*vectors), strict=True)
     ]
     if not sparse:
         shape = np.broadcast_shapes(*(x.shape for x in grids))
-        grids = [nk.broadcast_to(x, shape) for x in grids]
-    return tuple(nk.copy(x, order="C") if copy else x for x in grids)
+        grids = [core.broadcast_to(x, shape) for x in grids]
+    return tuple(core.copy(x, order="C") if copy else x for x in grids)

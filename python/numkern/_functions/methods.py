@@ -1,89 +1,207 @@
-"""Gives nk.Array the two protocols, and the common methods of numpy.ndarray that it lacks."""
+"""The members of nk.Array that no function has the parameters of."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import Any, Literal
 
 import numpy as np
 
-from .. import _core as nk
-from .._core import calls
-from . import elementwise, joining, products, protocols, reductions, shapes
-from .members import as_method
-from .operands import shape_of
-from .registry import Function
+from .. import _core as core
+from .._core import Array, calls
+from .._dispatch import protocols
+from .._dispatch.define import attribute, method
+from .._dispatch.operands import (
+    check_cast,
+    is_contiguous,
+    shape_of,
+)
+from .._dispatch.registry import Function, require
+from .._dispatch.types import (
+    Axes,
+    Casting,
+    DType,
+    Operand,
+    Order,
+    Out,
+    Place,
+    Result,
+    Shape,
+)
+from . import creation, reductions, shapes
 
 
-def clip(self: nk.Array, min: Any = None, max: Any = None, out: Any = None) -> Any:
-    """The elements limited to [min, max]."""
-    return nk.clip(self, min, max, out=out)
+@attribute
+def itemsize(self: Array) -> int:
+    """The bytes in one element."""
+    return self.dtype.itemsize
 
 
-def flatten(self: nk.Array, order: str = "C") -> Any:
+# The bindings' own methods of these two names stay, as the fast paths.
+@method(primitive=Array.reshape)
+def reshape(
+    self: Array, /, *shape: Shape, order: Literal["C", "F"] = "C", copy: bool | None = None
+) -> Result:
+    """The same elements in a new shape: a view where one exists, else a copy."""
+    extents: Any = shape[0] if len(shape) == 1 else shape
+    return shapes.reshape(self, extents, order, copy=copy)
+
+
+@method(primitive=Array.copy)
+def copy(self: Array, /, order: Order = "K", *, out: Out = None) -> Result:
+    """A copy, in the array's memory order ('K'), row-major ('C') or column-major ('F')."""
+    return creation.copy(self, order, out=out)
+
+
+@method(primitive=core.astype)
+def astype(
+    self: Array,
+    /,
+    dtype: DType,
+    order: Order = "K",
+    casting: Casting = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+    *,
+    device: Place = None,
+    out: Out = None,
+) -> Result:
+    """The array cast to dtype. A float cast to an integer truncates and saturates; NaN gives 0."""
+    require("astype", "order", order, "K", "C", "F")
+    check_cast("astype", self.dtype, np.dtype(dtype), casting)
+    if order != "K" and not is_contiguous(self, order):
+        self, copy = core.copy(self, order=order), False
+    if device is not None:
+        return creation.astype(self, dtype, copy=copy, device=device, out=out)
+    return core.astype(self, np.dtype(dtype), copy=copy, out=out)
+
+
+@method()
+def flatten(self: Array, /, order: Literal["C", "F"] = "C") -> Result:
     """A copy of the elements, as one dimension."""
     return shapes.reshape(self, -1, order, copy=True)
 
 
-def fill(self: nk.Array, value: Any) -> None:
+@method()
+def fill(self: Array, /, value: Operand) -> None:
     """Sets every element to a scalar."""
     if shape_of(value):
         raise ValueError("fill: needs a scalar; assign an array with x[...] = value")
     self[...] = value
 
 
-def tolist(self: nk.Array) -> Any:
+@method()
+def tolist(self: Array, /) -> Any:
     """The elements as nested lists of Python numbers: a download from a GPU."""
     return self.numpy().tolist()
 
 
-def _in_place(ufunc: np.ufunc) -> Any:
-    return lambda self, other: ufunc(self, other, out=None if calls.role(self)[1] else self)
+# Unlike the functions, these two take None for `correction`.
+@method()
+def var(
+    self: Array,
+    /,
+    axis: Axes = None,
+    dtype: DType = None,
+    out: Out = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
+    mean: Operand | None = None,
+    correction: float | None = None,
+) -> Result:
+    """The variance along axis, over the count less ddof, which is also called correction."""
+    return reductions.var(
+        self, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction or 0
+    )
 
 
-def _round(self: nk.Array, ndigits: int | None = None) -> Any:
+@method()
+def std(
+    self: Array,
+    /,
+    axis: Axes = None,
+    dtype: DType = None,
+    out: Out = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
+    mean: Operand | None = None,
+    correction: float | None = None,
+) -> Result:
+    """The square root of var()."""
+    return reductions.std(
+        self, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction or 0
+    )
+
+
+def _by_ufunc(spelling: Function, *operands: Operand, into: Array | None = None) -> Result:
+    """An operator in place gives a scalar a new value, and leaves its aliases alone."""
+    if into is None or calls.role(into)[1]:
+        return spelling(*operands)
+    return spelling(*operands, out=into)
+
+
+@method()
+def __divmod__(self: Array, other: Operand, /) -> tuple[Result, Result]:
+    return _by_ufunc(np.divmod, self, other)  # type: ignore[no-any-return]
+
+
+@method()
+def __rdivmod__(self: Array, other: Operand, /) -> tuple[Result, Result]:
+    return _by_ufunc(np.divmod, other, self)  # type: ignore[no-any-return]
+
+
+@method()
+def __lshift__(self: Array, other: Operand, /) -> Result:
+    return _by_ufunc(np.left_shift, self, other)
+
+
+@method()
+def __rlshift__(self: Array, other: Operand, /) -> Result:
+    return _by_ufunc(np.left_shift, other, self)
+
+
+@method()
+def __ilshift__(self: Array, other: Operand, /) -> Result:
+    return _by_ufunc(np.left_shift, self, other, into=self)
+
+
+@method()
+def __rshift__(self: Array, other: Operand, /) -> Result:
+    return _by_ufunc(np.right_shift, self, other)
+
+
+@method()
+def __rrshift__(self: Array, other: Operand, /) -> Result:
+    return _by_ufunc(np.right_shift, other, self)
+
+
+@method()
+def __irshift__(self: Array, other: Operand, /) -> Result:
+    return _by_ufunc(np.right_shift, self, other, into=self)
+
+
+@method()
+def __round__(self: Array, /, ndigits: int | None = None) -> Any:
     if self.ndim:
         raise TypeError(f"round: needs a 0-d array, not shape {self.shape}; use np.round")
     return round(self.item()) if ndigits is None else np.round(self, ndigits)
 
 
-def _hash(self: nk.Array) -> int:
+@method()
+def __trunc__(self: Array, /) -> int:
+    return int(self)
+
+
+@method()
+def __hash__(self: Array, /) -> int:
     """A stand-in for one of NumPy's scalars can be a key, as that can."""
     if calls.role(self) != (True, True):
         raise TypeError("unhashable type: 'numkern.Array'")
     return hash(self.item())
 
 
-_METHODS: dict[str, Function] = {
-    "clip": clip,
-    "cumsum": reductions.cumsum,
-    "dot": products.dot,
-    "fill": fill,
-    "flatten": flatten,
-    "ravel": shapes.ravel,
-    "repeat": joining.repeat,
-    "round": elementwise.round,
-    "squeeze": shapes.squeeze,
-    "std": reductions.std,
-    "swapaxes": shapes.swapaxes,
-    "take": joining.take,
-    "tolist": tolist,
-    "var": reductions.var,
-}
-for _name, _member in _METHODS.items():
-    setattr(nk.Array, _name, as_method(_name, _member))
-
-for _name, _special in {
-    "__array_ufunc__": protocols.array_ufunc,
-    "__array_function__": protocols.array_function,
-    "__divmod__": lambda self, other: np.divmod(self, other),
-    "__rdivmod__": lambda self, other: np.divmod(other, self),
-    "__lshift__": lambda self, other: np.left_shift(self, other),
-    "__rlshift__": lambda self, other: np.left_shift(other, self),
-    "__ilshift__": _in_place(np.left_shift),
-    "__rshift__": lambda self, other: np.right_shift(self, other),
-    "__rrshift__": lambda self, other: np.right_shift(other, self),
-    "__irshift__": _in_place(np.right_shift),
-    "__round__": _round,
-    "__trunc__": lambda self: int(self),
-    "__hash__": _hash,
-    "itemsize": property(lambda self: self.dtype.itemsize, doc="The bytes in one element."),
-}.items():
-    setattr(nk.Array, _name, _special)
+method()(protocols.__array_ufunc__)
+method()(protocols.__array_function__)

@@ -1,112 +1,139 @@
-"""NumPy's products, each as a matmul or a multiplication."""
+"""Products, each as a matmul or a multiplication."""
+
+from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .. import _core as nk
-from .operands import arrays, as_array, check_cast, deliver
-from .registry import Function, implements, refuse
+from .. import _core as core
+from .._core import Array
+from .._dispatch.define import function
+from .._dispatch.operands import (
+    arrays,
+    as_array,
+    check_cast,
+    deliver,
+)
+from .._dispatch.registry import refuse
+from .._dispatch.types import (
+    DType,
+    Operand,
+    Out,
+    Result,
+    Shape,
+)
 from .shapes import moveaxis
 
 # What NumPy passes for `a @= b`, with a matrix and with a vector on the left.
 _IN_PLACE_AXES = ([(-2, -1)] * 3, [(-1,), (-2, -1), (-1,)])
 
 
-def _in_dtype(function: str, a: Any, b: Any, dtype: Any) -> list[Any]:
+def _in_dtype(name: str, a: Operand, b: Operand, dtype: DType) -> list[Array]:
     operands = arrays(a, b)
     if dtype is None:
         return operands
     for x in operands:
-        check_cast(function, x.dtype, np.dtype(dtype), "same_kind")
+        check_cast(name, x.dtype, np.dtype(dtype), "same_kind")
     return [as_array(x, None, np.dtype(dtype)) for x in operands]
 
 
-@implements(np.linalg.matmul)
-def matmul(a: Any, b: Any, /, out: Any = None, dtype: Any = None, axes: Any = None) -> Any:
-    a, b = _in_dtype("numpy.matmul", a, b, dtype)
+@function(np.matmul, np.linalg.matmul, primitive=core.matmul)
+def matmul(
+    a: Operand,
+    b: Operand,
+    /,
+    out: Out = None,
+    *,
+    precision: Literal["full", "split", "tf32"] = "full",
+    dtype: DType = None,
+    axes: Sequence[Shape] | None = None,
+) -> Result:
+    a, b = _in_dtype("matmul", a, b, dtype)
     if axes is not None and (b.ndim < 2 or axes != _IN_PLACE_AXES[a.ndim == 1]):
         refuse(f"numpy.matmul with axes={axes}")
-    return nk.matmul(a, b, out=out)
+    return core.matmul(a, b, precision=precision, out=out)
 
 
-@implements(np.linalg.vecdot)
-def vecdot(a: Any, b: Any, /, out: Any = None, dtype: Any = None, axis: int = -1) -> Any:
-    a, b = (moveaxis(x, axis, -1) for x in _in_dtype("numpy.vecdot", a, b, dtype))
-    return deliver(nk.squeeze(nk.matmul(a[..., None, :], b[..., None]), (-2, -1)), out)
+@function(np.vecdot, np.linalg.vecdot)
+def vecdot(
+    a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None, axis: int = -1
+) -> Result:
+    """The dot products of the vectors along axis, with broadcasting."""
+    rows, columns = (moveaxis(x, axis, -1) for x in _in_dtype("vecdot", a, b, dtype))
+    products = core.matmul(rows[..., None, :], columns[..., None])
+    return deliver(core.squeeze(products, (-2, -1)), out)
 
 
-def _matvec(a: Any, b: Any, /, out: Any = None, dtype: Any = None) -> Any:
-    a, b = _in_dtype("numpy.matvec", a, b, dtype)
-    return _vecmat(b, nk.matrix_transpose(a), out)
+# NumPy 2.1 lacks these two.
+@function(getattr(np, "matvec", None))
+def matvec(a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None) -> Result:
+    """Each matrix of a times its vector of b, with broadcasting."""
+    a, b = _in_dtype("matvec", a, b, dtype)
+    return vecmat(b, core.matrix_transpose(a), out)
 
 
-def _vecmat(a: Any, b: Any, /, out: Any = None, dtype: Any = None) -> Any:
-    a, b = _in_dtype("numpy.vecmat", a, b, dtype)
+@function(getattr(np, "vecmat", None))
+def vecmat(a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None) -> Result:
+    """Each vector of a times its matrix of b, with broadcasting."""
+    a, b = _in_dtype("vecmat", a, b, dtype)
     if b.ndim < 2:
-        raise ValueError(f"numpy.vecmat: needs a matrix, not shape {b.shape}")
-    return deliver(nk.squeeze(nk.matmul(nk.expand_dims(a, -2), b), -2), out)
+        raise ValueError(f"vecmat: needs a matrix, not shape {b.shape}")
+    return deliver(core.squeeze(core.matmul(core.expand_dims(a, -2), b), -2), out)
 
 
-# By name, since NumPy 2.1 lacks the last two.
-UFUNCS: dict[str, Function] = {
-    "matmul": matmul,
-    "vecdot": vecdot,
-    "matvec": _matvec,
-    "vecmat": _vecmat,
-}
-
-
-@implements(np.tensordot, np.linalg.tensordot)
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+@function(np.tensordot, np.linalg.tensordot)
+def tensordot(
+    a: Operand, b: Operand, /, axes: int | Sequence[int | Sequence[int]] = 2, *, out: Out = None
+) -> Result:
+    """The sum of products over a pair of lists of axes, or over a's last and b's first `axes`."""
     a, b = arrays(a, b)
-    of_a, of_b = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
+    given: Any = axes
+    of_a, of_b = given if np.iterable(axes) else (range(-given, 0), range(given))
     of_a, of_b = normalize_axis_tuple(of_a, a.ndim), normalize_axis_tuple(of_b, b.ndim)
     summed = [a.shape[axis] for axis in of_a]
     if summed != [b.shape[axis] for axis in of_b]:
         raise ValueError(
-            f"numpy.tensordot: axes {of_a} of shape {a.shape} do not match "
-            f"axes {of_b} of shape {b.shape}"
+            f"tensordot: axes {of_a} of shape {a.shape} do not match axes {of_b} of shape {b.shape}"
         )
-    a = moveaxis(a, of_a, range(-len(summed), 0))
-    b = moveaxis(b, of_b, range(len(summed)))
-    rows, columns = a.shape[: a.ndim - len(summed)], b.shape[len(summed) :]
-    left = nk.reshape(a, (math.prod(rows), math.prod(summed)))
-    right = nk.reshape(b, (math.prod(summed), math.prod(columns)))
-    return nk.reshape(nk.matmul(left, right), rows + columns)
+    left = moveaxis(a, of_a, range(-len(summed), 0))
+    right = moveaxis(b, of_b, range(len(summed)))
+    rows, columns = left.shape[: a.ndim - len(summed)], right.shape[len(summed) :]
+    left = core.reshape(left, (math.prod(rows), math.prod(summed)))
+    right = core.reshape(right, (math.prod(summed), math.prod(columns)))
+    return deliver(core.reshape(core.matmul(left, right), rows + columns), out)
 
 
-@implements(np.dot)
-def dot(a: Any, b: Any, out: Any = None) -> Any:
-    """The product of vectors or matrices, as `np.dot`."""
+@function(np.dot, method=True)
+def dot(a: Operand, /, b: Operand, out: Out = None) -> Result:
+    """The product of vectors or matrices: a sum over a's last axis and b's last but one."""
     a, b = arrays(a, b)
     if a.ndim == 0 or b.ndim == 0:
-        return nk.multiply(a, b, out=out)
-    return nk.matmul(a, b, out=out) if b.ndim <= 2 else deliver(tensordot(a, b, (-1, -2)), out)
+        return core.multiply(a, b, out=out)
+    return core.matmul(a, b, out=out) if b.ndim <= 2 else tensordot(a, b, (-1, -2), out=out)
 
 
-@implements(np.vdot)
-def vdot(a: Any, b: Any, /) -> Any:
-    return nk.matmul(*(nk.reshape(x, -1) for x in arrays(a, b)))
-
-
-@implements(np.inner)
-def inner(a: Any, b: Any, /) -> Any:
+@function(np.vdot)
+def vdot(a: Operand, b: Operand, /, *, out: Out = None) -> Result:
+    """The dot product of the flattened arrays."""
     a, b = arrays(a, b)
-    return nk.multiply(a, b) if a.ndim == 0 or b.ndim == 0 else tensordot(a, b, (-1, -1))
+    return core.matmul(core.reshape(a, -1), core.reshape(b, -1), out=out)
 
 
-@implements(np.outer)
-def outer(a: Any, b: Any, out: Any = None) -> Any:
+@function(np.inner)
+def inner(a: Operand, b: Operand, /, *, out: Out = None) -> Result:
+    """The sum of products over the last axis of each."""
     a, b = arrays(a, b)
-    return nk.multiply(nk.reshape(a, (a.size, 1)), nk.reshape(b, -1), out=out)
+    if a.ndim == 0 or b.ndim == 0:
+        return core.multiply(a, b, out=out)
+    return tensordot(a, b, (-1, -1), out=out)
 
 
-@implements(np.linalg.outer)
-def outer_of_vectors(x1: Any, x2: Any, /) -> Any:
-    a, b = arrays(x1, x2)
-    if a.ndim != 1 or b.ndim != 1:
-        raise ValueError(f"numpy.linalg.outer: needs vectors, not shapes {a.shape} and {b.shape}")
-    return outer(a, b)
+@function(np.outer)
+def outer(a: Operand, b: Operand, /, out: Out = None) -> Result:
+    """The matrix of each element of a times each element of b."""
+    a, b = arrays(a, b)
+    return core.multiply(core.reshape(a, (a.size, 1)), core.reshape(b, -1), out=out)

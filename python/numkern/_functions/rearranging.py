@@ -1,101 +1,137 @@
-"""NumPy's functions that pad, roll, split and take diagonals."""
+"""Functions that pad, roll, split and take diagonals."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .. import _core as nk
-from .operands import is_scalar
-from .registry import implements, refuse, require
+from .. import _core as core
+from .._core import Array
+from .._dispatch.define import function, implements, method
+from .._dispatch.operands import (
+    array,
+    deliver,
+    is_scalar,
+)
+from .._dispatch.registry import refuse, require
+from .._dispatch.types import (
+    Axes,
+    DType,
+    Operand,
+    Out,
+    Result,
+    Shape,
+)
 from .shapes import moveaxis
 
 
-@implements(np.pad)
+@function(np.pad, primitive=core.pad)
 def pad(
-    array: Any,
+    x: Operand,
+    /,
     pad_width: Any,
-    mode: Any = "constant",
+    mode: Literal["constant", "edge", "reflect", "wrap"] = "constant",
     *,
-    constant_values: Any = None,
-    reflect_type: str = "even",
-) -> Any:
+    constant_values: Operand | None = None,
+    reflect_type: Literal["even"] = "even",
+    out: Out = None,
+) -> Result:
     require("pad", "mode", mode, "constant", "edge", "reflect", "wrap")
     require("pad", "reflect_type", reflect_type, "even")
-    return nk.pad(array, pad_width, mode=mode, constant_values=constant_values)
+    return core.pad(x, pad_width, mode=mode, constant_values=constant_values, out=out)
 
 
-@implements(np.roll)
-def roll(a: Any, shift: Any, axis: Any = None) -> Any:
-    return nk.roll(a, shift, axis)
+@function(np.roll, primitive=core.roll)
+def roll(x: Operand, /, shift: Shape, axis: Axes = None, *, out: Out = None) -> Result:
+    return core.roll(x, shift, axis, out=out)
 
 
-@implements(np.tril)
-def tril(m: Any, k: int = 0) -> Any:
-    return nk.tril(m, k=k)
+@function(np.tril, primitive=core.tril)
+def tril(x: Operand, /, k: int = 0, *, out: Out = None) -> Result:
+    return core.tril(x, k=k, out=out)
 
 
-@implements(np.triu)
-def triu(m: Any, k: int = 0) -> Any:
-    return nk.triu(m, k=k)
+@function(np.triu, primitive=core.triu)
+def triu(x: Operand, /, k: int = 0, *, out: Out = None) -> Result:
+    return core.triu(x, k=k, out=out)
 
 
-@implements(np.split)
-def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
-    if isinstance(indices_or_sections, nk.Array):
+@function(np.split, primitive=core.split)
+def split(x: Operand, /, indices_or_sections: Shape, axis: int = 0) -> list[Result]:
+    if isinstance(indices_or_sections, Array):
         refuse("numpy.split at indices in an nk.Array, on which the shapes would depend,")
-    return nk.split(ary, indices_or_sections, axis)
+    return core.split(x, indices_or_sections, axis)
 
 
-@implements(np.array_split)
-def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
-    cuts = indices_or_sections
+@function(np.array_split)
+def array_split(x: Operand, /, indices_or_sections: Shape, axis: int = 0) -> list[Result]:
+    """As split(), but the sections need not be equal: the first ones are longer by one."""
+    x = array(x)
+    cuts: Any = indices_or_sections
     if is_scalar(cuts) and cuts > 0:
-        size, longer = divmod(ary.shape[normalize_axis_index(axis, ary.ndim)], cuts)
+        size, longer = divmod(x.shape[normalize_axis_index(axis, x.ndim)], cuts)
         cuts = [i * size + min(i, longer) for i in range(1, cuts)]
-    return split(ary, cuts, axis)
+    return split(x, cuts, axis)
 
 
-@implements(np.hsplit)
-def hsplit(ary: Any, indices_or_sections: Any) -> Any:
-    return split(ary, indices_or_sections, 0 if ary.ndim == 1 else 1)
+@function(np.hsplit)
+def hsplit(x: Operand, /, indices_or_sections: Shape) -> list[Result]:
+    """split() along the second axis, or the only one."""
+    x = array(x)
+    return split(x, indices_or_sections, 0 if x.ndim == 1 else 1)
 
 
-@implements(np.vsplit)
-def vsplit(ary: Any, indices_or_sections: Any) -> Any:
-    if ary.ndim < 2:
-        raise ValueError(f"numpy.vsplit: needs at least 2 dimensions, not shape {ary.shape}")
-    return split(ary, indices_or_sections, 0)
+@function(np.vsplit)
+def vsplit(x: Operand, /, indices_or_sections: Shape) -> list[Result]:
+    """split() along the first of at least two axes."""
+    x = array(x)
+    if x.ndim < 2:
+        raise ValueError(f"vsplit: needs at least 2 dimensions, not shape {x.shape}")
+    return split(x, indices_or_sections, 0)
 
 
-@implements(np.dsplit)
-def dsplit(ary: Any, indices_or_sections: Any) -> Any:
-    return split(ary, indices_or_sections, 2)
+@function(np.dsplit)
+def dsplit(x: Operand, /, indices_or_sections: Shape) -> list[Result]:
+    """split() along the third axis."""
+    return split(x, indices_or_sections, 2)
 
 
-def _diagonal_of(matrices: Any, k: int) -> Any:
+def _diagonal_of(matrices: Array, k: int) -> Result:
     """A view if each matrix is contiguous."""
     *batch, rows, columns = matrices.shape
     start = k if k >= 0 else -k * columns
     count = max(min(rows, columns, rows + k, columns - k), 0)
-    return nk.reshape(matrices, (*batch, rows * columns))[..., start :: columns + 1][..., :count]
+    return core.reshape(matrices, (*batch, rows * columns))[..., start :: columns + 1][..., :count]
 
 
+# nk.trace records a graph, so this has no `nk` name. nk.linalg.trace is the nearest.
 @implements(np.trace)
+@method()
 def trace(
-    a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
-) -> Any:
-    matrices = moveaxis(a, (axis1, axis2), (-2, -1))
-    return nk.sum(_diagonal_of(matrices, offset), -1, dtype=dtype, out=out)
+    x: Operand,
+    /,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: DType = None,
+    out: Out = None,
+) -> Result:
+    """The sum of the diagonal `offset` of the matrices in two axes."""
+    matrices = moveaxis(x, (axis1, axis2), (-2, -1))
+    return core.sum(_diagonal_of(matrices, offset), -1, dtype=dtype, out=out)
 
 
-@implements(np.diag)
-def diag(v: Any, k: int = 0) -> Any:
-    if v.ndim == 2:
-        diagonal = _diagonal_of(v, k)
-        return nk.broadcast_to(diagonal, diagonal.shape)
-    if v.ndim != 1:
-        raise ValueError(f"numpy.diag: needs a vector or a matrix, not shape {v.shape}")
-    matrix = nk.zeros((v.size + abs(k),) * 2, dtype=v.dtype, device=v.device)
-    _diagonal_of(matrix, k)[...] = v
-    return matrix
+@function(np.diag)
+def diag(x: Operand, /, k: int = 0, *, out: Out = None) -> Result:
+    """The diagonal k of a matrix, read-only; or a matrix with a vector as that diagonal."""
+    x = array(x)
+    if x.ndim == 2:
+        diagonal = _diagonal_of(x, k)
+        return deliver(core.broadcast_to(diagonal, diagonal.shape), out)
+    if x.ndim != 1:
+        raise ValueError(f"diag: needs a vector or a matrix, not shape {x.shape}")
+    matrix = core.zeros((x.size + abs(k),) * 2, dtype=x.dtype, device=x.device)
+    _diagonal_of(matrix, k)[...] = x
+    return deliver(matrix, out)

@@ -1,173 +1,227 @@
-"""NumPy's views, and its questions about shapes and dtypes."""
+"""Views, and questions about shapes and dtypes."""
+
+from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .. import _core as nk
-from .operands import arrays, is_scalar, promoted, type_of
-from .registry import implements, require
+from .. import _core as core
+from .._core import Array
+from .._dispatch.define import function
+from .._dispatch.operands import (
+    array,
+    arrays,
+    is_scalar,
+    promoted,
+    shape_of,
+    type_of,
+)
+from .._dispatch.registry import require
+from .._dispatch.types import (
+    Axes,
+    Casting,
+    DType,
+    Operand,
+    Result,
+    Shape,
+    Target,
+)
 
 
-@implements(np.shape)
-def shape(a: Any) -> Any:
-    return a.shape
+@function(np.shape)
+def shape(x: Operand, /) -> tuple[int, ...]:
+    """The extent of each axis."""
+    return shape_of(x)
 
 
-@implements(np.ndim)
-def ndim(a: Any) -> Any:
-    return a.ndim
+@function(np.ndim)
+def ndim(x: Operand, /) -> int:
+    """The number of axes."""
+    return len(shape_of(x))
 
 
-@implements(np.size)
-def size(a: Any, axis: Any = None) -> Any:
+@function(np.size)
+def size(x: Operand, /, axis: int | Sequence[int] | None = None) -> int:
+    """The number of elements, or of those along axis."""
+    extents = shape_of(x)
     if axis is None:
-        return a.size
-    return math.prod(a.shape[i] for i in normalize_axis_tuple(axis, a.ndim))
+        return math.prod(extents)
+    return math.prod(extents[i] for i in normalize_axis_tuple(axis, len(extents)))
 
 
-@implements(np.result_type)
-def result_type(*operands: Any) -> Any:
+@function(np.result_type)
+def result_type(*operands: Operand | DType) -> np.dtype[Any]:
+    """The dtype that these arrays, numbers and dtypes promote to."""
+
     def describe(x: Any) -> Any:
-        is_value = isinstance(x, nk.Array) or (is_scalar(x) and hasattr(type(x), "__float__"))
+        is_value = isinstance(x, Array) or (is_scalar(x) and hasattr(type(x), "__float__"))
         return type_of(x) if is_value else np.result_type(x)
 
     return promoted(*map(describe, operands))
 
 
-@implements(np.can_cast)
-def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
-    return np.can_cast(from_.dtype, to, casting)
+@function(np.can_cast)
+def can_cast(from_: Target | DType, /, to: DType, casting: Casting = "safe") -> bool:
+    """Whether an array or a dtype can be cast to another dtype by the rule `casting`."""
+    source: Any = from_.dtype if isinstance(from_, Array) else from_
+    return np.can_cast(source, np.dtype(to), casting)
 
 
-@implements(np.iscomplexobj)
-def iscomplexobj(x: Any) -> bool:
-    return False
+@function(np.iscomplexobj)
+def iscomplexobj(x: Operand, /) -> bool:
+    """Whether the dtype is complex."""
+    return isinstance(x, complex) or np.dtype(type_of(x)).kind == "c"
 
 
-@implements(np.isrealobj)
-def isrealobj(x: Any) -> bool:
-    return True
+@function(np.isrealobj)
+def isrealobj(x: Operand, /) -> bool:
+    """Whether the dtype is not complex."""
+    return not iscomplexobj(x)
 
 
-@implements(np.reshape)
-def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Any:
+@function(np.reshape, primitive=core.reshape)
+def reshape(
+    x: Operand, /, shape: Shape, order: Literal["C", "F"] = "C", *, copy: bool | None = None
+) -> Result:
     require("reshape", "order", order, "C", "F")
     if order == "C":
-        return nk.reshape(a, shape, copy=copy)
-    return nk.reshape(a.T, tuple(shape)[::-1] if np.iterable(shape) else shape, copy=copy).T
+        return core.reshape(x, shape, copy=copy)
+    reversed_shape = tuple(shape)[::-1] if np.iterable(shape) else shape
+    return core.reshape(array(x).T, reversed_shape, copy=copy).T
 
 
-@implements(np.ravel)
-def ravel(a: Any, order: Any = "C") -> Any:
-    """The elements as one dimension: a view where one exists, else a copy."""
+@function(np.ravel, method=True)
+def ravel(x: Operand, /, order: Literal["C", "F"] = "C") -> Result:
+    """The elements as one dimension: a view where a contiguous one exists, else a copy."""
     require("ravel", "order", order, "C", "F")
-    flat = reshape(a, -1, order)
-    # NumPy's result is always contiguous, so writes to it do not reach a strided operand.
-    return flat if flat.size < 2 or flat.strides == (flat.dtype.itemsize,) else nk.copy(flat)
+    flat = reshape(x, -1, order)
+    return flat if flat.size < 2 or flat.strides == (flat.dtype.itemsize,) else core.copy(flat)
 
 
-@implements(np.transpose)
-def transpose(a: Any, axes: Any = None) -> Any:
-    return nk.permute_dims(a, axes)
+@function(np.transpose, primitive=core.permute_dims)
+def permute_dims(x: Operand, /, axes: Axes = None) -> Result:
+    return core.permute_dims(x, axes)
 
 
-@implements(np.matrix_transpose, np.linalg.matrix_transpose)
-def matrix_transpose(x: Any, /) -> Any:
-    return nk.matrix_transpose(x)
+@function(np.matrix_transpose, np.linalg.matrix_transpose, primitive=core.matrix_transpose)
+def matrix_transpose(x: Operand, /) -> Result:
+    return core.matrix_transpose(x)
 
 
-@implements(np.swapaxes)
-def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+@function(np.swapaxes, method=True)
+def swapaxes(x: Operand, /, axis1: int, axis2: int) -> Result:
     """A view with two axes swapped."""
-    order = list(range(a.ndim))
-    first, second = (normalize_axis_index(axis, a.ndim) for axis in (axis1, axis2))
+    x = array(x)
+    order = list(range(x.ndim))
+    first, second = (normalize_axis_index(axis, x.ndim) for axis in (axis1, axis2))
     order[first], order[second] = second, first
-    return nk.permute_dims(a, order)
+    return core.permute_dims(x, order)
 
 
-@implements(np.moveaxis)
-def moveaxis(a: Any, source: Any, destination: Any) -> Any:
-    sources = normalize_axis_tuple(source, a.ndim, "source")
-    places = normalize_axis_tuple(destination, a.ndim, "destination")
+@function(np.moveaxis)
+def moveaxis(
+    x: Operand, /, source: int | Sequence[int], destination: int | Sequence[int]
+) -> Result:
+    """A view with some axes moved to new places, and the others in their order."""
+    x = array(x)
+    sources = normalize_axis_tuple(source, x.ndim, "source")
+    places = normalize_axis_tuple(destination, x.ndim, "destination")
     if len(sources) != len(places):
-        raise ValueError(f"numpy.moveaxis: {sources} and {places} must name as many axes")
+        raise ValueError(f"moveaxis: {sources} and {places} must name as many axes")
     moved = dict(zip(places, sources, strict=True))
-    others = (axis for axis in range(a.ndim) if axis not in sources)
-    return nk.permute_dims(a, [moved[i] if i in moved else next(others) for i in range(a.ndim)])
+    others = (axis for axis in range(x.ndim) if axis not in sources)
+    return core.permute_dims(x, [moved[i] if i in moved else next(others) for i in range(x.ndim)])
 
 
-@implements(np.expand_dims)
-def expand_dims(a: Any, axis: Any) -> Any:
-    return nk.expand_dims(a, axis)
+@function(np.expand_dims, primitive=core.expand_dims)
+def expand_dims(x: Operand, /, axis: Shape = 0) -> Result:
+    return core.expand_dims(x, axis)
 
 
-@implements(np.squeeze)
-def squeeze(a: Any, axis: Any = None) -> Any:
+@function(np.squeeze, primitive=core.squeeze, method=True)
+def squeeze(x: Operand, /, axis: Axes = None) -> Result:
     """A view without axes of extent 1: those named, or all."""
-    return nk.squeeze(a, axis)
+    return core.squeeze(x, axis)
 
 
-@implements(np.flip)
-def flip(m: Any, axis: Any = None) -> Any:
-    return nk.flip(m, axis)
+@function(np.flip, primitive=core.flip)
+def flip(x: Operand, /, axis: Axes = None) -> Result:
+    return core.flip(x, axis)
 
 
-@implements(np.flipud)
-def flipud(m: Any) -> Any:
-    return nk.flip(m, 0)
+@function(np.flipud)
+def flipud(x: Operand, /) -> Result:
+    """A view with the first axis reversed."""
+    return core.flip(x, 0)
 
 
-@implements(np.fliplr)
-def fliplr(m: Any) -> Any:
-    return nk.flip(m, 1)
+@function(np.fliplr)
+def fliplr(x: Operand, /) -> Result:
+    """A view with the second axis reversed."""
+    return core.flip(x, 1)
 
 
-@implements(np.rot90)
-def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
-    first, second = normalize_axis_tuple(axes, m.ndim)
+@function(np.rot90)
+def rot90(x: Operand, /, k: int = 1, axes: Sequence[int] = (0, 1)) -> Result:
+    """A view turned k quarters, from the first of two axes toward the second."""
+    x = array(x)
+    first, second = normalize_axis_tuple(axes, x.ndim)
     for _ in range(k % 4):
-        m = swapaxes(nk.flip(m, second), first, second)
-    return m
+        x = swapaxes(core.flip(x, second), first, second)
+    return x
 
 
-@implements(np.broadcast_to)
-def broadcast_to(array: Any, shape: Any, subok: bool = False) -> Any:
+@function(np.broadcast_to, primitive=core.broadcast_to)
+def broadcast_to(x: Operand, /, shape: Shape, subok: bool = False) -> Result:
     # `subok` changes nothing, since nk.Array has no subclasses.
-    return nk.broadcast_to(array, shape)
+    return core.broadcast_to(x, shape)
 
 
-@implements(np.broadcast_arrays)
-def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
-    operands = arrays(*args)
-    common = np.broadcast_shapes(*(x.shape for x in operands))
-    return tuple(x if x.shape == common else nk.broadcast_to(x, common) for x in operands)
+@function(np.broadcast_arrays)
+def broadcast_arrays(*operands: Operand) -> tuple[Result, ...]:
+    """The arrays, as views of their common shape."""
+    parts = arrays(*operands)
+    common = np.broadcast_shapes(*(x.shape for x in parts))
+    return tuple(x if x.shape == common else core.broadcast_to(x, common) for x in parts)
 
 
-def with_rank(x: Any, rank: int) -> Any:
+def with_rank(x: Array, rank: int) -> Result:
     """Adds axes as atleast_1d, atleast_2d and atleast_3d do."""
     if x.ndim >= rank:
         return x
     if rank == 3:
         return with_rank(x, 2)[..., None]
-    return nk.reshape(x, (1,) * (rank - x.ndim) + x.shape)
+    return core.reshape(x, (1,) * (rank - x.ndim) + x.shape)
 
 
-def _at_least(rank: int) -> Any:
-    def at_least(*operands: Any) -> Any:
-        results = tuple(with_rank(x, rank) for x in arrays(*operands))
-        return results[0] if len(results) == 1 else results
-
-    return at_least
+def _at_least(rank: int, operands: Sequence[Operand]) -> Result:
+    results = tuple(with_rank(x, rank) for x in arrays(*operands))
+    return results[0] if len(results) == 1 else results
 
 
-implements(np.atleast_1d)(_at_least(1))
-implements(np.atleast_2d)(_at_least(2))
-implements(np.atleast_3d)(_at_least(3))
+@function(np.atleast_1d)
+def atleast_1d(*operands: Operand) -> Result:
+    """A view of each array, with a scalar as a vector."""
+    return _at_least(1, operands)
 
 
-@implements(np.unstack)
-def unstack(x: Any, /, *, axis: int = 0) -> tuple[Any, ...]:
+@function(np.atleast_2d)
+def atleast_2d(*operands: Operand) -> Result:
+    """A view of each array, with leading axes of extent 1 to make two."""
+    return _at_least(2, operands)
+
+
+@function(np.atleast_3d)
+def atleast_3d(*operands: Operand) -> Result:
+    """As atleast_2d(), and then with a last axis of extent 1 to make three."""
+    return _at_least(3, operands)
+
+
+@function(np.unstack)
+def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Result, ...]:
+    """The views at each index of axis."""
     return tuple(moveaxis(x, axis, 0))

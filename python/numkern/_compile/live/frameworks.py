@@ -34,13 +34,33 @@ def _on_event(frame: types.FrameType, event: str, _: Any) -> None:
 
 
 class Watch:
-    """A context manager. A profiler that is already running keeps the hook."""
+    """A context manager. Where a profiler has that hook, it uses the trace hook.
+
+    A profiler written in C cannot be called from Python, or put back once it is replaced. A
+    debugger's or a coverage tool's trace function can, and so goes on running behind ours.
+    """
 
     def __enter__(self) -> None:
-        self._is_ours = sys.getprofile() is None
-        if self._is_ours:
+        self._has_profile_hook = sys.getprofile() is None
+        self._has_trace_hook = sys.getprofile() not in (None, _on_event)
+        if self._has_profile_hook:
             sys.setprofile(_on_event)
+        elif self._has_trace_hook:
+            self._tracer = sys.gettrace()
+            sys.settrace(self._on_trace)
+
+    def _on_trace(self, frame: types.FrameType, event: Any, argument: Any) -> Any:
+        _on_event(frame, event, argument)
+        if self._tracer is None:
+            return None
+        local_tracer = self._tracer(frame, event, argument)
+        # coverage.py takes the hook back whenever it is called.
+        if sys.gettrace() is self._tracer:
+            sys.settrace(self._on_trace)
+        return local_tracer
 
     def __exit__(self, *_: object) -> None:
-        if self._is_ours and sys.getprofile() is _on_event:
+        if self._has_profile_hook and sys.getprofile() is _on_event:
             sys.setprofile(None)
+        elif self._has_trace_hook and sys.gettrace() == self._on_trace:
+            sys.settrace(self._tracer)

@@ -1,6 +1,8 @@
 # Written by `make docs`.
+# ruff: noqa
+# fmt: off
 
-from ._core import _Binary, _Unary
+from . import _Binary, _Unary
 
 abs: _Unary
 negative: _Unary

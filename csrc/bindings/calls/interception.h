@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+#include "bindings/calls/python.h"
+
+namespace nk::python {
+
+// A Python function that is given each call of a primitive on one thread, and gives its result.
+struct Interceptor;
+
+// On all threads together. It spares an ordinary call the look-up of a thread-local variable.
+inline std::atomic<int> interceptor_count = 0;
+
+const Interceptor* active_interceptor();
+
+inline bool is_intercepted() {
+  return interceptor_count.load(std::memory_order_relaxed) != 0 && active_interceptor() != nullptr;
+}
+
+// Gives a call to the active interceptor. Its own calls go to the next one out, if there is one.
+py::object call_interceptor(std::string_view name, py::handle primitive, const py::tuple& args,
+                            const py::dict& kwargs);
+
+void bind_interception(const py::module_& scope);
+
+}  // namespace nk::python

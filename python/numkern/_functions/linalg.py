@@ -1,0 +1,124 @@
+"""The functions of nk.linalg that the `nk` namespace lacks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from .. import _core as core
+from .._core import Array, blas
+from .._dispatch.define import function
+from .._dispatch.operands import (
+    array,
+    arrays,
+    deliver,
+)
+from .._dispatch.registry import refuse
+from .._dispatch.types import (
+    Axes,
+    DType,
+    Operand,
+    Out,
+    Result,
+)
+from . import products, rearranging, reductions
+
+
+def _float16_norm(x: Array, axis: Axes, keepdims: bool, ord: float | None) -> Result:
+    """Computed in float32, since the powers leave float16's range long before the norm does."""
+    x = core.astype(x, np.float32)
+    if ord is None or ord == 2:
+        return core.astype(_vector_norm(x, axis, keepdims), np.float16)
+    # High powers leave float32's range too, so they are taken in units of the dominant element.
+    sizes = core.abs(x)
+    extreme, initial = (reductions.max, 0) if ord > 0 else (reductions.min, math.inf)
+    unit = extreme(sizes, axis, keepdims=True, initial=initial)
+    unit = core.where(core.logical_and(core.isfinite(unit), core.greater(unit, 0)), unit, 1)
+    scaled = _vector_norm(core.divide(sizes, unit), axis, keepdims, ord)
+    return core.astype(core.multiply(scaled, core.reshape(unit, scaled.shape)), np.float16)
+
+
+def _vector_norm(x: Array, axis: Axes, keepdims: bool, ord: float | str | None = 2) -> Result:
+    if isinstance(ord, str):
+        raise ValueError(f"linalg.norm: ord={ord!r} is not an order for vectors")
+    if x.dtype.kind != "f":
+        x = core.astype(x, np.float64)
+    if x.dtype == np.float16 and ord not in (0, 1, math.inf, -math.inf):
+        return _float16_norm(x, axis, keepdims, ord)
+    if ord is None or ord == 2:
+        if axis is None and not keepdims:
+            flat = core.reshape(x, -1)
+            return core.sqrt(blas.dot(flat, flat))
+        return core.sqrt(core.sum(core.square(x), axis, keepdims=keepdims))
+    if ord == 0:
+        return core.sum(core.not_equal(x, 0), axis, dtype=x.dtype, keepdims=keepdims)
+    sizes = core.abs(x)
+    if ord == math.inf:
+        return reductions.max(sizes, axis, keepdims=keepdims, initial=0)
+    if ord == -math.inf:
+        return core.min(sizes, axis, keepdims=keepdims)
+    if ord == 1:
+        return core.sum(sizes, axis, keepdims=keepdims)
+    return core.pow(core.sum(core.pow(sizes, float(ord)), axis, keepdims=keepdims), 1 / float(ord))
+
+
+@function(np.linalg.vector_norm)
+def vector_norm(
+    x: Operand, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2, out: Out = None
+) -> Result:
+    """The norm of order `ord` along axis, or of the flattened array."""
+    return deliver(_vector_norm(array(x), axis, keepdims, ord), out)
+
+
+@function(np.linalg.norm)
+def norm(
+    x: Operand,
+    /,
+    ord: float | str | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    *,
+    out: Out = None,
+) -> Result:
+    """vector_norm() over one axis, or matrix_norm() over two."""
+    x = array(x)
+    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    if len(axes) == 1 or (axis is None and ord is None):
+        return deliver(_vector_norm(x, axis, keepdims, ord), out)
+    if len(axes) != 2:
+        raise ValueError(f"linalg.norm: needs one or two axes, not {len(axes)}")
+    if ord in (None, "fro", "f"):
+        return deliver(_vector_norm(x, axis, keepdims), out)
+    if ord in (2, -2, "nuc"):
+        refuse(f"numpy.linalg.norm of a matrix with ord={ord!r}, which needs singular values,")
+    if ord not in (1, -1, math.inf, -math.inf):
+        raise ValueError(f"linalg.norm: ord={ord!r} is not an order for matrices")
+    sums = _vector_norm(x, axes[0 if ord in (1, -1) else 1], True, 1)
+    extreme = math.inf if ord in (1, math.inf) else -math.inf
+    return deliver(_vector_norm(sums, axes, keepdims, extreme), out)
+
+
+@function(np.linalg.matrix_norm)
+def matrix_norm(
+    x: Operand, /, *, keepdims: bool = False, ord: float | str = "fro", out: Out = None
+) -> Result:
+    """The norm of each matrix in the last two axes: 'fro', 1, -1, inf or -inf."""
+    return norm(x, ord, (-2, -1), keepdims, out=out)
+
+
+@function(np.linalg.outer)
+def outer(x1: Operand, x2: Operand, /, *, out: Out = None) -> Result:
+    """The outer product of two vectors."""
+    a, b = arrays(x1, x2)
+    if a.ndim != 1 or b.ndim != 1:
+        raise ValueError(f"linalg.outer: needs vectors, not shapes {a.shape} and {b.shape}")
+    return products.outer(a, b, out)
+
+
+@function(np.linalg.trace)
+def trace(x: Operand, /, *, offset: int = 0, dtype: DType = None, out: Out = None) -> Result:
+    """The sum of the diagonal `offset` of each matrix in the last two axes."""
+    return rearranging.trace(x, offset, -2, -1, dtype, out)

@@ -1,0 +1,367 @@
+# Written by `make docs`.
+# ruff: noqa
+# fmt: off
+
+from ._functions.reductions import all as all
+from ._functions.elementwise import allclose as allclose
+from ._functions.reductions import max as amax
+from ._functions.reductions import min as amin
+from ._functions.reductions import any as any
+from ._functions.joining import append as append
+from ._core import arange as arange
+from ._functions.reductions import argmax as argmax
+from ._functions.reductions import argmin as argmin
+from ._functions.elementwise import round as around
+from ._functions.elementwise import array_equal as array_equal
+from ._functions.rearranging import array_split as array_split
+from ._core import asarray as asarray
+from ._functions.creation import astype as astype
+from ._functions.shapes import atleast_1d as atleast_1d
+from ._functions.shapes import atleast_2d as atleast_2d
+from ._functions.shapes import atleast_3d as atleast_3d
+from ._functions.shapes import broadcast_arrays as broadcast_arrays
+from ._functions.shapes import broadcast_to as broadcast_to
+from ._functions.shapes import can_cast as can_cast
+from ._functions.elementwise import clip as clip
+from ._core import clip_mask as clip_mask
+from ._functions.joining import column_stack as column_stack
+from ._functions.joining import concat as concat
+from ._functions.joining import concat as concatenate
+from ._functions.creation import copy as copy
+from ._functions.creation import copyto as copyto
+from ._functions.reductions import count_nonzero as count_nonzero
+from ._functions.reductions import cumsum as cumsum
+from ._functions.reductions import cumulative_sum as cumulative_sum
+from ._functions.rearranging import diag as diag
+from ._functions.elementwise import diff as diff
+from ._functions.formulas import divmod as divmod
+from ._functions.products import dot as dot
+from ._functions.rearranging import dsplit as dsplit
+from ._functions.joining import dstack as dstack
+from ._core import empty as empty
+from ._functions.creation import empty_like as empty_like
+from ._core import erf as erf
+from ._functions.shapes import expand_dims as expand_dims
+from ._functions.elementwise import fix as fix
+from ._functions.shapes import flip as flip
+from ._functions.shapes import fliplr as fliplr
+from ._functions.shapes import flipud as flipud
+from ._core import full as full
+from ._functions.creation import full_like as full_like
+from ._core import gelu as gelu
+from ._functions.rearranging import hsplit as hsplit
+from ._functions.joining import hstack as hstack
+from ._functions.products import inner as inner
+from ._functions.elementwise import isclose as isclose
+from ._functions.shapes import iscomplexobj as iscomplexobj
+from ._functions.elementwise import isneginf as isneginf
+from ._functions.elementwise import isposinf as isposinf
+from ._functions.shapes import isrealobj as isrealobj
+from ._functions.elementwise import log as log
+from ._core import log_softmax as log_softmax
+from ._functions.reductions import logsumexp as logsumexp
+from ._functions.products import matmul as matmul
+from ._functions.shapes import matrix_transpose as matrix_transpose
+from ._functions.products import matvec as matvec
+from ._functions.reductions import max as max
+from ._functions.reductions import mean as mean
+from ._functions.joining import meshgrid as meshgrid
+from ._functions.reductions import min as min
+from ._functions.shapes import moveaxis as moveaxis
+from ._functions.elementwise import nan_to_num as nan_to_num
+from ._functions.reductions import nansum as nansum
+from ._functions.shapes import ndim as ndim
+from ._core import ones as ones
+from ._functions.creation import ones_like as ones_like
+from ._functions.products import outer as outer
+from ._functions.rearranging import pad as pad
+from ._functions.shapes import permute_dims as permute_dims
+from ._functions.reductions import prod as prod
+from ._functions.reductions import ptp as ptp
+from ._functions.shapes import ravel as ravel
+from ._functions.elementwise import real as real
+from ._core import relu as relu
+from ._core import relu_mask as relu_mask
+from ._functions.joining import repeat as repeat
+from ._functions.shapes import reshape as reshape
+from ._functions.shapes import result_type as result_type
+from ._functions.rearranging import roll as roll
+from ._functions.shapes import rot90 as rot90
+from ._functions.elementwise import round as round
+from ._functions.shapes import shape as shape
+from ._core import sigmoid as sigmoid
+from ._functions.shapes import size as size
+from ._core import softmax as softmax
+from ._core import softmax_backward as softmax_backward
+from ._functions.rearranging import split as split
+from ._functions.shapes import squeeze as squeeze
+from ._functions.joining import stack as stack
+from ._functions.reductions import std as std
+from ._functions.reductions import sum as sum
+from ._functions.shapes import swapaxes as swapaxes
+from ._functions.joining import take as take
+from ._functions.products import tensordot as tensordot
+from ._functions.joining import tile as tile
+from ._functions.shapes import permute_dims as transpose
+from ._functions.rearranging import tril as tril
+from ._functions.rearranging import triu as triu
+from ._functions.shapes import unstack as unstack
+from ._functions.reductions import var as var
+from ._functions.products import vdot as vdot
+from ._functions.products import vecdot as vecdot
+from ._functions.products import vecmat as vecmat
+from ._functions.rearranging import vsplit as vsplit
+from ._functions.joining import vstack as vstack
+from ._functions.elementwise import where as where
+from ._core import zeros as zeros
+from ._functions.creation import zeros_like as zeros_like
+from ._dispatch import types as _types
+
+abs: _types.UnaryUfunc
+acos: _types.UnaryUfunc
+add: _types.BinaryUfunc
+asin: _types.UnaryUfunc
+atan: _types.UnaryUfunc
+atan2: _types.BinaryUfunc
+bitwise_and: _types.BinaryUfunc
+bitwise_invert: _types.UnaryUfunc
+bitwise_or: _types.BinaryUfunc
+bitwise_xor: _types.BinaryUfunc
+ceil: _types.UnaryUfunc
+conj: _types.UnaryUfunc
+conjugate: _types.UnaryUfunc
+cos: _types.UnaryUfunc
+cosh: _types.UnaryUfunc
+deg2rad: _types.UnaryUfunc
+degrees: _types.UnaryUfunc
+divide: _types.BinaryUfunc
+equal: _types.BinaryUfunc
+exp: _types.UnaryUfunc
+exp2: _types.UnaryUfunc
+expm1: _types.UnaryUfunc
+fabs: _types.UnaryUfunc
+float_power: _types.BinaryUfunc
+floor: _types.UnaryUfunc
+floor_divide: _types.BinaryUfunc
+fmax: _types.BinaryUfunc
+fmin: _types.BinaryUfunc
+greater: _types.BinaryUfunc
+greater_equal: _types.BinaryUfunc
+heaviside: _types.BinaryUfunc
+hypot: _types.BinaryUfunc
+isfinite: _types.UnaryUfunc
+isinf: _types.UnaryUfunc
+isnan: _types.UnaryUfunc
+less: _types.BinaryUfunc
+less_equal: _types.BinaryUfunc
+log10: _types.UnaryUfunc
+log1p: _types.UnaryUfunc
+log2: _types.UnaryUfunc
+logaddexp: _types.BinaryUfunc
+logical_and: _types.BinaryUfunc
+logical_not: _types.UnaryUfunc
+logical_or: _types.BinaryUfunc
+logical_xor: _types.BinaryUfunc
+maximum: _types.BinaryUfunc
+minimum: _types.BinaryUfunc
+multiply: _types.BinaryUfunc
+negative: _types.UnaryUfunc
+not_equal: _types.BinaryUfunc
+positive: _types.UnaryUfunc
+pow: _types.BinaryUfunc
+rad2deg: _types.UnaryUfunc
+radians: _types.UnaryUfunc
+reciprocal: _types.UnaryUfunc
+remainder: _types.BinaryUfunc
+rint: _types.UnaryUfunc
+sign: _types.UnaryUfunc
+sin: _types.UnaryUfunc
+sinh: _types.UnaryUfunc
+sqrt: _types.UnaryUfunc
+square: _types.UnaryUfunc
+subtract: _types.BinaryUfunc
+tan: _types.UnaryUfunc
+tanh: _types.UnaryUfunc
+trunc: _types.UnaryUfunc
+
+__all__ = [
+    "abs",
+    "acos",
+    "add",
+    "all",
+    "allclose",
+    "amax",
+    "amin",
+    "any",
+    "append",
+    "arange",
+    "argmax",
+    "argmin",
+    "around",
+    "array_equal",
+    "array_split",
+    "asarray",
+    "asin",
+    "astype",
+    "atan",
+    "atan2",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "bitwise_and",
+    "bitwise_invert",
+    "bitwise_or",
+    "bitwise_xor",
+    "broadcast_arrays",
+    "broadcast_to",
+    "can_cast",
+    "ceil",
+    "clip",
+    "clip_mask",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "conj",
+    "conjugate",
+    "copy",
+    "copyto",
+    "cos",
+    "cosh",
+    "count_nonzero",
+    "cumsum",
+    "cumulative_sum",
+    "deg2rad",
+    "degrees",
+    "diag",
+    "diff",
+    "divide",
+    "divmod",
+    "dot",
+    "dsplit",
+    "dstack",
+    "empty",
+    "empty_like",
+    "equal",
+    "erf",
+    "exp",
+    "exp2",
+    "expand_dims",
+    "expm1",
+    "fabs",
+    "fix",
+    "flip",
+    "fliplr",
+    "flipud",
+    "float_power",
+    "floor",
+    "floor_divide",
+    "fmax",
+    "fmin",
+    "full",
+    "full_like",
+    "gelu",
+    "greater",
+    "greater_equal",
+    "heaviside",
+    "hsplit",
+    "hstack",
+    "hypot",
+    "inner",
+    "isclose",
+    "iscomplexobj",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "isneginf",
+    "isposinf",
+    "isrealobj",
+    "less",
+    "less_equal",
+    "log",
+    "log10",
+    "log1p",
+    "log2",
+    "log_softmax",
+    "logaddexp",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "logsumexp",
+    "matmul",
+    "matrix_transpose",
+    "matvec",
+    "max",
+    "maximum",
+    "mean",
+    "meshgrid",
+    "min",
+    "minimum",
+    "moveaxis",
+    "multiply",
+    "nan_to_num",
+    "nansum",
+    "ndim",
+    "negative",
+    "not_equal",
+    "ones",
+    "ones_like",
+    "outer",
+    "pad",
+    "permute_dims",
+    "positive",
+    "pow",
+    "prod",
+    "ptp",
+    "rad2deg",
+    "radians",
+    "ravel",
+    "real",
+    "reciprocal",
+    "relu",
+    "relu_mask",
+    "remainder",
+    "repeat",
+    "reshape",
+    "result_type",
+    "rint",
+    "roll",
+    "rot90",
+    "round",
+    "shape",
+    "sigmoid",
+    "sign",
+    "sin",
+    "sinh",
+    "size",
+    "softmax",
+    "softmax_backward",
+    "split",
+    "sqrt",
+    "square",
+    "squeeze",
+    "stack",
+    "std",
+    "subtract",
+    "sum",
+    "swapaxes",
+    "take",
+    "tan",
+    "tanh",
+    "tensordot",
+    "tile",
+    "transpose",
+    "tril",
+    "triu",
+    "trunc",
+    "unstack",
+    "var",
+    "vdot",
+    "vecdot",
+    "vecmat",
+    "vsplit",
+    "vstack",
+    "where",
+    "zeros",
+    "zeros_like",
+]
