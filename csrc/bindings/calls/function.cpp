@@ -138,11 +138,21 @@ py::object with_fast_path(Call& call) {
           reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(invoke))) {
     call["primitive"].refuse("a function of numkern._core");
   }
-  const py::handle general = call["general"].object;
-  auto* function = new Function{carried_function(PyCFunction_GET_SELF(primitive))->primitive,
-                                py::str(call["doc"].object),
-                                call["is_method"].flag() ? array_type : nullptr, general.inc_ref()};
-  return make_callable(function, py::object(general.attr("__module__")));
+  PyObject* carrier = PyCFunction_GET_SELF(primitive);
+  Function& original = *carried_function(carrier);
+  const py::handle general = call["general"].object.inc_ref();
+  const py::object module = general.attr("__module__");
+  const std::string doc = py::str(call["doc"].object);
+  if (call["is_method"].flag())
+    return make_callable(new Function{original.primitive, doc, array_type, general}, module);
+
+  // With the same carrier it equals the primitive, which is what the pickles of release 0.1 name.
+  // Only its signature and docstring are its own.
+  original.general = general;
+  auto* described = new Function{original.primitive, doc};
+  described->method = original.method;
+  described->method.ml_doc = described->doc.c_str();
+  return checked(PyCFunction_NewEx(&described->method, carrier, module.ptr()));
 }
 
 }  // namespace
@@ -244,7 +254,8 @@ void define(py::handle scope, std::string_view signature, std::string_view doc, 
 
 void bind_functions(const py::module_& scope) {
   define(scope, "with_fast_path(general, primitive, doc, is_method, /)",
-         "general, but the calls that fit the primitive go straight to it.", with_fast_path);
+         "A function or method that runs the primitive if a call fits it, else general.",
+         with_fast_path);
   bind_interception(scope);
 }
 
