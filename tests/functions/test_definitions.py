@@ -176,6 +176,11 @@ def test_out_where_numpy_has_none(device, line):
     assert_alike(out, expected, device, line)
 
 
+def test_var_takes_none_for_correction(cpu):
+    x = put(OPERANDS["a"], cpu)
+    assert x.var(correction=None) == x.var(ddof=0, correction=None) == x.var() < x.var(correction=1)
+
+
 def test_out_alone_keeps_its_released_rules(cpu):
     x, wide = put(OPERANDS["a"] / 3 + 2**22, cpu), put(OPERANDS["w"], cpu)
     for reduce in (nk.sum, nk.mean, nk.Array.sum, nk.Array.mean):

@@ -58,7 +58,9 @@ void bind_reductions(py::module_& module) {
   define_reduction(module, "prod", "The product along axis.", prod, "dtype=None, ", dtype);
   define_reduction(module, "mean", "The mean along axis.", mean, "dtype=None, ", dtype);
 
-  const auto correction = [](const Call& call) { return call["correction"].real(); };
+  const auto correction = [](const Call& call) {
+    return call["correction"].optional(&Argument::real).value_or(0);
+  };
   define_reduction(module, "var", "The variance along axis, over the count less correction.",
                    variance, "correction=0, ", correction);
   define_reduction(module, "std", "The square root of var().", standard_deviation, "correction=0, ",

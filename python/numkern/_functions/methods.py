@@ -95,8 +95,8 @@ def tolist(self: Array, /) -> Any:
     return self.numpy().tolist()
 
 
-# Unlike the functions, these two take None for `correction`.
-@method()
+# Released with another default for `correction` than the functions have.
+@method(primitive=core.var)
 def var(
     self: Array,
     /,
@@ -116,7 +116,7 @@ def var(
     )
 
 
-@method()
+@method(primitive=core.std)
 def std(
     self: Array,
     /,

@@ -70,7 +70,7 @@ def sum(
     initial: Operand | None = None,
     where: Operand = True,
 ) -> Result:
-    x = _masked(x, where, 0)
+    x = x if where is True else _masked(x, where, 0)
     return _arithmetic(core.sum, core.add, x, axis, dtype, out, keepdims, initial)
 
 
@@ -85,7 +85,7 @@ def prod(
     initial: Operand | None = None,
     where: Operand = True,
 ) -> Result:
-    x = _masked(x, where, 1)
+    x = x if where is True else _masked(x, where, 1)
     return _arithmetic(core.prod, core.multiply, x, axis, dtype, out, keepdims, initial)
 
 
@@ -100,9 +100,7 @@ def _extreme(
     where: Operand,
 ) -> Result:
     if initial is None:
-        if where is not True:
-            raise ValueError(f"{reduce.__name__}: where= needs initial=")
-        return reduce(x, axis, keepdims=keepdims, out=out)
+        raise ValueError(f"{reduce.__name__}: where= needs initial=")
     x = array(x, device_of(where, out))
     start = as_array(initial, device_of(x, where, out), x.dtype)
     if x.size == 0:
@@ -121,6 +119,8 @@ def max(
     initial: Operand | None = None,
     where: Operand = True,
 ) -> Result:
+    if initial is None and where is True:
+        return core.max(x, axis, keepdims=keepdims, out=out)
     return _extreme(core.max, core.maximum, x, axis, out, keepdims, initial, where)
 
 
@@ -134,6 +134,8 @@ def min(
     initial: Operand | None = None,
     where: Operand = True,
 ) -> Result:
+    if initial is None and where is True:
+        return core.min(x, axis, keepdims=keepdims, out=out)
     return _extreme(core.min, core.minimum, x, axis, out, keepdims, initial, where)
 
 
