@@ -126,6 +126,13 @@ struct ScalarOps {
   TEMPLATE INLINE T bitwise_and(T x, T y) { return x & y; }
   TEMPLATE INLINE T bitwise_or(T x, T y) { return x | y; }
   TEMPLATE INLINE T bitwise_xor(T x, T y) { return x ^ y; }
+  TEMPLATE __forceinline__ T wrap_index(T index, T last) const {
+    if ((is_negative(index) ? ~index : index) <= last) {
+      return is_negative(index) ? index + last + 1 : index;
+    }
+    state->report(Fault::index_out_of_range, index, int64(last) + 1);
+    return 0;
+  }
   INLINE uint32 multiply_high(uint32 x, uint32 y) { return __umulhi(x, y); }
   INLINE uint64 multiply_high(uint64 x, uint64 y) { return __umul64hi(x, y); }
 

@@ -19,3 +19,7 @@ fn report_fault(kind: u32, value: vec2u, extent: u32) {
 }
 
 fn report_negative_power(low: u32, high: u32) { report_fault(negative_power, vec2u(low, high), 0); }
+
+fn report_bad_index(low: u32, high: u32, extent: u32) {
+  report_fault(index_out_of_range, vec2u(low, high), extent);
+}

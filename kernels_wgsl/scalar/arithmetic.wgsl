@@ -68,3 +68,12 @@ fn bitwise_invert_${Int}(x: ${Int}) -> ${Int} { return ~x; }
 fn bitwise_and_${Int}(a: ${Int}, b: ${Int}) -> ${Int} { return a & b; }
 fn bitwise_or_${Int}(a: ${Int}, b: ${Int}) -> ${Int} { return a | b; }
 fn bitwise_xor_${Int}(a: ${Int}, b: ${Int}) -> ${Int} { return a ^ b; }
+
+fn wrap_index_${Int}(index: ${Int}, last: ${Int}) -> ${Int} {
+  let is_negative = index < 0;
+  if (select(index, ~index, is_negative) <= last) {
+    return select(index, index + last + 1, is_negative);
+  }
+  report_bad_index(u32(index), u32((index >> 31u) >> 1u), u32(last) + 1);
+  return 0;
+}

@@ -31,7 +31,7 @@ def fields(document, kind):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda d: d.update(version=2), "version 2.*upgrade"),
+        (lambda d: d.update(version=99), "version 99.*upgrade"),
         (lambda d: d.pop("format"), "format"),
         (lambda d: d.pop("results"), "'results' is missing"),
         (lambda d: d.update(results="array"), "results do not match"),

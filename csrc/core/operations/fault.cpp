@@ -6,7 +6,7 @@ namespace nk {
 
 void raise_fault(const Fault& fault) {
   if (fault.kind == Fault::Kind::index_out_of_range) {
-    fail<IndexError>("take: index ", fault.value, " is out of range for an axis of length ",
+    fail<IndexError>("index ", fault.value, " is out of range for an axis of length ",
                      fault.extent);
   }
   if (fault.kind == Fault::Kind::label_out_of_range) {

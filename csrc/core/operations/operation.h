@@ -8,6 +8,7 @@
 
 #include "core/buffer.h"
 #include "core/device.h"
+#include "core/kinds/compact.h"
 #include "core/kinds/convolution.h"
 #include "core/kinds/gather.h"
 #include "core/kinds/gemm.h"
@@ -16,7 +17,10 @@
 #include "core/kinds/random.h"
 #include "core/kinds/reduce.h"
 #include "core/kinds/scan.h"
+#include "core/kinds/scatter.h"
+#include "core/kinds/search.h"
 #include "core/kinds/softmax.h"
+#include "core/kinds/sort.h"
 
 // An operation is a value: which kernel, its parameters and each operand's layout, but no address
 // and no run-time scalar. Each kind, in core/kinds/, states what a back end may rely on. For all
@@ -37,7 +41,8 @@
 namespace nk {
 
 struct Operation {
-  using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random>;
+  using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random,
+                            Sort, Search, Compact, Scatter>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

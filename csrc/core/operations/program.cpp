@@ -73,8 +73,9 @@ ValueId Program::apply(ScalarOp op, ValueId x1, ValueId x2) {
 
 bool Program::may_fault() const {
   return std::ranges::any_of(instructions, [](const Instruction& instruction) {
-    return instruction.kind == Kind::apply && instruction.op == ScalarOp::pow &&
-           is_signed(instruction.dtype);
+    return instruction.kind == Kind::apply &&
+           (instruction.op == ScalarOp::wrap_index ||
+            (instruction.op == ScalarOp::pow && is_signed(instruction.dtype)));
   });
 }
 

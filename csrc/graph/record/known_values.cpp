@@ -13,21 +13,23 @@ void KnownValues::sort_new_nodes() {
   const Graph& graph = recorder_.graph();
   for (; nodes_sorted_ < graph.nodes.size(); ++nodes_sorted_) {
     const Node& node = graph.nodes[nodes_sorted_];
-    // A recorded node has one output.
-    const BlockId block = node.outputs[0].block;
-    const bool is_new = !memory_.contains(block);
-    const bool can_be_computed =
-        block < graph.blocks.size() && graph.blocks[block].role == Block::Role::temporary &&
-        !unknown_.contains(block) &&
-        (!is_new || bytes_ + graph.blocks[block].bytes <= kMostBytes) &&
+    std::int64_t new_bytes = 0;
+    bool can_be_computed =
         std::ranges::all_of(node.scalars, &ScalarSource::is_constant) &&
         std::ranges::all_of(node.inputs, [&](const View& v) { return is_known(v.block); });
-    if (!can_be_computed) {
-      unknown_.insert(block);
+    for (const View& output : node.outputs) {
+      const BlockId block = output.block;
+      can_be_computed = can_be_computed && block < graph.blocks.size() &&
+                        graph.blocks[block].role == Block::Role::temporary &&
+                        !unknown_.contains(block);
+      if (can_be_computed && !memory_.contains(block)) new_bytes += graph.blocks[block].bytes;
+    }
+    if (!can_be_computed || bytes_ + new_bytes > kMostBytes) {
+      for (const View& output : node.outputs) unknown_.insert(output.block);
       continue;
     }
-    if (is_new) bytes_ += graph.blocks[block].bytes;
-    memory_.try_emplace(block);
+    bytes_ += new_bytes;
+    for (const View& output : node.outputs) memory_.try_emplace(output.block);
     waiting_.push_back(nodes_sorted_);
   }
 }

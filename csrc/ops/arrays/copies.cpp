@@ -1,7 +1,6 @@
 #include "ops/arrays/copies.h"
 
 #include <algorithm>
-#include <limits>
 #include <vector>
 
 #include "core/overlap.h"
@@ -9,6 +8,7 @@
 #include "core/support/error.h"
 #include "ops/arrays/creation.h"
 #include "ops/arrays/views.h"
+#include "ops/indexing/selection.h"
 #include "ops/lowering/axis_views.h"
 #include "ops/lowering/context.h"
 #include "ops/lowering/expression.h"
@@ -22,18 +22,6 @@ namespace {
 // `dims` with the entry at `axis` replaced by `middle`.
 Dims splice(const Dims& dims, std::size_t axis, const Dims& middle) {
   return joined(joined(slice(dims, 0, axis), middle), slice(dims, axis + 1, dims.size()));
-}
-
-Array as_indices(const Array& indices) {
-  if (!is_integer(indices.dtype())) {
-    fail<TypeError>("take: indices must be integers, not ", indices.dtype());
-  }
-  // A wrapping cast would turn the largest values into valid negative indices.
-  if (indices.dtype() == DType::uint64) {
-    return apply(ScalarOp::minimum, indices, std::numeric_limits<std::int64_t>::max())
-        .reinterpreted(DType::int64);
-  }
-  return as_dtype(indices, promote(indices.dtype(), DType::int32));
 }
 
 Array join(std::string_view op, std::span<const Array> arrays, std::int64_t given_axis,
@@ -128,11 +116,13 @@ void assign_where(const Array& target, const Array& mask, const Value& value) {
     fail<IndexError>("assign: a mask of shape ", mask.shape(),
                      " must match the leading axes of shape ", target.shape());
   }
-  if (value.array() != nullptr && value.array()->ndim() > 0) {
-    fail<ValueError>("assign: only a scalar can be assigned through a mask, not shape ",
-                     value.array()->shape(), "; use where()");
-  }
   const std::size_t trailing = target.ndim() - mask.ndim();
+  if (const Array* x = value.array();
+      x != nullptr &&
+      !can_broadcast(x->shape(), slice(target.shape(), mask.ndim(), target.ndim()))) {
+    fail<ValueError>("assign: shape ", x->shape(),
+                     " cannot be broadcast to what the mask selects of ", target.shape());
+  }
   const Array condition = mask.view(target.shape(), joined(mask.strides(), Dims(trailing, 0)));
   const DType dtype = target.dtype();
   Expression e("assign");
@@ -161,7 +151,7 @@ Array stack(std::span<const Array> arrays, std::int64_t axis, const Out& out) {
 }
 
 Array take_labelled(const Array& x, const Array& labels) {
-  const Array positions = as_indices(labels);
+  const Array positions = as_indices("take", labels);
   Array picked = empty(labels.shape(), x.dtype(), x.device());
   Launch(Gather{x.shape()[1], x.strides()[1], true})
       .output(picked)
@@ -175,7 +165,7 @@ Array take(const Array& x, const Array& indices, std::optional<std::int64_t> giv
            const Out& out) {
   if (!given_axis) return take(reshape(x, {-1}), indices, 0, out);
   const std::size_t axis = resolve_axis("take", *given_axis, x.ndim());
-  const Array positions = as_indices(indices);
+  const Array positions = as_indices("take", indices);
   const Dims shape = splice(x.shape(), axis, indices.shape());
   const Gather gather{x.shape()[axis], x.strides()[axis]};
   if (gather.extent == 0 && indices.size() > 0) {

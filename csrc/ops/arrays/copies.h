@@ -21,7 +21,7 @@ Array to_device(const Array& x, Device device);
 
 // target[...] = value, with broadcasting and any cast. `op` names the operation in errors.
 void assign(const Array& target, const Value& value, std::string_view op = "assign");
-// target[mask] = value. The mask has the leading axes of the target.
+// target[mask] = value. The mask has the leading axes of the target, and the value the others.
 void assign_where(const Array& target, const Array& mask, const Value& value);
 
 // Without an axis, these work on the flattened arrays.

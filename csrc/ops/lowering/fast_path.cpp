@@ -43,7 +43,7 @@ bool takes_fast_path(ScalarOp op, const Value& x1, const Value& x2, const Out& o
   const Array* x = x1.array() != nullptr ? x1.array() : x2.array();
   // Bools need mending first, and a power has special cases and faults.
   if (x == nullptr || x->dtype() == DType::bool_ || op == ScalarOp::pow ||
-      !computes_in(op, x->dtype()) || !is_small_and_row_major(*x) ||
+      op == ScalarOp::wrap_index || !computes_in(op, x->dtype()) || !is_small_and_row_major(*x) ||
       graph::Recorder::active() != nullptr || Profile::any_is_open()) {
     return false;
   }

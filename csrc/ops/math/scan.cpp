@@ -9,55 +9,71 @@
 #include "ops/lowering/launch.h"
 #include "ops/lowering/reducer.h"
 #include "ops/lowering/shapes.h"
+#include "ops/math/accumulate.h"
 
 namespace nk {
 namespace {
 
-constexpr std::string_view kCumulativeSum = "cumulative_sum";
-
-// Integer sums wrap, so signed kernels serve the unsigned dtypes too. A count of true values must
-// not wrap.
-DType kernel_dtype(DType dtype) {
-  if (is_float(dtype)) return compute_dtype(dtype);
-  return itemsize(dtype) == 8 || dtype == DType::bool_ ? DType::int64 : DType::int32;
+bool is_extreme(Reduction reduction) {
+  return reduction == Reduction::max || reduction == Reduction::min;
 }
 
-void scan_into(const Array& x, std::size_t axis, const Array& target) {
-  const DType dtype = kernel_dtype(target.dtype());
+// Integer sums and products wrap, so signed kernels serve the unsigned dtypes too. A count of true
+// values must not wrap.
+DType kernel_dtype(DType dtype, Reduction reduction) {
+  if (!is_integer(dtype)) return dtype == DType::bool_ ? DType::int64 : compute_dtype(dtype);
+  if (is_extreme(reduction) && dtype == DType::uint32) return DType::int64;
+  return itemsize(dtype) == 8 ? DType::int64 : DType::int32;
+}
+
+void scan_into(std::string_view op, Reduction reduction, const Array& x, std::size_t axis,
+               const Array& target) {
+  const DType dtype = kernel_dtype(target.dtype(), reduction);
   const bool is_direct = itemsize(dtype) == itemsize(target.dtype());
-  const Array sums = is_direct ? target : empty_like(target, dtype);
-  const bool needs_cast = !is_direct || x.dtype() != target.dtype();
-  if (needs_cast) {
-    Expression e(kCumulativeSum);
-    e.store(cast(e.load(x, target.dtype()), sums.dtype()), sums);
-  }
+  // With its top bit flipped, uint64 has the order of int64.
+  const bool flips = is_extreme(reduction) && target.dtype() == DType::uint64;
+  const auto convert = [&](const Array& from, const Array& to) {
+    Expression e(op);
+    Term value = e.load(from, target.dtype());
+    if (flips) value = apply(ScalarOp::bitwise_xor, value, std::uint64_t{1} << 63);
+    e.store(cast(value, to.dtype()), to);
+  };
+  const Array work = is_direct ? target : empty_like(target, dtype);
+  const bool needs_conversion = !is_direct || flips || x.dtype() != target.dtype();
+  if (needs_conversion) convert(x, work);
   const Dims last{static_cast<std::int64_t>(axis)};
   const Dims order = joined(other_axes(last, x.ndim()), last);
-  Launch(Scan{})
-      .output(select_axes(sums, order).reinterpreted(dtype))
-      .input(select_axes(needs_cast ? sums : x, order).reinterpreted(dtype))
+  Launch(Scan{reduction})
+      .output(select_axes(work, order).reinterpreted(dtype))
+      .input(select_axes(needs_conversion ? work : x, order).reinterpreted(dtype))
       .run();
-  if (!is_direct) assign(target, sums, kCumulativeSum);
+  if (!is_direct || flips) convert(work, target);
 }
 
 }  // namespace
 
-Array cumulative_sum(const Array& x, const ScanOptions& options) {
-  if (x.ndim() == 0) return cumulative_sum(expand_dims(x, {0}), options);
+Array accumulate(std::string_view op, Reduction reduction, const Array& x,
+                 const ScanOptions& options) {
+  if (x.ndim() == 0) return accumulate(op, reduction, expand_dims(x, {0}), options);
   if (!options.axis && x.ndim() > 1) {
-    fail<ValueError>(kCumulativeSum, ": shape ", x.shape(), " has several axes, so it needs axis");
+    fail<ValueError>(op, ": shape ", x.shape(), " has several axes, so it needs axis");
   }
-  const std::size_t axis = resolve_axis(kCumulativeSum, options.axis.value_or(0), x.ndim());
+  const std::size_t axis = resolve_axis(op, options.axis.value_or(0), x.ndim());
   const std::int64_t initial = options.include_initial ? 1 : 0;
-  Result result{kCumulativeSum, x.device(), options.dtype.value_or(sum_dtype(x.dtype())), x.shape(),
-                x.memory_order()};
+  const DType natural = is_extreme(reduction) ? x.dtype() : sum_dtype(x.dtype());
+  Result result{op, x.device(), options.dtype.value_or(natural), x.shape(), x.memory_order()};
   if (__builtin_add_overflow(result.shape[axis], initial, &result.shape[axis])) {
-    fail<ValueError>(kCumulativeSum, ": the result is too large: over 2^63 elements");
+    fail<ValueError>(op, ": the result is too large: over 2^63 elements");
   }
   return deliver(result, {.arrays = {&x}, .in_place = true}, options.out, [&](const Array& target) {
-    if (options.include_initial) assign(slice_axis(target, axis, 0, 1), 0, kCumulativeSum);
-    scan_into(x, axis, slice_axis(target, axis, initial, x.shape()[axis]));
+    if (options.include_initial)
+      assign(slice_axis(target, axis, 0, 1), reduction == Reduction::prod ? 1 : 0, op);
+    scan_into(op, reduction, x, axis, slice_axis(target, axis, initial, x.shape()[axis]));
   });
+}
+
+Array cumulative_sum(const Array& x, const ScanOptions& options) {
+  return accumulate("cumulative_sum", Reduction::sum, x, options);
 }
 
 }  // namespace nk

@@ -35,9 +35,9 @@ class _Migration(NamedTuple):
     """Any other change, made in place before the defaults are filled in."""
 
 
-# The first leads from version 1 to 2, as `_Migration({"gemm": {"conjugate": False}})` would. Once
-# released, an entry never changes: the next new field starts another, and with it a new version.
-_MIGRATIONS: list[_Migration] = []
+# The first leads from version 1 to 2. Once released, an entry never changes: the next new field
+# starts another, and with it a new version.
+_MIGRATIONS: list[_Migration] = [_Migration({"scan": {"reduction": "sum"}})]
 
 # A record is named by the key that holds it ("graph", "nodes", "gemm", "window"), but for these.
 _RECORD_NAMES = {

@@ -79,6 +79,20 @@ Vec<T> pow(Vec<T> x1, Vec<T> x2) {
   });
 }
 
+template <std::integral T>
+Vec<T> wrap_index(Vec<T> index, Vec<T> last) {
+  const Vec<T> zero(T(0));
+  const Vec<T> wrapped = xsimd::select(index < zero, index + last + T(1), index);
+  if (xsimd::none((wrapped < zero) | (wrapped > last))) return wrapped;
+  return each_lane(index, last, [](T given, T most) {
+    const auto value = static_cast<std::int64_t>(given);
+    const auto extent = static_cast<std::int64_t>(static_cast<std::uint64_t>(most) + 1);
+    if (given > most || (std::cmp_less(given, 0) && ~given > most))
+      raise_fault({Fault::Kind::index_out_of_range, value, extent});
+    return T(0);
+  });
+}
+
 template <class T>
 Vec<T> maximum(Vec<T> x1, Vec<T> x2) {
   if constexpr (std::integral<T>) {
