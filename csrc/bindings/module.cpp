@@ -32,6 +32,7 @@ PYBIND11_MODULE(_core, module) {
   bind_array_methods(module);
   bind_operators(module);
   bind_indexing(module);
+  bind_indexing_primitives(module.def_submodule("indexing"));
   bind_exchange(module);
   bind_profile(module);
   bind_interrupt();

@@ -76,6 +76,7 @@ void bind_graphs(py::module_& module);
 void bind_array_methods(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_indexing(py::module_& module);
+void bind_indexing_primitives(const py::module_& scope);
 void bind_exchange(py::module_& module);
 void bind_profile(py::module_& module);
 void bind_interrupt();

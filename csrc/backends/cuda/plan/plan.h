@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/gpu/plan.h"
+#include "core/support/error.h"
 
 // A plan says which kernels and library calls make up an operation. Making one needs no GPU.
 
@@ -116,6 +117,12 @@ void add_steps(Plan& plan, const Gather& gather, const Views& operands);
 void add_steps(Plan& plan, const Convolution& convolution, const Views& operands);
 void add_steps(Plan& plan, const Pooling& pooling, const Views& operands);
 void add_steps(Plan& plan, const Random& random, const Views& operands);
+
+// PENDING: remove once every kind has its kernel.
+template <class Kind>
+void add_steps(Plan&, const Kind&, const Views&) {
+  fail<UnsupportedError>("no kernel yet for ", Kind::kSavedAs);
+}
 
 // The work of Backend::run_multiply_adds. The kernel takes one positive float32 scalar.
 struct MultiplyAdds {
