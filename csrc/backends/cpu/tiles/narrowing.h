@@ -10,7 +10,7 @@ namespace nk::cpu {
 constexpr bool wraps(ScalarOp op) {
   using enum ScalarOp;
   return op == add || op == subtract || op == multiply || op == square || op == negative ||
-         info(op).rule == TypeRule::bitwise;
+         (info(op).rule == TypeRule::bitwise && op != ScalarOp::wrap_index);
 }
 
 // Whether it only needs the order of its arguments.
