@@ -16,6 +16,7 @@ std::unique_ptr<Kernel> prepare_kernel(const Scan& scan, const Operation& operat
 std::unique_ptr<Kernel> prepare_kernel(const Gather& gather, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Pooling& pooling, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Random& random, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Sort& sort, const Operation& operation);
 
 inline std::unique_ptr<Kernel> prepare_kernel(const Gemm&, const Operation& operation) {
   return kernel_set().prepare_gemm(operation);

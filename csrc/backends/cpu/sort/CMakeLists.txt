@@ -1,0 +1,1 @@
+numkern_add_backend_objects(numkern_cpu_sort sort.cpp)
