@@ -92,6 +92,7 @@ using PoolingFunction = void (*)(const Pooling& pooling, const PoolingBands& ban
 inline constexpr std::int64_t kPhiloxBatch = 16;
 
 struct ConvolutionRoutines;
+struct IndexingRoutines;
 struct Reducer;
 enum class Summand : std::uint8_t;
 
@@ -115,6 +116,7 @@ struct KernelSet {
   PoolingFunction (*find_pooling)(const Pooling& pooling, DType dtype);
   // For bands of one channel, whose pixels are adjacent. Null if there is none for this pooling.
   PoolingFunction (*find_plane_pooling)(const Pooling& pooling, DType dtype);
+  const IndexingRoutines* indexing;
   // Writes the blocks from `first` on of the stream that `state` (Random's scalars) starts. It
   // needs room for kPhiloxBatch more than `count`.
   void (*philox)(std::uint32_t* words, const ScalarBits* state, std::uint64_t first,

@@ -14,6 +14,9 @@ std::unique_ptr<Kernel> prepare_kernel(const Convolution& convolution, const Ope
 std::unique_ptr<Kernel> prepare_kernel(const Softmax& softmax, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Scan& scan, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Gather& gather, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Scatter& scatter, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Compact& compact, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Search& search, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Pooling& pooling, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Random& random, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Sort& sort, const Operation& operation);

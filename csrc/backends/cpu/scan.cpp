@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
+#include "backends/cpu/indexing/rules.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/tiles/tile_grid.h"
@@ -8,6 +10,7 @@
 // A line is summed in short runs, which the processor overlaps, and a compensated total carries
 // from each run to the next. Where lines are too few to share among threads, they are cut into
 // parts: one pass totals each part, and a second starts each from the total of those before it.
+// The other reductions take one element after another.
 
 namespace nk::cpu {
 namespace {
@@ -19,27 +22,6 @@ constexpr std::int64_t kMostColumns = 1024;
 // Fewer groups of lines than this are worth a second pass.
 constexpr std::int64_t kEnoughGroups = 16;
 constexpr std::int64_t kMostTiles = 256;
-
-// The one value that leaves every other, -0.0 included, as it is.
-template <class T>
-constexpr T kNothing = -T{};
-
-// Adds to a total whose rounding errors so far are `excess` (Knuth's two-sum).
-template <class T>
-void add_to(T& total, T& excess, T value) {
-  const T sum = total + value;
-  if constexpr (std::is_floating_point_v<T>) {
-    const T taken = sum - total;
-    excess += ((sum - taken) - total) + (taken - value);
-  }
-  total = sum;
-}
-
-// The excess of a total that is not finite is NaN.
-template <class T>
-T corrected(T total, T excess) {
-  return total - (excess == excess ? excess : T{});
-}
 
 // Some lines of an operand. Strides are in elements.
 template <class T>
@@ -55,7 +37,7 @@ struct ScanSegment {
   Lines<const T> input;
   std::int64_t count;
   std::int64_t length;
-  // For each line, the sum before this segment, which becomes the sum after it.
+  // For each line, the result before this segment, which becomes that after it.
   T* carries;
 };
 
@@ -69,7 +51,7 @@ void scan_rows(const ScanSegment<T>& segment) {
     T excess{};
     const auto scan_run = [&](std::int64_t start, auto size) {
       const T base = corrected(total, excess);
-      T sum = kNothing<T>;
+      T sum = AddRule<T>::kIdentity;
       for (std::int64_t i = 0; i < size; ++i) {
         sum += from[(start + i) * input.along];
         if constexpr (kWrites) to[(start + i) * output.along] = base + sum;
@@ -107,7 +89,7 @@ void scan_columns(const ScanSegment<T>& segment) {
   std::copy_n(bases, count, totals);
   std::fill_n(excesses, count, T{});
   for (std::int64_t start = 0; start < segment.length; start += kRun) {
-    std::fill_n(sums, count, kNothing<T>);
+    std::fill_n(sums, count, AddRule<T>::kIdentity);
     for (std::int64_t i = start; i < std::min(start + kRun, segment.length); ++i) {
       const T* from = segment.input.data + i * segment.input.along;
       for_each_column(count, segment.input.across, [&](auto j, auto at) { sums[j] += from[at]; });
@@ -122,12 +104,86 @@ void scan_columns(const ScanSegment<T>& segment) {
   }
 }
 
+// Rule's numbers have T's size, and may be signed where T is not.
+template <class Rule, class T>
+T combined(T a, T b) {
+  using Number = std::remove_const_t<decltype(Rule::kIdentity)>;
+  return static_cast<T>(Rule::combine(static_cast<Number>(a), static_cast<Number>(b)));
+}
+
+template <class Rule, class T, bool kWrites>
+void accumulate_rows(const ScanSegment<T>& segment) {
+  const auto [output, input, count, length, carries] = segment;
+  for (std::int64_t line = 0; line < count; ++line) {
+    const T* from = input.data + line * input.across;
+    T* to = output.data + line * output.across;
+    T carry = carries[line];
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < length; ++i) {
+      carry = combined<Rule>(carry, from[i * input.along]);
+      if constexpr (kWrites) to[i * output.along] = carry;
+    }
+    carries[line] = carry;
+  }
+}
+
+template <class Rule, class T, bool kWrites>
+void accumulate_columns(const ScanSegment<T>& segment) {
+  const std::int64_t count = segment.count;
+  T* const carries = segment.carries;
+  for (std::int64_t i = 0; i < segment.length; ++i) {
+    const T* from = segment.input.data + i * segment.input.along;
+    for_each_column(count, segment.input.across,
+                    [&](auto j, auto at) { carries[j] = combined<Rule>(carries[j], from[at]); });
+    if constexpr (kWrites) {
+      T* to = segment.output.data + i * segment.output.along;
+      for_each_column(count, segment.output.across, [&](auto j, auto at) { to[at] = carries[j]; });
+    }
+  }
+}
+
+template <class T>
+struct ScanLoops {
+  using Loop = void (*)(const ScanSegment<T>&);
+
+  T identity;
+  // The first of each only finds the carries, and is null if lines cannot be cut into parts.
+  std::array<Loop, 2> rows;
+  std::array<Loop, 2> columns;
+};
+
+template <class Rule, class T>
+ScanLoops<T> accumulating_loops() {
+  return {static_cast<T>(Rule::kIdentity),
+          {accumulate_rows<Rule, T, false>, accumulate_rows<Rule, T, true>},
+          {accumulate_columns<Rule, T, false>, accumulate_columns<Rule, T, true>}};
+}
+
+template <class T, class Signed>
+ScanLoops<T> find_scan_loops(Reduction reduction) {
+  if (reduction == Reduction::sum) {
+    return {AddRule<T>::kIdentity,
+            {scan_rows<T, false>, scan_rows<T, true>},
+            {scan_columns<T, false>, scan_columns<T, true>}};
+  }
+  if (reduction == Reduction::max) return accumulating_loops<ExtremeRule<Signed, true>, T>();
+  if (reduction == Reduction::min) return accumulating_loops<ExtremeRule<Signed, false>, T>();
+  if constexpr (std::is_floating_point_v<T>) {
+    // A part's own product could overflow where the running product does not.
+    return {1,
+            {nullptr, accumulate_rows<MultiplyRule<T>, T, true>},
+            {nullptr, accumulate_columns<MultiplyRule<T>, T, true>}};
+  } else {
+    return accumulating_loops<MultiplyRule<T>, T>();
+  }
+}
+
 // A group is the lines of one tile, and a part is one tile's stretch of them. Integers are unsigned
 // here, so that they wrap.
 template <class T>
 class ScanKernel final : public Kernel {
  public:
-  explicit ScanKernel(const Operation& operation) {
+  ScanKernel(const ScanLoops<T>& loops, const Operation& operation) : loops_(loops) {
     const Operand& input = operation.inputs[0];
     const Operand& output = operation.outputs[0];
     const int last = static_cast<int>(input.shape.size()) - 1;
@@ -144,7 +200,8 @@ class ScanKernel final : public Kernel {
     groups_ = TileGrid(operation, input.shape, 0, last, across, {});
 
     TileAxis along{last, length};
-    if (groups_.count() < kEnoughGroups && length * lines_per_group_ > 4 * kTaskElements) {
+    if (loops.rows[0] != nullptr && groups_.count() < kEnoughGroups &&
+        length * lines_per_group_ > 4 * kTaskElements) {
       along.size = std::max(kTaskElements / lines_per_group_,
                             ceil_div(length, kMostTiles / groups_.count()));
     }
@@ -163,12 +220,12 @@ class ScanKernel final : public Kernel {
     T* const carries = reinterpret_cast<T*>(workspace.data());
     for (std::int64_t group = 0; group < groups_.count(); ++group) {
       T* const first = totals + group * parts_.count() * lines_per_group_;
-      std::fill_n(carries, lines_per_group_, kNothing<T>);
-      scan_columns<T, true>({{first, 1, lines_per_group_},
-                             {first, 1, lines_per_group_},
-                             lines_per_group_,
-                             parts_.count(),
-                             carries});
+      std::fill_n(carries, lines_per_group_, loops_.identity);
+      loops_.columns[1]({{first, 1, lines_per_group_},
+                         {first, 1, lines_per_group_},
+                         lines_per_group_,
+                         parts_.count(),
+                         carries});
     }
     run_pass<true>(arguments, totals);
   }
@@ -191,15 +248,16 @@ class ScanKernel final : public Kernel {
         if (kWrites && part > 0) {
           std::copy_n(totals + (tile - 1) * lines_per_group_, lines_per_group_, carries);
         } else {
-          std::fill_n(carries, lines_per_group_, kNothing<T>);
+          std::fill_n(carries, lines_per_group_, loops_.identity);
         }
-        (by_column_ ? scan_columns<T, kWrites> : scan_rows<T, kWrites>)(segment);
+        (by_column_ ? loops_.columns : loops_.rows)[kWrites](segment);
         if (!kWrites) std::copy_n(carries, lines_per_group_, totals + tile * lines_per_group_);
       }
     };
     runs_.share_out(run);
   }
 
+  ScanLoops<T> loops_;
   Lines<T> output_;
   Lines<const T> input_;
   bool by_column_;
@@ -209,15 +267,20 @@ class ScanKernel final : public Kernel {
   Runs runs_;
 };
 
+template <class T, class Signed = T>
+std::unique_ptr<Kernel> make_scan(const Scan& scan, const Operation& operation) {
+  return std::make_unique<ScanKernel<T>>(find_scan_loops<T, Signed>(scan.reduction), operation);
+}
+
 }  // namespace
 
-std::unique_ptr<Kernel> prepare_kernel(const Scan&, const Operation& operation) {
+std::unique_ptr<Kernel> prepare_kernel(const Scan& scan, const Operation& operation) {
   switch (const DType dtype = operation.outputs[0].dtype) {
-    case DType::float32: return std::make_unique<ScanKernel<float>>(operation);
-    case DType::float64: return std::make_unique<ScanKernel<double>>(operation);
-    case DType::int32: return std::make_unique<ScanKernel<std::uint32_t>>(operation);
-    case DType::int64: return std::make_unique<ScanKernel<std::uint64_t>>(operation);
-    default: unhandled_dtype("cumulative_sum on the cpu", dtype);
+    case DType::float32: return make_scan<float>(scan, operation);
+    case DType::float64: return make_scan<double>(scan, operation);
+    case DType::int32: return make_scan<std::uint32_t, std::int32_t>(scan, operation);
+    case DType::int64: return make_scan<std::uint64_t, std::int64_t>(scan, operation);
+    default: unhandled_dtype("a scan on the cpu", dtype);
   }
 }
 

@@ -48,6 +48,7 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .find_softmax = find_softmax,
     .find_pooling = find_pooling,
     .find_plane_pooling = find_plane_pooling,
+    .indexing = &kIndexingRoutines,
     .philox = philox,
     .prepare_gemm = prepare_gemm,
     .run_multiply_adds = run_multiply_adds,

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <vector>
+
+#include "backends/cpu/indexing/scatter_layout.h"
+
+// A float sum into a large target cannot afford a bin for each place. So only the crowded places,
+// which may get more than kShortSum values, are given one.
+namespace nk::cpu {
+
+// `bits` well-mixed bits, from 1 to 63 (Fibonacci hashing).
+inline std::uint64_t hash_offset(std::int64_t offset, int bits) {
+  return static_cast<std::uint64_t>(offset) * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+// Counts the values for each place. Places share counters, so a count can only be too high.
+class Census {
+ public:
+  static std::int64_t bytes_for(std::int64_t positions) {
+    return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(positions / (kShortSum / 4)));
+  }
+
+  Census(std::byte* memory, std::int64_t bytes)
+      : counts_(reinterpret_cast<std::uint8_t*>(memory)),
+        bits_(std::countr_zero<std::uint64_t>(bytes)) {
+    std::memset(memory, 0, bytes);
+  }
+
+  void count(const Offsets& offsets, std::int64_t size) {
+    // Copies, which the stores below cannot be thought to change.
+    std::uint8_t* const counts = counts_;
+    const int bits = bits_;
+    bool has_crowds = has_crowds_;
+    for (std::int64_t i = 0; i < size; ++i) {
+      std::uint8_t& count = counts[hash_offset(offsets[i], bits)];
+      const bool is_full = count >= kShortSum;
+      has_crowds |= is_full;
+      count = is_full ? kShortSum + 1 : count + 1;
+    }
+    has_crowds_ = has_crowds;
+  }
+
+  bool has_crowds() const { return has_crowds_; }
+  bool is_crowded(std::int64_t offset) const {
+    return counts_[hash_offset(offset, bits_)] > kShortSum;
+  }
+
+ private:
+  std::uint8_t* counts_;
+  int bits_;
+  bool has_crowds_ = false;
+};
+
+// A row of bins for each place that has asked for one.
+class SparseBins {
+ public:
+  SparseBins(const Combiner& combiner, std::int64_t width) : combiner_(combiner), width_(width) {}
+
+  // Replaces offsets in the output by those of their bins, which start at the address returned.
+  std::byte* find(Offsets& offsets, std::int64_t size);
+  // Combines all the bins into the output.
+  void finish(std::byte* output, std::int64_t step);
+
+ private:
+  static constexpr std::int64_t kVacant = -1;
+
+  std::int64_t& entry_for(std::int64_t offset);
+
+  const Combiner& combiner_;
+  std::int64_t width_;
+  // For each row, its offset in the output.
+  std::vector<std::int64_t> places_;
+  // A hash table of row numbers, with linear probing.
+  std::vector<std::int64_t> table_;
+  std::vector<std::byte> bins_;
+};
+
+}  // namespace nk::cpu

@@ -1,0 +1,171 @@
+#include <optional>
+
+#include "backends/cpu/indexing/crowds.h"
+#include "backends/cpu/indexing/scatter_layout.h"
+#include "backends/cpu/runtime/workspace.h"
+
+// One pass checks the positions, and a second writes. Threads share out the tiles and, if those are
+// too few, the places within each. Either way, an element meets its values in their own order.
+
+namespace nk::cpu {
+namespace {
+
+// Some of a batch's rows.
+struct ChosenRows {
+  Offsets to;
+  Offsets from;
+  std::int64_t size = 0;
+
+  // With no branch, since the choice is as good as random.
+  void add_if(bool is_chosen, std::int64_t to_offset, std::int64_t from_offset) {
+    to[size] = to_offset;
+    from[size] = from_offset;
+    size += is_chosen;
+  }
+};
+
+class DirectScatter final : public Kernel {
+ public:
+  DirectScatter(ScatterLayout layout, bool distinct)
+      : layout_(std::move(layout)), distinct_(distinct) {
+    constexpr std::int64_t kCachedBytes = 1 << 20;
+    is_far_ = layout_.extent * layout_.width * layout_.item_bytes > kCachedBytes;
+    work_ = layout_.count * (2 * layout_.slice_size + layout_.tiles.count() * (is_far_ ? 8 : 2));
+    check_runs_ = Runs(layout_.count, layout_.count);
+  }
+
+  void launch(const Arguments& arguments) const override {
+    const std::byte* const positions = arguments.inputs[0].address();
+    if (!layout_.needs_bins) {
+      // A single batch is checked as it is read, before any of it is written.
+      if (layout_.count > kBatch) check(positions);
+      return write(arguments, nullptr);
+    }
+    const std::int64_t bytes = Census::bytes_for(layout_.count);
+    const Workspace workspace(bytes);
+    Census census(workspace.data(), bytes);
+    Offsets offsets;
+    for (std::int64_t first = 0; first < layout_.count; first += kBatch) {
+      const std::int64_t size = std::min(kBatch, layout_.count - first);
+      layout_.read_offsets(offsets, positions, first, size);
+      census.count(offsets, size);
+    }
+    write(arguments, census.has_crowds() ? &census : nullptr);
+  }
+
+ private:
+  // One of the tasks that share a tile.
+  struct Share {
+    std::int64_t index;
+    std::int64_t count;
+  };
+
+  void check(const std::byte* positions) const {
+    check_runs_.share_out([&](std::int64_t first, std::int64_t last) {
+      Offsets offsets;
+      for (; first < last; first += kBatch) {
+        layout_.reader.read(offsets, positions, first, std::min(kBatch, last - first),
+                            {layout_.extent, layout_.extent});
+      }
+    });
+  }
+
+  std::int64_t shares_per_tile() const {
+    // Unless they are distinct, each share reads all the positions, which only costly rows repay.
+    constexpr std::int64_t kMostShares = 8;
+    constexpr std::int64_t kCostlyRow = 16;
+    const std::int64_t tiles = layout_.tiles.count();
+    const std::int64_t wanted = std::min<std::int64_t>(ceil_div<std::int64_t>(num_threads(), tiles),
+                                                       work_ / tiles / (8 * kTaskElements));
+    if (wanted < 2 || !(distinct_ || is_far_ || layout_.width >= kCostlyRow)) return 1;
+    return distinct_ ? wanted : std::min(wanted, std::max(kMostShares, layout_.width / kCostlyRow));
+  }
+
+  void write(const Arguments& arguments, const Census* census) const {
+    const std::int64_t shares = shares_per_tile();
+    Runs(layout_.tiles.count() * shares, work_).share_out([&](std::int64_t task, std::int64_t end) {
+      while (task < end) {
+        // A thread that has all of a tile's shares takes them as one.
+        const bool is_whole = task % shares == 0 && task + shares <= end;
+        write_tile(arguments, task / shares, is_whole ? Share{0, 1} : Share{task % shares, shares},
+                   census);
+        task += is_whole ? shares : 1;
+      }
+    });
+  }
+
+  void write_tile(const Arguments& arguments, std::int64_t tile, Share share,
+                  const Census* census) const {
+    Addresses addresses = addresses_of(arguments);
+    const std::int64_t width = layout_.tiles.locate(tile, addresses).columns;
+    std::int64_t first = 0;
+    std::int64_t end = layout_.count;
+    if (distinct_) {
+      first = layout_.count * share.index / share.count;
+      end = layout_.count * (share.index + 1) / share.count;
+      share = {0, 1};
+    }
+    std::optional<SparseBins> bins;
+    if (census != nullptr) bins.emplace(layout_.combiner, width);
+    Offsets offsets;
+    for (; first < end; first += kBatch) {
+      std::int64_t size = std::min(kBatch, end - first);
+      layout_.read_offsets(offsets, addresses[1], first, size);
+      ListedRows to{addresses[0], offsets.data(), layout_.output_step, is_far_};
+      ListedRows from = layout_.values_from(addresses[2], first);
+      ChosenRows owned;
+      if (share.count > 1) {
+        for (std::int64_t i = 0; i < size; ++i)
+          owned.add_if(owns(share, offsets[i]), offsets[i], from.offsets[i]);
+        to.offsets = owned.to.data();
+        from.offsets = owned.from.data();
+        size = owned.size;
+      }
+      if (bins) {
+        combine_with_crowds(to, from, size, width, *census, *bins);
+      } else {
+        layout_.combiner.direct(to, from, size, width);
+      }
+    }
+    if (bins) bins->finish(addresses[0], layout_.output_step);
+  }
+
+  // Neighbours have one owner, so that threads seldom write to one cache line.
+  static bool owns(Share share, std::int64_t offset) {
+    constexpr int kNeighbourBits = 10;
+    const auto hash = static_cast<std::int64_t>(hash_offset(offset >> kNeighbourBits, 32));
+    return hash * share.count >> 32 == share.index;
+  }
+
+  void combine_with_crowds(ListedRows to, ListedRows from, std::int64_t size, std::int64_t width,
+                           const Census& census, SparseBins& bins) const {
+    ChosenRows crowded;
+    ChosenRows others;
+    for (std::int64_t i = 0; i < size; ++i) {
+      const bool is_crowded = census.is_crowded(to.offsets[i]);
+      crowded.add_if(is_crowded, to.offsets[i], from.offsets[i]);
+      others.add_if(!is_crowded, to.offsets[i], from.offsets[i]);
+    }
+    to.offsets = others.to.data();
+    from.offsets = others.from.data();
+    layout_.combiner.direct(to, from, others.size, width);
+    if (crowded.size == 0) return;
+    from.offsets = crowded.from.data();
+    layout_.combiner.collect({bins.find(crowded.to, crowded.size), crowded.to.data()}, from,
+                             crowded.size, width);
+  }
+
+  ScatterLayout layout_;
+  bool distinct_;
+  bool is_far_;
+  std::int64_t work_;
+  Runs check_runs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_direct_scatter(ScatterLayout layout, bool distinct) {
+  return std::make_unique<DirectScatter>(std::move(layout), distinct);
+}
+
+}  // namespace nk::cpu

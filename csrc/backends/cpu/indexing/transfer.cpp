@@ -1,0 +1,189 @@
+#include "backends/cpu/indexing/transfer.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/indexing/rules.h"
+#include "backends/cpu/kernel_set.h"
+#include "core/dtype_visit.h"
+
+namespace nk::cpu {
+namespace {
+
+// Each of these has `apply(to, from)`, whose parameters give the types of the two sides.
+template <class T>
+struct Assign {
+  static void apply(T& to, T from) { to = from; }
+};
+
+template <class Rule, class T>
+struct Update {
+  static void apply(T& to, T from) { to = Rule::combine(to, from); }
+};
+
+template <class To, class From>
+struct AddAsDouble {
+  static void apply(To& to, From from) { to = static_cast<To>(double{to} + from); }
+};
+
+struct CompensatedSum {
+  double total = AddRule<double>::kIdentity;
+  double excess = 0;
+};
+
+struct CollectCompensated {
+  static void apply(CompensatedSum& to, double from) { add_to(to.total, to.excess, from); }
+};
+
+struct MergeCompensated {
+  static void apply(CompensatedSum& to, CompensatedSum from) {
+    add_to(to.total, to.excess, from.total);
+    to.excess += from.excess;
+  }
+};
+
+struct FinishCompensated {
+  static void apply(double& to, CompensatedSum from) {
+    add_to(from.total, from.excess, to);
+    to = corrected(from.total, from.excess);
+  }
+};
+
+// How many rows ahead a far one is fetched, and how much of it. The processor follows on from
+// there.
+constexpr std::int64_t kRowsAhead = 16;
+constexpr std::int64_t kFetchedBytes = 4 * kCacheLine;
+
+// Copies a few bytes in two moves that may overlap. Needs kPiece <= bytes <= 2 * kPiece.
+template <std::size_t kPiece>
+void copy_ends(void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, kPiece);
+  std::memcpy(static_cast<std::byte*>(to) + bytes - kPiece,
+              static_cast<const std::byte*>(from) + bytes - kPiece, kPiece);
+}
+
+void copy_row(void* to, const void* from, std::size_t bytes) {
+  if (bytes > 64 || bytes < 2) return static_cast<void>(std::memcpy(to, from, bytes));
+  if (bytes > 32) return copy_ends<32>(to, from, bytes);
+  if (bytes > 16) return copy_ends<16>(to, from, bytes);
+  if (bytes > 8) return copy_ends<8>(to, from, bytes);
+  if (bytes > 4) return copy_ends<4>(to, from, bytes);
+  copy_ends<2>(to, from, bytes);
+}
+
+template <class Op, class To, class From>
+void transfer_as(void (*)(To&, From), const ListedRows& to, const ListedRows& from,
+                 std::int64_t rows, std::int64_t width) {
+  // Copies, which the stores below cannot be thought to change.
+  To* const target = reinterpret_cast<To*>(to.data);
+  const From* const source = reinterpret_cast<const From*>(from.data);
+  const std::int64_t* const to_offsets = to.offsets;
+  const std::int64_t* const from_offsets = from.offsets;
+  const std::int64_t to_step = to.step;
+  const std::int64_t from_step = from.step;
+
+  if (width == 1) {
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < rows; ++i)
+      Op::apply(target[to_offsets[i]], source[from_offsets[i]]);
+    return;
+  }
+  const ListedRows& far = to.is_far ? to : from;
+  const std::int64_t far_size = to.is_far ? sizeof(To) : sizeof(From);
+  const std::int64_t fetched =
+      far.is_far && far.step == 1 ? std::min(width * far_size, kFetchedBytes) : 0;
+  for (std::int64_t i = 0; i < rows; ++i) {
+    if (i + kRowsAhead < rows) {
+      for (std::int64_t byte = 0; byte < fetched; byte += kCacheLine)
+        __builtin_prefetch(far.data + far.offsets[i + kRowsAhead] * far_size + byte);
+    }
+    To* __restrict const row = target + to_offsets[i];
+    const From* __restrict const values = source + from_offsets[i];
+    if (to_step == 1 && from_step == 1) {
+      if constexpr (std::is_same_v<Op, Assign<To>>) {
+        copy_row(row, values, width * sizeof(To));
+      } else {
+        for (std::int64_t j = 0; j < width; ++j) Op::apply(row[j], values[j]);
+      }
+    } else if (to_step == 1 && from_step == 0) {
+      const From value = *values;
+      for (std::int64_t j = 0; j < width; ++j) Op::apply(row[j], value);
+    } else {
+      for (std::int64_t j = 0; j < width; ++j) Op::apply(row[j * to_step], values[j * from_step]);
+    }
+  }
+}
+
+template <class Op>
+void transfer(const ListedRows& to, const ListedRows& from, std::int64_t rows, std::int64_t width) {
+  transfer_as<Op>(Op::apply, to, from, rows, width);
+}
+
+template <class Rule, class T>
+void clear_bins(std::byte* bins, std::int64_t count) {
+  std::fill_n(reinterpret_cast<T*>(bins), count, Rule::kIdentity);
+}
+
+template <class Rule, class T>
+Combiner exact_combiner() {
+  constexpr TransferFunction kAll = transfer<Update<Rule, T>>;
+  return {kAll, kAll, kAll, kAll, clear_bins<Rule, T>, sizeof(T)};
+}
+
+template <class T>
+Combiner sum_combiner() {
+  if constexpr (std::is_same_v<T, float>) {
+    return {transfer<Update<AddRule<T>, T>>,           transfer<AddAsDouble<double, float>>,
+            transfer<Update<AddRule<double>, double>>, transfer<AddAsDouble<float, double>>,
+            clear_bins<AddRule<double>, double>,       sizeof(double)};
+  } else if constexpr (std::is_same_v<T, double>) {
+    return {transfer<Update<AddRule<T>, T>>,
+            transfer<CollectCompensated>,
+            transfer<MergeCompensated>,
+            transfer<FinishCompensated>,
+            [](std::byte* bins, std::int64_t count) {
+              std::fill_n(reinterpret_cast<CompensatedSum*>(bins), count, CompensatedSum{});
+            },
+            sizeof(CompensatedSum)};
+  } else {
+    using Wrapping = std::make_unsigned_t<T>;
+    return exact_combiner<AddRule<Wrapping>, Wrapping>();
+  }
+}
+
+template <class T>
+Combiner product_combiner() {
+  if constexpr (std::is_floating_point_v<T>) {
+    // A product of some of the values could overflow where that of all does not.
+    return {transfer<Update<MultiplyRule<T>, T>>};
+  } else {
+    using Wrapping = std::make_unsigned_t<T>;
+    return exact_combiner<MultiplyRule<Wrapping>, Wrapping>();
+  }
+}
+
+}  // namespace
+
+TransferFunction find_assignment(DType dtype) {
+  switch (itemsize(dtype)) {
+    case 1: return transfer<Assign<std::uint8_t>>;
+    case 2: return transfer<Assign<std::uint16_t>>;
+    case 4: return transfer<Assign<std::uint32_t>>;
+    case 8: return transfer<Assign<std::uint64_t>>;
+    default: unhandled_dtype("indexing on the cpu", dtype);
+  }
+}
+
+Combiner find_combiner(Scatter::Combine combine, DType dtype) {
+  using enum Scatter::Combine;
+  if (combine == assign) return {find_assignment(dtype)};
+  return visit_as<float, double, std::int32_t, std::int64_t, std::uint32_t, std::uint64_t>(
+      "scatter on the cpu", dtype, [&]<class T>(std::type_identity<T>) {
+        if (combine == add) return sum_combiner<T>();
+        if (combine == multiply) return product_combiner<T>();
+        return combine == max ? exact_combiner<ExtremeRule<T, true>, T>()
+                              : exact_combiner<ExtremeRule<T, false>, T>();
+      });
+}
+
+}  // namespace nk::cpu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/kinds/scatter.h"
+
+namespace nk::cpu {
+
+// Row i starts `offsets[i]` elements from `data`, and its elements lie `step` apart.
+struct ListedRows {
+  std::byte* data;
+  const std::int64_t* offsets;
+  std::int64_t step = 1;
+  // Whether the rows are likely to lie apart and outside the caches.
+  bool is_far = false;
+};
+
+// Assigns or combines each row of `from` into that of `to`, in order.
+using TransferFunction = void (*)(const ListedRows& to, const ListedRows& from, std::int64_t rows,
+                                  std::int64_t width);
+
+TransferFunction find_assignment(DType dtype);
+
+// A bin collects the values for one element. For a float sum, it has twice their precision.
+struct Combiner {
+  // From values to the output.
+  TransferFunction direct;
+  // From values to bins, from bins to bins, and from bins to the output. Null where the order of
+  // the values matters.
+  TransferFunction collect = nullptr;
+  TransferFunction merge = nullptr;
+  TransferFunction finish = nullptr;
+  void (*clear)(std::byte* bins, std::int64_t count) = nullptr;
+  std::int64_t bin_bytes = 0;
+};
+
+Combiner find_combiner(Scatter::Combine combine, DType dtype);
+
+}  // namespace nk::cpu
