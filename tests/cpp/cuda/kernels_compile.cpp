@@ -133,6 +133,21 @@ void add_scans(Operations& operations) {
   add(strided(float64, {4, 100, 1000}, {100000, 1, 100}));
 }
 
+void add_sorts(Operations& operations) {
+  const auto add = [&](Sort::Gives gives, const Operand& x, std::int64_t count) {
+    Operation operation{Sort{gives}, {}, {x}};
+    const Dims shape{x.shape[0], count};
+    if (gives != Sort::Gives::indices) operation.outputs.push_back(dense(x.dtype, shape));
+    if (gives != Sort::Gives::values) operation.outputs.push_back(dense(int64, shape));
+    operations.push_back(operation);
+  };
+  add(Sort::Gives::values, dense(bool_, {100, 27}), 27);
+  add(Sort::Gives::values, dense(float16, {1, 50000}), 50000);
+  add(Sort::Gives::indices, dense(int32, {100, 50000}), 50);
+  add(Sort::Gives::both, strided(float64, {2, 50000}, {kHuge, 1}), 50000);
+  add(Sort::Gives::both, strided(float64, {2, 50000}, {kHuge, 1}), 1);
+}
+
 void add_gathers(Operations& operations) {
   const Dims shape{10, 64};
   operations.push_back({Gather{50, 64},
@@ -258,8 +273,8 @@ void add_widest_maps(Operations& operations) {
 void compile_all(const Compiler& compiler) {
   Operations operations;
   for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans,
-                         add_gathers, add_products, add_convolutions, add_winograd_convolutions,
-                         add_poolings, add_draws, add_widest_maps}) {
+                         add_sorts, add_gathers, add_products, add_convolutions,
+                         add_winograd_convolutions, add_poolings, add_draws, add_widest_maps}) {
     add(operations);
   }
   std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};

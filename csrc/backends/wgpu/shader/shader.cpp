@@ -88,6 +88,14 @@ void Shader::write(const std::string& name, const View& view, std::int64_t lanes
   binding.narrowest_store = std::min(binding.narrowest_store, access_bytes(view, lanes));
 }
 
+void Shader::tally(const std::string& name, const View& view) {
+  Binding& binding = declare_operand(name, view, 1);
+  binding.is_written = true;
+  binding.narrowest_store = 0;
+  include("access/tally.wgsl",
+          {{"name", name}, {"buffer", text("buffer", plan_.bound_argument(view.slot))}});
+}
+
 void Shader::include(std::string_view file, const Substitutions& values) {
   source_ += substitute(kernel_file(text("kernels_wgsl/", file)), values);
 }

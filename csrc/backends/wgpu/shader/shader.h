@@ -40,6 +40,10 @@ class Shader {
   void read(const std::string& name, const View& view, std::int64_t lanes = 1);
   void write(const std::string& name, const View& view, std::int64_t lanes = 1);
 
+  // As `write`, for uint32 counters. `add_to_<name>(index, amount)` is atomic, and gives the old
+  // one.
+  void tally(const std::string& name, const View& view);
+
   // Binds the record that the functions of kernels_wgsl/library/faults.wgsl fill.
   void report_faults() { reports_faults_ = true; }
 

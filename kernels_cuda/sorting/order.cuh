@@ -1,0 +1,46 @@
+// Keys: unsigned numbers in the order of the sort, made from the elements' bits.
+#include "access/parameters.cuh"
+#include "library/early_start.cuh"
+
+using Bits = ${bits};
+using Key = Choose<sizeof(Bits) == 8, uint64, uint32>;
+constexpr bool kSortsFloats = ${is_float};
+constexpr bool kSortsBools = ${is_bool};
+constexpr int kThreads = ${threads};
+
+constexpr Key kSign = Key(1) << (8 * sizeof(Bits) - 1);
+constexpr Key kLargestKey = kSign | (kSign - 1);
+constexpr Key kInfinity = Key(sizeof(Bits) == 2   ? 0x7c00
+                              : sizeof(Bits) == 4 ? 0x7f800000
+                                                  : 0x7ff0000000000000);
+
+struct Order {
+  Index is_signed;
+  Index descending;
+
+  __forceinline__ Key flip() const {
+    return (is_signed ? kSign : 0) ^ (descending ? kLargestKey : 0);
+  }
+
+  // Both zeros have one key, and so has every NaN.
+  __forceinline__ Key key_of(Key bits) const {
+    if constexpr (kSortsFloats) {
+      const Key size = bits & (kSign - 1);
+      bits = size > kInfinity ? kLargestKey : bits >= kSign ? kSign - size : kSign + size;
+    }
+    return (kSortsBools ? Key(bits != 0) : bits) ^ flip();
+  }
+
+  // Whether elements with different bits can have this key.
+  __forceinline__ bool is_shared(Key key) const {
+    key ^= flip();
+    return kSortsFloats ? key == kSign || key == kLargestKey : kSortsBools && key != 0;
+  }
+
+  // For a key that is not shared.
+  __forceinline__ Bits bits_of(Key key) const {
+    key ^= flip();
+    if constexpr (kSortsFloats) key = key >= kSign ? key - kSign : (kSign - key) | kSign;
+    return Bits(key);
+  }
+};

@@ -1,0 +1,38 @@
+// Keys: unsigned numbers in the order of the sort, made from elements of up to 4 bytes.
+
+alias Bits = u32;
+const sign_bit = 1u << (8 * ${size} - 1);
+const largest_key = sign_bit | (sign_bit - 1);
+const infinity_bits = select(0x7f800000u, 0x7c00u, ${size} == 2);
+
+// Both zeros have one key, and so has every NaN.
+fn key_of(bits: u32) -> u32 {
+  var key = bits;
+  $if ${is_float} {
+    let size = bits & (sign_bit - 1);
+    key = select(sign_bit + size, sign_bit - size, bits >= sign_bit);
+    key = select(key, largest_key, size > infinity_bits);
+  }
+  $if ${is_bool} { key = min(bits, 1); }
+  return key ^ flip().x;
+}
+
+// Whether elements with different bits can have this key.
+fn is_shared(key: u32) -> bool {
+  let plain = key ^ flip().x;
+  return false
+      $if ${is_float} { | (plain == sign_bit) | (plain == largest_key) }
+      $if ${is_bool} { | (plain != 0) };
+}
+
+// For a key that is not shared.
+fn bits_of_key(key: u32) -> u32 {
+  let plain = key ^ flip().x;
+  $if ${is_float} {
+    return select((sign_bit - plain) | sign_bit, plain - sign_bit, plain >= sign_bit);
+  } $else {
+    return plain;
+  }
+}
+
+fn byte_of_key(key: u32, byte: u32) -> u32 { return (key >> (8 * byte)) & 0xff; }
