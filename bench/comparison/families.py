@@ -11,6 +11,8 @@ PATTERNS = {
     "Unary functions, 2^16": r"\w+ float\d+ 2\^16",
     "Unary functions, large": r"\w+ float\d+ 2\^\d+$",
     "Unary functions, large, out=": r"\w+ float\d+ 2\^",
+    "Sorting, searching": r"(arg|search)?sort|median|top ",
+    "Selection, sums by index": r"x\[|bincount|add\.at",
     "Arithmetic, masks, casts": r"(add|clip|relu|greater|where|astype)(?!.* out=)",
     "Arithmetic, out=": r"add|clip|relu",
     "Transposing copies": r"transposing|NCHW to",

@@ -84,7 +84,7 @@ def _samples(case: Case, library: Library, result: Any) -> list[_Sample]:
         step = size // CHECKED_VALUES | 1
         values = array.reshape(-1)[(size - 1) % step :: step]
         on_host = isinstance(values, np.ndarray)
-        values = (values if on_host else library.download(values)).astype(np.float64)
+        values = np.asarray(values if on_host else library.download(values), np.float64)
         if case.random:
             values = np.array([values.mean(), np.abs(values).mean(), values.std()])
         samples.append(_Sample(tuple(array.shape), values))

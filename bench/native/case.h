@@ -45,9 +45,10 @@ struct Sizes {
   std::int64_t image;
 };
 
-// Every case, and two parts of them.
+// Every case, and three parts of them.
 std::vector<Case> cases(const Sizes& sizes);
 std::vector<Case> layer_cases(const Sizes& sizes);
+std::vector<Case> indexing_cases(const Sizes& sizes);
 std::vector<Case> sampling_cases(const Sizes& sizes);
 
 void append(std::vector<Case>& all, const std::vector<Case>& more);

@@ -179,6 +179,7 @@ std::vector<Case> cases(const Sizes& sizes) {
       gemm(1, 1, rows * columns),
   };
   append(all, layer_cases(sizes));
+  append(all, indexing_cases(sizes));
   append(all, sampling_cases(sizes));
   return all;
 }

@@ -81,7 +81,21 @@ def test_assignment_through_a_mask(device, mask_shape, dtype):
 
 @pytest.mark.parametrize(
     "index",
-    [4, -5, s_[0, 5], s_[0, 0, 0, 0], s_[..., ...], 1.0, "a", [0.5], 2**70, ([0], [0])],
+    [
+        4,
+        -5,
+        s_[0, 5],
+        s_[0, 0, 0, 0],
+        s_[..., ...],
+        1.0,
+        "a",
+        [0.5],
+        2**70,
+        ([0, 1], [0, 1, 2]),
+        [True, False],
+        s_[0, np.ones((5, 5), bool)],
+        s_[0, 0, np.ones((6, 1), bool)],
+    ],
     ids=str,
 )
 def test_bad_index(device, index):
@@ -103,8 +117,10 @@ def test_bad_index(device, index):
         (s_[::0], 1, ValueError),
         ([True, False], 1, IndexError),
         ([True] * 4, 300, OverflowError),
-        ([True] * 4, [1] * 6, ValueError),
-        ([0, 1], 1, IndexError),
+        ([True] * 4, [1] * 5, ValueError),
+        (s_[0, 0, [True, True] + [False] * 4], [1, 2, 3], ValueError),
+        ([0, 1], [1, 2], ValueError),
+        ([0, 1], 300, OverflowError),
     ],
     ids=str,
 )

@@ -5,29 +5,12 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from hypothesis.extra import numpy as hnp
 from support.compare import assert_same
-from support.data import whole_numbers
-from support.layouts import Placed
+from support.strategies import draw_view
 
 import numkern as nk
 
 SHAPES = hnp.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=6)
 FULL_SHAPES = hnp.array_shapes(min_dims=1, max_dims=4, max_side=9)
-
-
-def draw_view(data, device, shape, dtype="float32"):
-    """A view of that shape with any axis order, steps and start, on the device and on the host."""
-    order = data.draw(st.permutations(range(len(shape))), label="order")
-    steps = [data.draw(st.sampled_from([1, 1, -1, 2, -3]), label="step") for _ in shape]
-    start = data.draw(st.integers(0, 2), label="start")
-    stored = tuple(start + shape[axis] * abs(steps[axis]) for axis in order)
-
-    def view(x):
-        x = x.transpose(tuple(np.argsort(order).tolist()))
-        return x[(*[slice(start, None)] * len(shape), ...)][(*(np.s_[::s] for s in steps), ...)]
-
-    base = Placed(whole_numbers(stored, dtype, seed=sum(stored)), device)
-    host = base.values.copy()
-    return view(base.array), view(host), base, host
 
 
 def elementwise(data, device):

@@ -4,6 +4,7 @@ import collections
 import inspect
 import itertools
 import re
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -156,17 +157,19 @@ def support_page():
         groups[tuple(describe(supported_dtypes(name, kind)) for kind in ("cpu", "wgpu"))].append(
             name
         )
-    rows = (f"| `{' '.join(names)}` | {cpu} | {wgpu} |\n" for (cpu, wgpu), names in groups.items())
+    sections = []
+    for (cpu, wgpu), names in groups.items():
+        heading = cpu if cpu == wgpu else f"{cpu} on cpu and cuda; {wgpu} on wgpu"
+        listed = textwrap.fill(", ".join(f"`{name}`" for name in names), 100)
+        sections.append(f"\n## Dtypes: {heading}\n\n{listed}\n")
     return f"""# What each device supports
 
 {NOTICE}
 The dtypes of the arrays that each operation takes, found by calling it; for `rng`, a generator,
-those of the result. Any other dtype is a `TypeError`. The wgpu column is for an adapter with 64-bit
-types; on [others](devices.md#wgpu), 64-bit arithmetic is an `nk.UnsupportedError`.
-
-| Operations | cpu and cuda | wgpu |
-|---|---|---|
-{"".join(rows)}"""
+those of the result. Any other dtype is a `TypeError`. A heading holds for cpu, cuda and wgpu unless
+it says otherwise. On a wgpu adapter [without 64-bit types](devices.md#wgpu), 64-bit arithmetic is
+an `nk.UnsupportedError`.
+{"".join(sections)}"""
 
 
 if __name__ == "__main__":
