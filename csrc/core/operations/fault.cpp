@@ -6,8 +6,8 @@ namespace nk {
 
 void raise_fault(const Fault& fault) {
   if (fault.kind == Fault::Kind::index_out_of_range) {
-    fail<IndexError>("index ", fault.value, " is out of range for an axis of length ",
-                     fault.extent);
+    fail<IndexError>("take, put or a subscript: index ", fault.value,
+                     " is out of range for an axis of length ", fault.extent);
   }
   if (fault.kind == Fault::Kind::label_out_of_range) {
     fail<ValueError>("cross_entropy: label ", fault.value, " is outside [0, ", fault.extent,
