@@ -1,6 +1,7 @@
 #include "bindings/calls/function.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/calls/python.h"
+#include "bindings/interop/numpy_sort.h"
 #include "core/support/shared_library.h"
 
 PYBIND11_MODULE(_core, module) {
@@ -32,7 +33,9 @@ PYBIND11_MODULE(_core, module) {
   bind_array_methods(module);
   bind_operators(module);
   bind_indexing(module);
-  bind_indexing_primitives(module.def_submodule("indexing"));
+  py::module_ indexing = module.def_submodule("indexing");
+  bind_indexing_primitives(indexing);
+  bind_numpy_sort(indexing);
   bind_exchange(module);
   bind_profile(module);
   bind_interrupt();

@@ -94,6 +94,7 @@ inline constexpr std::int64_t kPhiloxBatch = 16;
 struct ConvolutionRoutines;
 struct IndexingRoutines;
 struct Reducer;
+struct SortRoutines;
 enum class Summand : std::uint8_t;
 
 struct KernelSet {
@@ -121,6 +122,7 @@ struct KernelSet {
   // needs room for kPhiloxBatch more than `count`.
   void (*philox)(std::uint32_t* words, const ScalarBits* state, std::uint64_t first,
                  std::int64_t count);
+  const SortRoutines& (*find_sort)(DType dtype);
   std::unique_ptr<Kernel> (*prepare_gemm)(const Operation& operation);
   // Keeps one core's multiply-add units busy, and counts the floating-point operations.
   double (*run_multiply_adds)();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/entry.h"
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
@@ -42,6 +43,8 @@ std::vector<Array> sort(std::string_view op, const Array& x, std::int64_t given_
   launch.input(select_axes(x, order)).run();
   return outputs;
 }
+
+void lend_sort(const LentSort* sort) { cpu::lend_sort(sort); }
 
 Array searchsorted(const Array& table, const Array& values, bool right) {
   constexpr std::string_view kName = "searchsorted";

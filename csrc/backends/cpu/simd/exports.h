@@ -21,5 +21,6 @@ PoolingFunction find_pooling(const Pooling& pooling, DType dtype);
 PoolingFunction find_plane_pooling(const Pooling& pooling, DType dtype);
 extern const IndexingRoutines kIndexingRoutines;
 void philox(std::uint32_t* words, const ScalarBits* state, std::uint64_t first, std::int64_t count);
+const SortRoutines& find_sort(DType dtype);
 
 }  // namespace nk::cpu::NK_ISA

@@ -50,6 +50,7 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .find_plane_pooling = find_plane_pooling,
     .indexing = &kIndexingRoutines,
     .philox = philox,
+    .find_sort = find_sort,
     .prepare_gemm = prepare_gemm,
     .run_multiply_adds = run_multiply_adds,
 };
