@@ -230,6 +230,12 @@ void bind_tracing(const py::module_& scope) {
     current_trace().recorder.note_lent(call.array("array"));
     return py::none();
   });
+  define(scope, "require(verdict, message, /)",
+         "Each run of the graph raises a ValueError unless this fresh 0-d bool is true.",
+         [](Call& call) {
+           current_trace().recorder.require(call.array("verdict"), py::str(call["message"].object));
+           return py::none();
+         });
   define(scope, "note_closed_over_nk_array()", "", [](Call&) {
     current_trace().closes_over_nk_arrays = true;
     return py::none();

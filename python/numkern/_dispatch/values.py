@@ -1,0 +1,57 @@
+"""For composites that check their operands' values, or whose arithmetic takes several steps."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _core as core
+from .._core import Array, calls, graphs
+from .operands import array, device_of
+from .registry import refuse
+
+
+def numbers(name: str, *operands: Any) -> list[Any]:
+    """As `arrays`, but None stays, and what no nk.Array can hold is left to NumPy."""
+    device = device_of(*operands)
+    try:
+        return [None if x is None else array(x, device) for x in operands]
+    except TypeError as error:
+        refuse(f"numpy.{name} with such an operand ({error})")
+
+
+def check(verdicts: Any, message: str) -> None:
+    """Raises a ValueError unless all are true.
+
+    A replay raises it only after its last kernel, so those must be safe on the values refused.
+    """
+    verdict = core.all(verdicts)
+    if graphs.is_tracing():
+        graphs.require(verdict, message)
+    elif not verdict:
+        raise ValueError(message)
+
+
+def is_at_hand(x: Any) -> bool:
+    """Whether its values can be read without waiting for a device or ending a replay."""
+    is_queued = graphs.is_tracing() or calls.live_device() is not None
+    return not is_queued and (not isinstance(x, Array) or x.device.kind == "cpu")
+
+
+def inexact(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The dtype of a mean."""
+    return dtype if dtype.kind == "f" else np.dtype(np.float64)
+
+
+def working(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The dtype of the steps toward a result, which for float16 is rounded only once."""
+    return np.dtype(np.float32) if dtype == np.float16 else dtype
+
+
+def counter(most: int) -> type[np.signedinteger[Any]]:
+    """A dtype for counts and positions, narrow where it can be: some adapters lack int64."""
+    return np.int32 if most < 2**31 else np.int64
+
+
+def finish(result: Any, dtype: Any, out: Any) -> Any:
+    """The result in its own dtype, and in `out` if there is one."""
+    return result if out is None and result.dtype == dtype else core.astype(result, dtype, out=out)
