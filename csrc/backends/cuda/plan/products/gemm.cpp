@@ -56,6 +56,12 @@ void add_summed_product(Plan& plan, const View& product, View a, View b) {
   plan.add(sum, {product}, shape[rows] == 1 ? Views{b, a} : Views{a, b});
 }
 
+// Each row starts one element after the last, as in a convolution.
+bool is_sliding_window(const View& x) {
+  const std::size_t rows = x.shape.size() - 2;
+  return x.shape[rows] > 1 && x.shape.back() > 1 && x.strides[rows] == 1 && x.strides.back() == 1;
+}
+
 }  // namespace
 
 void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
@@ -69,9 +75,11 @@ void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   const std::int64_t k = a.shape.back();
 
   // A reduction suits dot products, sums too long for the library, and integer vectors, which
-  // would leave most of a tile idle.
-  const bool is_summed =
-      is_integer(output.dtype) ? m == 1 || n == 1 : (m == 1 && n == 1) || k > kLongestLibrarySide;
+  // would leave most of a tile idle. The library would need a copy of every sliding window.
+  const bool slides = (n == 1 && is_sliding_window(a)) || (m == 1 && is_sliding_window(b));
+  const bool is_summed = is_integer(output.dtype)
+                             ? m == 1 || n == 1
+                             : (m == 1 && n == 1) || k > kLongestLibrarySide || slides;
   if (!is_summed && is_integer(output.dtype)) {
     plan.steps.push_back({integer_gemm(gemm, operands)});
     return;
