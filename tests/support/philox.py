@@ -1,5 +1,9 @@
 """The random streams as docs/random.md defines them, in NumPy and Python's integers."""
 
+import bisect
+import decimal
+import functools
+import itertools
 import math
 
 import numpy as np
@@ -23,6 +27,19 @@ def fraction(words, dtype):
         return ((words[0] << 21) + (words[1] >> 11)) * 2.0**-53
     bits = np.finfo(dtype).nmant + 1
     return (words[0] >> (32 - bits)) * 2.0**-bits
+
+
+@functools.cache
+def table_entry(j):
+    """T(j), from decimal arithmetic, which no platform's log2 has a part in."""
+    return round((1 + decimal.Decimal(j) / 4096).ln() / decimal.Decimal(2).ln() * 2**32)
+
+
+def integer_log2(x):
+    e = x.bit_length() - 1
+    j, f = divmod((x << 52 >> e) - 2**52, 2**40)
+    low, high = table_entry(j), table_entry(j + 1)
+    return (e << 56) + (low << 24) + ((high - low) * f >> 16)
 
 
 class Stream:
@@ -62,3 +79,32 @@ class Stream:
 
     def bernoulli(self, p, size):
         return self.words(size, 1)[0] < np.floor(np.float64(p) * 2.0**32)
+
+    def standard_exponential(self, size, dtype="float32"):
+        """In float64."""
+        return -np.log1p(-np.float64(self.random(size, np.promote_types(dtype, "float32"))))
+
+    def keys(self, count):
+        return self.integers(0, 2**64, count, "uint64")
+
+    def permutation(self, n):
+        return np.argsort(self.keys(n), kind="stable")
+
+    def choice(self, n, k, replace=True, p=None):
+        if k == 0:
+            return np.zeros(0, np.int64)
+        if p is None and replace:
+            return self.integers(0, n, k)
+        if p is None and n < 8 * k:
+            return self.permutation(n)[:k]
+        if p is None:
+            return np.array(list(dict.fromkeys(self.integers(0, n, 2 * k + 64)))[:k])
+        w = [max(int(float(x) * 2**62), int(x > 0)) for x in p]
+        if replace:
+            sums = list(itertools.accumulate(w))
+            return np.array([bisect.bisect(sums, int(r) * sums[-1] >> 64) for r in self.keys(k)])
+        waits = [(62 << 56) - integer_log2(int(r)) for r in self.integers(1, 2**62, n)]
+        possible = [i for i in range(n) if w[i]]
+        return np.array(
+            sorted(possible, key=lambda i: integer_log2(waits[i]) - integer_log2(w[i]))[:k]
+        )

@@ -2,6 +2,7 @@ from typing import SupportsIndex, final
 
 from numpy.typing import DTypeLike
 
+from .. import _sampling
 from . import _Operand, _Out, _Result, _Shape, _Where
 from .nn import DropoutState
 
@@ -53,6 +54,11 @@ class Generator:
         dtype: DTypeLike = "bool",
         out: _Out = None,
     ) -> _Result: ...
+    exponential = _sampling.exponential
+    standard_exponential = _sampling.standard_exponential
+    permutation = _sampling.permutation
+    shuffle = _sampling.shuffle
+    choice = _sampling.choice
 
 def default_rng(
     seed: SupportsIndex | None = None, *, device: _Where | None = None
