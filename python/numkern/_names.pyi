@@ -19,6 +19,7 @@ from ._functions.creation import astype as astype
 from ._functions.shapes import atleast_1d as atleast_1d
 from ._functions.shapes import atleast_2d as atleast_2d
 from ._functions.shapes import atleast_3d as atleast_3d
+from ._functions.moments import average as average
 from ._functions.shapes import broadcast_arrays as broadcast_arrays
 from ._functions.shapes import broadcast_to as broadcast_to
 from ._functions.shapes import can_cast as can_cast
@@ -27,13 +28,19 @@ from ._core import clip_mask as clip_mask
 from ._functions.joining import column_stack as column_stack
 from ._functions.joining import concat as concat
 from ._functions.joining import concat as concatenate
+from ._functions.convolutions import convolve as convolve
 from ._functions.creation import copy as copy
 from ._functions.creation import copyto as copyto
+from ._functions.moments import corrcoef as corrcoef
+from ._functions.convolutions import correlate as correlate
 from ._functions.reductions import count_nonzero as count_nonzero
+from ._functions.moments import cov as cov
+from ._functions.products import cross as cross
 from ._functions.reductions import cumsum as cumsum
 from ._functions.reductions import cumulative_sum as cumulative_sum
 from ._functions.rearranging import diag as diag
 from ._functions.elementwise import diff as diff
+from ._functions.histograms import digitize as digitize
 from ._functions.formulas import divmod as divmod
 from ._functions.products import dot as dot
 from ._functions.rearranging import dsplit as dsplit
@@ -49,14 +56,21 @@ from ._functions.shapes import flipud as flipud
 from ._core import full as full
 from ._functions.creation import full_like as full_like
 from ._core import gelu as gelu
+from ._functions.calculus import gradient as gradient
+from ._functions.histograms import histogram as histogram
+from ._functions.histograms import histogram2d as histogram2d
+from ._functions.histograms import histogram_bin_edges as histogram_bin_edges
+from ._functions.histograms import histogramdd as histogramdd
 from ._functions.rearranging import hsplit as hsplit
 from ._functions.joining import hstack as hstack
 from ._functions.products import inner as inner
+from ._functions.calculus import interp as interp
 from ._functions.elementwise import isclose as isclose
 from ._functions.shapes import iscomplexobj as iscomplexobj
 from ._functions.elementwise import isneginf as isneginf
 from ._functions.elementwise import isposinf as isposinf
 from ._functions.shapes import isrealobj as isrealobj
+from ._functions.products import kron as kron
 from ._functions.elementwise import log as log
 from ._core import log_softmax as log_softmax
 from ._functions.reductions import logsumexp as logsumexp
@@ -64,20 +78,37 @@ from ._functions.products import matmul as matmul
 from ._functions.shapes import matrix_transpose as matrix_transpose
 from ._functions.products import matvec as matvec
 from ._functions.reductions import max as max
-from ._functions.reductions import mean as mean
+from ._functions.moments import mean as mean
+from ._functions.quantiles import median as median
 from ._functions.joining import meshgrid as meshgrid
 from ._functions.reductions import min as min
 from ._functions.shapes import moveaxis as moveaxis
 from ._functions.elementwise import nan_to_num as nan_to_num
-from ._functions.reductions import nansum as nansum
+from ._functions.nans import nanargmax as nanargmax
+from ._functions.nans import nanargmin as nanargmin
+from ._functions.nans import nancumprod as nancumprod
+from ._functions.nans import nancumsum as nancumsum
+from ._functions.nans import nanmax as nanmax
+from ._functions.nans import nanmean as nanmean
+from ._functions.quantiles import nanmedian as nanmedian
+from ._functions.nans import nanmin as nanmin
+from ._functions.quantiles import nanpercentile as nanpercentile
+from ._functions.nans import nanprod as nanprod
+from ._functions.quantiles import nanquantile as nanquantile
+from ._functions.nans import nanstd as nanstd
+from ._functions.nans import nansum as nansum
+from ._functions.nans import nanvar as nanvar
 from ._functions.shapes import ndim as ndim
 from ._core import ones as ones
 from ._functions.creation import ones_like as ones_like
 from ._functions.products import outer as outer
 from ._functions.rearranging import pad as pad
+from ._functions.quantiles import percentile as percentile
 from ._functions.shapes import permute_dims as permute_dims
+from ._functions.calculus import polyval as polyval
 from ._functions.reductions import prod as prod
 from ._functions.reductions import ptp as ptp
+from ._functions.quantiles import quantile as quantile
 from ._functions.shapes import ravel as ravel
 from ._functions.elementwise import real as real
 from ._core import relu as relu
@@ -96,17 +127,18 @@ from ._core import softmax_backward as softmax_backward
 from ._functions.rearranging import split as split
 from ._functions.shapes import squeeze as squeeze
 from ._functions.joining import stack as stack
-from ._functions.reductions import std as std
+from ._functions.moments import std as std
 from ._functions.reductions import sum as sum
 from ._functions.shapes import swapaxes as swapaxes
 from ._functions.joining import take as take
 from ._functions.products import tensordot as tensordot
 from ._functions.joining import tile as tile
 from ._functions.shapes import permute_dims as transpose
+from ._functions.calculus import trapezoid as trapezoid
 from ._functions.rearranging import tril as tril
 from ._functions.rearranging import triu as triu
 from ._functions.shapes import unstack as unstack
-from ._functions.reductions import var as var
+from ._functions.moments import var as var
 from ._functions.products import vdot as vdot
 from ._functions.products import vecdot as vecdot
 from ._functions.products import vecmat as vecmat
@@ -208,6 +240,7 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "atleast_3d",
+    "average",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_or",
@@ -223,17 +256,23 @@ __all__ = [
     "concatenate",
     "conj",
     "conjugate",
+    "convolve",
     "copy",
     "copyto",
+    "corrcoef",
+    "correlate",
     "cos",
     "cosh",
     "count_nonzero",
+    "cov",
+    "cross",
     "cumsum",
     "cumulative_sum",
     "deg2rad",
     "degrees",
     "diag",
     "diff",
+    "digitize",
     "divide",
     "divmod",
     "dot",
@@ -260,13 +299,19 @@ __all__ = [
     "full",
     "full_like",
     "gelu",
+    "gradient",
     "greater",
     "greater_equal",
     "heaviside",
+    "histogram",
+    "histogram2d",
+    "histogram_bin_edges",
+    "histogramdd",
     "hsplit",
     "hstack",
     "hypot",
     "inner",
+    "interp",
     "isclose",
     "iscomplexobj",
     "isfinite",
@@ -275,6 +320,7 @@ __all__ = [
     "isneginf",
     "isposinf",
     "isrealobj",
+    "kron",
     "less",
     "less_equal",
     "log",
@@ -294,13 +340,27 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "meshgrid",
     "min",
     "minimum",
     "moveaxis",
     "multiply",
     "nan_to_num",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmedian",
+    "nanmin",
+    "nanpercentile",
+    "nanprod",
+    "nanquantile",
+    "nanstd",
     "nansum",
+    "nanvar",
     "ndim",
     "negative",
     "not_equal",
@@ -308,11 +368,14 @@ __all__ = [
     "ones_like",
     "outer",
     "pad",
+    "percentile",
     "permute_dims",
+    "polyval",
     "positive",
     "pow",
     "prod",
     "ptp",
+    "quantile",
     "rad2deg",
     "radians",
     "ravel",
@@ -351,6 +414,7 @@ __all__ = [
     "tensordot",
     "tile",
     "transpose",
+    "trapezoid",
     "tril",
     "triu",
     "trunc",

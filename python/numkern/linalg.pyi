@@ -2,6 +2,7 @@
 # ruff: noqa
 # fmt: off
 
+from ._functions.linalg import cross as cross
 from ._functions.products import matmul as matmul
 from ._functions.linalg import matrix_norm as matrix_norm
 from ._functions.shapes import matrix_transpose as matrix_transpose
@@ -13,6 +14,7 @@ from ._functions.products import vecdot as vecdot
 from ._functions.linalg import vector_norm as vector_norm
 
 __all__ = [
+    "cross",
     "matmul",
     "matrix_norm",
     "matrix_transpose",

@@ -21,6 +21,7 @@ OPERANDS = {
     "c": whole_numbers((3, 4), seed=5) > 0,
     "u": uniform(0.1, 9, (3, 4)),
     "n": np.array([np.nan, np.inf, -np.inf, 2], np.float32),
+    "g": np.array([[1, np.nan, 3, -2], [np.nan, 5, 2, 2], [4, 0, np.nan, 1]], np.float32),
     "o": np.full((3, 4), 7, np.float32),
     "w": np.full(4, 7, np.float64),
 }
@@ -79,6 +80,25 @@ np.linalg.norm(t), np.linalg.norm(i), np.linalg.norm(a, axis=1, keepdims=True)
 [np.linalg.norm(a, p) for p in ("fro", 1, -1, np.inf, -np.inf)]
 np.linalg.norm(t, 1, (2, 0), True), np.linalg.norm(t, keepdims=True)
 np.linalg.vector_norm(t, axis=(0, 2), ord=1), np.linalg.matrix_norm(t)
+"""
+
+STATISTICS = """
+np.mean(a, 1, where=c), np.mean(i, where=c[0]), np.var(a, where=c, ddof=1), np.std(i, 1, where=c)
+np.var(a, 1, mean=a[:, :1]), np.logaddexp.reduce(a, 1, initial=1, where=c)
+np.logical_or.reduce(c, initial=True), np.logical_and.reduce(c, 1, initial=1, where=c)
+np.nanmax(g, 1), np.nanmin(g), np.nanmin(g, 0, initial=1, where=c), np.nanmax(i), np.fmax.reduce(g)
+np.nanargmax(g, 1), np.nanargmin(g, keepdims=True), np.nanprod(g, 0), np.fmin.reduce(g, 1)
+np.nanmean(g, 1), np.nanvar(g, ddof=1), np.nanstd(g, 1), np.nancumsum(g), np.nancumprod(g, 1)
+np.median(a), np.median(g, 0), np.nanmedian(g, 1, keepdims=True), np.median(i, 0, w)
+np.quantile(t, 0.25, (0, 2)), np.percentile(a, [25, 50], 1), np.quantile(a, v * v / 16, 0)
+np.nanquantile(g, 0.75, 1), np.nanpercentile(g, [0, 60], method="nearest", keepdims=True)
+np.average(a, 0), np.average(a, 1, [1, 2, 3, 2], True), np.cov(a), np.corrcoef(u, u**2)
+np.histogram(a, 3, (-2, 2)), np.histogram(a, [-3, 0, 1], weights=b), np.digitize(a, [2, 0.5, 0])
+np.histogram2d(a[0], b[0], 2, [(-3, 3), (-4, 4)]), np.histogram_bin_edges(a, 4, (0, 1))
+np.histogramdd(a.T, 2, [(-4, 4)] * 3, density=True)
+np.gradient(a), np.gradient(i, [0, 1, 3, 4], axis=1, edge_order=2), np.trapezoid(a, v)
+np.interp(u, [1, 3, 7], v[:3]), np.polyval(v, a), np.convolve(v, k), np.correlate(k, v, "same")
+np.kron(a, v), np.cross(t, t[0, 1]), np.linalg.cross(a, b, axis=0)
 """
 
 PRODUCTS = """
@@ -141,6 +161,7 @@ LINES = [
     for group in (UFUNC_CALLS, ELEMENTWISE, REDUCTIONS, PRODUCTS, SHAPES, REARRANGING, METHODS)
     for line in group.strip().splitlines()
 ]
+LINES += STATISTICS.strip().splitlines()
 
 
 # With `out` as their only option, the `nk` names and the methods keep the rules of release 0.1:

@@ -122,3 +122,14 @@ def outer(x1: Operand, x2: Operand, /, *, out: Out = None) -> Result:
 def trace(x: Operand, /, *, offset: int = 0, dtype: DType = None, out: Out = None) -> Result:
     """The sum of the diagonal `offset` of each matrix in the last two axes."""
     return rearranging.trace(x, offset, -2, -1, dtype, out)
+
+
+@function(np.linalg.cross)
+def cross(x1: Operand, x2: Operand, /, *, axis: int = -1, out: Out = None) -> Result:
+    """The cross products of the vectors of length 3 along axis, with broadcasting."""
+    a, b = arrays(x1, x2)
+    if a.shape[axis] != 3 or b.shape[axis] != 3:
+        raise ValueError(
+            f"cross: needs length 3 along axis {axis}, not shapes {a.shape} and {b.shape}"
+        )
+    return products.cross(a, b, axis=axis, out=out)

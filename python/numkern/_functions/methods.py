@@ -27,7 +27,7 @@ from .._dispatch.types import (
     Result,
     Shape,
 )
-from . import creation, reductions, shapes
+from . import creation, moments, shapes
 
 
 @attribute
@@ -111,7 +111,7 @@ def var(
     correction: float | None = None,
 ) -> Result:
     """The variance along axis, over the count less ddof, which is also called correction."""
-    return reductions.var(
+    return moments.var(
         self, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction or 0
     )
 
@@ -131,7 +131,7 @@ def std(
     correction: float | None = None,
 ) -> Result:
     """The square root of var()."""
-    return reductions.std(
+    return moments.std(
         self, axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction or 0
     )
 

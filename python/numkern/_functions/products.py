@@ -26,6 +26,7 @@ from .._dispatch.types import (
     Result,
     Shape,
 )
+from .._dispatch.values import numbers
 from .shapes import moveaxis
 
 # What NumPy passes for `a @= b`, with a matrix and with a vector on the left.
@@ -137,3 +138,47 @@ def outer(a: Operand, b: Operand, /, out: Out = None) -> Result:
     """The matrix of each element of a times each element of b."""
     a, b = arrays(a, b)
     return core.multiply(core.reshape(a, (a.size, 1)), core.reshape(b, -1), out=out)
+
+
+@function(np.kron)
+def kron(a: Operand, b: Operand, /, *, out: Out = None) -> Result:
+    """The Kronecker product: a block for each element of a, which is that element times b."""
+    a, b = numbers("kron", a, b)
+    rank = max(a.ndim, b.ndim)
+    blocks, within = ((1,) * (rank - x.ndim) + x.shape for x in (a, b))
+    left = core.reshape(a, [n for extent in blocks for n in (extent, 1)])
+    right = core.reshape(b, [n for extent in within for n in (1, extent)])
+    shape = [m * n for m, n in zip(blocks, within, strict=True)]
+    product = core.multiply(left, right)
+    return deliver(core.reshape(product, shape) if rank else product, out)
+
+
+@function(np.cross)
+def cross(
+    a: Operand,
+    b: Operand,
+    /,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
+    *,
+    out: Out = None,
+) -> Result:
+    """The cross products of vectors of length 3, with broadcasting. `axis` sets all three axes."""
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    a, b = numbers("cross", a, b)
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError(f"cross: needs vectors, not shapes {a.shape} and {b.shape}")
+    u, v = moveaxis(a, axisa, -1), moveaxis(b, axisb, -1)
+    lengths = u.shape[-1], v.shape[-1]
+    if not set(lengths) <= {2, 3}:
+        raise ValueError(f"cross: needs vectors of length 3, not of lengths {lengths}")
+    if 2 in lengths:
+        refuse("numpy.cross of vectors of length 2, which NumPy has deprecated,")
+    parts = [
+        core.subtract(core.multiply(u[..., i], v[..., j]), core.multiply(u[..., j], v[..., i]))
+        for i, j in ((1, 2), (2, 0), (0, 1))
+    ]
+    return core.stack(parts, axisc, out=out)

@@ -11,11 +11,12 @@ from .._dispatch.operands import (
     array,
     arrays,
     as_array,
+    deliver,
     device_of,
     promoted,
     type_of,
 )
-from .._dispatch.registry import Function, refuse
+from .._dispatch.registry import Function
 from .._dispatch.types import (
     Axes,
     DType,
@@ -23,16 +24,18 @@ from .._dispatch.types import (
     Out,
     Result,
 )
+from .formulas import logaddexp
 
 export(core.softmax, core.log_softmax, core.softmax_backward)
 
 
-def _accumulator(x: Operand, dtype: DType, out: Out) -> DType:
+def accumulator(x: Operand, dtype: DType, out: Out) -> DType:
     """NumPy accumulates in a dtype that holds both the operand and `out`."""
     return promoted(type_of(x), out.dtype) if dtype is None and out is not None else dtype
 
 
-def _masked(x: Operand, where: Operand, fill: Operand) -> Result:
+def masked(x: Operand, where: Operand, fill: Operand) -> Result:
+    """x, with `fill` for the elements that a reduction's `where` leaves out."""
     if where is True:
         return x
     x, where = arrays(x, where)
@@ -52,7 +55,7 @@ def _arithmetic(
     keepdims: bool,
     initial: Operand | None,
 ) -> Result:
-    dtype = _accumulator(x, dtype, out)
+    dtype = accumulator(x, dtype, out)
     if initial is None:
         return reduce(x, axis, dtype=dtype, keepdims=keepdims, out=out)
     total = reduce(x, axis, dtype=dtype, keepdims=keepdims)
@@ -70,7 +73,7 @@ def sum(
     initial: Operand | None = None,
     where: Operand = True,
 ) -> Result:
-    x = x if where is True else _masked(x, where, 0)
+    x = x if where is True else masked(x, where, 0)
     return _arithmetic(core.sum, core.add, x, axis, dtype, out, keepdims, initial)
 
 
@@ -85,7 +88,7 @@ def prod(
     initial: Operand | None = None,
     where: Operand = True,
 ) -> Result:
-    x = x if where is True else _masked(x, where, 1)
+    x = x if where is True else masked(x, where, 1)
     return _arithmetic(core.prod, core.multiply, x, axis, dtype, out, keepdims, initial)
 
 
@@ -106,7 +109,7 @@ def _extreme(
     if x.size == 0:
         shape = core.any(x, axis, keepdims=keepdims).shape
         return core.copy(core.broadcast_to(start, shape), out=out)
-    return combine(reduce(_masked(x, where, start), axis, keepdims=keepdims), start, out=out)
+    return combine(reduce(masked(x, where, start), axis, keepdims=keepdims), start, out=out)
 
 
 @function(np.max, np.amax, np.maximum.reduce, primitive=core.max, method=True)
@@ -139,7 +142,7 @@ def min(
     return _extreme(core.min, core.minimum, x, axis, out, keepdims, initial, where)
 
 
-@function(np.any, np.logical_or.reduce, primitive=core.any, method=True)
+@function(np.any, primitive=core.any, method=True)
 def any(
     x: Operand,
     /,
@@ -149,10 +152,10 @@ def any(
     *,
     where: Operand = True,
 ) -> Result:
-    return core.any(_masked(x, where, False), axis, keepdims=keepdims, out=out)
+    return core.any(masked(x, where, False), axis, keepdims=keepdims, out=out)
 
 
-@function(np.all, np.logical_and.reduce, primitive=core.all, method=True)
+@function(np.all, primitive=core.all, method=True)
 def all(
     x: Operand,
     /,
@@ -162,7 +165,37 @@ def all(
     *,
     where: Operand = True,
 ) -> Result:
-    return core.all(_masked(x, where, True), axis, keepdims=keepdims, out=out)
+    return core.all(masked(x, where, True), axis, keepdims=keepdims, out=out)
+
+
+@implements(np.logical_or.reduce)
+def _reduce_by_or(
+    x: Array,
+    /,
+    axis: Axes,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
+) -> Result:
+    if initial is None:
+        return any(x, axis, out, keepdims, where=where)
+    return core.logical_or(any(x, axis, None, keepdims, where=where), initial, out=out)
+
+
+@implements(np.logical_and.reduce)
+def _reduce_by_and(
+    x: Array,
+    /,
+    axis: Axes,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
+) -> Result:
+    if initial is None:
+        return all(x, axis, out, keepdims, where=where)
+    return core.logical_and(all(x, axis, None, keepdims, where=where), initial, out=out)
 
 
 @function(np.argmax, primitive=core.argmax, method=True)
@@ -173,100 +206,6 @@ def argmax(x: Operand, /, axis: Axes = None, out: Out = None, *, keepdims: bool 
 @function(np.argmin, primitive=core.argmin, method=True)
 def argmin(x: Operand, /, axis: Axes = None, out: Out = None, *, keepdims: bool = False) -> Result:
     return core.argmin(x, axis, keepdims=keepdims, out=out)
-
-
-@function(np.mean, primitive=core.mean, method=True)
-def mean(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DType = None,
-    out: Out = None,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-) -> Result:
-    if where is not True:
-        refuse("numpy.mean with where=")
-    if out is not None and np.dtype(type_of(x)).kind == "f":
-        dtype = _accumulator(x, dtype, out)
-    return core.mean(x, axis, dtype=dtype, keepdims=keepdims, out=out)
-
-
-def _dispersion(
-    reduce: Function,
-    x: Operand,
-    axis: Axes,
-    dtype: DType,
-    out: Out,
-    ddof: float,
-    keepdims: bool,
-    where: Operand,
-    mean: Operand | None,
-    correction: float,
-) -> Result:
-    if where is not True or mean is not None:
-        refuse(f"numpy.{reduce.__name__} with {'where' if mean is None else 'mean'}=")
-    if correction and ddof:
-        raise ValueError(f"{reduce.__name__}: takes ddof or correction, but not both")
-    options = {"correction": correction or ddof, "keepdims": keepdims}
-    if dtype is None:
-        return reduce(x, axis, out=out, **options)
-    if np.dtype(dtype).kind != "f":
-        refuse(f"numpy.{reduce.__name__} with dtype={np.dtype(dtype)}")
-    wide = as_array(x, None, promoted(type_of(x), np.dtype(dtype)))
-    return core.astype(reduce(wide, axis, **options), dtype, copy=False, out=out)
-
-
-@function(np.var, primitive=core.var)
-def var(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DType = None,
-    out: Out = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-    mean: Operand | None = None,
-    correction: float = 0,
-) -> Result:
-    """The variance along axis, over the count less ddof, which is also called correction."""
-    return _dispersion(core.var, x, axis, dtype, out, ddof, keepdims, where, mean, correction)
-
-
-@function(np.std, primitive=core.std)
-def std(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DType = None,
-    out: Out = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-    mean: Operand | None = None,
-    correction: float = 0,
-) -> Result:
-    return _dispersion(core.std, x, axis, dtype, out, ddof, keepdims, where, mean, correction)
-
-
-@function(np.nansum)
-def nansum(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DType = None,
-    out: Out = None,
-    keepdims: bool = False,
-    initial: Operand | None = None,
-    where: Operand = True,
-) -> Result:
-    """The sum along axis, without the NaNs."""
-    x = array(x, device_of(where, out))
-    return sum(_masked(x, core.equal(x, x), 0), axis, dtype, out, keepdims, initial, where)
 
 
 @function(np.ptp)
@@ -293,7 +232,7 @@ def cumulative_sum(
     include_initial: bool = False,
     out: Out = None,
 ) -> Result:
-    dtype = _accumulator(x, dtype, out)
+    dtype = accumulator(x, dtype, out)
     return core.cumulative_sum(x, axis, dtype=dtype, include_initial=include_initial, out=out)
 
 
@@ -312,7 +251,17 @@ def logsumexp(
 
 @implements(np.logaddexp.reduce)
 def _reduce_by_logaddexp(
-    x: Array, /, axis: Axes, out: Out = None, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
 ) -> Result:
     dtype = np.logaddexp.resolve_dtypes((x.dtype, x.dtype, None))[0]
-    return core.logsumexp(as_array(x, None, dtype), axis, keepdims=keepdims, out=out)
+    terms = masked(as_array(x, None, dtype), where, -np.inf)
+    if initial is None:
+        return core.logsumexp(terms, axis, keepdims=keepdims, out=out)
+    total = core.logsumexp(terms, axis, keepdims=keepdims)
+    return deliver(logaddexp(total, as_array(initial, device_of(total), dtype)), out)
