@@ -54,8 +54,9 @@ def _exponential(
     else:
         factor = core.negative(as_array(scale, device, steps))
         check(core.less_equal(factor, 0), f"{name}: scale must be 0 or more")
-    # The last step, on nothing or on zeros, for the errors that it would raise after the draw.
-    core.multiply(blank, core.reshape(factor, -1)[:0])
+    # The last steps, on nothing and on zeros, for the errors that they would raise after the draw.
+    if not is_scalar(factor):
+        core.multiply(blank, core.reshape(factor, -1)[:0])
     if out is not None:
         core.astype(core.broadcast_to(core.sum(blank), shape), result, out=out)
     logarithms = core.log1p(core.negative(rng.random(shape, dtype=steps)))
