@@ -34,7 +34,7 @@ void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   shader.parameter("extent", gather.extent);
   shader.parameter("stride", gather.stride);
   shader.report_faults();
-  shader.include("maps/gather.wgsl", {{"lanes", digits(lanes)},
+  shader.include("indexing/gather.wgsl", {{"lanes", digits(lanes)},
                                       {"labels", digits(gather.labels)},
                                       {"wide", digits(is_wide_index(indices.dtype))}});
   shader.dispatch(ceil_div(count, lanes * kWorkgroupSize));

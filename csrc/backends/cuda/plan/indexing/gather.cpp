@@ -34,7 +34,7 @@ void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   constexpr std::int64_t kUnroll = 4;
 
   const Reach span = reach(source.shape, source.strides);
-  KernelBuilder kernel("maps/gather", operands,
+  KernelBuilder kernel("indexing/gather", operands,
                        span.highest - span.lowest +
                            gather.extent * std::max<std::int64_t>(std::abs(gather.stride), 1));
   kernel.define("element", moved_as(output.dtype));
