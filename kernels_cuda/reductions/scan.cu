@@ -1,12 +1,14 @@
-// Running sums along rows. A team of threads holds one part of a row, as a rule all of it, and each
-// member holds kRuns runs of kLanes neighbours. For a row of several parts, one launch totals each
-// part, those totals are scanned, and another launch starts each part from the total before it.
+// Running sums, products or extremes along rows. A team of threads holds one part of a row, as a
+// rule all of it, and each member holds kRuns runs of kLanes neighbours. For a row of several parts,
+// one launch totals each part, those totals are scanned, and another launch starts each part from
+// the total before it.
 #include "access/pack.cuh"
 #include "access/parameters.cuh"
+#include "reductions/reductions.cuh"
 #include "teams/team.cuh"
 
-// Unsigned for integers, so that they wrap.
 using Value = ${value};
+using Fold = reduction::${reduction}<Value>;
 constexpr int kThreads = ${threads};
 constexpr int kRank = ${rank};
 constexpr int kLanes = ${lanes};
@@ -19,7 +21,15 @@ enum { kOutput, kInput, kTotals };
 using Run = Pack<Value, kLanes>;
 
 // The one value that leaves every other, -0.0 included, as it is.
-constexpr Value kNothing = Value(-0.0);
+__forceinline__ Value nothing() {
+  return kSame<Fold, reduction::sum<Value>> ? Value(-0.0) : Fold::empty().value;
+}
+
+__forceinline__ Value join(Value a, Value b) {
+  Fold fold{a};
+  fold.merge({b});
+  return fold.value;
+}
 
 struct Parameters {
   Arguments arguments;
@@ -37,15 +47,15 @@ struct Parameters {
 };
 static_assert(sizeof(Parameters) == kParameterBytes);
 
-// For each run, turns `totals` into the whole team's, and adds to `before` those of the earlier
+// For each run, turns `totals` into the whole team's, and joins to `before` those of the earlier
 // members. Members are `distance` threads apart. The whole block must call it.
 __forceinline__ void scan_team(Value (&before)[kRuns], Value (&totals)[kRuns], int distance,
                                int size) {
   __shared__ Value exchange[kRuns][kThreads];
   const int thread = threadIdx.y * blockDim.x + threadIdx.x;
   const auto merge = [&](int run, Value other) {
-    if ((thread & distance) != 0) before[run] += other;
-    totals[run] += other;
+    if ((thread & distance) != 0) before[run] = join(before[run], other);
+    totals[run] = join(totals[run], other);
   };
   const int end = distance * size;
 #pragma unroll 1
@@ -90,12 +100,12 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_scan(const Parameters 
       const auto* input = static_cast<const Value*>(p.arguments.operand(kInput));
 #pragma unroll
       for (int lane = 0; lane < kLanes; ++lane) {
-        runs[run].set(lane, start + lane < length ? input[offset(kInput, start + lane)] : kNothing);
+        runs[run].set(lane, start + lane < length ? input[offset(kInput, start + lane)] : nothing());
       }
     }
   }
   auto* part_totals = static_cast<Value*>(p.arguments.operand(kTotals));
-  Value earlier_parts = kNothing;
+  Value earlier_parts = nothing();
   if (kWrites && has_row && part > 0) {
     earlier_parts = part_totals[row * p.row_step + (part - 1) * p.part_step];
   }
@@ -104,24 +114,24 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_scan(const Parameters 
   Value totals[kRuns];
 #pragma unroll
   for (int run = 0; run < kRuns; ++run) {
-    before[run] = totals[run] = kNothing;
+    before[run] = totals[run] = nothing();
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) {
-      totals[run] += runs[run].get(lane);
+      totals[run] = join(totals[run], runs[run].get(lane));
       runs[run].set(lane, totals[run]);
     }
   }
   scan_team(before, totals, p.along_x ? 1 : teams, size);
 
-  Value earlier_runs = kNothing;
+  Value earlier_runs = nothing();
 #pragma unroll
   for (int run = 0; run < kRuns; ++run) {
-    const Value base = earlier_parts + (earlier_runs + before[run]);
-    earlier_runs += totals[run];
+    const Value base = join(earlier_parts, join(earlier_runs, before[run]));
+    earlier_runs = join(earlier_runs, totals[run]);
     if constexpr (kWrites) {
       const Index start = start_of(run);
 #pragma unroll
-      for (int lane = 0; lane < kLanes; ++lane) runs[run].set(lane, base + runs[run].get(lane));
+      for (int lane = 0; lane < kLanes; ++lane) runs[run].set(lane, join(base, runs[run].get(lane)));
       if (kOutputAccess == Access::packed && start + kLanes <= length) {
         runs[run].store<Access::packed>(p.arguments.operand(kOutput), origin.of[kOutput] + start,
                                         Index(1));

@@ -1,7 +1,16 @@
-// Running sums along rows. A team holds one part of a row, as a rule all of it, and each member
-// holds some runs of neighbours. A step writes the sums, or else only each part's total.
+// Running sums, products or extremes along rows. A team holds one part of a row, as a rule all of
+// it, and each member holds some runs of neighbours. A step writes the results, or else only each
+// part's total.
 
 var<workgroup> exchange: array<array<${T}, 256>, ${runs}>;
+
+fn nothing() -> ${T} {
+  $if ${sums} {
+    return ${T}();
+  } $else {
+    return decode_${dtype}(extract${size}(vec4u(identity(), 0, 0), 0));
+  }
+}
 
 @compute @workgroup_size(256)
 fn main(invocation: Invocation) {
@@ -21,10 +30,11 @@ fn main(invocation: Invocation) {
     let bits$r_$k = read_lanes_input(input, min(position$r_$k, params.along_count - ${lanes}));
   } }
   $for r in ${runs} {
-    var total$r = ${T}();
-    var before$r = ${T}();
+    var total$r = nothing();
+    var before$r = nothing();
     $for k in ${loads} { $for lane in ${lanes} {
-      total$r += select(${T}(), decode_${dtype}(bits$r_$k[$lane]), position$r_$k < length);
+      total$r = ${join}(
+          total$r, select(nothing(), decode_${dtype}(bits$r_$k[$lane]), position$r_$k < length));
       let sum$r_$k_$lane = total$r;
     } }
   }
@@ -34,48 +44,51 @@ fn main(invocation: Invocation) {
   let end = distance * params.team_size;
   $if ${subgroups} {
     for (; distance < min(end, place.subgroup_size); distance *= 2) {
+      let is_later = (place.thread & distance) != 0;
       $for r in ${runs} {
         let other$r = shuffle_${T}(total$r, distance);
-        before$r += select(${T}(), other$r, (place.thread & distance) != 0);
-        total$r += other$r;
+        before$r = ${join}(before$r, select(nothing(), other$r, is_later));
+        total$r = ${join}(total$r, other$r);
       }
     }
   }
   for (; distance < end; distance *= 2) {
+    let is_later = (place.thread & distance) != 0;
     $for r in ${runs} { exchange[$r][place.thread] = total$r; }
     workgroupBarrier();
     $for r in ${runs} {
       let other$r = exchange[$r][place.thread ^ distance];
-      before$r += select(${T}(), other$r, (place.thread & distance) != 0);
-      total$r += other$r;
+      before$r = ${join}(before$r, select(nothing(), other$r, is_later));
+      total$r = ${join}(total$r, other$r);
     }
     workgroupBarrier();
   }
 
   $if ${writes} {
-    var earlier_parts = ${T}();
+    var earlier_parts = nothing();
     $if ${has_parts} {
       if part > 0 {
         earlier_parts = load_totals(safe_row * params.row_step + (part - 1) * params.part_step);
       }
     }
     let output = params.output_start + rows_output(safe_row);
-    var earlier_runs = ${T}();
+    var earlier_runs = nothing();
     $for r in ${runs} {
-      let base$r = earlier_parts + (earlier_runs + before$r);
-      earlier_runs += total$r;
+      let base$r = ${join}(earlier_parts, ${join}(earlier_runs, before$r));
+      earlier_runs = ${join}(earlier_runs, total$r);
       $for k in ${loads} {
         if position$r_$k < length {
           write_lanes_output(output, position$r_$k, array($for lane in ${lanes} {
-            encode_${dtype}(base$r + sum$r_$k_$lane),
+            encode_${dtype}(${join}(base$r, sum$r_$k_$lane)),
           }));
         }
       }
     }
   } $else {
     if has_row && place.member == 0 {
-      store_totals(row * params.row_step + part * params.part_step,
-                   ${T}() $for r in ${runs} { + total$r });
+      var total = nothing();
+      $for r in ${runs} { total = ${join}(total, total$r); }
+      store_totals(row * params.row_step + part * params.part_step, total);
     }
   }
 }

@@ -28,7 +28,8 @@ ScanLayout choose_scan_layout(const View& output, const ScanTuning& tuning) {
   return {true, team, std::min(row_runs / team, held / run_length), run_length};
 }
 
-void add_scan(Plan& plan, const View& output, const ScanLayout& layout, const AddSweep& add_sweep) {
+void add_scan(Plan& plan, const Scan& scan, const View& output, const ScanLayout& layout,
+              const AddSweep& add_sweep) {
   const std::int64_t length = output.shape.back();
   const std::int64_t parts = layout.parts(length);
   if (parts == 1) return add_sweep(nullptr, true);
@@ -36,7 +37,7 @@ void add_scan(Plan& plan, const View& output, const ScanLayout& layout, const Ad
   const View totals = plan.add_scratch(output.dtype, {element_count(output.shape) / length, parts},
                                        layout.along_rows ? Dims{0, 1} : Dims{1, 0});
   add_sweep(&totals, false);
-  plan.add(Scan{}, {totals}, {totals});
+  plan.add(scan, {totals}, {totals});
   add_sweep(&totals, true);
 }
 

@@ -37,6 +37,7 @@ ScanLayout choose_scan_layout(const View& output, const ScanTuning& tuning);
 // fills them or, if it `writes` the output, starts from them.
 using AddSweep = std::function<void(const View* totals, bool writes)>;
 
-void add_scan(Plan& plan, const View& output, const ScanLayout& layout, const AddSweep& add_sweep);
+void add_scan(Plan& plan, const Scan& scan, const View& output, const ScanLayout& layout,
+              const AddSweep& add_sweep);
 
 }  // namespace nk::gpu

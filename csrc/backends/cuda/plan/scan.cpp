@@ -7,19 +7,8 @@ namespace {
 // What each thread holds.
 constexpr std::int64_t kHeldBytes = 64;
 
-// Integers are summed as unsigned ones, which wrap.
-DType summed_as(DType dtype) {
-  switch (dtype) {
-    case DType::int32: return DType::uint32;
-    case DType::int64: return DType::uint64;
-    case DType::float32:
-    case DType::float64: return dtype;
-    default: unhandled_dtype("a scan on cuda", dtype);
-  }
-}
-
-void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout, const View* totals,
-               bool writes) {
+void add_sweep(Plan& plan, Reduction reduction, const Views& operands,
+               const gpu::ScanLayout& layout, const View* totals, bool writes) {
   const View& output = operands[0];
   const std::size_t last = output.shape.size() - 1;
   const std::int64_t row_count = element_count(output.shape) / output.shape[last];
@@ -33,7 +22,8 @@ void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout,
 
   KernelBuilder kernel("reductions/scan", operands);
   kernel.add_buffer(totals != nullptr ? std::optional(totals->slot) : std::nullopt);
-  kernel.define("value", summed_as(output.dtype));
+  kernel.define("value", output.dtype);
+  kernel.define("reduction", kSavedNames<Reduction>[static_cast<std::size_t>(reduction)]);
   kernel.define("rank", last);
   kernel.define("lanes", layout.run_length);
   kernel.define("runs", layout.runs);
@@ -54,14 +44,14 @@ void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout,
 
 }  // namespace
 
-void add_steps(Plan& plan, const Scan&, const Views& operands) {
+void add_steps(Plan& plan, const Scan& scan, const Views& operands) {
   const View& output = operands[0];
   const std::int64_t size = itemsize(output.dtype);
   const gpu::ScanLayout layout = gpu::choose_scan_layout(
       output,
       {.threads = kBlockThreads, .held = kHeldBytes / size, .run_length = kVectorBytes / size});
-  gpu::add_scan(plan, output, layout, [&](const View* totals, bool writes) {
-    add_sweep(plan, operands, layout, totals, writes);
+  gpu::add_scan(plan, scan, output, layout, [&](const View* totals, bool writes) {
+    add_sweep(plan, scan.reduction, operands, layout, totals, writes);
   });
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 #include <optional>
 
+#include "backends/gpu/reductions.h"
 #include "backends/wgpu/plan/kernels.h"
 #include "backends/wgpu/shader/program_text.h"
 #include "backends/wgpu/shader/team.h"
@@ -62,32 +62,6 @@ struct Layout {
   std::int64_t output_lanes() const { return lanes_are_outputs ? lanes : 1; }
   std::int64_t lanes_along() const { return lanes / output_lanes(); }
 };
-
-ScalarBits identity_of(Reduction reduction, DType dtype) {
-  return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) -> ScalarBits {
-    if constexpr (std::is_arithmetic_v<T>) {
-      using Limits = std::numeric_limits<T>;
-      if (reduction == Reduction::sum) return ScalarBits::of(T{0});
-      if (reduction == Reduction::prod) return ScalarBits::of(T{1});
-      const bool seeks_largest = reduction == Reduction::max || reduction == Reduction::argmax;
-      if constexpr (Limits::has_infinity) {
-        return ScalarBits::of(seeks_largest ? -Limits::infinity() : Limits::infinity());
-      }
-      return ScalarBits::of(seeks_largest ? Limits::lowest() : Limits::max());
-    }
-    unhandled_dtype("a reduction on wgpu", dtype);
-  });
-}
-
-ScalarOp operator_of(Reduction reduction) {
-  switch (reduction) {
-    case Reduction::sum: return ScalarOp::add;
-    case Reduction::prod: return ScalarOp::multiply;
-    case Reduction::max:
-    case Reduction::argmax: return ScalarOp::maximum;
-    default: return ScalarOp::minimum;
-  }
-}
 
 Layout choose_layout(const Pass& pass, const Dims& kept, std::int64_t length,
                      std::int64_t most_partials) {
@@ -195,8 +169,9 @@ std::optional<Pass> add_pass(Plan& plan, const Goal& goal, const Pass& pass) {
   const bool subgroups = shader.features().subgroups && !is_small;
   layout.team.declare(shader, subgroups);
   Team::declare_fold(shader, "merge", "Partial", subgroups);
-  shader.constant("identity", identity_of(goal.reduction,
-                                          accumulator == DType::bool_ ? DType::bool_ : computed));
+  shader.constant(
+      "identity",
+      gpu::identity_of(goal.reduction, accumulator == DType::bool_ ? DType::bool_ : computed));
   shader.parameter("steps", layout.steps);
   shader.parameter("parts", layout.parts);
   const std::int64_t groups_per_part =
@@ -206,7 +181,7 @@ std::optional<Pass> add_pass(Plan& plan, const Goal& goal, const Pass& pass) {
                              {"T", wgsl_type(computed)},
                              {"size", digits(itemsize(computed))},
                              {"is_float", digits(is_float(computed))},
-                             {"operator", function_for(operator_of(goal.reduction), computed)},
+                             {"operator", function_for(gpu::operator_of(goal.reduction), computed)},
                              {"positional", digits(positional)},
                              {"seeks_largest", digits(goal.reduction == Reduction::argmax)},
                              {"has_results", digits(goal.partial == "moments")},

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "backends/gpu/reductions.h"
 #include "backends/gpu/scan.h"
 #include "backends/wgpu/plan/kernels.h"
+#include "backends/wgpu/shader/program_text.h"
 #include "backends/wgpu/shader/team.h"
 
 namespace nk::wgpu {
@@ -15,8 +17,8 @@ gpu::ScanLayout small_scan_layout(std::int64_t length) {
   return {true, std::min(row_runs, kWorkgroupSize), 1, kScanTuning.run_length};
 }
 
-void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout, bool is_small,
-               const View* totals, bool writes) {
+void add_sweep(Plan& plan, Reduction reduction, const Views& operands,
+               const gpu::ScanLayout& layout, bool is_small, const View* totals, bool writes) {
   const View& output = operands[0];
   const View& input = operands[1];
   const std::size_t last = input.shape.size() - 1;
@@ -44,7 +46,13 @@ void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout,
   const bool subgroups = shader.features().subgroups && !is_small;
   team.declare(shader, subgroups);
   shader.parameter("row_groups", row_groups);
-  shader.include("reductions/scan.wgsl", {{"dtype", text(input.dtype)},
+  const bool sums = reduction == Reduction::sum;
+  if (!sums) shader.constant("identity", gpu::identity_of(reduction, input.dtype));
+  const std::string join = function_for(gpu::operator_of(reduction), input.dtype);
+  shader.include("reductions/scan.wgsl", {{"join", join},
+                                          {"sums", digits(sums)},
+                                          {"size", digits(itemsize(input.dtype))},
+                                          {"dtype", text(input.dtype)},
                                           {"T", wgsl_type(input.dtype)},
                                           {"runs", digits(layout.runs)},
                                           {"loads", digits(layout.run_length / lanes)},
@@ -57,13 +65,13 @@ void add_sweep(Plan& plan, const Views& operands, const gpu::ScanLayout& layout,
 
 }  // namespace
 
-void add_steps(Plan& plan, const Scan&, const Views& operands) {
+void add_steps(Plan& plan, const Scan& scan, const Views& operands) {
   const View& output = operands[0];
   const bool is_small = element_count(output.shape) < kSmallWork;
   const gpu::ScanLayout layout = is_small ? small_scan_layout(output.shape.back())
                                           : gpu::choose_scan_layout(output, kScanTuning);
-  gpu::add_scan(plan, output, layout, [&](const View* totals, bool writes) {
-    add_sweep(plan, operands, layout, is_small, totals, writes);
+  gpu::add_scan(plan, scan, output, layout, [&](const View* totals, bool writes) {
+    add_sweep(plan, scan.reduction, operands, layout, is_small, totals, writes);
   });
 }
 
