@@ -23,3 +23,15 @@ fn report_negative_power(low: u32, high: u32) { report_fault(negative_power, vec
 fn report_bad_index(low: u32, high: u32, extent: u32) {
   report_fault(index_out_of_range, vec2u(low, high), extent);
 }
+
+// The place along an axis that an index names, or `extent` after reporting one that is out of
+// range. Indices are checked as pairs of words, so int64 ones need no 64-bit type.
+fn checked_place(index: vec2u, extent: u32, kind: u32) -> u32 {
+  let negative = is_negative_pair(index);
+  let counted = index.x + select(0, extent, negative);
+  // A negative index is in range if adding the extent carries out of its low word. No label is.
+  let wraps = (index.y == ~0u) & (counted < index.x) & (kind != label_out_of_range);
+  if wraps | ((index.y == 0) & (index.x < extent)) { return counted; }
+  report_fault(kind, index, extent);
+  return extent;
+}

@@ -52,6 +52,16 @@ View transposed(View view) {
   return view;
 }
 
+DType moved_as(DType dtype) {
+  switch (itemsize(dtype)) {
+    case 1: return DType::uint8;
+    case 2: return DType::uint16;
+    case 4: return DType::uint32;
+    case 8: return DType::uint64;
+    default: unhandled_dtype("a move on a GPU", dtype);
+  }
+}
+
 Dims inverse_order(const Dims& order) {
   Dims inverse = order;
   for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<std::int64_t>(i);

@@ -28,7 +28,7 @@ struct Slot {
 };
 
 // An array that a step reads or writes: all or part of an operand, or of a scratch block. A step
-// may change the shape, the strides and the dtype, so long as the dtype keeps its size.
+// may change the shape, the strides and the dtype, whose size may grow only if `aligned`.
 struct View : Operand {
   Slot slot;
 
@@ -51,6 +51,9 @@ View flipped(View view, std::size_t axis);
 View permuted(View view, const Dims& axes);
 // Swaps the last two axes.
 View transposed(View view);
+
+// The unsigned dtype of the same size, with which kernels that only move elements are shared.
+DType moved_as(DType dtype);
 
 // For each axis, its position in `order`.
 Dims inverse_order(const Dims& order);

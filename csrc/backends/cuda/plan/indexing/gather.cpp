@@ -3,20 +3,6 @@
 #include "backends/cuda/plan/kernel_builder.h"
 
 namespace nk::cuda {
-namespace {
-
-// Elements are only moved, so dtypes of one size share a kernel.
-DType moved_as(DType dtype) {
-  switch (itemsize(dtype)) {
-    case 1: return DType::uint8;
-    case 2: return DType::uint16;
-    case 4: return DType::uint32;
-    case 8: return DType::uint64;
-    default: unhandled_dtype("take on cuda", dtype);
-  }
-}
-
-}  // namespace
 
 void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   const View& output = operands[0];
@@ -31,25 +17,26 @@ void add_steps(Plan& plan, const Gather& gather, const Views& operands) {
   };
   std::int64_t lanes = kVectorBytes / itemsize(output.dtype);
   while (lanes > 1 && !moves_in_packs(lanes)) lanes /= 2;
-  constexpr std::int64_t kUnroll = 4;
+  // Single elements need more loads in flight to keep the memory busy.
+  const std::int64_t unroll = lanes * itemsize(output.dtype) <= 4 ? 8 : 4;
 
   const Reach span = reach(source.shape, source.strides);
   KernelBuilder kernel("indexing/gather", operands,
                        span.highest - span.lowest +
                            gather.extent * std::max<std::int64_t>(std::abs(gather.stride), 1));
-  kernel.define("element", moved_as(output.dtype));
+  kernel.define("element", gpu::moved_as(output.dtype));
   kernel.define("selector", indices.dtype);
   kernel.define("rank", output.shape.size());
   kernel.define("labels", gather.labels ? 1 : 0);
   kernel.define("lanes", lanes);
-  kernel.define("unroll", kUnroll);
+  kernel.define("unroll", unroll);
   const std::int64_t count = element_count(output.shape);
   kernel.push(count);
   kernel.push(gather.extent);
   kernel.push(gather.stride);
   kernel.push_axes(0, output.shape.size());
   plan.steps.push_back(
-      {kernel.finish({ceil_div(count, kBlockThreads * lanes * kUnroll)}, {kBlockThreads})});
+      {kernel.finish({ceil_div(count, kBlockThreads * lanes * unroll)}, {kBlockThreads})});
 }
 
 }  // namespace nk::cuda
