@@ -129,7 +129,7 @@ void add_scans(Operations& operations) {
   const auto add = [&](const Operand& x) { operations.push_back({Scan{}, {x}, {x}}); };
   add(dense(float32, {1, kHuge}));
   add(dense(int64, {100, 27}));
-  add(dense(int32, {100, 4}));
+  operations.push_back({Scan{Reduction::max}, {dense(int32, {100, 4})}, {dense(int32, {100, 4})}});
   add(strided(float64, {4, 100, 1000}, {100000, 1, 100}));
 }
 
@@ -156,6 +156,27 @@ void add_gathers(Operations& operations) {
   operations.push_back({Gather{kHuge, 1},
                         {dense(float64, {10})},
                         {strided(float64, {10}, {0}), dense(int32, {10})}});
+}
+
+void add_compactions_and_searches(Operations& operations) {
+  operations.push_back(
+      {Compact{}, {dense(float16, {99})}, {dense(bool_, {9999}), dense(float16, {9999})}});
+  operations.push_back({Compact{}, {dense(int64, {9})}, {strided(bool_, {kHuge, 3}, {1, kHuge})}});
+  operations.push_back({Search{}, {dense(int64, {9})}, {dense(float32, {9}), dense(float32, {5})}});
+}
+
+void add_scatters(Operations& operations) {
+  using Combine = Scatter::Combine;
+  const auto add = [&](Scatter scatter, DType dtype, std::int64_t slice, std::int64_t places) {
+    operations.push_back({scatter,
+                          {strided(dtype, {slice, places}, {1, slice})},
+                          {dense(int64, {100}), dense(dtype, {slice, 100})}});
+  };
+  add({}, int8, 3, 9999);
+  add({Combine::multiply, true}, float64, 1, 256);
+  add({Combine::add}, int64, 1, 256);
+  add({Combine::add}, float32, 1, 256);
+  add({Combine::min}, int32, 3, kHuge);
 }
 
 void add_products(Operations& operations) {
@@ -272,9 +293,10 @@ void add_widest_maps(Operations& operations) {
 
 void compile_all(const Compiler& compiler) {
   Operations operations;
-  for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans,
-                         add_sorts, add_gathers, add_products, add_convolutions,
-                         add_winograd_convolutions, add_poolings, add_draws, add_widest_maps}) {
+  for (const auto add :
+       {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans, add_sorts,
+        add_gathers, add_compactions_and_searches, add_scatters, add_products, add_convolutions,
+        add_winograd_convolutions, add_poolings, add_draws, add_widest_maps}) {
     add(operations);
   }
   std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};

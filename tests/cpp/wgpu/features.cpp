@@ -66,7 +66,44 @@ void check_gather(Runtime& runtime) {
   expect(take({2, -3, -2}) == std::vector{0.3, 0.1, 0.2});
 }
 
+void check_scatter_and_search(Runtime& runtime) {
+  constexpr std::int64_t kWide = (std::int64_t{1} << 32) - 1;
+  const auto scatter = [&](Scatter::Combine combine, const Int64s& positions) {
+    return download<std::int64_t>(
+        runtime, run(runtime, Scatter{combine}, upload(runtime, Int64s{1, 2, 3}),
+                     {upload(runtime, positions), upload(runtime, Int64s{kWide, -5, kWide})}));
+  };
+  expect_error<IndexError>("index 4294967296 ", [&] { scatter({}, {0, kWide + 1, 1}); });
+  expect(scatter(Scatter::Combine::assign, {2, -1, 0}) == Int64s{kWide, 2, -5});
+  expect(scatter(Scatter::Combine::add, {0, 1, -3}) == Int64s{2 * kWide + 1, -3, 3});
+
+  const Data places =
+      run(runtime, Search{}, empty(runtime, DType::int64, {2}),
+          {upload(runtime, std::vector{0.15, -7.0}), upload(runtime, std::vector{-1.0, 0.1, 0.2})});
+  expect(download<std::int64_t>(runtime, places) == Int64s{2, 0});
+}
+
+// With an output that is shorter, and longer, than what the mask keeps.
+void check_compact(Runtime& runtime) {
+  std::vector<std::uint8_t> flags(5000);
+  flags[1] = flags[2500] = flags[4999] = 1;
+  Data mask = upload(runtime, flags);
+  mask.operand.dtype = DType::bool_;
+  for (const std::int64_t length : {2, 900}) {
+    const Data output = upload(runtime, Int64s(length + 1, -1));
+    Data front = output;
+    front.operand.shape = {length};
+    run(runtime, Compact{}, front, {mask});
+    Int64s expected{1, 2500, 4999};
+    expected.resize(length);
+    expected.push_back(-1);
+    expect(download<std::int64_t>(runtime, output) == expected);
+  }
+}
+
 void check_kernels(Runtime& runtime) {
+  check_scatter_and_search(runtime);
+  check_compact(runtime);
   check_scalars(runtime);
   check_gather(runtime);
   check_rows(runtime, 3, 50);

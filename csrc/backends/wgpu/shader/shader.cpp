@@ -88,12 +88,15 @@ void Shader::write(const std::string& name, const View& view, std::int64_t lanes
   binding.narrowest_store = std::min(binding.narrowest_store, access_bytes(view, lanes));
 }
 
-void Shader::tally(const std::string& name, const View& view) {
+std::string Shader::write_atomically(const std::string& name, const View& view) {
   Binding& binding = declare_operand(name, view, 1);
   binding.is_written = true;
   binding.narrowest_store = 0;
-  include("access/tally.wgsl",
-          {{"name", name}, {"buffer", text("buffer", plan_.bound_argument(view.slot))}});
+  return text("buffer", plan_.bound_argument(view.slot));
+}
+
+void Shader::tally(const std::string& name, const View& view) {
+  include("access/tally.wgsl", {{"name", name}, {"buffer", write_atomically(name, view)}});
 }
 
 void Shader::include(std::string_view file, const Substitutions& values) {

@@ -39,6 +39,8 @@ class Shader {
   // more than one lane must be written only so. What is written may be read too.
   void read(const std::string& name, const View& view, std::int64_t lanes = 1);
   void write(const std::string& name, const View& view, std::int64_t lanes = 1);
+  // As `write`, and gives the name of the buffer, which is then an array of atomic words.
+  std::string write_atomically(const std::string& name, const View& view);
 
   // As `write`, for uint32 counters. `add_to_<name>(index, amount)` is atomic, and gives the old
   // one.

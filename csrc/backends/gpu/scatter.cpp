@@ -1,0 +1,142 @@
+#include "backends/gpu/scatter.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <utility>
+
+namespace nk::gpu {
+namespace {
+
+using Combine = Scatter::Combine;
+
+// Groups take more rounds, over which they share the cost of their bins, once there are this many.
+constexpr std::int64_t kEnoughBinGroups = 1024;
+constexpr std::int64_t kMostBinRounds = 32;
+// One for each thread of a warp.
+constexpr std::int64_t kMostBinCopies = 32;
+
+// A table of winners is cheaper than a sort while it has at most this many places for each entry,
+// or is this small anyway.
+constexpr std::int64_t kWinnersPerEntry = 8;
+constexpr std::int64_t kFewWinners = 1 << 16;
+
+// Takes pairs of neighbours in a slice as one element of twice the size, if the layout allows.
+bool pair_up(ScatterStep& step) {
+  const std::size_t axis = step.slice_rank() - 1;
+  const auto has_pairs = [&](const View& x) {
+    const auto is_odd = [](std::int64_t stride) { return stride % 2 != 0; };
+    return x.aligned && x.shape[axis] % 2 == 0 && x.strides[axis] == 1 &&
+           std::ranges::count_if(x.strides, is_odd) == 1;
+  };
+  const std::int64_t size = itemsize(step.output.dtype);
+  if (size >= 8 || !has_pairs(step.output) || !has_pairs(step.values)) return false;
+  for (View* x : {&step.output, &step.values}) {
+    x->dtype = size == 1 ? DType::uint16 : size == 2 ? DType::uint32 : DType::uint64;
+    x->shape[axis] /= 2;
+    for (std::int64_t& stride : x->strides) stride /= 2;
+    x->strides[axis] = 1;
+  }
+  return true;
+}
+
+// WGSL has only 32-bit atomics. Two of them make a wider sum, but not a wider extreme.
+bool has_atomic(const ScatterStep& step) {
+  const DType dtype = step.output.dtype;
+  if (is_float(dtype) || step.combine == Combine::multiply) return false;
+  return step.combine == Combine::add || itemsize(dtype) == 4;
+}
+
+// A uint32 vector of 0, 1, 2, ..., or of zeros.
+View add_numbers(Plan& plan, std::int64_t count, bool rise) {
+  Program program;
+  const ValueId index = program.index(DType::uint32);
+  program.outputs.push_back(rise ? index : program.apply(ScalarOp::bitwise_xor, index, index));
+  View numbers = plan.add_scratch(DType::uint32, {count});
+  plan.add(Map{program}, {numbers}, {});
+  return numbers;
+}
+
+void assign_by_winners(Plan& plan, const ScatterStep& step, ScatterKernels& kernels) {
+  const View winners = add_numbers(plan, step.places(), false);
+  const View entries = add_numbers(plan, step.entries(), true);
+  plan.add(Scatter{Combine::max}, {winners}, {step.positions, entries});
+  kernels.add_direct(step, &winners);
+}
+
+// Folds the runs, then what they carry over, and so on: a run of any length is summed as a tree.
+void fold_runs(Plan& plan, const ScatterStep& step, const View* order, ScatterKernels& kernels) {
+  const std::int64_t chunks = ceil_div(step.entries(), kRunChunk);
+  if (chunks == 1 || step.combine == Combine::assign) return kernels.add_runs(step, order, nullptr);
+
+  Dims shape = step.values.shape;
+  shape.back() = chunks;
+  Dims axes(shape.size(), 0);
+  std::iota(axes.begin(), axes.end(), 0);
+  if (step.slices_are_inner()) std::rotate(axes.begin(), axes.end() - 1, axes.end());
+  const ScatterStep carried{step.combine, step.output,
+                            plan.add_scratch(step.positions.dtype, {chunks}),
+                            plan.add_scratch(step.values.dtype, shape, axes)};
+  kernels.add_runs(step, order, &carried);
+  fold_runs(plan, carried, nullptr, kernels);
+}
+
+void scatter_by_sorting(Plan& plan, ScatterStep step, ScatterKernels& kernels) {
+  // Narrow keys take fewer passes to sort.
+  const DType dtype = std::in_range<std::uint16_t>(step.places())   ? DType::uint16
+                      : std::in_range<std::uint32_t>(step.places()) ? DType::uint32
+                                                                    : DType::uint64;
+  const View sorted = plan.add_scratch(dtype, {step.entries()});
+  const View order = plan.add_scratch(DType::int64, {step.entries()});
+  const View padded = plan.add_scratch(dtype, {round_up(step.entries(), kRunChunk)});
+  const View places = narrowed(padded, 0, 0, step.entries());
+  kernels.add_places(step, places);
+  plan.add(Sort{Sort::Gives::both}, {sorted, order}, {places});
+  plan.release_scratch(places);
+  step.positions = sorted;
+  fold_runs(plan, step, &order, kernels);
+}
+
+}  // namespace
+
+bool ScatterStep::slices_are_inner() const {
+  return places() == 1 ||
+         std::abs(output.strides[slice_rank() - 1]) < std::abs(output.strides.back());
+}
+
+ScatterStep::Items ScatterStep::items(std::int64_t chunks) const {
+  if (slice_size() == 1) return {{chunks}, {1}, {0}};
+  if (slices_are_inner()) return {{chunks, slice_size()}, {1, 0}, {0, 1}};
+  return {{slice_size(), chunks}, {0, 1}, {1, 0}};
+}
+
+Bins choose_bins(const ScatterStep& step, const BinTuning& tuning) {
+  const std::int64_t room = tuning.bins / power_of_two_above(element_count(step.output.shape));
+  const std::int64_t batches =
+      ceil_div(element_count(step.values.shape), tuning.threads * tuning.batch);
+  const auto rounds = std::clamp<std::int64_t>(batches / kEnoughBinGroups, 1, kMostBinRounds);
+  return {room > 0, std::clamp<std::int64_t>(room, 1, kMostBinCopies), rounds,
+          ceil_div(batches, rounds)};
+}
+
+void add_scatter(Plan& plan, const Scatter& scatter, const Views& operands,
+                 ScatterKernels& kernels) {
+  ScatterStep step{scatter.combine, operands[0], operands[1], operands[2]};
+  if (step.combine != Combine::assign) {
+    if (scatter.distinct) return kernels.add_direct(step, nullptr);
+    return has_atomic(step) ? kernels.add_atomic(step) : scatter_by_sorting(plan, step, kernels);
+  }
+
+  step.output.dtype = step.values.dtype = moved_as(step.output.dtype);
+  while (pair_up(step)) {
+  }
+  const bool slices_are_alike = step.values.strides.back() == 0;
+  if (scatter.distinct || slices_are_alike) return kernels.add_direct(step, nullptr);
+  const std::int64_t most_winners = std::max(kWinnersPerEntry * step.entries(), kFewWinners);
+  if (step.places() <= most_winners && std::in_range<std::int32_t>(most_winners)) {
+    return assign_by_winners(plan, step, kernels);
+  }
+  scatter_by_sorting(plan, step, kernels);
+}
+
+}  // namespace nk::gpu
