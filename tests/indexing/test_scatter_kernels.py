@@ -99,6 +99,13 @@ def test_the_last_place_is_reached(device, places):
         check_scatter(device, "add", whole_numbers(places, dtype), key, whole_numbers(503, dtype))
 
 
+@pytest.mark.parametrize("how", ["assign", "add"])
+@pytest.mark.parametrize("places", [255, 256, 2**17])
+def test_values_that_are_sorted_with_their_positions(device, how, places):
+    key, values = [random_positions(9001, places)], whole_numbers(9001, seed=1)
+    check_scatter(device, how, whole_numbers(places), key, values, given="offset")
+
+
 WAYS = [("assign", "int16"), ("add", "int64"), ("add", "float32")]
 
 

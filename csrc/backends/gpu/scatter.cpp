@@ -20,6 +20,8 @@ constexpr std::int64_t kMostBinCopies = 32;
 // or is this small anyway.
 constexpr std::int64_t kWinnersPerEntry = 8;
 constexpr std::int64_t kFewWinners = 1 << 16;
+// Fewer entries are sorted in one launch, which gives their order.
+constexpr std::int64_t kFewestSortedValues = 8192;
 
 // Takes pairs of neighbours in a slice as one element of twice the size, if the layout allows.
 bool pair_up(ScatterStep& step) {
@@ -86,15 +88,27 @@ void scatter_by_sorting(Plan& plan, ScatterStep step, ScatterKernels& kernels) {
   const DType dtype = std::in_range<std::uint16_t>(step.places())   ? DType::uint16
                       : std::in_range<std::uint32_t>(step.places()) ? DType::uint32
                                                                     : DType::uint64;
-  const View sorted = plan.add_scratch(dtype, {step.entries()});
-  const View order = plan.add_scratch(DType::int64, {step.entries()});
-  const View padded = plan.add_scratch(dtype, {round_up(step.entries(), kRunChunk)});
-  const View places = narrowed(padded, 0, 0, step.entries());
+  // Single words travel with their keys, which saves fetching them in the sorted order.
+  const bool moves_values = step.entries() >= kFewestSortedValues && step.slice_size() == 1 &&
+                            itemsize(step.values.dtype) == 4 && step.values.strides.back() == 1;
+  const Dims row{1, step.entries()};
+  const View sorted = plan.add_scratch(dtype, row);
+  const View moved = plan.add_scratch(moves_values ? DType::uint32 : DType::int64, row);
+  const View padded = plan.add_scratch(dtype, {1, round_up(step.entries(), kRunChunk)});
+  const View places = narrowed(padded, 1, 0, step.entries());
   kernels.add_places(step, places);
-  plan.add(Sort{Sort::Gives::both}, {sorted, order}, {places});
-  plan.release_scratch(places);
-  step.positions = sorted;
-  fold_runs(plan, step, &order, kernels);
+  if (moves_values) {
+    View words = reshaped(step.values, row, {0, 1});
+    words.dtype = DType::uint32;
+    const std::int64_t key_bits = std::bit_width(static_cast<std::uint64_t>(step.places()));
+    kernels.add_sort({sorted, moved, places, words, ceil_div<std::int64_t>(key_bits, 8)});
+    step.values = {{step.values.dtype, row, moved.strides, true}, moved.slot};
+  } else {
+    plan.add(Sort{Sort::Gives::both}, {sorted, moved}, {places});
+  }
+  plan.release_scratch(padded);
+  step.positions = reshaped(sorted, {step.entries()}, {1});
+  fold_runs(plan, step, moves_values ? nullptr : &moved, kernels);
 }
 
 }  // namespace

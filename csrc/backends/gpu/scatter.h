@@ -1,9 +1,6 @@
 #pragma once
 
-#include <array>
-#include <optional>
-
-#include "backends/gpu/plan.h"
+#include "backends/gpu/sort.h"
 
 // Every way of scattering gives the same bits at each run:
 // - Where no two values can disagree about a place, each thread writes its own.
@@ -63,7 +60,7 @@ struct BinTuning {
 
 Bins choose_bins(const ScatterStep& step, const BinTuning& tuning);
 
-// Each function appends one launch of a back end's kernel.
+// Each function appends launches of a back end's kernels.
 class ScatterKernels {
  public:
   virtual ~ScatterKernels() = default;
@@ -74,6 +71,7 @@ class ScatterKernels {
   // Writes each entry's place, or the count of places for a bad position. The vector has room up
   // to a multiple of kRunChunk.
   virtual void add_places(const ScatterStep& step, const View& places) = 0;
+  virtual void add_sort(const PairSort& sort) = 0;
   // The positions are places, with equal ones side by side, and `order` gives each one's entry in
   // the values. A run that ends in a chunk goes to the output. What the chunk holds of one that
   // goes on is left in `carried`, whose values are gapless in the order of the items.

@@ -60,6 +60,10 @@ class SortPlanner {
         first_(sort.first),
         count_(operands[0].shape.back()),
         key_bytes_(itemsize(input_.dtype)) {
+    if (length_ > kLongestSortedRow) {
+      fail<UnsupportedError>("an axis of ", length_, " elements is past the ", kLongestSortedRow,
+                             " that a GPU can sort; split it, or use the cpu");
+    }
     if (sort.gives_values()) values_ = as_sorted_bits(operands[0]);
     if (sort.gives_indices()) indices_ = operands[operands.size() - 2];
   }
@@ -78,8 +82,14 @@ class SortPlanner {
       const Candidates candidates = add_selection();
       add_network(wide_words, candidates.positions.shape[1], candidates);
     } else {
-      add_radix_sort();
+      add_radix_sort(key_bytes_, {});
     }
+    if (first_scratch_) plan_.release_scratch(*first_scratch_);
+  }
+
+  // As add_steps, but the indices are the `words` of the elements, and only `bytes` of a key count.
+  void add_pair_steps(const View& words, std::int64_t bytes) {
+    add_radix_sort(bytes, words);
     if (first_scratch_) plan_.release_scratch(*first_scratch_);
   }
 
@@ -147,31 +157,30 @@ class SortPlanner {
     return as_plain_rows(add_scratch(output->dtype, output->shape));
   }
 
-  void add_radix_sort() {
+  void add_radix_sort(std::int64_t passes, std::optional<View> origins) {
     const std::int64_t staged_bytes = std::max<std::int64_t>(key_bytes_, 4) + (indices_ ? 4 : 0);
     const std::int64_t held = std::min(
         kMostMoveHeld, (tuning_.shared_bytes - kMoveCounterBytes) / (kSortThreads * staged_bytes));
     const std::optional<View> values = last_target(values_);
     const std::optional<View> indices = last_target(indices_);
 
-    // The passes before the last write to these in turn. There is an odd number of those, so whole
-    // rows of values can be the second.
+    // The passes before the last write to these in turn. If there is an odd number of those,
+    // whole rows of values can be the second.
     std::array<std::optional<View>, 2> spare_values;
     std::array<std::optional<View>, 2> spare_indices;
-    for (std::int64_t turn = 0; turn < std::min<std::int64_t>(key_bytes_ - 1, 2); ++turn) {
-      const bool borrows = turn == 1 && values && count_ == length_;
+    for (std::int64_t turn = 0; turn < std::min<std::int64_t>(passes - 1, 2); ++turn) {
+      const bool borrows = turn == 1 && passes % 2 == 0 && values && count_ == length_;
       spare_values[turn] = borrows ? *values : add_scratch(input_.dtype, {rows_, length_});
       if (indices) spare_indices[turn] = add_scratch(DType::uint32, {rows_, length_});
     }
 
     KeyParts keys = cut_into_parts(held, tuning_.blocks);
-    std::optional<View> origins;
-    for (std::int64_t byte = 0; byte < key_bytes_; ++byte) {
+    for (std::int64_t byte = 0; byte < passes; ++byte) {
       const View counts = plan_.add_scratch(DType::int32, {rows_, kDigitValues * keys.parts()});
       const RadixCount count{keys, byte, counts};
       kernels_.add_count(count);
       plan_.add(Scan{}, {counts}, {counts});
-      if (byte + 1 == key_bytes_) {
+      if (byte + 1 == passes) {
         kernels_.add_move({count, origins, values, indices, first_, held});
       } else {
         const RadixMove move{count, origins, spare_values[byte % 2], spare_indices[byte % 2],
@@ -210,12 +219,14 @@ class SortPlanner {
 
 void add_sort(Plan& plan, const Sort& sort, const Views& operands, const SortTuning& tuning,
               SortKernels& kernels) {
-  const std::int64_t length = operands.back().shape.back();
-  if (length > kLongestSortedRow) {
-    fail<UnsupportedError>("an axis of ", length, " elements is past the ", kLongestSortedRow,
-                           " that a GPU can sort; split it, or use the cpu");
-  }
   SortPlanner(plan, sort, operands, tuning, kernels).add_steps();
+}
+
+void add_pair_sort(Plan& plan, const PairSort& sort, const SortTuning& tuning,
+                   SortKernels& kernels) {
+  SortPlanner(plan, {Sort::Gives::both}, {sort.sorted_keys, sort.sorted_words, sort.keys}, tuning,
+              kernels)
+      .add_pair_steps(sort.words, sort.key_bytes);
 }
 
 }  // namespace nk::gpu

@@ -123,4 +123,18 @@ class SortKernels {
 void add_sort(Plan& plan, const Sort& sort, const Views& operands, const SortTuning& tuning,
               SortKernels& kernels);
 
+// A stable sort of unsigned keys, each of which takes a word along. All four are (1, length), with
+// a stride of 1.
+struct PairSort {
+  View sorted_keys;
+  View sorted_words;
+  View keys;
+  View words;
+  // The higher bytes of every key are 0.
+  std::int64_t key_bytes;
+};
+
+void add_pair_sort(Plan& plan, const PairSort& sort, const SortTuning& tuning,
+                   SortKernels& kernels);
+
 }  // namespace nk::gpu

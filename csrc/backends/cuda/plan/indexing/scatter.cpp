@@ -1,5 +1,6 @@
 #include "backends/gpu/scatter.h"
 #include "backends/cuda/plan/kernel_builder.h"
+#include "backends/cuda/plan/sorting/sort.h"
 
 namespace nk::cuda {
 namespace {
@@ -74,6 +75,8 @@ class ScatterCalls final : public gpu::ScatterKernels {
     kernel.push(step.positions.strides[0]);
     launch(kernel, ceil_div(step.entries(), kBlockThreads * kScatterBatch));
   }
+
+  void add_sort(const gpu::PairSort& sort) override { add_pair_sort(plan_, sort); }
 
   void add_runs(const ScatterStep& step, const View* order, const ScatterStep* carried) override {
     const std::int64_t chunks = ceil_div(step.entries(), gpu::kRunChunk);

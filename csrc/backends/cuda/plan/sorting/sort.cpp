@@ -1,4 +1,4 @@
-#include "backends/gpu/sort.h"
+#include "backends/cuda/plan/sorting/sort.h"
 #include "backends/cuda/plan/kernel_builder.h"
 
 namespace nk::cuda {
@@ -101,12 +101,20 @@ class SortCalls final : public gpu::SortKernels {
   Plan& plan_;
 };
 
+gpu::SortTuning sort_tuning(const Plan& plan) {
+  return {kSortSharedBytes, kSortBlocksPerProcessor * plan.target.processors};
+}
+
 }  // namespace
 
 void add_steps(Plan& plan, const Sort& sort, const Views& operands) {
   SortCalls kernels(plan);
-  gpu::add_sort(plan, sort, operands,
-                {kSortSharedBytes, kSortBlocksPerProcessor * plan.target.processors}, kernels);
+  gpu::add_sort(plan, sort, operands, sort_tuning(plan), kernels);
+}
+
+void add_pair_sort(Plan& plan, const gpu::PairSort& sort) {
+  SortCalls kernels(plan);
+  gpu::add_pair_sort(plan, sort, sort_tuning(plan), kernels);
 }
 
 }  // namespace nk::cuda

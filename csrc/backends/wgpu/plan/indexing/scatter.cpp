@@ -1,5 +1,6 @@
 #include "backends/gpu/scatter.h"
 #include "backends/wgpu/plan/kernels.h"
+#include "backends/wgpu/plan/sorting/sort.h"
 #include "backends/wgpu/shader/axes.h"
 #include "backends/wgpu/shader/program_text.h"
 
@@ -114,6 +115,8 @@ class ScatterShaders final : public gpu::ScatterKernels {
     shader.include("indexing/scatter_places.wgsl", {{"lanes", digits(kScatterBatch)}});
     shader.dispatch(ceil_div(step.entries(), kWorkgroupSize * kScatterBatch));
   }
+
+  void add_sort(const gpu::PairSort& sort) override { add_pair_sort(plan_, sort); }
 
   void add_runs(const ScatterStep& step, const View* order, const ScatterStep* carried) override {
     const std::int64_t chunks = ceil_div(step.entries(), gpu::kRunChunk);

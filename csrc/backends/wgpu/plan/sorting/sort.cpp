@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "backends/gpu/sort.h"
 #include "backends/wgpu/plan/kernels.h"
+#include "backends/wgpu/plan/sorting/sort.h"
 #include "backends/wgpu/shader/axes.h"
 
 namespace nk::wgpu {
@@ -144,15 +144,23 @@ class SortShaders final : public gpu::SortKernels {
   Plan& plan_;
 };
 
+gpu::SortTuning sort_tuning(const Plan& plan) {
+  const Context& context = plan.runtime.context;
+  return {
+      std::min<std::int64_t>(context.limits().maxComputeWorkgroupStorageSize, kMostSortSharedBytes),
+      context.adapter().info.is_software ? kSoftwareSortWorkgroups : kSortWorkgroups};
+}
+
 }  // namespace
 
 void add_steps(Plan& plan, const Sort& sort, const Views& operands) {
-  const Context& context = plan.runtime.context;
-  const gpu::SortTuning tuning{
-      std::min<std::int64_t>(context.limits().maxComputeWorkgroupStorageSize, kMostSortSharedBytes),
-      context.adapter().info.is_software ? kSoftwareSortWorkgroups : kSortWorkgroups};
   SortShaders kernels(plan);
-  gpu::add_sort(plan, sort, operands, tuning, kernels);
+  gpu::add_sort(plan, sort, operands, sort_tuning(plan), kernels);
+}
+
+void add_pair_sort(Plan& plan, const gpu::PairSort& sort) {
+  SortShaders kernels(plan);
+  gpu::add_pair_sort(plan, sort, sort_tuning(plan), kernels);
 }
 
 }  // namespace nk::wgpu
