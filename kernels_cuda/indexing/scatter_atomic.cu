@@ -88,10 +88,8 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_scatter_atomic(const P
       if constexpr (kHoldAll) {
         bins.take(element * copies + (thread & (copies - 1)), batch.values[i]);
       } else {
-        // An owner never changes, so only a bin that seems free needs the atomic.
         const int bin = bin_of(element);
-        Element owner = *static_cast<volatile Element*>(&owners[bin]);
-        if (owner == kUnclaimed) owner = atomicCAS(&owners[bin], kUnclaimed, element);
+        const Element owner = atomicCAS(&owners[bin], kUnclaimed, element);
         if (owner == kUnclaimed || owner == element) {
           bins.take(bin, batch.values[i]);
         } else {
