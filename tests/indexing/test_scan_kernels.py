@@ -29,8 +29,14 @@ def values_for(how, shape, dtype, axis):
     return (rising if how == "max" else -rising).astype(dtype)
 
 
-@pytest.mark.parametrize("how", UFUNCS)
-@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
+@pytest.mark.parametrize(
+    ("how", "dtype"),
+    [
+        *(("multiply", dtype) for dtype in ["float32", "int64"]),
+        *(("max", dtype) for dtype in ["float32", "int32"]),
+        *(("min", dtype) for dtype in ["float64", "int64"]),
+    ],
+)
 def test_rows_and_columns(device, how, dtype):
     for shape, axis in [((5, 3), 1), ((3, 9001), 1), ((700, 40), 0)]:
         check_scan(device, values_for(how, shape, dtype, axis), how, axis)

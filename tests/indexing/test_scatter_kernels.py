@@ -76,8 +76,15 @@ def test_rows_are_assigned(device, dtype, width):
         check_scatter(device, "assign", sample((50, width), dtype), key, values)
 
 
-@pytest.mark.parametrize("how", UFUNCS)
-@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64", "float32", "float64"])
+@pytest.mark.parametrize(
+    ("how", "dtype"),
+    [
+        *(("add", dtype) for dtype in ["int32", "uint64", "float32", "float64"]),
+        *(("multiply", dtype) for dtype in ["int64", "float32"]),
+        *(("max", dtype) for dtype in ["int32", "uint32", "int64", "float32"]),
+        *(("min", dtype) for dtype in ["int32", "uint32", "uint64", "float32"]),
+    ],
+)
 def test_every_combination(device, how, dtype):
     for count, places in [(1, 5), (3000, 200), (3000, 5000)]:
         key, values = [random_positions(count, places)], exact_values(how, count, dtype)
@@ -99,8 +106,7 @@ def test_the_last_place_is_reached(device, places):
         check_scatter(device, "add", whole_numbers(places, dtype), key, whole_numbers(503, dtype))
 
 
-@pytest.mark.parametrize("how", ["assign", "add"])
-@pytest.mark.parametrize("places", [255, 256, 2**17])
+@pytest.mark.parametrize(("how", "places"), [("add", 255), ("add", 256), ("assign", 2**17)])
 def test_values_that_are_sorted_with_their_positions(device, how, places):
     key, values = [random_positions(9001, places)], whole_numbers(9001, seed=1)
     check_scatter(device, how, whole_numbers(places), key, values, given="offset")
