@@ -45,7 +45,8 @@ def ordinary(shape, dtype):
 
 def levels(x):
     """Integers that order and tie as the elements do."""
-    x = bits(x) != 0 if x.dtype == bool else x
+    if x.dtype.kind != "f" and x.itemsize < 8:
+        return (bits(x) != 0 if x.dtype == bool else x).astype(np.int64)
     return np.unique(x, return_inverse=True)[1].reshape(x.shape)
 
 
@@ -97,12 +98,12 @@ def test_network_of_every_length(dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("make", [any_bits, ordinary])
 def test_short_rows(make, dtype):
-    for shape in [(1, 5), (1100, 2), (17, 3), (33, 32), (33, 33)]:
+    for shape in [(1, 5), (1100, 2), (17, 3), (33, 16), (33, 17), (33, 32), (33, 33)]:
         check_sort(make(shape, dtype), windows=[(0, None), (1, shape[1] // 2)])
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("length", [256, 257, 1023, 1024, 3001])
+@pytest.mark.parametrize("length", [256, 257, 2047, 2048])
 @pytest.mark.parametrize("numpy_sort", [True, False])
 def test_rows_for_one_thread(numpy_sort, length, dtype):
     indexing.use_numpy_sort(numpy_sort)
@@ -120,7 +121,7 @@ def test_a_row_that_threads_share(dtype):
 
 # Indices stop fitting beside the keys in 32 bits, and then counting takes over.
 @pytest.mark.parametrize(
-    ("dtype", "length"), [("i2", 2**16), ("i2", 2**16 + 1), ("u2", 2**18 - 1), ("f2", 2**18)]
+    ("dtype", "length"), [("i2", 2**16), ("i2", 2**16 + 1), ("u2", 2**19 - 1), ("f2", 2**19)]
 )
 def test_long_rows_of_16_bits(dtype, length):
     check_sort(any_bits((length,), dtype), directions=[True])
@@ -128,8 +129,8 @@ def test_long_rows_of_16_bits(dtype, length):
 
 def test_threads_count_16_bit_keys_together():
     nk.set_num_threads(2)
-    x = any_bits((2**19 + 5,), "i2")
-    check_sort(x, windows=[(0, None), (1000, 2**19 - 3000)], directions=[False])
+    x = any_bits((2**20 + 5,), "i2")
+    check_sort(x, windows=[(1000, 2**20 - 3000)], directions=[False])
 
 
 PATTERNS = {

@@ -7,7 +7,7 @@
 namespace nk::cpu {
 
 // With fewer, going through the bins costs more than counting saves.
-inline constexpr std::int64_t kElementsPerBin = 4;
+inline constexpr std::int64_t kElementsPerBin = 8;
 
 // Sorts a long row of 8 or 16-bit elements, with a bin for each key.
 void sort_by_counting(RowWords<std::uint32_t>& row, int threads);

@@ -6,8 +6,6 @@
 
 namespace nk::cpu {
 
-inline constexpr std::int64_t kLongestNetwork = 32;
-
 // Rows of each operand. An output that is not wanted has no data.
 struct SortPanel {
   Tile input;

@@ -5,10 +5,14 @@
 
 #include "backends/cpu/sort/counting.h"
 #include "backends/cpu/sort/keys.h"
-#include "backends/cpu/sort/network.h"
 
 namespace nk::cpu {
 namespace {
+
+// Beyond it, transposing the rows costs more than a call for each.
+std::int64_t longest_network(std::int64_t size, bool gives_indices) {
+  return size == 8 && !gives_indices ? 16 : 32;
+}
 
 using KeyRanges = std::vector<Bounds<std::uint64_t>>;
 
@@ -47,7 +51,7 @@ SortPlan::SortPlan(const Sort& sort, const Operation& operation)
       length(operation.inputs[0].shape.back()),
       count(operation.outputs[0].shape.back()),
       routines(kernel_set().find_sort(dtype)) {
-  if (length <= kLongestNetwork) {
+  if (length <= longest_network(size, sort.gives_indices())) {
     method = Method::network;
   } else if (size <= 2 && length >= kElementsPerBin << key_bits() && 2 * count > length &&
              !is_partition()) {

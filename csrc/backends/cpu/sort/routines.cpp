@@ -82,11 +82,11 @@ void run_network(std::span<const Comparator> network, Word* words, Word* places,
                  std::int64_t width) {
   // SSE2 cannot compare wide words, and single ones are faster than its imitation.
 #if defined(__x86_64__) && !defined(__AVX2__)
-  using V = std::conditional_t<sizeof(Word) == 8, Word, Native<Word>>;
+  constexpr std::int64_t kWords = sizeof(Word) == 8 ? 1 : kNativeBytes / sizeof(Word);
 #else
-  using V = Native<Word>;
+  constexpr std::int64_t kWords = kNativeBytes / sizeof(Word);
 #endif
-  constexpr std::int64_t kWords = sizeof(V) / sizeof(Word);
+  using V = std::conditional_t<kWords == 1, Word, Native<Word>>;
   if (places != nullptr) {
     for (std::int64_t i = 0; i < count; ++i) places[i] = static_cast<Word>(i);
   }

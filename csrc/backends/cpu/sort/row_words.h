@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cstring>
 
 #include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/sort/chunks.h"
@@ -86,6 +88,18 @@ class RowWords {
       if (buffer == nullptr) make(tile, row.input + start * plan.size, count, start);
       body(buffer == nullptr ? tile : buffer + start, start, count);
     });
+  }
+
+  // Bounded as SortPlan::gather is.
+  const std::byte* element_of(Word word) const {
+    return row.input + std::min<Word>(word & index_mask(), plan.length - 1) * plan.size;
+  }
+  // Whether the words all stand for the same 64 bits, which is why keys most often agree.
+  bool are_copies(const Word* words, const Word* end) const {
+    const std::byte* first = element_of(*words);
+    return plan.size == 8 && std::all_of(words + 1, end, [&](Word word) {
+             return std::memcmp(element_of(word), first, 8) == 0;
+           });
   }
 
   // For words whose keys agree as far as they go: puts the keys' next bits in their place.

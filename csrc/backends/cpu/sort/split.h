@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "backends/cpu/sort/row_words.h"
 #include "backends/cpu/sort/word_sort.h"

@@ -123,13 +123,13 @@ class SplittingSort {
       while (found < runs.size()) {
         Word* const run = std::adjacent_find(next, end, agree);
         for (next = run; next < end && agree(*run, *next); ++next) {
-          const std::int64_t index = std::min<Word>(*next & mask, plan_.length - 1);
-          if (next - run < 8) __builtin_prefetch(row_.row.input + index * plan_.size);
+          if (next - run < 8) __builtin_prefetch(row_.element_of(*next));
         }
         if (run == end) break;
         runs[found++] = {run, next};
       }
       for (const auto& [run, run_end] : std::span(runs).first(found)) {
+        if (row_.are_copies(run, run_end)) continue;
         row_.refine(run, run_end - run, row_.finer(shift));
         sort_fully(run, run_end - run, row_.finer(shift));
       }
