@@ -5,6 +5,7 @@
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
 #include "ops/arrays/views.h"
+#include "ops/indexing/along.h"
 #include "ops/indexing/masks.h"
 #include "ops/indexing/order.h"
 #include "ops/indexing/strided.h"
@@ -85,6 +86,20 @@ void bind_indexing_primitives(const py::module_& scope) {
            const Array x = call.array("x");
            const bool right = call["right"].flag();
            return call.compute([&] { return searchsorted(table, x, right); });
+         });
+  define(scope, "take_along(x, indices, axis, /)", "For each index, that element of its own lane.",
+         [](Call& call) {
+           const Array x = call.array("x");
+           const Array indices = call.array("indices");
+           const std::int64_t axis = call["axis"].integer();
+           return call.compute_array([&] { return take_along(x, indices, axis); });
+         });
+  define(scope, "checked(indices, extent, /)",
+         "The indices. One outside [0, extent) is a ValueError, on a GPU at the next read.",
+         [](Call& call) {
+           const Array indices = call.array("indices");
+           const std::int64_t extent = call["extent"].integer();
+           return call.compute([&] { return checked_indices(indices, extent); });
          });
   define(scope, "nonzero(x, /, *, flat=False)",
          "The indices, or the flat positions, of what is not 0.", nonzero);

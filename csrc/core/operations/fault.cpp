@@ -10,8 +10,9 @@ void raise_fault(const Fault& fault) {
                      " is out of range for an axis of length ", fault.extent);
   }
   if (fault.kind == Fault::Kind::label_out_of_range) {
-    fail<ValueError>("cross_entropy: label ", fault.value, " is outside [0, ", fault.extent,
-                     "), the range of the classes");
+    fail<ValueError>("the label or index ", fault.value, " is outside [0, ", fault.extent,
+                     "), the range that it must have in cross_entropy, choose, ravel_multi_index, "
+                     "unravel_index or a sorter");
   }
   fail<ValueError>("pow: an integer cannot be raised to the negative power ", fault.value,
                    "; cast the base to a float first");
