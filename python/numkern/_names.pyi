@@ -11,6 +11,9 @@ from ._functions.joining import append as append
 from ._core import arange as arange
 from ._functions.reductions import argmax as argmax
 from ._functions.reductions import argmin as argmin
+from ._functions.sorting import argpartition as argpartition
+from ._functions.sorting import argsort as argsort
+from ._functions.selecting import argwhere as argwhere
 from ._functions.elementwise import round as around
 from ._functions.elementwise import array_equal as array_equal
 from ._functions.rearranging import array_split as array_split
@@ -20,12 +23,15 @@ from ._functions.shapes import atleast_1d as atleast_1d
 from ._functions.shapes import atleast_2d as atleast_2d
 from ._functions.shapes import atleast_3d as atleast_3d
 from ._functions.moments import average as average
+from ._functions.accumulating import bincount as bincount
 from ._functions.shapes import broadcast_arrays as broadcast_arrays
 from ._functions.shapes import broadcast_to as broadcast_to
 from ._functions.shapes import can_cast as can_cast
+from ._functions.selecting import choose as choose
 from ._functions.elementwise import clip as clip
 from ._core import clip_mask as clip_mask
 from ._functions.joining import column_stack as column_stack
+from ._functions.selecting import compress as compress
 from ._functions.joining import concat as concat
 from ._functions.joining import concat as concatenate
 from ._functions.convolutions import convolve as convolve
@@ -36,9 +42,13 @@ from ._functions.convolutions import correlate as correlate
 from ._functions.reductions import count_nonzero as count_nonzero
 from ._functions.moments import cov as cov
 from ._functions.products import cross as cross
+from ._functions.accumulating import cumprod as cumprod
 from ._functions.reductions import cumsum as cumsum
+from ._functions.accumulating import cumulative_prod as cumulative_prod
 from ._functions.reductions import cumulative_sum as cumulative_sum
+from ._functions.selecting import delete as delete
 from ._functions.rearranging import diag as diag
+from ._functions.views import diagonal as diagonal
 from ._functions.elementwise import diff as diff
 from ._functions.histograms import digitize as digitize
 from ._functions.formulas import divmod as divmod
@@ -49,7 +59,10 @@ from ._core import empty as empty
 from ._functions.creation import empty_like as empty_like
 from ._core import erf as erf
 from ._functions.shapes import expand_dims as expand_dims
+from ._functions.selecting import extract as extract
+from ._functions.assigning import fill_diagonal as fill_diagonal
 from ._functions.elementwise import fix as fix
+from ._functions.selecting import flatnonzero as flatnonzero
 from ._functions.shapes import flip as flip
 from ._functions.shapes import fliplr as fliplr
 from ._functions.shapes import flipud as flipud
@@ -64,13 +77,17 @@ from ._functions.histograms import histogramdd as histogramdd
 from ._functions.rearranging import hsplit as hsplit
 from ._functions.joining import hstack as hstack
 from ._functions.products import inner as inner
+from ._functions.selecting import insert as insert
 from ._functions.calculus import interp as interp
+from ._functions.sets import intersect1d as intersect1d
 from ._functions.elementwise import isclose as isclose
 from ._functions.shapes import iscomplexobj as iscomplexobj
+from ._functions.sets import isin as isin
 from ._functions.elementwise import isneginf as isneginf
 from ._functions.elementwise import isposinf as isposinf
 from ._functions.shapes import isrealobj as isrealobj
 from ._functions.products import kron as kron
+from ._functions.sorting import lexsort as lexsort
 from ._functions.elementwise import log as log
 from ._core import log_softmax as log_softmax
 from ._functions.reductions import logsumexp as logsumexp
@@ -99,17 +116,24 @@ from ._functions.nans import nanstd as nanstd
 from ._functions.nans import nansum as nansum
 from ._functions.nans import nanvar as nanvar
 from ._functions.shapes import ndim as ndim
+from ._functions.selecting import nonzero as nonzero
 from ._core import ones as ones
 from ._functions.creation import ones_like as ones_like
 from ._functions.products import outer as outer
 from ._functions.rearranging import pad as pad
+from ._functions.sorting import partition as partition
 from ._functions.quantiles import percentile as percentile
 from ._functions.shapes import permute_dims as permute_dims
+from ._functions.assigning import place as place
 from ._functions.calculus import polyval as polyval
 from ._functions.reductions import prod as prod
 from ._functions.reductions import ptp as ptp
+from ._functions.assigning import put as put
+from ._functions.assigning import put_along_axis as put_along_axis
+from ._functions.assigning import putmask as putmask
 from ._functions.quantiles import quantile as quantile
 from ._functions.shapes import ravel as ravel
+from ._functions.positions import ravel_multi_index as ravel_multi_index
 from ._functions.elementwise import real as real
 from ._core import relu as relu
 from ._core import relu_mask as relu_mask
@@ -119,11 +143,17 @@ from ._functions.shapes import result_type as result_type
 from ._functions.rearranging import roll as roll
 from ._functions.shapes import rot90 as rot90
 from ._functions.elementwise import round as round
+from ._functions.sorting import searchsorted as searchsorted
+from ._functions.selecting import select as select
+from ._functions.sets import setdiff1d as setdiff1d
+from ._functions.sets import setxor1d as setxor1d
 from ._functions.shapes import shape as shape
 from ._core import sigmoid as sigmoid
 from ._functions.shapes import size as size
+from ._functions.views import sliding_window_view as sliding_window_view
 from ._core import softmax as softmax
 from ._core import softmax_backward as softmax_backward
+from ._functions.sorting import sort as sort
 from ._functions.rearranging import split as split
 from ._functions.shapes import squeeze as squeeze
 from ._functions.joining import stack as stack
@@ -131,12 +161,21 @@ from ._functions.moments import std as std
 from ._functions.reductions import sum as sum
 from ._functions.shapes import swapaxes as swapaxes
 from ._functions.joining import take as take
+from ._functions.selecting import take_along_axis as take_along_axis
 from ._functions.products import tensordot as tensordot
 from ._functions.joining import tile as tile
+from ._functions.sorting import top_k as top_k
 from ._functions.shapes import permute_dims as transpose
 from ._functions.calculus import trapezoid as trapezoid
 from ._functions.rearranging import tril as tril
 from ._functions.rearranging import triu as triu
+from ._functions.sets import union1d as union1d
+from ._functions.sets import unique as unique
+from ._functions.sets import unique_all as unique_all
+from ._functions.sets import unique_counts as unique_counts
+from ._functions.sets import unique_inverse as unique_inverse
+from ._functions.sets import unique_values as unique_values
+from ._functions.positions import unravel_index as unravel_index
 from ._functions.shapes import unstack as unstack
 from ._functions.moments import var as var
 from ._functions.products import vdot as vdot
@@ -229,6 +268,9 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argpartition",
+    "argsort",
+    "argwhere",
     "around",
     "array_equal",
     "array_split",
@@ -241,6 +283,7 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "average",
+    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_or",
@@ -249,9 +292,11 @@ __all__ = [
     "broadcast_to",
     "can_cast",
     "ceil",
+    "choose",
     "clip",
     "clip_mask",
     "column_stack",
+    "compress",
     "concat",
     "concatenate",
     "conj",
@@ -266,11 +311,15 @@ __all__ = [
     "count_nonzero",
     "cov",
     "cross",
+    "cumprod",
     "cumsum",
+    "cumulative_prod",
     "cumulative_sum",
     "deg2rad",
     "degrees",
+    "delete",
     "diag",
+    "diagonal",
     "diff",
     "digitize",
     "divide",
@@ -286,8 +335,11 @@ __all__ = [
     "exp2",
     "expand_dims",
     "expm1",
+    "extract",
     "fabs",
+    "fill_diagonal",
     "fix",
+    "flatnonzero",
     "flip",
     "fliplr",
     "flipud",
@@ -311,10 +363,13 @@ __all__ = [
     "hstack",
     "hypot",
     "inner",
+    "insert",
     "interp",
+    "intersect1d",
     "isclose",
     "iscomplexobj",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
     "isneginf",
@@ -323,6 +378,7 @@ __all__ = [
     "kron",
     "less",
     "less_equal",
+    "lexsort",
     "log",
     "log10",
     "log1p",
@@ -363,22 +419,29 @@ __all__ = [
     "nanvar",
     "ndim",
     "negative",
+    "nonzero",
     "not_equal",
     "ones",
     "ones_like",
     "outer",
     "pad",
+    "partition",
     "percentile",
     "permute_dims",
+    "place",
     "polyval",
     "positive",
     "pow",
     "prod",
     "ptp",
+    "put",
+    "put_along_axis",
+    "putmask",
     "quantile",
     "rad2deg",
     "radians",
     "ravel",
+    "ravel_multi_index",
     "real",
     "reciprocal",
     "relu",
@@ -391,14 +454,20 @@ __all__ = [
     "roll",
     "rot90",
     "round",
+    "searchsorted",
+    "select",
+    "setdiff1d",
+    "setxor1d",
     "shape",
     "sigmoid",
     "sign",
     "sin",
     "sinh",
     "size",
+    "sliding_window_view",
     "softmax",
     "softmax_backward",
+    "sort",
     "split",
     "sqrt",
     "square",
@@ -409,15 +478,24 @@ __all__ = [
     "sum",
     "swapaxes",
     "take",
+    "take_along_axis",
     "tan",
     "tanh",
     "tensordot",
     "tile",
+    "top_k",
     "transpose",
     "trapezoid",
     "tril",
     "triu",
     "trunc",
+    "union1d",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+    "unravel_index",
     "unstack",
     "var",
     "vdot",

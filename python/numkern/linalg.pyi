@@ -3,6 +3,7 @@
 # fmt: off
 
 from ._functions.linalg import cross as cross
+from ._functions.linalg import diagonal as diagonal
 from ._functions.products import matmul as matmul
 from ._functions.linalg import matrix_norm as matrix_norm
 from ._functions.shapes import matrix_transpose as matrix_transpose
@@ -15,6 +16,7 @@ from ._functions.linalg import vector_norm as vector_norm
 
 __all__ = [
     "cross",
+    "diagonal",
     "matmul",
     "matrix_norm",
     "matrix_transpose",

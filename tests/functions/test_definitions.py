@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from support.compare import assert_same
+from support.indexing_lines import READING_VALUES
 from support.layouts import put
 from support.numpy_lines import LINES, OPERANDS, assert_alike, evaluate
 
@@ -37,7 +38,7 @@ class Respelled:
 
     def __getattr__(self, name):
         found = getattr(self._module, name)
-        if found is np.linalg:
+        if found is np.linalg or found is np.lib or found is np.lib.stride_tricks:
             return Respelled(self._respell, found)
         if not callable(found) or found not in (*SPELLINGS, *ufuncs.DIRECT):
             return found
@@ -52,7 +53,7 @@ class Respelled:
                 (kwargs["out"],) = kwargs["out"]
             return ours(*args, **kwargs)
 
-        for method in ("reduce", "accumulate", "outer"):
+        for method in ("reduce", "accumulate", "outer", "at", "reduceat"):
             setattr(call, method, getattr(found, method, None))
         return call
 
@@ -63,7 +64,9 @@ def by_nk_name(spelling):
 
 def by_method(spelling):
     name = spelling.__name__
-    if name not in METHODS or spelling is not getattr(np, name):
+    # The methods of these names work in place, or have their operands in another order.
+    is_unlike = name in ("sort", "partition", "compress")
+    if is_unlike or name not in METHODS or spelling is not getattr(np, name):
         return spelling
     if name == "reshape":
         return lambda x, shape, **options: x.reshape(shape, **options)
@@ -101,8 +104,15 @@ def test_numpy_in_numpy_out(line):
     assert_numpys(evaluate(line, np.copy, Respelled(by_nk_name)), evaluate(line, np.copy))
 
 
-@pytest.mark.parametrize("line", [line for line in LINES if "tolist" not in line])
-@pytest.mark.parametrize("is_live", [False, True])
+@pytest.mark.parametrize(
+    ("line", "is_live"),
+    [
+        (line, is_live)
+        for line in LINES
+        for is_live in (False, True)
+        if "tolist" not in line and (is_live or line not in READING_VALUES)
+    ],
+)
 def test_names_under_compile(cpu, line, is_live):
     code, namespace = compile(line, "line", "eval"), Respelled(by_nk_name)
 
@@ -204,7 +214,7 @@ def test_lists_and_numbers_are_operands():
 
 def test_an_option_with_no_kernel_runs_in_numpy_only_on_the_cpu(device):
     v = OPERANDS["v"]
-    for call in (lambda x: nk.repeat(x, [1, 2, 0, 1]), lambda x: x.repeat([1, 2, 0, 1])):
+    for call in (lambda x: nk.ravel(x, "A"), lambda x: x.ravel("A")):
         if device == "cpu":
             assert_same(call(put(v, device)), call(v))
         else:

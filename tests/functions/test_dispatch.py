@@ -48,14 +48,17 @@ def test_formula_at_the_edges(device, ufunc):
 
 
 WITHOUT_A_KERNEL = [
-    ("np.sort(a)", "numpy.sort"),
+    ("np.i0(a)", "numpy.i0"),
     ("np.linalg.inv(m)", "numpy.linalg.inv"),
     ("np.cbrt(a)", "numpy.cbrt"),
     ("scipy.special.erfc(a)", "scipy.special.erfc"),
-    ("np.add.at(a, [0], 1)", "numpy.add.at"),
+    ("np.power.at(a, [0], 2)", "numpy.power.at"),
+    ("np.add.at(i, [0], 1.5)", "float64 values into int8"),
+    ("np.maximum.at(i, [0], 300)", "int64 values into int8"),
+    ("np.divide.at(w, [0], 3)", "numpy.divide.at"),
+    ("np.isin(k, {2})", "not a real number"),
     ("np.subtract.reduce(a)", "numpy.subtract.reduce"),
     ("np.maximum.reduce(a, dtype=int)", "dtype="),
-    ("np.where(c)", "numpy.where"),
     ("np.add(a, b, where=c)", "where="),
     ("np.add(a, b, order='F')", "order='F'"),
     ("np.add(a, b, signature='ff->f')", "signature="),
@@ -63,13 +66,11 @@ WITHOUT_A_KERNEL = [
     ("np.matmul(m, m, axes=[(1, 0)] * 3)", "axes="),
     ("np.histogram(a, 'auto')", "bins='auto'"),
     ("np.quantile(v, 0.5, method='inverted_cdf', weights=v * v)", "weights="),
-    ("np.take(a, k, mode='wrap')", "mode='wrap'"),
     ("np.pad(a, 1, 'mean')", "mode='mean'"),
     ("np.pad(a, 1, 'reflect', reflect_type='odd')", "reflect_type='odd'"),
-    ("np.multiply.accumulate(a)", "numpy.multiply.accumulate"),
+    ("np.subtract.accumulate(a)", "numpy.subtract.accumulate"),
     ("np.split(a, k)", "numpy.split"),
     ("np.reshape(a, 12, order='A')", "order='A'"),
-    ("np.repeat(v, [1, 2, 1, 2])", "numpy.repeat"),
     ("np.linalg.norm(m, 2)", "ord=2"),
 ]
 WRONG_IN_NUMPY_TOO = [

@@ -46,7 +46,7 @@ def changes_numpy_after_use(x):
         (lambda x: x[0].item(), "value"),
         (lambda x: x.numpy(), "value"),
         (lambda x: x + np.random.rand(), "nk.random.default_rng"),  # noqa: NPY002
-        (lambda x: np.sort(x), "sort"),
+        (lambda x: np.i0(x), "i0"),
         (lambda x: np.fft.fft(x), "fft"),
         (lambda x: {x.shape}, "set"),
         (lambda x: nk.trace(abs, x), "being traced"),
@@ -66,7 +66,7 @@ def test_untraceable(device, function, words):
         lambda x: x if x.sum() > 0 else -x,
         lambda x: float(x[0]),
         lambda x: x[0].item(),
-        lambda x: np.sort(x),
+        lambda x: np.i0(x),
         lambda x: np.fft.fft(x[:4]),
         lambda x: {x.shape},
     ],

@@ -37,6 +37,8 @@ def member_stub(member):
     # An nk.Array is among the arguments, so the result is one.
     returns = ast.unparse(node.returns).replace("Result", "Array")
     line = f"    def {node.name}({ast.unparse(node.args)}) -> {returns}: ...\n"
+    if is_attribute and member.fset:
+        line += f"    @{node.name}.setter\n    def {node.name}(self, value: Operand) -> None: ...\n"
     return "    @property\n" + line if is_attribute else line
 
 

@@ -7,6 +7,7 @@ import numkern as nk
 
 from .compare import assert_close, assert_form, assert_same
 from .data import uniform, whole_numbers
+from .indexing_lines import INDEXING, READING_VALUES
 
 OPERANDS = {
     "a": whole_numbers((3, 4)),
@@ -162,6 +163,7 @@ LINES = [
     for line in group.strip().splitlines()
 ]
 LINES += STATISTICS.strip().splitlines()
+LINES += INDEXING.splitlines() + READING_VALUES
 
 
 # With `out` as their only option, the `nk` names and the methods keep the rules of release 0.1:

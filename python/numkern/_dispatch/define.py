@@ -109,6 +109,17 @@ def attribute(getter: _F) -> _F:
     return getter
 
 
+def settable_attribute(setter: Function) -> Callable[[_F], _F]:
+    """Defines an attribute of nk.Array that can be assigned to."""
+
+    def define(getter: _F) -> _F:
+        registry.MEMBERS[getter.__name__] = member = property(getter, setter)
+        setattr(Array, getter.__name__, member)
+        return getter
+
+    return define
+
+
 def _add_method(definition: Function, primitive: Function | None) -> None:
     name = definition.__name__
     registry.MEMBERS[name] = member = definition

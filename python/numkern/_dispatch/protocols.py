@@ -52,6 +52,9 @@ def _introduce_to_dask(other: type) -> None:
 
 def __array_ufunc__(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     operands = (*inputs, *kwargs.get("out", ())) if kwargs else inputs
+    if method == "at":
+        # The subscript may be a slice or an ellipsis.
+        operands = operands[::2]
     for operand in operands:
         if type(operand) not in _PLAIN_TYPES and not _is_plain(type(operand)):
             if host.answers_as_numpy(self):

@@ -1,6 +1,8 @@
 """The array functions, by family. Importing a family defines its names, spellings and methods."""
 
 from . import (  # noqa: F401
+    accumulating,
+    assigning,
     calculus,
     convolutions,
     creation,
@@ -12,9 +14,14 @@ from . import (  # noqa: F401
     methods,
     moments,
     nans,
+    positions,
     products,
     quantiles,
     rearranging,
     reductions,
+    selecting,
+    sets,
     shapes,
+    sorting,
+    views,
 )

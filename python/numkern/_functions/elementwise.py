@@ -32,6 +32,7 @@ from .._dispatch.types import (
     Result,
 )
 from .._dispatch.ufuncs import apply_elementwise
+from .selecting import nonzero
 
 # The rows of csrc/core/scalar_ops.def. `round` gains its decimals below.
 export(*(getattr(core, name) for name in core.table_arities if name != "round"))
@@ -59,8 +60,11 @@ def log(
 def where(
     condition: Operand, x1: Operand | None = None, x2: Operand | None = None, /, *, out: Out = None
 ) -> Result:
+    """x1 where the condition is true and x2 elsewhere; without them, nonzero(condition)."""
+    if x1 is None and x2 is None and out is None:
+        return nonzero(condition)
     if x1 is None or x2 is None:
-        refuse("numpy.where without x and y, whose result's shape depends on the values,")
+        refuse("numpy.where with None for x or y, or with only one of them,")
     return core.where(condition, x1, x2, out=out)
 
 

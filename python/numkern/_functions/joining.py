@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import operator
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core as core
-from .._core import Array
+from .._core import Array, indexing
 from .._dispatch.define import function
+from .._dispatch.indices import bounded, held, integers, with_axis
 from .._dispatch.operands import (
     array,
     arrays,
     as_array,
     check_cast,
     deliver,
+    device_of,
     is_scalar,
+    shape_of,
 )
-from .._dispatch.registry import refuse, require
+from .._dispatch.registry import refuse
 from .._dispatch.types import (
     Casting,
     DType,
@@ -29,6 +32,7 @@ from .._dispatch.types import (
     Result,
     Shape,
 )
+from .._dispatch.values import counter
 from .shapes import with_rank
 
 
@@ -115,22 +119,49 @@ def take(
     indices: Operand,
     axis: int | None = None,
     out: Out = None,
-    mode: Literal["raise"] = "raise",
+    mode: Literal["raise", "wrap", "clip"] = "raise",
 ) -> Result:
-    require("take", "mode", mode, "raise")
+    if mode != "raise":
+        x, axis = with_axis(held(x, device_of(indices, out)), axis)
+        indices = bounded("take", integers("take", indices, x.device), x.shape[axis], mode)
     return core.take(x, indices, axis, out=out)
 
 
+def _repeat_each(x: Array, repeats: Operand, axis: int, out: Out) -> Result:
+    counts = integers("repeat", repeats, x.device)
+    if counts.shape != (x.shape[axis],):
+        raise ValueError(
+            f"repeat: needs one count, or one for each of {x.shape[axis]} elements, not shape "
+            f"{counts.shape}"
+        )
+    if counts.size == 0:
+        return core.copy(x, out=out)
+    values: Any = counts if type(repeats) is Array else np.asarray(repeats)
+    least, most, total = map(int, (values.min(), values.max(), values.sum(dtype=np.int64)))
+    if least < 0 or total < most:
+        raise ValueError(f"repeat: counts from {least} to {most} are negative, or too many")
+    # The index of the source steps up where each element's copies end.
+    dtype = counter(max(total + 1, counts.size))
+    steps = core.zeros(total + 1, dtype=dtype, device=x.device)
+    indexing.combine_at(steps, core.cumulative_sum(counts, dtype=dtype), 1, "add")
+    return core.take(x, core.cumulative_sum(steps[:-1], dtype=dtype), axis, out=out)
+
+
 @function(np.repeat, method=True)
-def repeat(x: Operand, /, repeats: int, axis: int | None = None, *, out: Out = None) -> Result:
-    """Each element `repeats` times along axis, or in the flattened array."""
+def repeat(x: Operand, /, repeats: Operand, axis: int | None = None, *, out: Out = None) -> Result:
+    """Each element `repeats` times, or as often as its own count says, along axis or flattened."""
+    count: Any = repeats
     if not is_scalar(repeats):
-        refuse("numpy.repeat with an array of repeats")
+        if shape_of(repeats) not in ((), (1,)):
+            x, axis = with_axis(held(x, device_of(repeats, out)), axis)
+            return _repeat_each(x, repeats, axis, out)
+        is_ours = type(repeats) is Array
+        count = (integers("repeat", repeats, None) if is_ours else np.asarray(repeats)).item()
     x = array(x if axis is not None else core.reshape(x, -1))
     axis = normalize_axis_index(axis or 0, x.ndim)
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    repeated = core.broadcast_to(core.expand_dims(x, axis + 1), (*before, extent, repeats, *after))
-    return deliver(core.reshape(repeated, (*before, extent * repeats, *after), copy=True), out)
+    repeated = core.broadcast_to(core.expand_dims(x, axis + 1), (*before, extent, count, *after))
+    return deliver(core.reshape(repeated, (*before, extent * count, *after), copy=True), out)
 
 
 @function(np.tile)

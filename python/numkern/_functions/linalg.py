@@ -24,7 +24,7 @@ from .._dispatch.types import (
     Out,
     Result,
 )
-from . import products, rearranging, reductions
+from . import products, rearranging, reductions, views
 
 
 def _float16_norm(x: Array, axis: Axes, keepdims: bool, ord: float | None) -> Result:
@@ -116,6 +116,12 @@ def outer(x1: Operand, x2: Operand, /, *, out: Out = None) -> Result:
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(f"linalg.outer: needs vectors, not shapes {a.shape} and {b.shape}")
     return products.outer(a, b, out)
+
+
+@function(np.linalg.diagonal)
+def diagonal(x: Operand, /, *, offset: int = 0) -> Result:
+    """A read-only view of the diagonal `offset` of each matrix in the last two axes."""
+    return views.diagonal(x, offset, -2, -1)
 
 
 @function(np.linalg.trace)

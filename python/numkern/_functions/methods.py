@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any, Literal
 
 import numpy as np
@@ -27,7 +28,7 @@ from .._dispatch.types import (
     Result,
     Shape,
 )
-from . import creation, moments, shapes
+from . import assigning, creation, moments, selecting, shapes, sorting
 
 
 @attribute
@@ -93,6 +94,55 @@ def fill(self: Array, /, value: Operand) -> None:
 def tolist(self: Array, /) -> Any:
     """The elements as nested lists of Python numbers: a download from a GPU."""
     return self.numpy().tolist()
+
+
+@method()
+def compress(
+    self: Array, /, condition: Operand, axis: int | None = None, out: Out = None
+) -> Result:
+    """The slices along axis for which a vector, which may be shorter, is true."""
+    return selecting.compress(condition, self, axis, out)
+
+
+@method()
+def put(
+    self: Array,
+    /,
+    indices: Operand,
+    values: Operand,
+    mode: Literal["raise", "wrap", "clip"] = "raise",
+) -> None:
+    """Writes values, which repeat if they are too few, at row-major positions."""
+    assigning.put(self, indices, values, mode)
+
+
+@method()
+def sort(
+    self: Array,
+    /,
+    axis: int = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = False,
+) -> None:
+    """Sorts in place along axis."""
+    axis = operator.index(axis)
+    sorting.sort(self, axis, kind, order, stable=stable, descending=descending, out=self)
+
+
+@method()
+def partition(
+    self: Array,
+    /,
+    kth: Operand,
+    axis: int = -1,
+    kind: Literal["introselect"] = "introselect",
+    order: None = None,
+) -> None:
+    """Partitions in place along axis."""
+    sorting.partition(self, kth, operator.index(axis), kind, order, out=self)
 
 
 # Released with another default for `correction` than the functions have.

@@ -24,7 +24,8 @@ from .._dispatch.types import (
     Result,
     Shape,
 )
-from .shapes import moveaxis
+from .assigning import fill_diagonal
+from .views import diagonal
 
 
 @function(np.pad, primitive=core.pad)
@@ -98,14 +99,6 @@ def dsplit(x: Operand, /, indices_or_sections: Shape) -> list[Result]:
     return split(x, indices_or_sections, 2)
 
 
-def _diagonal_of(matrices: Array, k: int) -> Result:
-    """A view if each matrix is contiguous."""
-    *batch, rows, columns = matrices.shape
-    start = k if k >= 0 else -k * columns
-    count = max(min(rows, columns, rows + k, columns - k), 0)
-    return core.reshape(matrices, (*batch, rows * columns))[..., start :: columns + 1][..., :count]
-
-
 # nk.trace records a graph, so this has no `nk` name. nk.linalg.trace is the nearest.
 @implements(np.trace)
 @method()
@@ -119,8 +112,7 @@ def trace(
     out: Out = None,
 ) -> Result:
     """The sum of the diagonal `offset` of the matrices in two axes."""
-    matrices = moveaxis(x, (axis1, axis2), (-2, -1))
-    return core.sum(_diagonal_of(matrices, offset), -1, dtype=dtype, out=out)
+    return core.sum(diagonal(x, offset, axis1, axis2), -1, dtype=dtype, out=out)
 
 
 @function(np.diag)
@@ -128,10 +120,9 @@ def diag(x: Operand, /, k: int = 0, *, out: Out = None) -> Result:
     """The diagonal k of a matrix, read-only; or a matrix with a vector as that diagonal."""
     x = array(x)
     if x.ndim == 2:
-        diagonal = _diagonal_of(x, k)
-        return deliver(core.broadcast_to(diagonal, diagonal.shape), out)
+        return deliver(diagonal(x, k), out)
     if x.ndim != 1:
         raise ValueError(f"diag: needs a vector or a matrix, not shape {x.shape}")
     matrix = core.zeros((x.size + abs(k),) * 2, dtype=x.dtype, device=x.device)
-    _diagonal_of(matrix, k)[...] = x
+    fill_diagonal(matrix[max(-k, 0) :, max(k, 0) :], x)
     return deliver(matrix, out)

@@ -1,0 +1,123 @@
+"""The operands of functions that index, write in place or sort."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import NDArray
+
+from .. import _core as core
+from .._core import Array, calls, graphs, indexing
+from .operands import device_of, is_scalar
+from .registry import refuse
+from .values import counter
+
+Mode: TypeAlias = Literal["raise", "wrap", "clip"]
+
+
+def held(x: Any, device: core.Device | None = None, dtype: Any = None) -> Array:
+    """Any operand as a true nk.Array, so that its subscripts and all its results are ours.
+
+    A scalar or a list goes to `device`. What no nk.Array can hold, such as text, is left to NumPy.
+    """
+    if type(x) is Array:
+        return core.asarray(x, dtype=dtype)
+    live_device = calls.live_device()
+    try:
+        if isinstance(x, list | tuple | range):
+            return core.asarray(x, dtype=dtype, device=device or live_device)
+        if is_scalar(x):
+            return core.full((), x, dtype=dtype, device=device or live_device)
+        # The queue must not see what NumPy later writes to it.
+        source = x if live_device is None else core.copy(x)
+        return core.asarray(source, dtype=dtype, device=live_device)
+    except TypeError as error:
+        refuse(f"an operand that is not a real number or an array of them ({error})")
+
+
+def all_held(*operands: Any) -> list[Array]:
+    device = device_of(*operands)
+    return [held(x, device) for x in operands]
+
+
+def held_index(x: Any, device: core.Device | None) -> Array:
+    """NumPy's arrays may index an array on a GPU."""
+    if isinstance(x, np.ndarray) and device is not None and device.kind != "cpu":
+        return core.asarray(x, device=device)
+    return held(x, device, np.int64 if isinstance(x, list | tuple) and not x else None)
+
+
+def integers(name: str, x: Any, device: core.Device | None) -> Array:
+    """Indices or counts, in a dtype that kernels index by. A bool counts as 0 or 1."""
+    indices = held_index(x, device)
+    if indices.dtype.kind == "f":
+        if not hasattr(x, "dtype"):
+            refuse(f"numpy.{name} with floats for integers")
+        raise TypeError(f"{name}: needs integers, not {indices.dtype}; cast them with astype(int)")
+    if indices.dtype == np.uint64:
+        # A wrapping cast would turn the largest values into valid negative indices.
+        return held(core.minimum(indices, 2**63 - 1), None, np.int64)
+    return held(indices, None, np.promote_types(indices.dtype, np.int32))
+
+
+def bounded(name: str, indices: Array, extent: int, mode: Mode) -> Any:
+    """Indices brought into [0, extent). With "raise", one outside is a ValueError."""
+    if mode not in ("raise", "wrap", "clip"):
+        if isinstance(mode, int) or mode is None:
+            refuse(f"numpy.{name} with mode={mode!r}")
+        raise ValueError(f"{name}: mode={mode!r} is not one of 'raise', 'wrap', 'clip'")
+    indices = held(indices, None, np.promote_types(indices.dtype, counter(extent)))
+    if mode == "raise":
+        return indexing.checked(indices, extent)
+    if mode == "wrap":
+        return core.remainder(indices, max(extent, 1))
+    return core.clip(indices, 0, max(extent - 1, 0))
+
+
+def target(name: str, x: Any) -> Array:
+    """An operand that is written to, as an nk.Array of the same memory."""
+    if type(x) is Array:
+        return core.asarray(x)
+    if not isinstance(x, np.ndarray):
+        raise TypeError(f"{name}: writes to an array, not to a {type(x).__name__}")
+    is_plain = type(x) in (np.ndarray, np.memmap) and x.dtype.isnative and x.flags.aligned
+    if not is_plain or calls.live_device() is not None:
+        refuse(f"numpy.{name} into this {type(x).__name__}")
+    return held(x)
+
+
+def is_on_host(x: Array) -> bool:
+    """Whether its values can be read without a GPU or a trace in the way, in a live call too."""
+    return x.device.kind == "cpu" and not graphs.is_tracing()
+
+
+def known(x: Any) -> NDArray[Any] | None:
+    """The values of Python's or NumPy's data, or of an array at hand or constant; else None."""
+    if type(x) is not Array:
+        return np.asarray(x, np.int64 if isinstance(x, list | tuple) and not x else None)
+    if graphs.is_tracing():
+        return graphs.read_known(x)  # type: ignore[no-any-return]
+    return x.numpy() if is_on_host(x) else None
+
+
+def with_axis(x: Array, axis: int | None) -> tuple[Array, int]:
+    """The array and a non-negative axis. None stands for the only axis of the flattened array."""
+    if axis is None:
+        return core.reshape(x, -1), 0
+    return x, normalize_axis_index(axis, x.ndim)
+
+
+def at_axis(axis: int, key: Any) -> tuple[Any, ...]:
+    """The subscript that applies `key` to one axis."""
+    return (*[slice(None)] * axis, key)
+
+
+def cycled(values: Array, count: int) -> Any:
+    """A vector of `count` values: these, flattened, over and over."""
+    values = core.reshape(values, -1)
+    if values.size == 1:
+        return core.broadcast_to(values, count)
+    if values.size < count:
+        rounds = -(-count // values.size)
+        values = core.reshape(core.broadcast_to(values, (rounds, values.size)), -1)
+    return values[:count]
