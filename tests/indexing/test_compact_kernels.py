@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.compare import assert_same
 from support.data import ONE_OF_EACH_SIZE, lengths_around, sample
-from support.layouts import LAYOUTS, Placed, put
+from support.layouts import Placed, put
 
 from numkern._core import indexing
 
@@ -31,11 +31,15 @@ def test_every_size_of_element(device, dtype):
     check_compact(device, sample(9001, dtype), random_mask(9001))
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", ["padded", "transposed"])
 def test_layouts_keep_row_major_order(device, layout):
     shape = (5, 40, 48)
-    check_compact(device, sample(shape), random_mask(shape), layout=layout)
-    check_compact(device, sample(shape), random_mask(shape), mask_layout=layout)
+    check_compact(device, sample(shape), random_mask(shape), layout, "contiguous")
+    check_compact(device, sample(shape), random_mask(shape), "reversed", layout)
+
+
+def test_a_mask_that_is_not_aligned(device):
+    check_compact(device, sample(9001), random_mask(9001), mask_layout="offset")
 
 
 def test_any_byte_but_zero_is_true(device):

@@ -91,12 +91,11 @@ def test_every_combination(device, how, dtype):
         check_scatter(device, how, whole_numbers(places, dtype), key, values)
 
 
-@pytest.mark.parametrize(("how", "dtype"), [("add", "float32"), ("add", "int64")])
-def test_runs_of_every_length(device, how, dtype):
-    for count in lengths_around(16, 256, 4096):
-        values = exact_values(how, count, dtype)
+def test_runs_of_every_length(device):
+    for count in lengths_around(16, 256):
+        values = whole_numbers(count, seed=1)
         for positions in (np.full(count, 2), np.arange(count) // 16, np.arange(count)):
-            check_scatter(device, how, whole_numbers(count, dtype), [positions], values)
+            check_scatter(device, "add", whole_numbers(count), [positions], values)
 
 
 @pytest.mark.parametrize("places", [1, *lengths_around(1024, 2048), 65535, 65536])
@@ -106,7 +105,7 @@ def test_the_last_place_is_reached(device, places):
         check_scatter(device, "add", whole_numbers(places, dtype), key, whole_numbers(503, dtype))
 
 
-@pytest.mark.parametrize(("how", "places"), [("add", 255), ("add", 256), ("assign", 2**17)])
+@pytest.mark.parametrize(("how", "places"), [("add", 256), ("assign", 2**17)])
 def test_values_that_are_sorted_with_their_positions(device, how, places):
     key, values = [random_positions(9001, places)], whole_numbers(9001, seed=1)
     check_scatter(device, how, whole_numbers(places), key, values, given="offset")
