@@ -24,7 +24,8 @@ SCATTERS = {
     "exact bins": ((100,), 0, 4099),
     "parts with copies": ((256,), 0, 150_001),
     "parts without copies": ((5000,), 0, 150_001),
-    "shared places": ((300_000,), 0, 70_001),
+    "large target": ((100_000,), 0, 20_001),
+    "shared short rows": ((300_000, 2), 0, 60_001),
     "short rows": ((700, 3), 0, 300),
     "binned rows": ((7, 33), 0, 9000),
     "shared rows": ((2000, 130), 0, 2500),
@@ -72,6 +73,20 @@ def scatter_case(rng, shape, axis, count):
     positions = rng.integers(-shape[axis], shape[axis], count)
     positions[::3] = rng.choice(positions[:3], len(positions[::3]))
     return (*[slice(None)] * axis, positions), (*shape[:axis], count, *shape[axis + 1 :])
+
+
+@pytest.mark.parametrize("count", [7, 5001])
+@pytest.mark.parametrize("how", ["assign", "add"])
+@pytest.mark.parametrize("index_dtype", [np.int32, np.int64])
+def test_scatter_of_strided_positions_and_values(cpu, rng, index_dtype, how, count):
+    positions = rng.integers(-9, 9, 2 * count).astype(index_dtype)
+    values = rng.integers(0, 99, 2 * count).astype(np.float32)
+    for key in (positions[:count], positions[::-2]):
+        for given in (values[:count], values[::-2]):
+            expected = np.zeros(9, np.float32)
+            result = combined(expected, key, given, how)
+            np.add.at(expected, key, given) if how == "add" else expected.put(key, given)
+            assert_same(result, expected)
 
 
 @pytest.mark.parametrize("how", ["assign", *UFUNCS])
@@ -183,6 +198,25 @@ def test_gather_with_a_last_axis_of(cpu, rng, width, dtype):
         assert_same(x[:, columns], view[:, columns])
     with pytest.raises(IndexError, match=str(width)):
         x[:, [0, width]]
+
+
+@pytest.mark.parametrize("dtype", ITEM_SIZES)
+@pytest.mark.parametrize("extent", [1, 2, 3, 4, 5, 16, 17])
+def test_gather_of_the_same_columns_from_short_rows(cpu, rng, extent, dtype):
+    for rows in (63, 64, 71, 4200):
+        a = rng.integers(0, 256, (rows, extent)).astype(dtype)
+        for count in (2, 3, 4, 7, 15):
+            columns = rng.integers(-extent, extent, count)
+            assert_same(nk.asarray(a)[:, columns], a[:, columns])
+
+
+@pytest.mark.parametrize("length", [1, 64, 4081, 8200, 2_200_001])
+def test_sum_of_a_mask(cpu, rng, length):
+    for low in (0, 1):
+        bytes_ = rng.integers(low, 4, length, np.uint8)
+        for dtype in (np.int32, np.int64, np.float64):
+            assert nk.sum(bytes_.view(bool), dtype=dtype) == np.count_nonzero(bytes_)
+        assert nk.sum(bytes_.view(bool)[::2]) == np.count_nonzero(bytes_[::2])
 
 
 @pytest.mark.parametrize("share", [0, 0.02, 0.5, 0.999, 1])

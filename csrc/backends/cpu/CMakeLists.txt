@@ -6,6 +6,9 @@ list(TRANSFORM NUMKERN_CPU_SETS REPLACE "(.+)" "NK_SET(\\1)" OUTPUT_VARIABLE set
 list(JOIN set_list " " set_list)
 file(CONFIGURE OUTPUT instruction_sets.inc CONTENT "${set_list}\n")
 target_include_directories(numkern_cpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# Joined into one store, a compensated sum's total would have to wait for its error term.
+set_source_files_properties(indexing/transfer.cpp PROPERTIES COMPILE_OPTIONS
+                                                             -fno-tree-slp-vectorize)
 
 file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cpp)
 numkern_add_cpu_set_sources(${simd_sources})

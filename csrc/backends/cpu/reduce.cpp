@@ -267,6 +267,7 @@ class ReduceKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& operation) {
+  if (std::unique_ptr<Kernel> count = prepare_count(reduce, operation)) return count;
   return std::make_unique<ReduceKernel>(reduce, operation);
 }
 

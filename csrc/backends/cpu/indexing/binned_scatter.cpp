@@ -24,11 +24,10 @@ class BinnedScatter final : public Kernel {
     parts_ = ceil_div(layout_.count, part_length_);
 
     // Each update of a bin waits for the last, so neighbours take turns among copies of the bins.
-    constexpr std::int64_t kCopies = 4;
     constexpr std::int64_t kMostCopiedBytes = 16 << 10;
     const std::int64_t bytes = bins_ * layout_.combiner.bin_bytes;
-    const bool is_long = part_length_ >= kCopies * kPositionsPerPlace * layout_.extent;
-    copies_ = bytes <= kMostCopiedBytes && is_long ? kCopies : 1;
+    const bool is_long = part_length_ >= kTargetCopies * kPositionsPerPlace * layout_.extent;
+    copies_ = bytes <= kMostCopiedBytes && is_long ? kTargetCopies : 1;
     // The extra line keeps the copies of a bin out of each other's cache sets.
     copy_bytes_ = round_up(bytes, kCacheLine) + kCacheLine;
     scratch_bytes.push_back(parts_ * copies_ * copy_bytes_);
@@ -61,8 +60,11 @@ class BinnedScatter final : public Kernel {
     const Addressing addressing{layout_.extent, layout_.extent, layout_.width, copy_stride,
                                 copies_ - 1};
     const std::int64_t end = std::min(layout_.count, (part + 1) * part_length_);
+    std::int64_t first = layout_.try_elements(
+        combiner.collect_elements, bins, arguments.inputs[0].address(),
+        arguments.inputs[1].address(), part * part_length_, end, copies_ > 1 ? copy_stride : 0);
     Offsets offsets;
-    for (std::int64_t first = part * part_length_; first < end; first += kBatch) {
+    for (; first < end; first += kBatch) {
       const std::int64_t size = std::min(kBatch, end - first);
       layout_.reader.read(offsets, arguments.inputs[0].address(), first, size, addressing);
       combiner.collect({bins, offsets.data()},

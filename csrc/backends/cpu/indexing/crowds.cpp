@@ -3,7 +3,7 @@
 namespace nk::cpu {
 
 std::int64_t& SparseBins::entry_for(std::int64_t offset) {
-  // Crowded places tend to share the top bits of their hashes, so those are mixed again.
+  // A second mixing spares evenly spaced offsets from piling up.
   const std::uint64_t hash = hash_offset(offset, 63);
   std::uint64_t at =
       hash_offset(static_cast<std::int64_t>(hash ^ hash >> 32), std::countr_zero(table_.size()));
@@ -18,7 +18,13 @@ std::byte* SparseBins::find(Offsets& offsets, std::int64_t size) {
     table_.assign(std::bit_ceil<std::size_t>(4 * (old_rows + size)), kVacant);
     for (std::int64_t row = 0; row < old_rows; ++row) entry_for(places_[row]) = row;
   }
+  std::int64_t previous = 0;
   for (std::int64_t i = 0; i < size; ++i) {
+    if (i > 0 && offsets[i] == previous) {
+      offsets[i] = offsets[i - 1];
+      continue;
+    }
+    previous = offsets[i];
     std::int64_t& row = entry_for(offsets[i]);
     if (row == kVacant) {
       row = std::ssize(places_);

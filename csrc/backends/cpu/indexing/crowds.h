@@ -29,25 +29,26 @@ class Census {
   }
 
   void count(const Offsets& offsets, std::int64_t size) {
-    // Copies, which the stores below cannot be thought to change.
-    std::uint8_t* const counts = counts_;
-    const int bits = bits_;
-    bool has_crowds = has_crowds_;
+    // A copy, which the stores below cannot be thought to change.
+    const Census census = *this;
     for (std::int64_t i = 0; i < size; ++i) {
-      std::uint8_t& count = counts[hash_offset(offsets[i], bits)];
-      const bool is_full = count >= kShortSum;
-      has_crowds |= is_full;
-      count = is_full ? kShortSum + 1 : count + 1;
+      std::uint8_t& count = census.counter(offsets[i]);
+      if (count > kShortSum) continue;
+      if (++count > kShortSum) has_crowds_ = true;
     }
-    has_crowds_ = has_crowds;
   }
 
   bool has_crowds() const { return has_crowds_; }
-  bool is_crowded(std::int64_t offset) const {
-    return counts_[hash_offset(offset, bits_)] > kShortSum;
-  }
+  bool is_crowded(std::int64_t offset) const { return counter(offset) > kShortSum; }
 
  private:
+  // Neighbouring places have neighbouring counters, for the sake of sorted positions.
+  std::uint8_t& counter(std::int64_t offset) const {
+    constexpr int kNeighbourBits = 10;
+    return counts_[(hash_offset(offset >> kNeighbourBits, bits_) + offset) &
+                   ((std::uint64_t{1} << bits_) - 1)];
+  }
+
   std::uint8_t* counts_;
   int bits_;
   bool has_crowds_ = false;

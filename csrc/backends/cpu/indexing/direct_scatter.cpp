@@ -12,23 +12,32 @@ namespace {
 
 // Some of a batch's rows.
 struct ChosenRows {
+  template <class Test>
+  ChosenRows(const std::int64_t* all_to, const std::int64_t* all_from, std::int64_t count,
+             Test is_chosen) {
+    std::array<std::uint8_t, kBatch> mask;
+    for (std::int64_t i = 0; i < count; ++i) mask[i] = is_chosen(all_to[i]);
+    const CompressFunction compress = kernel_set().indexing->find_compress(DType::int64);
+    const auto keep = [&](Offsets& kept, const std::int64_t* all) {
+      return compress(reinterpret_cast<std::byte*>(kept.data()), kBatch,
+                      {mask.data(), reinterpret_cast<const std::byte*>(all), count, 0});
+    };
+    size = keep(to, all_to);
+    keep(from, all_from);
+  }
+
   Offsets to;
   Offsets from;
-  std::int64_t size = 0;
-
-  // With no branch, since the choice is as good as random.
-  void add_if(bool is_chosen, std::int64_t to_offset, std::int64_t from_offset) {
-    to[size] = to_offset;
-    from[size] = from_offset;
-    size += is_chosen;
-  }
+  std::int64_t size;
 };
 
 class DirectScatter final : public Kernel {
  public:
   DirectScatter(ScatterLayout layout, bool distinct)
-      : layout_(std::move(layout)), distinct_(distinct) {
-    constexpr std::int64_t kCachedBytes = 1 << 20;
+      : layout_(std::move(layout)),
+        distinct_(distinct),
+        has_adjacent_places_(layout_.indexed_strides == Dims{1}) {
+    constexpr std::int64_t kCachedBytes = 2 << 20;
     is_far_ = layout_.extent * layout_.width * layout_.item_bytes > kCachedBytes;
     work_ = layout_.count * (2 * layout_.slice_size + layout_.tiles.count() * (is_far_ ? 8 : 2));
     check_runs_ = Runs(layout_.count, layout_.count);
@@ -37,8 +46,7 @@ class DirectScatter final : public Kernel {
   void launch(const Arguments& arguments) const override {
     const std::byte* const positions = arguments.inputs[0].address();
     if (!layout_.needs_bins) {
-      // A single batch is checked as it is read, before any of it is written.
-      if (layout_.count > kBatch) check(positions);
+      check(positions);
       return write(arguments, nullptr);
     }
     const std::int64_t bytes = Census::bytes_for(layout_.count);
@@ -77,7 +85,8 @@ class DirectScatter final : public Kernel {
     const std::int64_t tiles = layout_.tiles.count();
     const std::int64_t wanted = std::min<std::int64_t>(ceil_div<std::int64_t>(num_threads(), tiles),
                                                        work_ / tiles / (8 * kTaskElements));
-    if (wanted < 2 || !(distinct_ || is_far_ || layout_.width >= kCostlyRow)) return 1;
+    const bool is_costly = layout_.width >= kCostlyRow || (is_far_ && layout_.width > 1);
+    if (wanted < 2 || !(distinct_ || is_costly)) return 1;
     return distinct_ ? wanted : std::min(wanted, std::max(kMostShares, layout_.width / kCostlyRow));
   }
 
@@ -105,6 +114,10 @@ class DirectScatter final : public Kernel {
       end = layout_.count * (share.index + 1) / share.count;
       share = {0, 1};
     }
+    if (share.count == 1 && census == nullptr && has_adjacent_places_) {
+      first = layout_.try_elements(layout_.combiner.direct_elements, addresses[0], addresses[1],
+                                   addresses[2], first, end);
+    }
     std::optional<SparseBins> bins;
     if (census != nullptr) bins.emplace(layout_.combiner, width);
     Offsets offsets;
@@ -113,13 +126,13 @@ class DirectScatter final : public Kernel {
       layout_.read_offsets(offsets, addresses[1], first, size);
       ListedRows to{addresses[0], offsets.data(), layout_.output_step, is_far_};
       ListedRows from = layout_.values_from(addresses[2], first);
-      ChosenRows owned;
+      std::optional<ChosenRows> owned;
       if (share.count > 1) {
-        for (std::int64_t i = 0; i < size; ++i)
-          owned.add_if(owns(share, offsets[i]), offsets[i], from.offsets[i]);
-        to.offsets = owned.to.data();
-        from.offsets = owned.from.data();
-        size = owned.size;
+        owned.emplace(to.offsets, from.offsets, size,
+                      [share](std::int64_t offset) { return owns(share, offset); });
+        to.offsets = owned->to.data();
+        from.offsets = owned->from.data();
+        size = owned->size;
       }
       if (bins) {
         combine_with_crowds(to, from, size, width, *census, *bins);
@@ -139,17 +152,16 @@ class DirectScatter final : public Kernel {
 
   void combine_with_crowds(ListedRows to, ListedRows from, std::int64_t size, std::int64_t width,
                            const Census& census, SparseBins& bins) const {
-    ChosenRows crowded;
-    ChosenRows others;
-    for (std::int64_t i = 0; i < size; ++i) {
-      const bool is_crowded = census.is_crowded(to.offsets[i]);
-      crowded.add_if(is_crowded, to.offsets[i], from.offsets[i]);
-      others.add_if(!is_crowded, to.offsets[i], from.offsets[i]);
+    ChosenRows crowded(to.offsets, from.offsets, size,
+                       [census](std::int64_t offset) { return census.is_crowded(offset); });
+    if (crowded.size == 0) return layout_.combiner.direct(to, from, size, width);
+    if (crowded.size < size) {
+      const ChosenRows others(to.offsets, from.offsets, size,
+                              [census](std::int64_t offset) { return !census.is_crowded(offset); });
+      to.offsets = others.to.data();
+      from.offsets = others.from.data();
+      layout_.combiner.direct(to, from, others.size, width);
     }
-    to.offsets = others.to.data();
-    from.offsets = others.from.data();
-    layout_.combiner.direct(to, from, others.size, width);
-    if (crowded.size == 0) return;
     from.offsets = crowded.from.data();
     layout_.combiner.collect({bins.find(crowded.to, crowded.size), crowded.to.data()}, from,
                              crowded.size, width);
@@ -157,6 +169,7 @@ class DirectScatter final : public Kernel {
 
   ScatterLayout layout_;
   bool distinct_;
+  bool has_adjacent_places_;
   bool is_far_;
   std::int64_t work_;
   Runs check_runs_;

@@ -1,4 +1,5 @@
 #include "backends/cpu/indexing/positions.h"
+#include "backends/cpu/indexing/row_shuffle.h"
 #include "backends/cpu/indexing/transfer.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/tiles/tile_grid.h"
@@ -40,7 +41,11 @@ class GatherKernel final : public Kernel {
     reader_ = PositionReader(indices.dtype, indices_.along, gather.fault_kind());
     addressing_ = {gather.extent, gather.labels ? 0 : gather.extent, gather.stride, source_.along};
     output_offsets_ = even_offsets(along_rows_ ? row.size : column.size, output_.along);
-    runs_ = Runs(grid_.count(), element_count(shape) * (shares_in_row ? 2 : 4));
+    if (moves_lines_ && !along_rows_ && gather.stride == 1 &&
+        source_ == Strides{0, gather.extent} && output_ == Strides{1, column.size}) {
+      shuffle_ = RowShuffle(gather.extent, column.size, size_);
+    }
+    runs_ = Runs(grid_.count(), element_count(shape) * (moves_lines_ ? 2 : 4));
   }
 
   void launch(const Arguments& arguments) const override {
@@ -58,6 +63,8 @@ class GatherKernel final : public Kernel {
   struct Strides {
     std::int64_t along;
     std::int64_t across;
+
+    bool operator==(const Strides&) const = default;
   };
 
   void gather_tile(const Addresses& addresses, std::int64_t length, std::int64_t lines) const {
@@ -70,12 +77,15 @@ class GatherKernel final : public Kernel {
           reader_.read(offsets, addresses[2] + line * indices_.across * index_size_, start, count,
                        addressing_);
         }
-        const auto rows_of = [&](std::byte* data, Strides strides, const std::int64_t* list) {
-          return ListedRows{data + (start * strides.along + line * strides.across) * size_, list,
-                            strides.across, list == offsets.data()};
+        const std::int64_t done =
+            shuffle_.is_usable() ? shuffle_.run(addresses[0], addresses[1], offsets, width) : 0;
+        if (done == width) return;
+        const auto start_of = [&](std::byte* data, Strides strides) {
+          return data + (start * strides.along + (line + done) * strides.across) * size_;
         };
-        assign_(rows_of(addresses[0], output_, output_offsets_.data()),
-                rows_of(addresses[1], source_, offsets.data()), count, width);
+        assign_({start_of(addresses[0], output_), output_offsets_.data(), output_.across},
+                {start_of(addresses[1], source_), offsets.data(), source_.across, true}, count,
+                width - done);
       }
     }
   }
@@ -91,6 +101,7 @@ class GatherKernel final : public Kernel {
   Strides indices_;
   PositionReader reader_;
   Addressing addressing_;
+  RowShuffle shuffle_;
   std::vector<std::int64_t> output_offsets_;
   Runs runs_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "backends/cpu/kernel_set.h"
@@ -36,12 +37,25 @@ struct MaskedRun {
 using CompressFunction = std::int64_t (*)(std::byte* output, std::int64_t room,
                                           const MaskedRun& run);
 
+inline constexpr std::int64_t kShuffleBytes = 16;
+
+// Each step reads and writes kShuffleBytes, and moves on by as many bytes or fewer.
+struct ByteShuffle {
+  // For each byte written, which of those read it is.
+  std::array<std::uint8_t, kShuffleBytes> pattern;
+  std::int64_t to_step;
+  std::int64_t from_step;
+};
+
 struct IndexingRoutines {
   ResolveFunction (*find_resolve)(DType positions);
   CompressFunction (*find_compress)(DType values);
   // Keeps int64 positions, and reads no values.
   CompressFunction compress_positions;
   std::int64_t (*count_true)(const std::uint8_t* mask, std::int64_t count);
+  // Null in a set that has no such instruction.
+  void (*shuffle_bytes)(std::byte* to, const std::byte* from, std::int64_t steps,
+                        const ByteShuffle& shuffle);
 };
 
 }  // namespace nk::cpu

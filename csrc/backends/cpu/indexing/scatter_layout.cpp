@@ -12,6 +12,7 @@ ScatterLayout::ScatterLayout(const Scatter& scatter, const Operation& operation)
   const Operand& values = operation.inputs[1];
   const int slice_rank = static_cast<int>(values.shape.size()) - 1;
   reader = PositionReader(positions.dtype, positions.strides[0]);
+  position_bytes = positions.strides[0] == 1 ? itemsize(positions.dtype) : 0;
   count = positions.shape[0];
   indexed_shape = slice(output.shape, slice_rank, output.shape.size());
   indexed_strides = slice(output.strides, slice_rank, output.shape.size());
@@ -20,7 +21,7 @@ ScatterLayout::ScatterLayout(const Scatter& scatter, const Operation& operation)
   value_stride = values.strides.back();
   value_offsets = even_offsets(count, value_stride);
   item_bytes = itemsize(output.dtype);
-  combiner = find_combiner(scatter.combine, output.dtype);
+  combiner = find_combiner(scatter.combine, output.dtype, positions.dtype);
   needs_bins = scatter.combine == Scatter::Combine::add && is_float(output.dtype) &&
                !scatter.distinct && count > kShortSum;
 

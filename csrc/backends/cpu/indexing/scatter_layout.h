@@ -29,12 +29,25 @@ struct ScatterLayout {
     return {values + first * value_stride * item_bytes, value_offsets.data(), value_step};
   }
 
+  // Runs `function` on the positions from `first` to `end`, if their layout allows it. Returns the
+  // number of the first that is left, for a transfer to take or to refuse.
+  std::int64_t try_elements(ElementFunction function, std::byte* target, const std::byte* positions,
+                            const std::byte* values, std::int64_t first, std::int64_t end,
+                            std::int64_t copy_stride = 0) const {
+    if (width != 1 || position_bytes == 0 || first >= end) return first;
+    return first + function({target, extent, positions + first * position_bytes,
+                             values + first * value_stride * item_bytes, value_stride, end - first,
+                             copy_stride});
+  }
+
   Combiner combiner;
   // Whether long sums must go through bins, for accuracy.
   bool needs_bins;
   std::int64_t item_bytes;
 
   PositionReader reader;
+  // Of one position; 0 unless they are adjacent.
+  std::int64_t position_bytes;
   // Of positions, and of the places that they can name.
   std::int64_t count;
   std::int64_t extent;

@@ -32,7 +32,12 @@ struct CompensatedSum {
 };
 
 struct CollectCompensated {
-  static void apply(CompensatedSum& to, double from) { add_to(to.total, to.excess, from); }
+  // Dekker's fast two-sum. Where the total is the smaller, it misses about a rounding of the value.
+  static void apply(CompensatedSum& to, double from) {
+    const double sum = to.total + from;
+    to.excess += (sum - to.total) - from;
+    to.total = sum;
+  }
 };
 
 struct MergeCompensated {
@@ -109,6 +114,7 @@ void transfer_as(void (*)(To&, From), const ListedRows& to, const ListedRows& fr
       const From value = *values;
       for (std::int64_t j = 0; j < width; ++j) Op::apply(row[j], value);
     } else {
+#pragma GCC unroll 4
       for (std::int64_t j = 0; j < width; ++j) Op::apply(row[j * to_step], values[j * from_step]);
     }
   }
@@ -119,70 +125,138 @@ void transfer(const ListedRows& to, const ListedRows& from, std::int64_t rows, s
   transfer_as<Op>(Op::apply, to, from, rows, width);
 }
 
+template <class Op, class Index, class To, class From>
+std::int64_t scatter_as(void (*)(To&, From), const ElementScatter& given) {
+  const ElementScatter scatter = given;
+  const auto* positions = reinterpret_cast<const Index*>(scatter.positions);
+  const auto* values = reinterpret_cast<const From*>(scatter.values);
+  const auto extent = static_cast<std::uint64_t>(scatter.extent);
+  const auto apply = [&](std::int64_t i, std::int64_t copy, From value) {
+    To* const target = reinterpret_cast<To*>(scatter.target) + copy * scatter.copy_stride;
+    // Read once, so that what is checked is what is used.
+    auto place = static_cast<std::uint64_t>(__atomic_load_n(positions + i, __ATOMIC_RELAXED));
+    if (place >= extent) [[unlikely]] {
+      place += extent;
+      if (place >= extent) return false;
+    }
+    Op::apply(target[place], value);
+    return true;
+  };
+  std::int64_t i = 0;
+  const auto apply_in_turns = [&](auto value_at) {
+    for (; i + kTargetCopies <= scatter.count; i += kTargetCopies) {
+#pragma GCC unroll 4
+      for (std::int64_t copy = 0; copy < kTargetCopies; ++copy) {
+        if (!apply(i + copy, copy, value_at(i + copy))) {
+          i += copy;
+          return;
+        }
+      }
+    }
+  };
+  if (scatter.value_stride == 0) {
+    apply_in_turns([value = *values](std::int64_t) { return value; });
+  } else if (scatter.value_stride == 1) {
+    apply_in_turns([&](std::int64_t at) { return values[at]; });
+  }
+  while (i < scatter.count && apply(i, 0, values[i * scatter.value_stride])) ++i;
+  return i;
+}
+
+template <class Op, class Index>
+std::int64_t scatter_elements(const ElementScatter& scatter) {
+  return scatter_as<Op, Index>(Op::apply, scatter);
+}
+
+template <class Op>
+ElementFunction find_elements(DType positions) {
+  return positions == DType::int32 ? scatter_elements<Op, std::int32_t>
+                                   : scatter_elements<Op, std::int64_t>;
+}
+
 template <class Rule, class T>
 void clear_bins(std::byte* bins, std::int64_t count) {
   std::fill_n(reinterpret_cast<T*>(bins), count, Rule::kIdentity);
 }
 
 template <class Rule, class T>
-Combiner exact_combiner() {
-  constexpr TransferFunction kAll = transfer<Update<Rule, T>>;
-  return {kAll, kAll, kAll, kAll, clear_bins<Rule, T>, sizeof(T)};
+Combiner exact_combiner(DType positions) {
+  constexpr TransferFunction kRows = transfer<Update<Rule, T>>;
+  const ElementFunction elements = find_elements<Update<Rule, T>>(positions);
+  return {kRows, elements, kRows, elements, kRows, kRows, clear_bins<Rule, T>, sizeof(T)};
+}
+
+template <class Op>
+Combiner ordered_combiner(DType positions) {
+  return {transfer<Op>, find_elements<Op>(positions)};
+}
+
+template <class T, class Collect, class Merge, class Finish, class Bin>
+Combiner float_sum_combiner(DType positions, void (*clear)(std::byte*, std::int64_t)) {
+  using Add = Update<AddRule<T>, T>;
+  return {transfer<Add>,
+          find_elements<Add>(positions),
+          transfer<Collect>,
+          find_elements<Collect>(positions),
+          transfer<Merge>,
+          transfer<Finish>,
+          clear,
+          sizeof(Bin)};
 }
 
 template <class T>
-Combiner sum_combiner() {
+Combiner sum_combiner(DType positions) {
   if constexpr (std::is_same_v<T, float>) {
-    return {transfer<Update<AddRule<T>, T>>,           transfer<AddAsDouble<double, float>>,
-            transfer<Update<AddRule<double>, double>>, transfer<AddAsDouble<float, double>>,
-            clear_bins<AddRule<double>, double>,       sizeof(double)};
+    return float_sum_combiner<T, AddAsDouble<double, float>, Update<AddRule<double>, double>,
+                              AddAsDouble<float, double>, double>(
+        positions, clear_bins<AddRule<double>, double>);
   } else if constexpr (std::is_same_v<T, double>) {
-    return {transfer<Update<AddRule<T>, T>>,
-            transfer<CollectCompensated>,
-            transfer<MergeCompensated>,
-            transfer<FinishCompensated>,
-            [](std::byte* bins, std::int64_t count) {
-              std::fill_n(reinterpret_cast<CompensatedSum*>(bins), count, CompensatedSum{});
-            },
-            sizeof(CompensatedSum)};
+    return float_sum_combiner<T, CollectCompensated, MergeCompensated, FinishCompensated,
+                              CompensatedSum>(positions, [](std::byte* bins, std::int64_t count) {
+      std::fill_n(reinterpret_cast<CompensatedSum*>(bins), count, CompensatedSum{});
+    });
   } else {
     using Wrapping = std::make_unsigned_t<T>;
-    return exact_combiner<AddRule<Wrapping>, Wrapping>();
+    return exact_combiner<AddRule<Wrapping>, Wrapping>(positions);
   }
 }
 
 template <class T>
-Combiner product_combiner() {
+Combiner product_combiner(DType positions) {
   if constexpr (std::is_floating_point_v<T>) {
     // A product of some of the values could overflow where that of all does not.
-    return {transfer<Update<MultiplyRule<T>, T>>};
+    return ordered_combiner<Update<MultiplyRule<T>, T>>(positions);
   } else {
     using Wrapping = std::make_unsigned_t<T>;
-    return exact_combiner<MultiplyRule<Wrapping>, Wrapping>();
+    return exact_combiner<MultiplyRule<Wrapping>, Wrapping>(positions);
+  }
+}
+
+Combiner assigning_combiner(DType dtype, DType positions) {
+  switch (itemsize(dtype)) {
+    case 1: return ordered_combiner<Assign<std::uint8_t>>(positions);
+    case 2: return ordered_combiner<Assign<std::uint16_t>>(positions);
+    case 4: return ordered_combiner<Assign<std::uint32_t>>(positions);
+    case 8: return ordered_combiner<Assign<std::uint64_t>>(positions);
+    default: unhandled_dtype("indexing on the cpu", dtype);
   }
 }
 
 }  // namespace
 
 TransferFunction find_assignment(DType dtype) {
-  switch (itemsize(dtype)) {
-    case 1: return transfer<Assign<std::uint8_t>>;
-    case 2: return transfer<Assign<std::uint16_t>>;
-    case 4: return transfer<Assign<std::uint32_t>>;
-    case 8: return transfer<Assign<std::uint64_t>>;
-    default: unhandled_dtype("indexing on the cpu", dtype);
-  }
+  return assigning_combiner(dtype, DType::int64).direct;
 }
 
-Combiner find_combiner(Scatter::Combine combine, DType dtype) {
+Combiner find_combiner(Scatter::Combine combine, DType dtype, DType positions) {
   using enum Scatter::Combine;
-  if (combine == assign) return {find_assignment(dtype)};
+  if (combine == assign) return assigning_combiner(dtype, positions);
   return visit_as<float, double, std::int32_t, std::int64_t, std::uint32_t, std::uint64_t>(
       "scatter on the cpu", dtype, [&]<class T>(std::type_identity<T>) {
-        if (combine == add) return sum_combiner<T>();
-        if (combine == multiply) return product_combiner<T>();
-        return combine == max ? exact_combiner<ExtremeRule<T, true>, T>()
-                              : exact_combiner<ExtremeRule<T, false>, T>();
+        if (combine == add) return sum_combiner<T>(positions);
+        if (combine == multiply) return product_combiner<T>(positions);
+        return combine == max ? exact_combiner<ExtremeRule<T, true>, T>(positions)
+                              : exact_combiner<ExtremeRule<T, false>, T>(positions);
       });
 }
 

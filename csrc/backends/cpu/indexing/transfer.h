@@ -20,21 +20,41 @@ struct ListedRows {
 using TransferFunction = void (*)(const ListedRows& to, const ListedRows& from, std::int64_t rows,
                                   std::int64_t width);
 
+// Single elements for adjacent places, which adjacent positions name.
+struct ElementScatter {
+  std::byte* target;
+  std::int64_t extent;
+  const std::byte* positions;
+  const std::byte* values;
+  std::int64_t value_stride;
+  std::int64_t count;
+  // Elements take turns among kTargetCopies of the target, this far apart.
+  std::int64_t copy_stride = 0;
+};
+
+inline constexpr std::int64_t kTargetCopies = 4;
+
+// Faster than a transfer for what the caches hold, since it makes no list of offsets. Stops at a
+// bad position, and returns how many came before it.
+using ElementFunction = std::int64_t (*)(const ElementScatter& scatter);
+
 TransferFunction find_assignment(DType dtype);
 
 // A bin collects the values for one element. For a float sum, it has twice their precision.
 struct Combiner {
   // From values to the output.
   TransferFunction direct;
+  ElementFunction direct_elements;
   // From values to bins, from bins to bins, and from bins to the output. Null where the order of
   // the values matters.
   TransferFunction collect = nullptr;
+  ElementFunction collect_elements = nullptr;
   TransferFunction merge = nullptr;
   TransferFunction finish = nullptr;
   void (*clear)(std::byte* bins, std::int64_t count) = nullptr;
   std::int64_t bin_bytes = 0;
 };
 
-Combiner find_combiner(Scatter::Combine combine, DType dtype);
+Combiner find_combiner(Scatter::Combine combine, DType dtype, DType positions);
 
 }  // namespace nk::cpu

@@ -1,5 +1,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
+#else
+#include <arm_neon.h>
 #endif
 
 #include <algorithm>
@@ -8,7 +10,6 @@
 #include "backends/cpu/indexing/routines.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/native.h"
-#include "backends/cpu/simd/prefetch.h"
 
 namespace nk::cpu::NK_ISA {
 namespace {
@@ -28,7 +29,6 @@ bool resolve_positions(std::int64_t* offsets, const std::byte* data, std::int64_
   using Word = std::uint64_t;
   using Words = Native<Word>;
   constexpr int kWords = kNativeBytes / sizeof(Word);
-  constexpr std::int64_t kAhead = 2048 / sizeof(Index);
   const Addressing addressing = given;
   const auto* positions = reinterpret_cast<const Index*>(data);
   const auto stride = static_cast<Word>(addressing.stride);
@@ -41,7 +41,6 @@ bool resolve_positions(std::int64_t* offsets, const std::byte* data, std::int64_
     for (int lane = 0; lane < kWords; ++lane) ramps[lane] = (lane & addressing.ramp_mask) * ramp;
     const auto resolve_vectors = [&](auto scale) {
       for (; i + kWords <= count; i += kWords) {
-        prefetch(positions, i + kAhead);
         const auto narrow = load_as<Native<Index, kWords * sizeof(Index)>>(positions + i);
         Words wide = __builtin_convertvector(narrow, Words);
 #ifdef __x86_64__
@@ -201,6 +200,27 @@ std::int64_t count_true_bytes(const std::uint8_t* mask, std::int64_t count) {
   return total;
 }
 
+#if defined(__SSSE3__) || defined(__aarch64__)
+void shuffle_bytes(std::byte* to, const std::byte* from, std::int64_t steps,
+                   const ByteShuffle& given) {
+  const ByteShuffle shuffle = given;
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < steps; ++i) {
+    const std::byte* bytes = from + i * shuffle.from_step;
+#ifdef __aarch64__
+    const auto shuffled =
+        vqtbl1q_u8(load_as<uint8x16_t>(bytes), load_as<uint8x16_t>(&shuffle.pattern));
+#else
+    const auto shuffled =
+        _mm_shuffle_epi8(load_as<__m128i>(bytes), load_as<__m128i>(&shuffle.pattern));
+#endif
+    store_to(to + i * shuffle.to_step, shuffled);
+  }
+}
+#else
+constexpr std::nullptr_t shuffle_bytes = nullptr;
+#endif
+
 }  // namespace
 
 constinit const IndexingRoutines kIndexingRoutines{
@@ -208,6 +228,7 @@ constinit const IndexingRoutines kIndexingRoutines{
     .find_compress = find_compress,
     .compress_positions = compress_run<std::uint64_t, true>,
     .count_true = count_true_bytes,
+    .shuffle_bytes = shuffle_bytes,
 };
 
 }  // namespace nk::cpu::NK_ISA
