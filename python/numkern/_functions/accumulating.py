@@ -220,8 +220,10 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
             raise ValueError(f"bincount: the weights have shape {weights.shape}, not {bins.shape}")
     if bins.size == 0:
         return core.zeros(length, dtype=np.int64, device=bins.device)
-    lowest, highest = map(int, (core.min(bins), core.max(bins)))
-    if lowest < 0:
+    # Seen as unsigned, a negative value is the largest, which spares a pass over the common dtype.
+    is_int64 = bins.dtype == np.int64
+    highest = int(core.max(indexing.view_as(bins, np.uint64) if is_int64 else bins))
+    if (not is_int64 or highest >= 2**63) and (lowest := int(core.min(bins))) < 0:
         raise ValueError(f"bincount: cannot count the negative value {lowest}")
     if highest == 2**63 - 1:
         raise ValueError(f"bincount: no array can have a bin for {highest}")
