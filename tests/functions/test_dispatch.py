@@ -56,6 +56,7 @@ WITHOUT_A_KERNEL = [
     ("np.add.at(i, [0], 1.5)", "float64 values into int8"),
     ("np.maximum.at(i, [0], 300)", "int64 values into int8"),
     ("np.divide.at(w, [0], 3)", "numpy.divide.at"),
+    ("np.searchsorted(v, 2**70)", "not a real number"),
     ("np.isin(k, {2})", "not a real number"),
     ("np.subtract.reduce(a)", "numpy.subtract.reduce"),
     ("np.maximum.reduce(a, dtype=int)", "dtype="),

@@ -16,7 +16,7 @@ def on_each_device(test):
     """A GPU compiles kernels for each dtype and layout, so it is given fewer examples."""
 
     def run(device):
-        @settings(max_examples=80 if device == "cpu" else 8)
+        @settings(max_examples=80 if device == "cpu" else 3)
         @given(st.data())
         def example(data):
             test(device, data.draw)

@@ -62,7 +62,8 @@ READING_VALUES = """
 np.nonzero(a), np.flatnonzero(c.T), np.argwhere(t > 1), np.argwhere(s), np.where(c), np.nonzero(e)
 np.compress(c[0], a, 1), np.compress(v > 0, n), np.extract(c, a.T), a.T.flat[c.ravel()]
 np.delete(v, k), np.delete(a, c[0], 1), np.insert(v, c[0], 9), np.repeat(a, k % 3, 0)
-v.repeat(k[0]), np.bincount(k % 3), np.bincount(c[0], v, 4), np.bincount(k[:0], minlength=2)
+v.repeat(k[0]), v.repeat(k[[0] * 4] * 9)
+np.bincount(k % 3), np.bincount(c[0], v, 4), np.bincount(k[:0], minlength=2)
 np.unique(a), np.unique(i, True, True, True), np.unique(c, True, True, True, 1), np.unique(e)
 np.sort(np.unique_values(a)), np.unique_counts(a), np.unique_inverse(t), np.unique_all(c)
 np.intersect1d(a, v), np.intersect1d(a, b, return_indices=True), np.union1d(i, v)

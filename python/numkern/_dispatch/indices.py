@@ -4,7 +4,6 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.typing import NDArray
 
 from .. import _core as core
 from .._core import Array, calls, graphs, indexing
@@ -27,6 +26,8 @@ def held(x: Any, device: core.Device | None = None, dtype: Any = None) -> Array:
         if isinstance(x, list | tuple | range):
             return core.asarray(x, dtype=dtype, device=device or live_device)
         if is_scalar(x):
+            if dtype is None and type(x) is int and not -(2**63) <= x < 2**63:
+                return core.asarray(np.asarray(x), device=device or live_device)
             return core.full((), x, dtype=dtype, device=device or live_device)
         # The queue must not see what NumPy later writes to it.
         source = x if live_device is None else core.copy(x)
@@ -91,7 +92,7 @@ def is_on_host(x: Array) -> bool:
     return x.device.kind == "cpu" and not graphs.is_tracing()
 
 
-def known(x: Any) -> NDArray[Any] | None:
+def known(x: Any) -> np.ndarray[Any, Any] | None:
     """The values of Python's or NumPy's data, or of an array at hand or constant; else None."""
     if type(x) is not Array:
         return np.asarray(x, np.int64 if isinstance(x, list | tuple) and not x else None)

@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core as core
 from .._core import Array, indexing
 from .._dispatch.define import function
-from .._dispatch.indices import bounded, held, integers, with_axis
+from .._dispatch.indices import bounded, held, integers, is_on_host, with_axis
 from .._dispatch.operands import (
     array,
     arrays,
@@ -140,6 +140,9 @@ def _repeat_each(x: Array, repeats: Operand, axis: int, out: Out) -> Result:
     least, most, total = map(int, (values.min(), values.max(), values.sum(dtype=np.int64)))
     if least < 0 or total < most:
         raise ValueError(f"repeat: counts from {least} to {most} are negative, or too many")
+    if is_on_host(x) and out is None and total > 2 * counts.size:
+        # NumPy's loop fills long runs at the speed of a copy.
+        refuse("numpy.repeat of long runs on the CPU")
     # The index of the source steps up where each element's copies end.
     dtype = counter(max(total + 1, counts.size))
     steps = core.zeros(total + 1, dtype=dtype, device=x.device)
@@ -155,8 +158,8 @@ def repeat(x: Operand, /, repeats: Operand, axis: int | None = None, *, out: Out
         if shape_of(repeats) not in ((), (1,)):
             x, axis = with_axis(held(x, device_of(repeats, out)), axis)
             return _repeat_each(x, repeats, axis, out)
-        is_ours = type(repeats) is Array
-        count = (integers("repeat", repeats, None) if is_ours else np.asarray(repeats)).item()
+        given: Any = integers("repeat", repeats, None) if type(repeats) is Array else repeats
+        count = int(np.ravel(given)[0])
     x = array(x if axis is not None else core.reshape(x, -1))
     axis = normalize_axis_index(axis or 0, x.ndim)
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]

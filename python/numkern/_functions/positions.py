@@ -139,7 +139,7 @@ class FlatIterator:
             key = key[0] if key else ...
         if key is ... or isinstance(key, slice):
             return slice(None) if key is ... else key
-        if isinstance(key, int | np.integer):
+        if isinstance(key, int | np.integer) and type(key) is not bool:
             if not -len(self) <= key < len(self):
                 raise IndexError(f"flat: index {key} is out of range for {len(self)} elements")
             return int(key) % len(self)

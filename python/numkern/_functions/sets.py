@@ -72,7 +72,7 @@ def unique(
     if return_inverse:
         inverse = core.empty_like(order)
         inverse[order] = core.cumulative_sum(is_first[1:], include_initial=True)[:length]
-        results.append(inverse if x.ndim > 1 else core.reshape(inverse, given.shape))
+        results.append(inverse if x.ndim > 1 else core.reshape(inverse, given.shape)[...])
     if return_counts:
         end = core.full(min(length, 1), length, dtype=np.int64, device=x.device)
         results.append(core.concat([starts[1:], end]) - starts)
@@ -161,7 +161,7 @@ def isin(
     if kind == "table" and "f" in (x.dtype.kind, values.dtype.kind):
         raise ValueError(f"isin: kind='table' needs integers, not {x.dtype} and {values.dtype}")
     found = _isin(x if x.ndim else x[None], core.reshape(values, -1))
-    return deliver(core.reshape(~found if invert else found, x.shape), out)
+    return deliver(core.reshape(~found if invert else found, x.shape)[...], out)
 
 
 def _as_sets(x1: Operand, x2: Operand, assume_unique: bool) -> list[Array]:
