@@ -69,6 +69,8 @@ def test_support_table_is_current(device, name):
     if device == "wgpu":
         # The table is for adapters that can do this; conftest.py lets the others off.
         nk.ones(1, dtype=nk.int64, device=device).astype(nk.float64).sum()
-    rows = re.findall(r"^\| `(.*)` \| (.*) \| (.*) \|$", PAGES["support.md"].read_text(), re.M)
-    stated = [wgpu if device == "wgpu" else cpu for ops, cpu, wgpu in rows if name in ops.split()]
+    sections = PAGES["support.md"].read_text().split("## Dtypes: ")[1:]
+    headings = [section.partition("\n")[0] for section in sections if f"`{name}`" in section]
+    columns = [text.removesuffix(" on wgpu").split(" on cpu and cuda; ") for text in headings]
+    stated = [both[-1 if device == "wgpu" else 0] for both in columns]
     assert stated == [describe(supported_dtypes(name, device))], "run `make docs`"

@@ -28,10 +28,4 @@ inline std::unique_ptr<Kernel> prepare_kernel(const Gemm&, const Operation& oper
   return kernel_set().prepare_gemm(operation);
 }
 
-// PENDING: remove once every kind has its kernel.
-template <class Kind>
-std::unique_ptr<Kernel> prepare_kernel(const Kind&, const Operation&) {
-  fail<UnsupportedError>("no kernel yet for ", Kind::kSavedAs);
-}
-
 }  // namespace nk::cpu

@@ -122,12 +122,6 @@ void add_steps(Plan& plan, const Convolution& convolution, const Views& operands
 void add_steps(Plan& plan, const Pooling& pooling, const Views& operands);
 void add_steps(Plan& plan, const Random& random, const Views& operands);
 
-// PENDING: remove once every kind has its kernel.
-template <class Kind>
-void add_steps(Plan&, const Kind&, const Views&) {
-  fail<UnsupportedError>("no kernel yet for ", Kind::kSavedAs);
-}
-
 // The work of Backend::run_multiply_adds. The kernel takes one positive float32 scalar.
 struct MultiplyAdds {
   KernelCall call;
