@@ -114,7 +114,7 @@ def test_interp_as_numpy(device):
     )
     def run(points, options, way):
         xp, fp = np.array(points).T
-        x = np.append(np.arange(-4.5, 5, 0.25), [inf, -inf, nan])
+        x = np.append(np.arange(5, -5, -0.25), [inf, -inf, nan])
         agrees(
             device,
             lambda *a: np.interp(*a, **options),

@@ -135,6 +135,14 @@ def _pieces(xp: Array, fp: Array, left: Array, right: Array) -> list[Result]:
     ]
 
 
+def _suits_numpy(x: Array, xp: Array) -> bool:
+    """NumPy walks on from the last point while x rises, and needs no table of all the pieces."""
+    if not (is_at_hand(x) and is_at_hand(xp)):
+        return False
+    start = x.numpy().flat[:64]
+    return 4 * xp.size > x.size or bool((start[:-1] <= start[1:]).all())
+
+
 @function(np.interp)
 def interp(
     x: Operand,
@@ -170,6 +178,11 @@ def interp(
 
     first = ys[:1] if below is None else core.reshape(below, 1)
     last = ys[-1:] if above is None else core.reshape(above, 1)
+    if _suits_numpy(at, xs):
+        result = core.asarray(
+            np.interp(at.numpy(), xs.numpy(), ys.numpy(), first.item(), last.item())
+        )
+        return deliver(result if result.ndim else result[()], out)
     piece = indexing.search(xs, at, right=True)
     slope, start, value = (core.take(table, piece) for table in _pieces(xs, ys, first, last))
     # An infinite distance, or an infinite slope, times 0 would be NaN.

@@ -88,11 +88,11 @@ def _extreme(
     x = array(x, device_of(where, out))
     if x.dtype.kind != "f" or (initial is None and where is not True):
         return reduce(x, axis, out, keepdims, initial, where)
-    if initial is None and is_at_hand(x):
-        # One pass is enough if there is no NaN.
-        best = reduce(x, axis, None, keepdims)
-        if not core.any(core.isnan(best)):
-            return deliver(best, out)
+    if initial is None and is_at_hand(x) and x.ndim and x.dtype != np.float16:
+        # NumPy's vector loop takes one pass over the array's own memory, and the steps below four.
+        loop = np.fmax if is_largest else np.fmin
+        best = core.asarray(loop.reduce(x.numpy(), axis, keepdims=keepdims))  # type: ignore[arg-type]
+        return deliver(best if best.ndim else best[()], out)
     worst = -np.inf if is_largest else np.inf
     present = _present(x, where)
     best = reduce(core.where(present, x, worst), axis, None, keepdims, None if x.size else worst)
