@@ -44,7 +44,7 @@ np.datetime64("2020-01-01") + (x * 2).astype("int64")
 (x * 2).astype(">f4").astype("f4") + 1
 np.rec.fromarrays([x + 1, x * 2]).f1 + 1
 np.unique(x // 2, return_counts=True)
-np.interp(x * 2, [0, 16], [0, 32]) + 1
+np.unwrap(x * 2) + 1
 np.vectorize(lambda v: v + 1 if v > 0 else 0.0)(x * 2)
 np.apply_along_axis(lambda row: row.sum() * x[0], 1, x.reshape(2, 2))
 np.lib.stride_tricks.sliding_window_view(x * 2, 2).sum(1)
@@ -223,9 +223,9 @@ def test_an_eager_cpu_array_lends_its_memory(cpu):
     assert type(trimmed) is nk.Array
     np.put(trimmed, 0, 9)
     assert_same(values, np.float32([9, -2, 3, 1]))
-    counts, edges = np.histogram(x, 2)
+    counts, edges = np.histogram(x, "sqrt")
     assert (type(counts), type(edges)) == (nk.Array, nk.Array)
-    assert_same(counts, np.histogram(values, 2)[0])
+    assert_same(counts, np.histogram(values, "sqrt")[0])
     assert np.array2string(x) == np.array2string(values)
 
 

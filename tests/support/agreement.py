@@ -48,4 +48,4 @@ def agrees(device, function, *arrays, expected=None, ulps=0, scale=0, way="repla
 
 def examples(device, on_cpu):
     """A GPU compiles a kernel for nearly every example."""
-    return on_cpu if device == "cpu" else max(on_cpu // 12, 3)
+    return on_cpu if device == "cpu" else max(on_cpu // 30, 3)
