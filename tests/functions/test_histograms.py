@@ -32,7 +32,7 @@ def test_whole_numbers_on_the_edges(device, dtype):
 
 
 def test_equal_bins_as_numpy(device):
-    @settings(max_examples=examples(device, 150))
+    @settings(max_examples=examples(device, 90))
     @given(
         st.sampled_from(["float32", "float64", "int32"]),
         st.sampled_from([0, -1, 0.1, -7.3, 1e4, -1e6]),

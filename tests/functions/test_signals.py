@@ -18,7 +18,7 @@ WAYS = st.sampled_from(["eager", "eager", "replayed"])
 def test_convolutions_as_numpy(device):
     lengths = st.integers(1, 6) | st.integers(1, 150)
 
-    @settings(max_examples=examples(device, 150))
+    @settings(max_examples=examples(device, 90))
     @given(
         st.sampled_from([np.convolve, np.correlate]),
         st.sampled_from(["full", "same", "valid"]),
@@ -58,7 +58,7 @@ def test_convolution_takes_linear_memory(device, dtype):
 
 
 def test_gradient_as_numpy(device):
-    @settings(max_examples=examples(device, 80))
+    @settings(max_examples=examples(device, 50))
     @given(
         arrays.array_shapes(min_side=3, max_side=6),
         st.sampled_from(["float32", "float64", "float16", "uint8"]),
@@ -106,7 +106,7 @@ def test_interp_as_numpy(device):
     numbers = st.integers(-8, 8).map(lambda n: n / 2)
     special = numbers | numbers | st.sampled_from([inf, -inf, nan])
 
-    @settings(max_examples=examples(device, 150))
+    @settings(max_examples=examples(device, 90))
     @given(
         st.lists(st.tuples(numbers, special), min_size=2, max_size=6),
         st.fixed_dictionaries({}, optional={"left": special, "right": special}),

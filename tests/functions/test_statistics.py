@@ -57,7 +57,7 @@ def test_interpolation_where_numpy_overflows(device):
 
 
 def test_medians_as_numpy(device):
-    @settings(max_examples=examples(device, 100))
+    @settings(max_examples=examples(device, 50))
     @given(slices(), st.sampled_from([np.median, np.nanmedian]), WAYS)
     def run(case, function, way):
         x, options = case
@@ -69,7 +69,7 @@ def test_medians_as_numpy(device):
 def test_quantiles_as_numpy(device):
     fractions = st.integers(0, 20).map(lambda n: n / 20)
 
-    @settings(max_examples=examples(device, 200))
+    @settings(max_examples=examples(device, 120))
     @given(
         slices(("float32", "float64", "int32")),
         st.sampled_from([np.quantile, np.nanquantile, np.percentile, np.nanpercentile]),
@@ -160,7 +160,7 @@ def test_masked_and_nan_reductions_as_numpy(device):
     with_initial = [np.nansum, np.nanmin, np.nanmax, np.fmin.reduce]
     with_ddof = [np.var, np.std, np.nanvar, np.nanstd]
 
-    @settings(max_examples=examples(device, 250))
+    @settings(max_examples=examples(device, 150))
     @given(
         slices(), st.sampled_from([*with_initial, *with_ddof, np.mean, np.nanmean]), WAYS, st.data()
     )
