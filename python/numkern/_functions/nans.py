@@ -91,7 +91,7 @@ def _extreme(
     if initial is None and is_at_hand(x) and x.ndim and x.dtype != np.float16:
         # NumPy's vector loop takes one pass over the array's own memory, and the steps below four.
         loop = np.fmax if is_largest else np.fmin
-        best = core.asarray(loop.reduce(x.numpy(), axis, keepdims=keepdims))  # type: ignore[arg-type]
+        best = core.asarray(loop.reduce(x.numpy(), axis, keepdims=keepdims))
         return deliver(best if best.ndim else best[()], out)
     worst = -np.inf if is_largest else np.inf
     present = _present(x, where)
