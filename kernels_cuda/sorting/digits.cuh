@@ -48,7 +48,10 @@ struct KeyParts {
   }
 
   __forceinline__ uint32 digit(Key bits, int byte) const {
-    return uint32(order.key_of(bits) >> (8 * byte)) & (kDigits - 1);
+    const Key key = order.key_of(bits);
+    const uint32 word = sizeof(Key) == 8 && byte >= 4 ? uint64(key) >> 32 : key;
+    // Takes that byte of the word, and zeros for the other three.
+    return __byte_perm(word, 0, 0x4440 + byte % 4);
   }
 };
 

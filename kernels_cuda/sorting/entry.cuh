@@ -5,7 +5,7 @@ constexpr int kEntryWords = ${entry_words};
 
 // The lowest word comes first. In a single word, the key and the position have half each.
 template <int kWords>
-struct alignas(kWords == 3 ? 16 : 4 * kWords) EntryOf {
+struct alignas(kWords == 2 ? 8 : 4) EntryOf {
   uint32 words[kWords];
 
   static __forceinline__ EntryOf of(Key key, uint32 position) {

@@ -23,26 +23,35 @@ struct Parameters {
   Offsets<5> row_strides;
 
   template <class T>
-  __forceinline__ T* row_of(int operand, Index row) const {
-    return static_cast<T*>(arguments.operand(operand)) + row * row_strides.of[operand];
+  __forceinline__ T& at(int operand, Index row, uint32 place) const {
+    const Index offset = row * row_strides.of[operand] + Index(place);
+    return static_cast<T*>(arguments.operand(operand))[offset];
   }
 };
 static_assert(sizeof(Parameters) == kParameterBytes);
 
-// The lanes that have the same digit. Votes take the same time whatever the digits are.
+// The lanes that have the same digit. Votes take the same time whatever the digits are. Written in
+// C++, this compiles to twice the instructions.
 __forceinline__ uint32 lanes_with(uint32 digit) {
-  uint32 others = 0;
+  uint32 peers = kWholeWarp;
 #pragma unroll
   for (int bit = 0; bit < 8; ++bit) {
-    const bool is_set = (digit & (1 << bit)) != 0;
-    uint32 vote = __ballot_sync(kWholeWarp, is_set);
-    if (is_set) vote = ~vote;
-    others |= vote;
+    uint32 agreeing;
+    asm volatile(
+        "{.reg .pred is_set;\n"
+        "and.b32 %0, %1, %2;\n"
+        "setp.ne.u32 is_set, %0, 0;\n"
+        "vote.sync.ballot.b32 %0, is_set, 0xffffffff;\n"
+        "@!is_set not.b32 %0, %0;}"
+        : "=r"(agreeing)
+        : "r"(digit), "r"(1 << bit));
+    peers &= agreeing;
   }
-  return ~others;
+  return peers;
 }
 
-// Evenly spaced slots, which consecutive numbers get, would otherwise share a few banks.
+// Evenly spaced slots, which consecutive numbers get, would otherwise share a few banks. It
+// distributes over exclusive or.
 __forceinline__ uint32 swizzled(uint32 slot) { return slot ^ (slot / 32 % 32); }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kResidentBlocks)
@@ -61,7 +70,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   const Part part = p.keys.own_part(p.arguments.operand(kInput));
   // Each thread also looks after one digit. This is where its next element goes.
   const uint32 counted = thread * uint32(p.keys.parts) + part.number;
-  uint32 next = counted == 0 ? 0 : p.row_of<const uint32>(kCounts, part.row)[counted - 1];
+  uint32 next = counted == 0 ? 0 : p.at<const uint32>(kCounts, part.row, counted - 1);
   next -= uint32(p.first);
 
 #pragma unroll 1
@@ -81,19 +90,21 @@ extern "C" __global__ void __launch_bounds__(kThreads, kResidentBlocks)
 #pragma unroll
     for (int i = 0; i < kHeld; ++i) {
       // What lies past the end takes the last slots.
-      const uint32 digit = 32 * i < left ? p.keys.digit(bits[i], p.byte) : kDigits - 1;
+      const uint32 digit = p.keys.digit(bits[i], p.byte) | (32 * i < left ? 0 : kDigits - 1);
       const uint32 peers = lanes_with(digit);
       const uint32 rank = warp_counters[digit] + __popc(peers & ((1u << lane) - 1));
       __syncwarp();
-      if (peers >> lane == 1) warp_counters[digit] = rank + 1;
+      if ((peers & (~1u << lane)) == 0) warp_counters[digit] = rank + 1;
       __syncwarp();
       ranks[i] = rank * kDigits + digit;
     }
     uint32 origins[kHeld];
 #pragma unroll
     for (int i = 0; i < kHeld; ++i) {
-      const bool is_read = kHasOrigins && 32 * i < left;
-      origins[i] = is_read ? (p.row_of<const uint32>(kOrigins, part.row) + start)[32 * i] : start + 32 * i;
+      origins[i] = start + 32 * i;
+      if (kHasOrigins && 32 * i < left) {
+        origins[i] = p.at<const uint32>(kOrigins, part.row, origins[i]);
+      }
     }
     __syncthreads();
 
@@ -123,12 +134,13 @@ extern "C" __global__ void __launch_bounds__(kThreads, kResidentBlocks)
 #pragma unroll
     for (int i = 0; i < kHeld; ++i) {
       const uint32 slot = i * kThreads + thread;
-      const Key moved = staged[swizzled(slot)];
+      const uint32 stored = swizzled(i * kThreads) ^ swizzled(thread);
+      const Key moved = staged[stored];
       const uint32 place = jumps[p.keys.digit(moved, p.byte)] + slot;
       if (slot < part.end - tile && place < uint32(p.count)) {
-        if constexpr (kGivesValues) p.row_of<Bits>(kValues, part.row)[place] = Bits(moved);
+        if constexpr (kGivesValues) p.at<Bits>(kValues, part.row, place) = Bits(moved);
         if constexpr (kGivesIndices) {
-          p.row_of<WrittenIndex>(kIndices, part.row)[place] = staged_origins[swizzled(slot)];
+          p.at<WrittenIndex>(kIndices, part.row, place) = staged_origins[stored];
         }
       }
     }

@@ -36,7 +36,8 @@ __forceinline__ Entry from_byte(Entry entry, int byte) {
 }
 
 __forceinline__ uint32 byte_of(const Entry& entry, int byte) {
-  const uint32 word = byte < 4 ? entry.words[0] : byte < 8 ? entry.words[1] : entry.words[kEntryWords - 1];
+  const uint32 word =
+      byte < 4 ? entry.words[0] : byte < 8 ? entry.words[1] : entry.words[kEntryWords - 1];
   return word >> (byte % 4 * 8) & (kDigits - 1);
 }
 
@@ -90,7 +91,9 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_radix_select(const Par
     auto* positions = static_cast<uint32*>(p.arguments.operand(kPositions)) + part.row * p.capacity;
     part.for_each([&](Key bits, uint32 position) {
       const Entry known = from_byte(entry_at(bits, position), p.previous_byte);
-      if (!(known < low) && !(high < known)) positions[atomicAdd(&record->collected, 1u)] = position;
+      if (!(known < low) && !(high < known)) {
+        positions[atomicAdd(&record->collected, 1u)] = position;
+      }
     });
     return;
   }

@@ -31,8 +31,8 @@ struct Parameters {
 };
 static_assert(sizeof(Parameters) == kParameterBytes);
 
-// Spreads each window's slots over the banks. It distributes over exclusive or.
-__forceinline__ uint32 swizzled(uint32 slot) { return slot ^ (slot >> kHeldBits & 31); }
+// A gap after every kHeld slots spreads each window over the banks, and keeps it evenly spaced.
+__forceinline__ int spaced(uint32 slot) { return slot + (slot >> kHeldBits); }
 
 // Orders each pair of entries whose numbers differ by the bits of `mask`.
 __forceinline__ void compare(Entry (&held)[kHeld], int mask) {
@@ -70,10 +70,12 @@ __forceinline__ void sort_tile(Entry* tile, int row_bits) {
     for (int top = run_bits; top > 0;) {
       const int window = min((top - 1) / kHeldBits * kHeldBits, kThreadBits);
       const uint32 below = threadIdx.x & ((1 << window) - 1);
-      uint32 base = (threadIdx.x - below) << kHeldBits | below;
+      const uint32 base = (threadIdx.x - below) << kHeldBits | below;
+      Entry* first = tile + spaced(base);
+      int step = spaced(1 << window);
       Entry held[kHeld];
 #pragma unroll
-      for (int i = 0; i < kHeld; ++i) held[i] = tile[swizzled(base) ^ swizzled(i << window)];
+      for (int i = 0; i < kHeld; ++i) held[i] = first[i * step];
       if (run_bits == kHeldBits) {
         sort_held(held, row_bits);
       } else {
@@ -84,11 +86,14 @@ __forceinline__ void sort_tile(Entry* tile, int row_bits) {
       }
       // Every other finished run is stored backwards, so that each pair of them is bitonic.
       if (window == 0 && run_bits < row_bits) {
-        if (base >> run_bits & 1) base ^= (1 << run_bits) - 1;
+        if (base >> run_bits & 1) {
+          first = tile + spaced(base ^ ((1 << run_bits) - 1));
+          step = -1;
+        }
         __syncthreads();
       }
 #pragma unroll
-      for (int i = 0; i < kHeld; ++i) tile[swizzled(base) ^ swizzled(i << window)] = held[i];
+      for (int i = 0; i < kHeld; ++i) first[i * step] = held[i];
       __syncthreads();
       top = window;
     }
@@ -99,7 +104,7 @@ __forceinline__ void sort_tile(Entry* tile, int row_bits) {
 struct Cell {
   Index row;
   uint32 at;
-  uint32 slot;
+  int slot;
 };
 
 __forceinline__ Cell cell(const Parameters& p, int i) {
@@ -108,11 +113,11 @@ __forceinline__ Cell cell(const Parameters& p, int i) {
   const uint32 number = i * kThreads + threadIdx.x;
   const uint32 row = number >> (p.side_by_side ? 0 : row_bits) & ((1 << rows_bits) - 1);
   const uint32 at = number >> (p.side_by_side ? rows_bits : 0) & ((1 << row_bits) - 1);
-  return {(Index(blockIdx.x) << rows_bits) + Index(row), at, swizzled(row << row_bits | at)};
+  return {(Index(blockIdx.x) << rows_bits) + Index(row), at, spaced(row << row_bits | at)};
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_sort_network(const Parameters p) {
-  __shared__ Entry tile[kHeld * kThreads];
+  __shared__ Entry tile[(kHeld + 1) * kThreads];
   wait_for_earlier_kernels();
   const auto read = [&](Index row, uint32 position) {
     const Index offset = p.rows.locate(row).of[kInput] + Index(position) * p.strides.of[kInput];
@@ -152,8 +157,9 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_sort_network(const Par
       return origin.of[operand] + Index(place) * p.strides.of[operand];
     };
     if constexpr (kGivesValues) {
+      const Key key = entry.key();
       static_cast<Bits*>(p.arguments.operand(kValues))[offset(kValues)] =
-          p.order.is_shared(entry.key()) ? read(own.row, entry.position()) : p.order.bits_of(entry.key());
+          p.order.is_shared(key) ? read(own.row, entry.position()) : p.order.bits_of(key);
     }
     if constexpr (kGivesIndices) {
       static_cast<int64*>(p.arguments.operand(kIndices))[offset(kIndices)] = entry.position();

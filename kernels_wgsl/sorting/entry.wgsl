@@ -22,3 +22,14 @@ $if ${one_word} {
     }
   }
 }
+
+// For workgroup memory, where a vec3u would take four words.
+$if ${three_words} {
+  alias PackedEntry = array<u32, 3>;
+  fn packed_entry(entry: Entry) -> PackedEntry { return array(entry.x, entry.y, entry.z); }
+  fn unpacked_entry(words: PackedEntry) -> Entry { return Entry(words[0], words[1], words[2]); }
+} $else {
+  alias PackedEntry = Entry;
+  fn packed_entry(entry: Entry) -> Entry { return entry; }
+  fn unpacked_entry(entry: Entry) -> Entry { return entry; }
+}

@@ -17,7 +17,8 @@ fn at_byte(digit: u32, byte: u32) -> Entry {
 }
 
 fn byte_of_entry(entry: Entry, byte: u32) -> u32 {
-  return (($for w in ${words} { select(0u, entry[$w], byte / 4 == $w) | } 0) >> (byte % 4 * 8)) & 0xff;
+  let word = $for w in ${words} { select(0u, entry[$w], byte / 4 == $w) | } 0;
+  return (word >> (byte % 4 * 8)) & 0xff;
 }
 
 @compute @workgroup_size(256)
@@ -43,8 +44,8 @@ fn main(invocation: Invocation) {
     }
     let are_equal = all(bound0 == bound1);
     $for end in 2 {
-      let count$end =
-          read_records(counts_at(record, params.step - 1, select(u32($end), 0u, are_equal)) + thread);
+      let counts$end = counts_at(record, params.step - 1, select(u32($end), 0u, are_equal));
+      let count$end = read_records(counts$end + thread);
       let start$end = read_records(previous$end + 3) + sum_before(count$end, part);
       if params.rank$end - start$end < count$end {
         chosen[$end] = vec3u(thread, start$end, start$end + count$end);
@@ -63,8 +64,9 @@ fn main(invocation: Invocation) {
       write_records(record + record_last_step, params.step);
     } else {
       $for end in 2 {
-        $for w in ${words} { write_records(bound_at(record, params.step, $end) + $w, bound$end[$w]); }
-        write_records(bound_at(record, params.step, $end) + 3, before$end);
+        let own$end = bound_at(record, params.step, $end);
+        $for w in ${words} { write_records(own$end + $w, bound$end[$w]); }
+        write_records(own$end + 3, before$end);
       }
     }
   }

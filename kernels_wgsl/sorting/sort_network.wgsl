@@ -4,12 +4,12 @@
 
 const held_bits = ${held_bits}u;
 
-var<workgroup> tile: array<Entry, ${held} * 256>;
+var<workgroup> tile: array<PackedEntry, (${held} + 1) * 256>;
 // Every index is a constant once the calls are inlined.
 var<private> held: array<Entry, ${held}>;
 
-// Spreads each window's slots over the banks. It distributes over exclusive or.
-fn swizzled(slot: u32) -> u32 { return slot ^ ((slot >> held_bits) & 31); }
+// A gap after every 2^held_bits slots spreads a window over the banks, and keeps it evenly spaced.
+fn spaced(slot: u32) -> u32 { return slot + (slot >> held_bits); }
 
 fn order_pair(i: u32, j: u32) {
   let a = held[i];
@@ -19,7 +19,7 @@ fn order_pair(i: u32, j: u32) {
   held[j] = select(b, a, swaps);
 }
 
-// Orders each pair of entries whose numbers differ by the bits of `mask`, of which `bit` is the top.
+// Orders each pair of entries whose numbers differ by the bits of `mask`, whose highest is `bit`.
 fn compare(bit: u32, mask: u32) {
   $for pair in ${pairs} {
     let lower$pair = $pair + ((u32($pair) >> bit) << bit);
@@ -45,8 +45,10 @@ fn sort_tile(thread: u32) {
     for (var top = run_bits; top > 0;) {
       let window = min((top - 1) / held_bits * held_bits, 8);
       let below = thread & ((1u << window) - 1);
-      var base = ((thread - below) << held_bits) | below;
-      $for i in ${held} { held[$i] = tile[swizzled(base) ^ swizzled(u32($i) << window)]; }
+      let base = ((thread - below) << held_bits) | below;
+      var first = spaced(base);
+      var stride = spaced(1u << window);
+      $for i in ${held} { held[$i] = unpacked_entry(tile[first + $i * stride]); }
       if run_bits == held_bits {
         sort_held();
       } else {
@@ -57,10 +59,13 @@ fn sort_tile(thread: u32) {
       }
       // Every other finished run is stored backwards, so that each pair of them is bitonic.
       if window == 0 && run_bits < params.row_bits {
-        base ^= ((base >> run_bits) & 1) * ((1u << run_bits) - 1);
+        if ((base >> run_bits) & 1) != 0 {
+          first = spaced(base ^ ((1u << run_bits) - 1));
+          stride = 0 - stride;
+        }
         workgroupBarrier();
       }
-      $for i in ${held} { tile[swizzled(base) ^ swizzled(u32($i) << window)] = held[$i]; }
+      $for i in ${held} { tile[first + $i * stride] = packed_entry(held[$i]); }
       workgroupBarrier();
       top = window;
     }
@@ -79,7 +84,7 @@ fn cell_of(group: u32, number: u32) -> Cell {
   let side_by_side = params.side_by_side != 0;
   let row = (number >> select(params.row_bits, 0, side_by_side)) & ((1u << rows_bits) - 1);
   let at = (number >> select(0, rows_bits, side_by_side)) & ((1u << params.row_bits) - 1);
-  return Cell((group << rows_bits) + row, at, swizzled((row << params.row_bits) | at));
+  return Cell((group << rows_bits) + row, at, spaced((row << params.row_bits) | at));
 }
 
 fn read_element(row: u32, position: u32) -> Bits {
@@ -98,7 +103,7 @@ fn load_cell(cell: Cell) {
     let position = select(0, cell.at, is_real);
   }
   let entry = entry_of(key_of(read_element(row, position)), position);
-  tile[cell.slot] = select(Entry(0xffffffffu), entry, is_real);
+  tile[cell.slot] = packed_entry(select(Entry(0xffffffffu), entry, is_real));
 }
 
 fn store_cell(cell: Cell) {
@@ -106,7 +111,7 @@ fn store_cell(cell: Cell) {
   let place = cell.at - params.first
       $if ${has_candidates} { + read_records(record_of(cell.row) + record_skipped) };
   if place >= params.count { return; }
-  let entry = tile[cell.slot];
+  let entry = unpacked_entry(tile[cell.slot]);
   $if ${gives_values} {
     var bits = bits_of_key(key_in(entry));
     if is_shared(key_in(entry)) { bits = read_element(cell.row, position_in(entry)); }

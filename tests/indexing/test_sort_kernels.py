@@ -5,6 +5,7 @@ import pytest
 from support.data import DTYPES, ONE_OF_EACH_SIZE, edge_values, sample
 from support.layouts import LAYOUTS, Placed, fetch, put
 
+import numkern as nk
 from numkern._core.indexing import sort
 
 # Too long for a GPU's shared memory, and no multiple of a tile.
@@ -132,3 +133,9 @@ def test_nothing_to_sort(device):
     for shape, count in [((0, 5), None), ((3, 0), None), ((3, 5), 0)]:
         values = sample(shape)
         check(put(values, device), values, count=count)
+
+
+def test_an_axis_past_32_bit_counts_is_refused(gpu):
+    x = nk.broadcast_to(nk.zeros(1, device=gpu), (1 << 31,))
+    with pytest.raises(nk.UnsupportedError, match="an axis of 2147483648 elements"):
+        sort("top_k", x, 0, count=1)

@@ -101,9 +101,9 @@ class SortPlanner {
   }
 
   std::int64_t network_held(std::int64_t entry_words) const {
-    const std::int64_t entry_bytes = 4 * power_of_two_above(entry_words);
     std::int64_t held = kMostNetworkHeld;
-    while (held * kSortThreads * entry_bytes > tuning_.shared_bytes) held /= 2;
+    // Each thread's entries are followed by a gap.
+    while ((held + 1) * kSortThreads * entry_words * 4 > tuning_.shared_bytes) held /= 2;
     return held;
   }
 

@@ -101,6 +101,22 @@ void check_compact(Runtime& runtime) {
   }
 }
 
+// By the network, by the radix sort and by selection.
+void check_sort(Runtime& runtime) {
+  for (const auto& [length, count] : {std::pair(100, 100), {5000, 5000}, {5000, 9}}) {
+    Int64s values(length);
+    for (std::int64_t i = 0; i < length; ++i) values[i] = (i * 7919 % 1009 - 500) * 0x123456789abLL;
+    Int64s order(length);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::int64_t i) { return std::pair(values[i], i); });
+    order.resize(count);
+    const Data indices =
+        run(runtime, Sort{Sort::Gives::indices}, empty(runtime, DType::int64, {1, count}),
+            {upload(runtime, values, {1, length})});
+    expect(download<std::int64_t>(runtime, indices) == order);
+  }
+}
+
 void check_kernels(Runtime& runtime) {
   check_scatter_and_search(runtime);
   check_compact(runtime);
@@ -155,11 +171,17 @@ void check_word_pairs(Runtime& runtime) {
 Tests feature_tests() {
   return {{"all_features", [] { check_kernels(open_runtime()); }},
           {"no_immediates", [] { check_kernels(open_runtime({.immediates = false})); }},
-          {"no_subgroups", [] { check_kernels(open_runtime({.subgroups = false})); }},
+          {"no_subgroups",
+           [] {
+             Runtime& runtime = open_runtime({.subgroups = false});
+             check_kernels(runtime);
+             check_sort(runtime);
+           }},
           {"no_64_bit_types", [] {
              Runtime& runtime = open_runtime({.int64 = false});
              check_kernels(runtime);
              check_word_pairs(runtime);
+             check_sort(runtime);
            }}};
 }
 

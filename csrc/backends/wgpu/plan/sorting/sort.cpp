@@ -11,7 +11,8 @@ namespace {
 constexpr std::int64_t kMostSortSharedBytes = 48 << 10;
 // WebGPU does not tell how many processors a card has.
 constexpr std::int64_t kSortWorkgroups = 4096;
-constexpr std::int64_t kSoftwareSortWorkgroups = 16;
+// A CPU has few processors, and compiles large tiles for seconds. Every adapter has these bytes.
+constexpr gpu::SortTuning kSoftwareSortTuning{.shared_bytes = 16 << 10, .blocks = 16};
 
 class SortShaders final : public gpu::SortKernels {
  public:
@@ -119,8 +120,9 @@ class SortShaders final : public gpu::SortKernels {
   }
 
   static void declare_entry(Shader& shader, std::int64_t words) {
-    shader.include("sorting/entry.wgsl",
-                   {{"one_word", digits(words == 1)}, {"two_words", digits(words == 2)}});
+    shader.include("sorting/entry.wgsl", {{"one_word", digits(words == 1)},
+                                          {"two_words", digits(words == 2)},
+                                          {"three_words", digits(words == 3)}});
   }
 
   static void declare_records(Shader& shader, const View& records) {
@@ -146,9 +148,10 @@ class SortShaders final : public gpu::SortKernels {
 
 gpu::SortTuning sort_tuning(const Plan& plan) {
   const Context& context = plan.runtime.context;
+  if (context.adapter().info.is_software) return kSoftwareSortTuning;
   return {
       std::min<std::int64_t>(context.limits().maxComputeWorkgroupStorageSize, kMostSortSharedBytes),
-      context.adapter().info.is_software ? kSoftwareSortWorkgroups : kSortWorkgroups};
+      kSortWorkgroups};
 }
 
 }  // namespace
