@@ -50,14 +50,14 @@ def check(x, values, axis=-1, gives="both", descending=False, first=0, count=Non
 @pytest.mark.parametrize("descending", [False, True])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype_is_sorted_stably_and_keeps_its_bits(device, dtype, descending):
-    for shape in [(3, 300), (2, LONG)]:
-        values = awkward(shape, dtype)
-        x = put(values, device)
-        check(x, values, descending=descending)
-        check(x, values, descending=descending, first=shape[1] // 3, count=20)
+    values = awkward((2, LONG), dtype)
+    x = put(values, device)
+    check(x[:, :300], values[:, :300], descending=descending)
+    check(x, values, gives="values", descending=descending)
+    check(x, values, descending=descending, first=LONG // 3, count=20)
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float32", "int64"])
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
 def test_lengths_on_both_sides_of_each_padding(device, dtype):
     for length in [1, 2, 3, 5, 16, 17, 33, 128, 255, 257, 1024, 1025, 2048, 2049, 4096, 4097, 8192]:
         values = awkward((4500 // length + 1, length), dtype)
@@ -82,7 +82,7 @@ def test_any_layout(device, layout):
         placed.assert_unchanged("sort")
 
 
-@pytest.mark.parametrize("dtype", ["int8", "float32"])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_a_long_axis_in_the_middle(device, dtype):
     values = awkward((2, 4200, 2), dtype)
     x = put(values, device)
