@@ -6,7 +6,7 @@ import mmap
 import numpy as np
 import pytest
 from support.cases import ROWS
-from support.data import sample
+from support.data import sample, whole_numbers
 from support.graphs import assert_all_match, on
 from support.other_cases import OTHERS
 
@@ -104,3 +104,24 @@ def test_layers(cpu, edge, order):
         check_fenced(edge, nn.avg_pool2d, x, size, **window)
         check_fenced(edge, nn.avg_pool2d_backward, pooled, x.shape, size, **window)
         check_fenced(edge, nn.batch_norm_backward, x, x, sample(channels))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64"])
+def test_sorting_and_indexing(cpu, edge, dtype):
+    def scattered(x, positions, values):
+        x = nk.asarray(x)
+        x[positions] = values
+        np.add.at(x, positions, values)
+        return x.numpy().copy()
+
+    for length in (1, 3, 15, 17, 63, 65, 255, 1027, 70_001):
+        x, mask = whole_numbers(length, dtype), sample(length, bool)
+        positions = np.random.default_rng(length).integers(-length, length, length)
+        for function in (nk.sort, nk.argsort, nk.median):
+            check_fenced(edge, function, x)
+        check_fenced(edge, nk.top_k, x, (length + 3) // 4)
+        check_fenced(edge, nk.searchsorted, np.sort(x), x)
+        check_fenced(edge, nk.flatnonzero, mask)
+        check_fenced(edge, nk.extract, mask, x)
+        check_fenced(edge, nk.take, np.stack([x, x, x], 1), np.array([2, 0]), axis=1)
+        check_fenced(edge, scattered, x, positions, x[::-1].copy())

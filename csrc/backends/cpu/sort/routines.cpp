@@ -34,7 +34,7 @@ void decode(std::byte* elements, const Word* words, std::int64_t count, std::uin
 }
 
 template <class Keys, class Word>
-void pack(Word* __restrict words, const std::byte* elements, std::int64_t count, Packing packing,
+void pack(Word* __restrict words, const std::byte* elements, std::int64_t count, WordLayout packing,
           std::int64_t first) {
   using Bits = typename Keys::Bits;
   const auto* bits = reinterpret_cast<const Bits*>(elements);

@@ -152,7 +152,7 @@ class RowWords {
   }
   int key_room() const { return 64 - packing_.index_bits; }
 
-  Packing packing_;
+  WordLayout packing_;
   // The low bits that are the same in all keys.
   int idle_bits_ = 0;
   std::atomic<bool> met_twins_{false};
