@@ -93,7 +93,8 @@ def assert_numpys(got, expected):
         for pair in zip(got, expected, strict=True):
             assert_numpys(*pair)
     elif isinstance(expected, np.ndarray | np.generic):
-        assert isinstance(got, np.ndarray if expected.ndim else np.ndarray | np.generic)
+        # A compiled function gives a scalar for a 0-d array too.
+        assert isinstance(got, type(expected) if expected.ndim else type(expected) | np.generic)
         assert_alike(nk.asarray(got), expected, "cpu", "result")
     else:
         assert got == expected

@@ -1,5 +1,7 @@
 """Medians, quantiles, the reductions that pass over NaNs or take a mask, and covariances."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
@@ -259,3 +261,63 @@ def test_errors_are_numpys(device, line, error):
     for x in (values, put(values, device)):
         with pytest.raises(error):
             eval(line, {"np": np, "x": x})
+
+
+def test_where_takes_pythons_numbers_for_their_truth(device):
+    def reduce(x):
+        kept = [1, 0, 1]
+        return np.sum(x, where=kept), np.nanmean(x, where=kept), x.var(where=kept), x.sum(where=0)
+
+    agrees(device, reduce, np.float32([1, 5, 3]))
+
+
+@pytest.mark.parametrize("reduce", [np.sum, np.max, np.nanmin])
+@pytest.mark.parametrize(
+    ("dtype", "initial", "error"),
+    [("float32", [1, 2], ValueError), ("int32", nan, ValueError), ("int32", inf, OverflowError)],
+)
+def test_initial_that_numpy_refuses(device, reduce, dtype, initial, error):
+    x = np.ones((2, 2), dtype)
+    for operand in (x, put(x, device)):
+        with pytest.raises(error):
+            reduce(operand, axis=0, initial=initial)
+
+
+def test_numpys_marker_for_an_option_that_was_not_given(device):
+    unset = {"keepdims": np._NoValue, "where": np._NoValue}
+    agrees(device, lambda x: (np.nansum(x, **unset), np.mean(x, **unset)), np.float32([1, 3]))
+
+
+def position_or_minus_one(x):
+    try:
+        with np.errstate(all="ignore"):
+            return sum([np.nanargmax(row) for row in x[None]])
+    except ValueError:
+        return -1
+
+
+def position_unless_suppressed(x):
+    with contextlib.suppress(ValueError):
+        return np.nanargmax(x)
+    return -1
+
+
+@pytest.mark.parametrize("function", [position_or_minus_one, position_unless_suppressed])
+def test_a_compiled_function_catches_a_failed_check(device, function):
+    compiled = nk.compile(lambda x: function(x), device=device)
+    inputs = [1, 2], [nan, nan], [2, nan]
+    assert [int(compiled(np.float32(x))) for x in inputs] == [1, -1, 0]
+
+
+def test_a_check_is_replayed_if_the_function_cannot_catch_it(device):
+    def position(x):
+        with np.errstate(all="ignore"):
+            return sum([np.nanargmax(row) for row in x[None]])
+
+    compiled = nk.compile(position, device=device, strict=True)
+    # A handler outside the compiled function sees the error either way.
+    try:
+        assert compiled(np.float32([nan, 2])) == 1
+    finally:
+        with pytest.raises(ValueError, match="nothing but NaN"):
+            compiled(np.float32([nan, nan]))

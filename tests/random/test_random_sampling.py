@@ -215,3 +215,11 @@ def test_exponential_distribution():
     x = nk.random.default_rng(8).exponential(2.5, 100_000)
     assert scipy.stats.kstest(x, "expon", (0, 2.5)).pvalue > SIGNIFICANCE
     assert math.copysign(1, x.min()) == 1
+
+
+def test_what_is_no_sequence_is_named():
+    rng = nk.random.default_rng(0)
+    with pytest.raises(ValueError, match="choice: needs an integer or a sequence, not a set"):
+        rng.choice({1, 2})
+    with pytest.raises(TypeError, match="shuffle: needs an array with an axis"):
+        rng.shuffle(np.array(1))

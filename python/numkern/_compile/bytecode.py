@@ -96,6 +96,20 @@ def line_of(codes: list[types.CodeType], name: str) -> tuple[str, int] | None:
     return min(uses, key=lambda use: use[0])[1:] if uses else None
 
 
+def is_inside_try(frame: types.FrameType) -> bool:
+    """Whether an exception would now meet a `try` in the frame, or a `with suppress(...)`."""
+    code, offset = frame.f_code, frame.f_lasti
+    entries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
+    # From each handler to the one around it. Comprehensions and generators have some too.
+    while targets := [entry.target for entry in entries if entry.start <= offset < entry.end]:
+        offset = targets[0]
+        first, *rest = (dis.opname[op] for op in code.co_code[offset : offset + 4 : 2])
+        only_exits = rest == ["WITH_EXCEPT_START"] and "suppress" not in code.co_names
+        if first == "PUSH_EXC_INFO" and not only_exits:
+            return True
+    return False
+
+
 def is_storing(frame: types.FrameType) -> bool:
     """Whether the frame is in the middle of `a[...] = value`."""
     return dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("STORE_SUBSCR", "STORE_SLICE")

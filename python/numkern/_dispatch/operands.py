@@ -106,6 +106,11 @@ def deliver(result: Any, out: Any) -> Any:
     return result if out is None else core.copy(result, out=out)
 
 
+def scalar_if_0d(result: Any) -> Any:
+    """As NumPy's ufuncs and reductions give it. Views, copies and `where` give a true 0-d array."""
+    return result if result.ndim else result[()]
+
+
 def along(x: Any, axis: int, start: int | None, stop: int | None) -> Any:
     """x[start:stop] along an axis."""
     return x[(slice(None),) * normalize_axis_index(axis, x.ndim) + (slice(start, stop),)]

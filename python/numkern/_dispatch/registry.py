@@ -11,6 +11,8 @@ from .._compile.host import NoKernelError
 
 Function = Callable[..., Any]
 
+_NOT_GIVEN = vars(np)["_NoValue"]
+
 # For each function of NumPy's, and each ufunc's method, the definition that stands in for it.
 COUNTERPARTS: dict[Function, Function] = {}
 # The same for elementwise ufuncs, whose options ufuncs.py deals with.
@@ -82,6 +84,8 @@ def dispatch_function(function: Function, args: Sequence[Any], kwargs: Mapping[s
         refuse(function_name(function))
     if not kwargs:
         return counterpart(*args)
+    # Wrappers pass on NumPy's own marker for an option that was not given.
+    kwargs = {name: value for name, value in kwargs.items() if value is not _NOT_GIVEN}
     if _unknown_keyword(counterpart, kwargs) is None:
         return counterpart(*args, **kwargs)
     options = dict(kwargs)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core as core
-from .operands import arrays, as_array, device_of, shape_of, store, type_of
+from .operands import arrays, as_array, device_of, scalar_if_0d, shape_of, store, type_of
 from .registry import COUNTERPARTS, FORMULAS, SCIPY_FORMULAS, Function, call, refuse, require
 
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
@@ -153,7 +153,7 @@ def apply_elementwise(
         inputs = [as_array(x, device, wanted) for x, wanted in zip(inputs, loop, strict=False)]
     result = function(*inputs)
     if out is None:
-        return result
+        return scalar_if_0d(result)
     if len(shape_of(result)) > out.ndim:
         raise ValueError(f"{name_of(ufunc)}: out has shape {out.shape}, not {shape_of(result)}")
     return store(out, result, where)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core as core
+from .._compile import host
 from .._core import Array, calls, graphs
 from .operands import array, device_of
 from .registry import refuse
@@ -23,9 +24,11 @@ def check(verdicts: Any, message: str) -> None:
     """Raises a ValueError unless all are true.
 
     A replay raises it only after its last kernel, so those must be safe on the values refused.
+    No handler in the function would see it then, so under one the verdict is read at once.
     """
     verdict = core.all(verdicts)
-    if graphs.is_tracing():
+    tracer = host.thread.tracer
+    if graphs.is_tracing() and not (tracer and tracer.may_catch()):
         graphs.require(verdict, message)
     elif not verdict:
         raise ValueError(message)

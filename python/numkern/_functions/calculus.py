@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import _core as core
 from .._core import Array, indexing
 from .._dispatch.define import function
-from .._dispatch.operands import along, as_array, deliver, device_of, shape_of
+from .._dispatch.operands import along, as_array, deliver, device_of, scalar_if_0d, shape_of
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import inexact, is_at_hand, numbers, working
@@ -182,7 +182,7 @@ def interp(
         result = core.asarray(
             np.interp(at.numpy(), xs.numpy(), ys.numpy(), first.item(), last.item())
         )
-        return deliver(result if result.ndim else result[()], out)
+        return deliver(scalar_if_0d(result), out)
     piece = indexing.search(xs, at, right=True)
     slope, start, value = (core.take(table, piece) for table in _pieces(xs, ys, first, last))
     # An infinite distance, or an infinite slope, times 0 would be NaN.
@@ -191,7 +191,7 @@ def interp(
     result = core.where(distance == 0, value, slope * distance + value)
     if above is not None:
         result = core.where(at == xs[-1], ys[-1], result)
-    return deliver(result if result.ndim else result[()], out)
+    return deliver(scalar_if_0d(result), out)
 
 
 @function(np.polyval)

@@ -21,6 +21,7 @@ from .._dispatch.operands import (
     device_of,
     is_scalar,
     promoted,
+    scalar_if_0d,
     type_of,
 )
 from .._dispatch.registry import refuse
@@ -150,7 +151,7 @@ def nan_to_num(
         out = x
     x = array(x, device_of(out))
     if x.dtype.kind != "f":
-        return core.copy(x, out=out)
+        return scalar_if_0d(core.copy(x)) if out is None else core.copy(x, out=out)
     largest = float(np.finfo(x.dtype).max)
     result = x
     for is_replaced, value in (
@@ -159,7 +160,7 @@ def nan_to_num(
         (isneginf(x), -largest if neginf is None else neginf),
     ):
         result = core.where(is_replaced, as_array(value, x.device, x.dtype), result)
-    return deliver(result, out)
+    return deliver(scalar_if_0d(result), out)
 
 
 @function(np.isclose)

@@ -10,12 +10,21 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from .. import _core as core
 from .._core import Array
 from .._dispatch.define import function
-from .._dispatch.operands import arrays, as_array, deliver, device_of, promoted, type_of
+from .._dispatch.operands import (
+    array,
+    arrays,
+    as_array,
+    deliver,
+    device_of,
+    promoted,
+    scalar_if_0d,
+    type_of,
+)
 from .._dispatch.registry import Function, refuse
 from .._dispatch.types import Axes, DType, Operand, Out, Result
 from .._dispatch.values import check, counter, finish, inexact, numbers, working
 from .rearranging import diag
-from .reductions import accumulator, masked
+from .reductions import accumulator, as_mask, masked
 from .shapes import with_rank
 
 
@@ -35,7 +44,7 @@ def _count(x: Array, where: Array, axis: Axes, keepdims: bool, dtype: Any) -> Re
 def masked_mean(
     name: str, x: Operand, axis: Axes, dtype: DType, out: Out, keepdims: bool, where: Operand
 ) -> Result:
-    x, where = arrays(x, where)
+    x, where = arrays(x, as_mask(where, device_of(x)))
     result, steps = _dtypes(name, x, dtype)
     total = core.sum(masked(x, where, 0), axis, dtype=steps, keepdims=keepdims)
     return finish(core.divide(total, _count(x, where, axis, keepdims, steps)), result, out)
@@ -53,7 +62,7 @@ def masked_dispersion(
     mean: Operand | None,
 ) -> Result:
     """What the function `name` gives: var, std, nanvar or nanstd."""
-    x, mask, centre = numbers(name, x, where, mean)
+    x, mask, centre = numbers(name, x, as_mask(where, device_of(x, mean)), mean)
     result, steps = _dtypes(name, x, dtype)
     if dtype is None and centre is not None and not name.startswith("nan"):
         result, steps = _dtypes(name, x, inexact(promoted(x.dtype, type_of(mean))))
@@ -113,8 +122,8 @@ def _dispersion(
         return reduce(x, axis, out=out, **options)
     if np.dtype(dtype).kind != "f":
         refuse(f"numpy.{name} with dtype={np.dtype(dtype)}")
-    wide = as_array(x, None, promoted(type_of(x), np.dtype(dtype)))
-    return core.astype(reduce(wide, axis, **options), dtype, copy=False, out=out)
+    wide = array(as_array(x, None, promoted(type_of(x), np.dtype(dtype))))
+    return finish(reduce(wide, axis, **options), np.dtype(dtype), out)
 
 
 @function(np.var, primitive=core.var)
@@ -181,7 +190,9 @@ def average(
     axes = None if axis is None else normalize_axis_tuple(given, x.ndim, "axis")
     if w is None:
         result = core.mean(x, axes, keepdims=keepdims, out=out)
-        return (result, core.full_like(result, x.size / result.size)) if returned else result
+        if not returned:
+            return result
+        return result, scalar_if_0d(core.full_like(result, x.size / result.size))
     if w.shape != x.shape:
         w = _spread_weights(w, x, axes)
     dtype = promoted(inexact(x.dtype), w.dtype)
@@ -198,7 +209,7 @@ def average(
     result = finish(core.divide(weighted, total), dtype, out)
     if not returned:
         return result
-    return result, core.astype(core.broadcast_to(total, result.shape), dtype)
+    return result, scalar_if_0d(core.astype(core.broadcast_to(total, result.shape), dtype))
 
 
 def _sample_weights(name: str, weights: Array | None, count: int, dtype: DType) -> Result:
@@ -257,7 +268,7 @@ def cov(
         weighted, total = core.multiply(centred, w), core.sum(w)
         lost = ddof if trust is None else ddof * core.matmul(w, trust) / total
         freedom = core.maximum(total - lost, 0)
-    return finish(core.divide(core.squeeze(core.matmul(centred, weighted.T)), freedom), result, out)
+    return finish(core.squeeze(core.divide(core.matmul(centred, weighted.T), freedom)), result, out)
 
 
 @function(np.corrcoef)

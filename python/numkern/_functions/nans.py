@@ -7,13 +7,13 @@ import numpy as np
 from .. import _core as core
 from .._core import Array, indexing
 from .._dispatch.define import function
-from .._dispatch.operands import array, as_array, deliver, device_of
+from .._dispatch.operands import array, deliver, device_of, scalar_if_0d
 from .._dispatch.registry import Function
 from .._dispatch.types import Axes, DType, Operand, Out, Result
 from .._dispatch.values import check, is_at_hand
 from . import moments, reductions
 from .formulas import fmax, fmin
-from .reductions import accumulator, masked
+from .reductions import accumulator, masked, starting_value
 
 
 def _filled(x: Operand, fill: float, *beside: object) -> Result:
@@ -92,15 +92,17 @@ def _extreme(
         # NumPy's vector loop takes one pass over the array's own memory, and the steps below four.
         loop = np.fmax if is_largest else np.fmin
         best = core.asarray(loop.reduce(x.numpy(), axis, keepdims=keepdims))
-        return deliver(best if best.ndim else best[()], out)
+        return deliver(scalar_if_0d(best), out)
     worst = -np.inf if is_largest else np.inf
     present = _present(x, where)
     best = reduce(core.where(present, x, worst), axis, None, keepdims, None if x.size else worst)
     best = core.where(core.any(present, axis, keepdims=keepdims), best, np.nan)
     if initial is not None:
-        return deliver(combine(best, as_array(initial, device_of(best), x.dtype)), out)
-    # Without elements, this raises if a result would need one.
-    return deliver(best if x.size else reduce(x, axis, None, keepdims), out)
+        best = combine(best, starting_value(initial, device_of(best), x.dtype))
+    elif x.size == 0:
+        # This raises if a result would need an element.
+        best = reduce(x, axis, None, keepdims)
+    return deliver(scalar_if_0d(best), out)
 
 
 @function(np.nanmax, np.fmax.reduce)

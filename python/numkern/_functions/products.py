@@ -17,6 +17,7 @@ from .._dispatch.operands import (
     as_array,
     check_cast,
     deliver,
+    scalar_if_0d,
 )
 from .._dispatch.registry import refuse
 from .._dispatch.types import (
@@ -66,7 +67,7 @@ def vecdot(
     """The dot products of the vectors along axis, with broadcasting."""
     rows, columns = (moveaxis(x, axis, -1) for x in _in_dtype("vecdot", a, b, dtype))
     products = core.matmul(rows[..., None, :], columns[..., None])
-    return deliver(core.squeeze(products, (-2, -1)), out)
+    return deliver(scalar_if_0d(core.squeeze(products, (-2, -1))), out)
 
 
 # NumPy 2.1 lacks these two.
@@ -130,6 +131,8 @@ def inner(a: Operand, b: Operand, /, *, out: Out = None) -> Result:
     a, b = arrays(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return core.multiply(a, b, out=out)
+    if a.ndim == b.ndim == 1:
+        return core.matmul(a, b, out=out)
     return tensordot(a, b, (-1, -1), out=out)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .. import _core as core
@@ -14,6 +16,8 @@ from .._dispatch.operands import (
     deliver,
     device_of,
     promoted,
+    scalar_if_0d,
+    shape_of,
     type_of,
 )
 from .._dispatch.registry import Function
@@ -34,11 +38,27 @@ def accumulator(x: Operand, dtype: DType, out: Out) -> DType:
     return promoted(type_of(x), out.dtype) if dtype is None and out is not None else dtype
 
 
+def as_mask(where: Any, device: core.Device | None) -> Result:
+    """NumPy takes Python's numbers for their truth, but an array only if it is of bool."""
+    is_pythons = isinstance(where, int | list | tuple)
+    return as_array(array(where, device), None, np.bool) if is_pythons else where
+
+
+def starting_value(initial: Any, device: core.Device | None, dtype: np.dtype[Any]) -> Result:
+    """A reduction's `initial`, in the result's dtype."""
+    if shape := shape_of(initial):
+        raise ValueError(f"initial= must be a scalar, not of shape {shape}")
+    if type(initial) in (int, float) and dtype.kind in "iu":
+        # This refuses what the dtype cannot hold, where a cast would wrap or saturate.
+        initial = dtype.type(initial)
+    return as_array(initial, device, dtype)
+
+
 def masked(x: Operand, where: Operand, fill: Operand) -> Result:
     """x, with `fill` for the elements that a reduction's `where` leaves out."""
     if where is True:
         return x
-    x, where = arrays(x, where)
+    x, where = arrays(x, as_mask(where, device_of(x)))
     if where.dtype != np.bool:
         raise TypeError(f"where= must be an array of bool, not {where.dtype}")
     fill = as_array(fill, device_of(x, where), x.dtype)
@@ -59,7 +79,7 @@ def _arithmetic(
     if initial is None:
         return reduce(x, axis, dtype=dtype, keepdims=keepdims, out=out)
     total = reduce(x, axis, dtype=dtype, keepdims=keepdims)
-    return combine(total, as_array(initial, device_of(total), total.dtype), out=out)
+    return combine(total, starting_value(initial, device_of(total), total.dtype), out=out)
 
 
 @function(np.sum, np.add.reduce, primitive=core.sum, method=True)
@@ -105,10 +125,10 @@ def _extreme(
     if initial is None:
         raise ValueError(f"{reduce.__name__}: where= needs initial=")
     x = array(x, device_of(where, out))
-    start = as_array(initial, device_of(x, where, out), x.dtype)
+    start = starting_value(initial, device_of(x, where, out), x.dtype)
     if x.size == 0:
         shape = core.any(x, axis, keepdims=keepdims).shape
-        return core.copy(core.broadcast_to(start, shape), out=out)
+        return deliver(scalar_if_0d(core.copy(core.broadcast_to(start, shape))), out)
     return combine(reduce(masked(x, where, start), axis, keepdims=keepdims), start, out=out)
 
 
@@ -264,4 +284,5 @@ def _reduce_by_logaddexp(
     if initial is None:
         return core.logsumexp(terms, axis, keepdims=keepdims, out=out)
     total = core.logsumexp(terms, axis, keepdims=keepdims)
-    return deliver(logaddexp(total, as_array(initial, device_of(total), dtype)), out)
+    total = logaddexp(total, starting_value(initial, device_of(total), dtype))
+    return deliver(scalar_if_0d(total), out)

@@ -103,6 +103,8 @@ def _population(name: str, given: Any, axis: int, device: Any) -> tuple[Any, int
     except TypeError:
         # Strings and other objects stay on the host.
         items = np.asarray(given)  # type: ignore[assignment]
+    if items.ndim == 0:
+        raise ValueError(f"{name}: needs an integer or a sequence, not a {type(given).__name__}")
     return items, items.shape[normalize_axis_index(axis, items.ndim)]
 
 
@@ -125,6 +127,8 @@ def permutation(self: Generator, /, x: Operand, axis: int = 0) -> Result:
 def shuffle(self: Generator, /, x: Any, axis: int = 0) -> None:
     """Puts an array or a list in random order along axis, in place, as permutation() would."""
     if isinstance(x, Array | np.ndarray):
+        if x.ndim == 0:
+            raise TypeError("shuffle: needs an array with an axis, not a 0-d one")
         nothing = along(x, axis, 0, 0)
         # A read-only array refuses this too.
         nothing[...] = nothing

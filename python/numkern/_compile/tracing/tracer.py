@@ -1,5 +1,7 @@
 """Runs a function on a snapshot, and stops it at the first thing that a replay could not repeat."""
 
+import sys
+import types
 import weakref
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -8,7 +10,7 @@ import numpy as np
 
 from ..._core import Array, Device, calls, graphs
 from ..._graphs.scalars import looked_at
-from .. import bytecode, host, reasons
+from .. import bytecode, host, origins, reasons
 from ..reasons import Reason
 from .inputs import Inputs
 from .snapshot import Snapshot
@@ -112,6 +114,16 @@ class Tracer:
         known = self.read(array, what)
         self._note_lent(array, known)
         return known
+
+    def may_catch(self) -> bool:
+        """Whether the traced function might handle an exception that was raised here."""
+        frame: types.FrameType | None = sys._getframe(1)
+        while frame is not None and frame.f_code is not Tracer.run.__code__:
+            is_users = origins.of_globals(frame.f_globals) is origins.Origin.USER
+            if is_users and bytecode.is_inside_try(frame):
+                return True
+            frame = frame.f_back
+        return False
 
     def _note_lent(self, array: Array, ndarray: Any) -> None:
         graphs.note_lent(array)
