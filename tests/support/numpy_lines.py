@@ -144,6 +144,7 @@ np.trace(t), np.trace(t, 1, 2, 1, np.float64), np.linalg.trace(t), np.linalg.tra
 """
 
 METHODS = """
+a.item(5), a.T.item(-2), a.item(1, 2), i.item((2, 0)), s.item(), s.item(0), v.tolist()
 a.dot(m), a.cumsum(), a.cumsum(1)
 a.clip(0), a.clip(max=1), u.round(1), a.take(k, axis=1), a.repeat(2, 0)
 t.flatten(), t.flatten("F"), t.ravel("F"), t[:1].squeeze(0), t.swapaxes(0, 1)

@@ -90,6 +90,18 @@ def fill(self: Array, /, value: Operand) -> None:
     self[...] = value
 
 
+@method(primitive=Array.item)
+def item(self: Array, /, *index: int | tuple[int, ...]) -> Any:
+    """As a Python number: the only element, that at a row-major position, or that at an index."""
+    given: Any = index[0] if len(index) == 1 and isinstance(index[0], tuple) else index
+    places = tuple(map(operator.index, given))
+    if len(places) == 1:
+        return core.reshape(self, -1)[places].item()
+    if places and len(places) != self.ndim:
+        raise ValueError(f"item: got {len(places)} indices for shape {self.shape}")
+    return self[places].item()
+
+
 @method()
 def tolist(self: Array, /) -> Any:
     """The elements as nested lists of Python numbers: a download from a GPU."""
