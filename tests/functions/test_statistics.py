@@ -302,6 +302,8 @@ def position_unless_suppressed(x):
     return -1
 
 
+# A live call lets NumPy have the last word on an error, with a warning from a GPU.
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
 @pytest.mark.parametrize("function", [position_or_minus_one, position_unless_suppressed])
 def test_a_compiled_function_catches_a_failed_check(device, function):
     compiled = nk.compile(lambda x: function(x), device=device)
