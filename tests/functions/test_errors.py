@@ -101,7 +101,7 @@ def test_too_many_dimensions():
         *("nk.add(there, here)", "nk.add(here, there)", "nk.exp(there, out=here)"),
         *("nk.exp(here, out=there)", "nk.matmul(there, here)", "nk.concat([here, there])"),
         *("nk.sum(there, (), out=here)", "nk.blas.axpy(2, here, there)", "there - here"),
-        *("nk.take(there, here.astype(int))", "there.__setitem__(..., here)"),
+        *("nk.take(here, there.astype(int))", "there.__setitem__(..., here)"),
         *("nk.softmax_backward(there, here)", "nk.blas.dot(there, here)"),
     ],
 )

@@ -15,6 +15,16 @@ namespace {
 // behind the queue. An operation on a larger one runs at once.
 constexpr std::int64_t kMostBytesCopiedAtUse = 1 << 16;
 
+// Whether it is a list such as [k, x.argmax()], of which NumPy could make an array only by waiting
+// for an item's value.
+bool lists_distant_array(py::handle object) {
+  if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr())) return false;
+  return std::ranges::any_of(items_in(object), [](py::handle item) {
+    const Array* array = as_array(item);
+    return array != nullptr && (array->is_traced() || !array->device().is_cpu());
+  });
+}
+
 }  // namespace
 
 Call::Call(const Signature& signature, PyObject* const* values, std::size_t count,
@@ -109,6 +119,12 @@ std::vector<Array> Call::arrays(std::string_view name) {
 }
 
 Array Call::indices(py::handle object) {
+  if (lists_distant_array(object)) {
+    std::vector<Array> items;
+    for (const py::handle item : keep(checked(PySequence_Tuple(object.ptr()))))
+      items.push_back(array(item));
+    return run([&] { return stack(items); });
+  }
   const bool is_empty_list = is_list(object) && py::len(object) == 0;
   return array(object, is_empty_list ? std::optional(DType::int64) : std::nullopt);
 }

@@ -69,7 +69,11 @@ void bind_copies(py::module_& module) {
          "The elements at indices along axis, or of the flattened array if axis is None.",
          [](Call& call) {
            const Array x = call.array("x");
-           const Array indices = call.indices(call["indices"].object);
+           const py::handle given = call["indices"].object;
+           Array indices = call.indices(given);
+           // NumPy's arrays may index an array on a GPU.
+           if (as_array(given) == nullptr && indices.device() != x.device())
+             indices = call.run([&] { return to_device(indices, x.device()); });
            const std::optional<std::int64_t> axis = call["axis"].optional(&Argument::integer);
            const Out out = call.out();
            return call.compute([&] { return take(x, indices, axis, out); });
