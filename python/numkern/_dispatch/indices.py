@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core as core
 from .._core import Array, calls, graphs, indexing
-from .operands import device_of, is_scalar
+from .operands import device_of, is_contiguous, is_scalar
 from .registry import refuse
 from .values import counter
 
@@ -106,6 +106,11 @@ def with_axis(x: Array, axis: int | None) -> tuple[Array, int]:
     if axis is None:
         return core.reshape(x, -1), 0
     return x, normalize_axis_index(axis, x.ndim)
+
+
+def row_major(result: Any) -> Any:
+    """For results that NumPy always lays out so, which makes their ravel() a view."""
+    return result if is_contiguous(result, "C") else core.copy(result, order="C")
 
 
 def at_axis(axis: int, key: Any) -> tuple[Any, ...]:

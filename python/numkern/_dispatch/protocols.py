@@ -51,6 +51,9 @@ def _introduce_to_dask(other: type) -> None:
 
 
 def __array_ufunc__(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    if method != "__call__":
+        # NumPy passes an operand that was given by name among the inputs too.
+        kwargs = {name: x for name, x in kwargs.items() if name not in ("array", "indices")}
     operands = (*inputs, *kwargs.get("out", ())) if kwargs else inputs
     if method == "at":
         # The subscript may be a slice or an ellipsis.

@@ -49,6 +49,12 @@ def _running_dtype(ufunc: np.ufunc, x: Array, dtype: DType, out: Out) -> np.dtyp
     return x.dtype
 
 
+def _check_out(name: str, dtype: np.dtype[Any], out: Out) -> None:
+    """NumPy makes any cast to `out`, and the kernels only those within a kind."""
+    if out is not None and not np.can_cast(dtype, out.dtype, "same_kind"):
+        refuse(f"numpy.{name} of {dtype} into {out.dtype}")
+
+
 @function(np.cumulative_prod, np.multiply.accumulate)
 def cumulative_prod(
     x: Operand,
@@ -62,6 +68,7 @@ def cumulative_prod(
     """The running products along axis, which a vector need not name. include_initial adds a 1."""
     x = held(x, device_of(out))
     dtype = _running_dtype(np.multiply, x, dtype, out)
+    _check_out("cumulative_prod", dtype, out)
     options: Any = {"axis": axis, "dtype": dtype, "include_initial": include_initial, "out": out}
     return indexing.accumulate("cumulative_prod", x, "multiply", **options)
 
@@ -81,6 +88,7 @@ def _define_accumulate(ufunc: np.ufunc) -> None:
         if x.ndim == 0:
             raise TypeError(f"{name}: needs at least 1 dimension")
         x = held(x, None, _running_dtype(ufunc, x, dtype, out))
+        _check_out(name, x.dtype, out)
         return indexing.accumulate(name, x, _COMBINATIONS[ufunc], axis=axis, out=out)
 
 
@@ -123,6 +131,9 @@ def _define_at(ufunc: np.ufunc) -> None:
     @implements(ufunc.at)
     def at(x: Any, key: Any, given: Operand, /) -> None:
         x = target(name, x)
+        if ufunc is np.divide and is_on_host(x):
+            # NumPy's loop takes no pass over the array, and forms no product that could overflow.
+            refuse(f"numpy.{name} on the CPU")
         values = held(given, x.device)
         dtype = _dtype_to_combine_in(ufunc, x, given, values)
         # Kernels combine in 4 bytes or more, so any other dtype has the whole array copied.

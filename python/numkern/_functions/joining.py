@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core as core
 from .._core import Array, indexing
 from .._dispatch.define import function
-from .._dispatch.indices import bounded, held, integers, is_on_host, with_axis
+from .._dispatch.indices import bounded, held, integers, is_on_host, row_major, with_axis
 from .._dispatch.operands import (
     array,
     arrays,
@@ -147,7 +147,8 @@ def _repeat_each(x: Array, repeats: Operand, axis: int, out: Out) -> Result:
     dtype = counter(max(total + 1, counts.size))
     steps = core.zeros(total + 1, dtype=dtype, device=x.device)
     indexing.combine_at(steps, core.cumulative_sum(counts, dtype=dtype), 1, "add")
-    return core.take(x, core.cumulative_sum(steps[:-1], dtype=dtype), axis, out=out)
+    taken = core.take(x, core.cumulative_sum(steps[:-1], dtype=dtype), axis, out=out)
+    return row_major(taken) if out is None else taken
 
 
 @function(np.repeat, method=True)

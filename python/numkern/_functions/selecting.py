@@ -19,6 +19,7 @@ from .._dispatch.indices import (
     integers,
     is_on_host,
     known,
+    row_major,
     with_axis,
 )
 from .._dispatch.operands import deliver, device_of, is_scalar, promoted, shape_of, type_of
@@ -79,7 +80,8 @@ def compress(condition: Operand, x: Operand, /, axis: int | None = None, out: Ou
         return deliver(x[held(condition, x.device, np.bool)], out)
     else:
         positions = flatnonzero(condition)
-    return core.take(x, positions, axis, out=out)
+    taken = core.take(x, positions, axis, out=out)
+    return row_major(taken) if out is None else taken
 
 
 @function(np.extract)
@@ -89,13 +91,20 @@ def extract(condition: Operand, x: Operand, /) -> Result:
     return compress(core.reshape(condition, -1) if is_ours else np.ravel(condition), x)
 
 
-def _alternatives(choices: Any, device: core.Device | None) -> list[Array]:
-    """In their common dtype, which Python's numbers do not widen."""
+def _alternatives(choices: Any, device: core.Device | None, wrapping: slice) -> list[Array]:
+    """In their common dtype, which Python's numbers do not widen.
+
+    An integer that the dtype cannot hold is an error, but wraps among `choices[wrapping]`.
+    """
     numbers = [type(x) is not Array and is_scalar(x) and not hasattr(x, "dtype") for x in choices]
     parts = [
         x if is_number else held(x, device) for x, is_number in zip(choices, numbers, strict=True)
     ]
     dtype = promoted(*map(type_of, parts))
+    if dtype.kind in "iu":
+        parts[wrapping] = [
+            np.asarray(x).astype(dtype)[()] if type(x) is int else x for x in parts[wrapping]
+        ]
     return [held(x, device, dtype) for x in parts]
 
 
@@ -117,7 +126,7 @@ def choose(
     if all(type(x) in (bool, int, float) for x in listed):
         table = held(choices, device)
     elif is_list:
-        parts = _alternatives(choices, device)
+        parts = _alternatives(choices, device, wrapping=slice(None))
         common = np.broadcast_shapes(*(x.shape for x in parts))
         if len(parts) * math.prod(common) > 2 * sum(x.size for x in parts):
             # A table would be much larger than the choices.
@@ -128,7 +137,8 @@ def choose(
         table = held(choices, device)
     shape = np.broadcast_shapes(chosen.shape, table.shape[1:])
     table = table[:, *[None] * (len(shape) + 1 - table.ndim)]
-    return deliver(indexing.take_along(table, core.broadcast_to(chosen, (1, *shape)), 0)[0], out)
+    taken = indexing.take_along(table, core.broadcast_to(chosen, (1, *shape)), 0)[0]
+    return deliver(row_major(taken), out)
 
 
 @function(np.select)
@@ -146,10 +156,10 @@ def select(
     for i, mask in enumerate(masks):
         if mask.dtype != np.bool:
             raise TypeError(f"select: condition {i} must be of bool, not {mask.dtype}")
-    *parts, result = _alternatives([*choices, default], device)
+    *parts, result = _alternatives([*choices, default], device, wrapping=slice(-1, None))
     for mask, part in zip(masks[::-1], parts[::-1], strict=True):
         result = core.where(mask, part, result)
-    return deliver(result, out)
+    return deliver(row_major(result), out)
 
 
 def _one_index(name: str, index: Any, extent: int, last: int) -> int:

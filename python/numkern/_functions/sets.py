@@ -10,8 +10,8 @@ import numpy as np
 from .. import _core as core
 from .._core import Array, indexing
 from .._dispatch.define import function
-from .._dispatch.indices import all_held, held, is_on_host, with_axis
-from .._dispatch.operands import deliver
+from .._dispatch.indices import all_held, held, is_on_host, row_major, with_axis
+from .._dispatch.operands import deliver, is_scalar, promoted, type_of
 from .._dispatch.registry import Function
 from .._dispatch.types import Operand, Out, Result
 from .shapes import moveaxis
@@ -160,7 +160,7 @@ def isin(
     x, values = all_held(x, test_elements)
     if kind == "table" and "f" in (x.dtype.kind, values.dtype.kind):
         raise ValueError(f"isin: kind='table' needs integers, not {x.dtype} and {values.dtype}")
-    found = _isin(x if x.ndim else x[None], core.reshape(values, -1))
+    found = row_major(_isin(x if x.ndim else x[None], core.reshape(values, -1)))
     return deliver(core.reshape(~found if invert else found, x.shape)[...], out)
 
 
@@ -191,7 +191,11 @@ def intersect1d(
 @function(np.union1d)
 def union1d(x1: Operand, x2: Operand, /) -> Result:
     """The distinct values that are in either."""
-    return unique(core.concat(all_held(x1, x2), None))
+    parts = all_held(x1, x2)
+    # A Python number takes the dtype of the array beside it.
+    types = (type_of(x if is_scalar(x) else part) for x, part in zip((x1, x2), parts, strict=True))
+    dtype = promoted(*types)
+    return unique(core.concat([held(part, None, dtype) for part in parts], None))
 
 
 @function(np.setdiff1d)

@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core as core
 from .._core import Array, indexing
 from .._dispatch.define import function
-from .._dispatch.indices import all_held, bounded, held, integers, known, with_axis
+from .._dispatch.indices import all_held, bounded, held, integers, known, row_major, with_axis
 from .._dispatch.operands import deliver, device_of
 from .._dispatch.registry import require
 from .._dispatch.types import Operand, Operands, Out, Result
@@ -65,7 +65,7 @@ def argsort(
     x = held(x, device_of(out))
     x, axis = with_axis(x if x.ndim else x[None], axis)
     ranked = indexing.sort("argsort", x, axis, gives="indices", descending=bool(descending))
-    return deliver(ranked, out)
+    return deliver(row_major(ranked), out)
 
 
 def _partitioned(
@@ -123,7 +123,7 @@ def argpartition(
     require("argpartition", "order", order, None)
     x = held(x, device_of(kth, out))
     x = x if x.ndim else x[None]
-    return deliver(_partitioned("argpartition", x, kth, axis, kind, "indices"), out)
+    return deliver(row_major(_partitioned("argpartition", x, kth, axis, kind, "indices")), out)
 
 
 @function()
@@ -178,7 +178,7 @@ def lexsort(keys: Operands, /, axis: int = -1, *, out: Out = None) -> Result:
             "lexsort", indexing.take_along(key, order, axis), axis, gives="indices"
         )
         order = indexing.take_along(order, within, axis)
-    return deliver(order, out)
+    return deliver(row_major(order), out)
 
 
 @function(np.searchsorted, method=True)
@@ -201,4 +201,4 @@ def searchsorted(
         if order.shape != x.shape:
             raise ValueError(f"searchsorted: sorter has shape {order.shape}, not {x.shape}")
         x = core.take(x, bounded("searchsorted", order, x.size, "raise"))
-    return deliver(indexing.search(x, v, right=side == "right"), out)
+    return deliver(row_major(indexing.search(x, v, right=side == "right")), out)
