@@ -24,7 +24,7 @@ void fill_bins(const RowWords<std::uint32_t>& row, std::span<const std::int64_t>
     for_each_tile(first_bin, std::ssize(ends), [&](std::int64_t start, std::int64_t count) {
       if (rank == end) return;
       std::iota(keys, keys + count, start);
-      row.routines.decode(reinterpret_cast<std::byte*>(elements), keys, count, plan.packing.flip);
+      row.routines.decode(reinterpret_cast<std::byte*>(elements), keys, count, plan.layout.flip);
       for (std::int64_t i = 0; i < count; ++i) {
         const std::int64_t next = std::min(ends[start + i], end);
         // Short bins are filled without a loop, and the next bin overwrites the excess.

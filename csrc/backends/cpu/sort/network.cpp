@@ -55,13 +55,13 @@ void SortingNetwork::sort_as(const SortPlan& plan, const SortPanel& panel) const
 
   if (panel.rows < width) std::memset(elements, 0, total * plan.size);
   copy_values_(transposed(elements), panel.input, panel.rows, plan.length);
-  if (!plan.sort.gives_indices() && !routines.encode(words, elements, total, plan.packing.flip)) {
+  if (!plan.sort.gives_indices() && !routines.encode(words, elements, total, plan.layout.flip)) {
     routines.run_network(comparators_, words, nullptr, total, width);
-    routines.decode(elements, words + skipped, wanted, plan.packing.flip);
+    routines.decode(elements, words + skipped, wanted, plan.layout.flip);
     return copy_values_(panel.values, transposed(elements), panel.rows, plan.count);
   }
 
-  routines.pack(words, elements, total, plan.packing, 0);
+  routines.pack(words, elements, total, plan.layout, 0);
   routines.run_network(comparators_, words, places, total, width);
   if (plan.sort.gives_values()) {
     routines.unpack(indices, places + skipped, wanted, ~Word{0}, 0);

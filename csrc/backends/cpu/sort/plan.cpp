@@ -57,13 +57,13 @@ SortPlan::SortPlan(const Sort& sort, const Operation& operation)
              !is_partition()) {
     method = Method::counting;
   } else if (sort.gives_indices()) {
-    packing.index_bits = std::bit_width(static_cast<std::uint64_t>(length - 1));
+    layout.index_bits = std::bit_width(static_cast<std::uint64_t>(length - 1));
   }
-  word_size = key_bits() + packing.index_bits <= 32 ? 4 : 8;
-  packing.shift = std::max(0, key_bits() + packing.index_bits - 64);
+  word_size = key_bits() + layout.index_bits <= 32 ? 4 : 8;
+  layout.shift = std::max(0, key_bits() + layout.index_bits - 64);
 
   const std::uint64_t ones = UINT64_MAX >> (64 - key_bits());
-  packing.flip = (is_signed(dtype) ? ones / 2 + 1 : 0) ^ (sort.descending ? ones : 0);
+  layout.flip = (is_signed(dtype) ? ones / 2 + 1 : 0) ^ (sort.descending ? ones : 0);
   if (!sort.gives_indices() && !is_partition()) twins = twins_of(dtype);
   if (sort.descending) {
     for (auto& keys : twins) keys = {keys.high ^ ones, keys.low ^ ones};

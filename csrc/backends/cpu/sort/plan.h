@@ -30,7 +30,7 @@ struct SortPlan {
   const SortRoutines& routines;
 
   Method method = Method::splitting;
-  WordLayout packing;
+  WordLayout layout;
   std::int64_t word_size;
   // The keys of each set of twins, when values alone are sorted.
   std::vector<Bounds<std::uint64_t>> twins;

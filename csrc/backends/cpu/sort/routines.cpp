@@ -34,17 +34,17 @@ void decode(std::byte* elements, const Word* words, std::int64_t count, std::uin
 }
 
 template <class Keys, class Word>
-void pack(Word* __restrict words, const std::byte* elements, std::int64_t count, WordLayout packing,
+void pack(Word* __restrict words, const std::byte* elements, std::int64_t count, WordLayout layout,
           std::int64_t first) {
   using Bits = typename Keys::Bits;
   const auto* bits = reinterpret_cast<const Bits*>(elements);
-  const Word step = packing.index_bits > 0 ? 1 : 0;
+  const Word step = layout.index_bits > 0 ? 1 : 0;
   Word index = step * first;
   for (std::int64_t i = 0; i < count; ++i, index += step) {
-    Word key = static_cast<Bits>(Keys::shared_key(bits[i]) ^ packing.flip);
-    if constexpr (sizeof(Bits) == 8) key -= packing.least;
-    if constexpr (sizeof(Word) == 8) key >>= packing.shift;
-    words[i] = key << packing.index_bits | index;
+    Word key = static_cast<Bits>(Keys::shared_key(bits[i]) ^ layout.flip);
+    if constexpr (sizeof(Bits) == 8) key -= layout.least;
+    if constexpr (sizeof(Word) == 8) key >>= layout.shift;
+    words[i] = key << layout.index_bits | index;
   }
 }
 

@@ -61,7 +61,7 @@ struct WordRoutines {
   // The elements may replace the words, if they are of one size.
   void (*decode)(std::byte* elements, const Word* words, std::int64_t count, std::uint64_t flip);
   // Words for indices, which count from `first`.
-  void (*pack)(Word* words, const std::byte* elements, std::int64_t count, WordLayout packing,
+  void (*pack)(Word* words, const std::byte* elements, std::int64_t count, WordLayout layout,
                std::int64_t first);
   // Writes (word & mask) >> shift, which may replace a word of its own size.
   void (*unpack)(std::int64_t* indices, const Word* words, std::int64_t count, Word mask,

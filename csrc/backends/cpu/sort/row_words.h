@@ -35,14 +35,14 @@ class RowWords {
   }
 
   RowWords(const SortPlan& plan, const SortRow& row, std::byte* scratch)
-      : plan(plan), routines(plan.routines.of<Word>()), row(row), packing_(plan.packing) {
+      : plan(plan), routines(plan.routines.of<Word>()), row(row), layout_(plan.layout) {
     void* output = row.indices != nullptr ? static_cast<void*>(row.indices) : row.values;
     buffers = {static_cast<Word*>(works_in_output(plan) ? output : scratch + buffer_bytes(plan)),
                reinterpret_cast<Word*>(scratch)};
   }
 
-  Segment<Word> whole() const { return {nullptr, 0, plan.length, packing_.shift}; }
-  Word index_mask() const { return (Word{1} << packing_.index_bits) - 1; }
+  Segment<Word> whole() const { return {nullptr, 0, plan.length, layout_.shift}; }
+  Word index_mask() const { return (Word{1} << layout_.index_bits) - 1; }
   // Whether words with equal keys are known to be ties.
   bool is_exact(int shift) const { return shift <= idle_bits_; }
   // Whether any words so far were made of -0.0, NaN or a bool above 1.
@@ -57,7 +57,7 @@ class RowWords {
       const Workspace tile(kTileWords * sizeof(Word));
       auto* keys = reinterpret_cast<Word*>(tile.data());
       for_each_tile(begin, end, [&](std::int64_t start, std::int64_t count) {
-        routines.pack(keys, row.input + start * plan.size, count, {packing_.flip}, 0);
+        routines.pack(keys, row.input + start * plan.size, count, {layout_.flip}, 0);
         routines.widen(spreads[chunk], keys, count);
       });
     });
@@ -66,16 +66,16 @@ class RowWords {
       all = {std::min(all.least, least), std::max(all.most, most), all.in_any | in_any,
              all.in_all & in_all};
     }
-    packing_.least = all.least;
-    packing_.shift =
+    layout_.least = all.least;
+    layout_.shift =
         std::max(0, static_cast<int>(std::bit_width(all.most - all.least)) - key_room());
     idle_bits_ = std::countr_zero(all.in_any ^ all.in_all);
   }
 
   // The words of any elements of the row's dtype, as if they began at index `first`.
   void make(Word* words, const std::byte* elements, std::int64_t count, std::int64_t first) {
-    if (row.indices != nullptr) return routines.pack(words, elements, count, packing_, first);
-    if (routines.encode(words, elements, count, packing_.flip) && !met_twins())
+    if (row.indices != nullptr) return routines.pack(words, elements, count, layout_, first);
+    if (routines.encode(words, elements, count, layout_.flip) && !met_twins())
       met_twins_.store(true, std::memory_order_relaxed);
   }
 
@@ -112,9 +112,9 @@ class RowWords {
     for_each_tile(0, total, [&](std::int64_t start, std::int64_t count) {
       routines.unpack(indices, words + start, count, index_mask(), 0);
       plan.gather(elements, row.input, plan.length, indices, count);
-      routines.pack(keys, elements, count, {packing_.flip, packing_.least, finer_shift}, 0);
+      routines.pack(keys, elements, count, {layout_.flip, layout_.least, finer_shift}, 0);
       for (std::int64_t i = 0; i < count; ++i)
-        words[start + i] = keys[i] << packing_.index_bits | indices[i];
+        words[start + i] = keys[i] << layout_.index_bits | indices[i];
     });
   }
 
@@ -128,7 +128,7 @@ class RowWords {
       const Word* words = segment.words + begin;
       const std::int64_t place = begin - first;
       if (row.indices == nullptr)
-        return routines.decode(row.values + place * plan.size, words, end - begin, packing_.flip);
+        return routines.decode(row.values + place * plan.size, words, end - begin, layout_.flip);
       routines.unpack(row.indices + place, words, end - begin, index_mask(), 0);
       if (row.values != nullptr) {
         plan.gather(row.values + place * plan.size, row.input, plan.length, row.indices + place,
@@ -150,9 +150,9 @@ class RowWords {
   static std::int64_t buffer_bytes(const SortPlan& plan) {
     return round_up<std::int64_t>(plan.length * sizeof(Word), kCacheLine);
   }
-  int key_room() const { return 64 - packing_.index_bits; }
+  int key_room() const { return 64 - layout_.index_bits; }
 
-  WordLayout packing_;
+  WordLayout layout_;
   // The low bits that are the same in all keys.
   int idle_bits_ = 0;
   std::atomic<bool> met_twins_{false};

@@ -25,7 +25,7 @@ class SplittingSort {
 
   void run() {
     // A float's highest bits mostly tell it apart, so a selection saves the pass.
-    if (plan_.packing.shift > 0 && plan_.size == 8 &&
+    if (plan_.layout.shift > 0 && plan_.size == 8 &&
         (is_integer(plan_.dtype) || (plan_.is_whole() && !plan_.is_partition()))) {
       row_.survey(threads_);
     }
