@@ -39,7 +39,7 @@ def fields(document, kind):
         (lambda d: d["graph"]["blocks"][0].update(bytes=4), "outside the 4 bytes"),
         (lambda d: node(d, "gemm")["inputs"][0].update(block=999), "no block 999"),
         (lambda d: node(d, "gemm")["inputs"][0].update(dtype="int32"), "mixes"),
-        (lambda d: node(d, "gemm").update(operation={"sort": {}}), "'sort'.*does not know"),
+        (lambda d: node(d, "gemm").update(operation={"shuffle": {}}), "'shuffle'.*does not know"),
         (lambda d: fields(d, "convolution").update(groups=2), "groups=2"),
         (lambda d: fields(d, "pooling").update(size=[0, 2]), "kernel size"),
         (lambda d: fields(d, "gather").update(extent=99), "outside"),

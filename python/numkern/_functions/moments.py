@@ -69,7 +69,11 @@ def masked_dispersion(
     count = _count(x, mask, axis, True, steps)
     if centre is None:
         centre = core.divide(core.sum(masked(x, where, 0), axis, dtype=steps, keepdims=True), count)
-    deviations = core.subtract(as_array(x, None, steps), as_array(centre, None, steps))
+    if promoted(x.dtype, centre.dtype).kind in "iu":
+        # Large integers differ by less than a float could tell.
+        deviations = core.astype(core.subtract(x, centre), steps)
+    else:
+        deviations = core.subtract(as_array(x, None, steps), as_array(centre, None, steps))
     total = core.sum(core.square(masked(deviations, where, 0)), axis, keepdims=keepdims)
     freedom = core.subtract(core.reshape(count, total.shape), as_array(ddof, device_of(x), steps))
     lacking = np.nan if name.startswith("nan") else 0
