@@ -60,7 +60,7 @@ endif()
 # Adds sources to the library as an object library of their own.
 function(numkern_add_objects name)
   add_library(${name} OBJECT ${ARGN})
-  numkern_compile_by_folder(${name})
+  numkern_compile_in_batches(${name} 0)
   target_sources(numkern PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 

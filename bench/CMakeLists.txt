@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 add_executable(numkern-bench ${sources})
 target_link_libraries(numkern-bench PRIVATE numkern)
 # All that it times is in the library, so its own code is built for a short compile.
-numkern_compile_by_folder(numkern-bench)
+numkern_compile_in_batches(numkern-bench 0)
 numkern_optimize(numkern-bench 1)
 set_target_properties(numkern-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${NUMKERN_OUTPUT_DIR})
 

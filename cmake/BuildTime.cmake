@@ -18,17 +18,10 @@ set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
 # headers from wheels are read from a copy in this folder.
 set(NUMKERN_THIRD_PARTY_DIR ${PROJECT_BINARY_DIR}/third_party)
 
-# Most of a small file's compile time is its headers, so the files of each folder are compiled as
-# one. Their private names must therefore differ.
-function(numkern_compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
+# Most of a small file's compile time is its headers, so a target's files are compiled `count` at a
+# time, or for 0 all as one. Their private names must therefore differ.
+function(numkern_compile_in_batches target count)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${count})
 endfunction()
 
 # Lowers a release build's -O3, which only the CPU's kernels repay.

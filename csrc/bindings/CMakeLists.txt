@@ -5,8 +5,7 @@ set_target_properties(pybind11::pybind11_headers PROPERTIES INTERFACE_INCLUDE_DI
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
-# Nearly all of each file's compile time is pybind11, so they are compiled a few at a time.
-set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
+numkern_compile_in_batches(_core 21)
 numkern_optimize(_core 2)
 target_compile_definitions(_core PRIVATE NUMKERN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE numkern)

@@ -44,9 +44,7 @@ foreach(isa IN LISTS NUMKERN_CPU_SETS)
   else()
     target_sources(numkern PRIVATE $<TARGET_OBJECTS:${target}>)
   endif()
-  # Half of a file's compile time is the vector headers, so files are compiled a few at a time.
-  # Their private names must therefore differ.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+  numkern_compile_in_batches(${target} 12)
   target_compile_definitions(${target} PRIVATE NK_ISA=${isa})
   # Clang lacks `#pragma GCC ivdep`, and checks for overlap at run time instead.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-pragmas>)

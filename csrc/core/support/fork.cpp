@@ -7,34 +7,34 @@
 namespace nk {
 namespace {
 
-struct Registry {
+struct ForkRegistry {
   std::mutex mutex;
   std::vector<ForkSafeMutex*> members;
   int depth = 0;
 };
 
-Registry& registry();
+ForkRegistry& fork_registry();
 
 void lock_all() {
-  registry().mutex.lock();
-  for (ForkSafeMutex* member : registry().members) member->lock();
+  fork_registry().mutex.lock();
+  for (ForkSafeMutex* member : fork_registry().members) member->lock();
 }
 
 void unlock_all() {
-  for (ForkSafeMutex* member : registry().members) member->unlock();
-  registry().mutex.unlock();
+  for (ForkSafeMutex* member : fork_registry().members) member->unlock();
+  fork_registry().mutex.unlock();
 }
 
 void enter_child() {
-  ++registry().depth;
+  ++fork_registry().depth;
   unlock_all();
 }
 
-Registry& registry() {
+ForkRegistry& fork_registry() {
   // Never destroyed: arrays may be released after static destructors have run.
-  static Registry* const instance = [] {
+  static ForkRegistry* const instance = [] {
     pthread_atfork(lock_all, unlock_all, enter_child);
-    return new Registry;
+    return new ForkRegistry;
   }();
   return *instance;
 }
@@ -42,15 +42,15 @@ Registry& registry() {
 }  // namespace
 
 ForkSafeMutex::ForkSafeMutex() {
-  const std::scoped_lock lock(registry().mutex);
-  registry().members.push_back(this);
+  const std::scoped_lock lock(fork_registry().mutex);
+  fork_registry().members.push_back(this);
 }
 
 ForkSafeMutex::~ForkSafeMutex() {
-  const std::scoped_lock lock(registry().mutex);
-  std::erase(registry().members, this);
+  const std::scoped_lock lock(fork_registry().mutex);
+  std::erase(fork_registry().members, this);
 }
 
-int fork_depth() { return registry().depth; }
+int fork_depth() { return fork_registry().depth; }
 
 }  // namespace nk

@@ -16,7 +16,7 @@ constexpr std::int64_t kRegisterFileBytes = 16 << 10;
 constexpr std::int64_t kBlockBytes = 2 << 10;
 constexpr std::int64_t kSmallestBlock = 128;
 // Shorter rows are packed, several to a block.
-constexpr std::int64_t kLongRow = 128;
+constexpr std::int64_t kLongTileRow = 128;
 // A pass runs well along rows of this size, which would be too short for a block of their own.
 constexpr std::int64_t kFusedRowBytes = 160;
 constexpr std::int64_t kLeastTransposedRows = 4;
@@ -64,7 +64,7 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   const bool gains = streams || std::ranges::count_if(steps_, is_fusable) > 1 ||
                      (rows > 1 && columns * operands_[0].itemsize <= kBlockBytes);
   is_whole_ = gains && !packs_rows && can_fuse_whole();
-  if (!is_whole_ && !packs_rows && rows > 1 && columns < kLongRow) {
+  if (!is_whole_ && !packs_rows && rows > 1 && columns < kLongTileRow) {
     packs_rows = true;
     translate(narrow, packs_rows);
   }

@@ -13,7 +13,7 @@ namespace nk::cuda {
 namespace {
 
 constexpr std::int64_t kReducedBytesInFlight = 64;
-constexpr std::int64_t kBlocksPerProcessor = 4;
+constexpr std::int64_t kReduceBlocksPerProcessor = 4;
 // The most that a thread's states may take, one for each lane of a column form.
 constexpr std::int64_t kStateBytesPerThread = 32;
 // A block that would take fewer steps does not repay the merging of its partial states.
@@ -94,7 +94,7 @@ void add_reduction(Plan& plan, const State& state, const Program& element, const
   // The largest states need the registers of one block fewer.
   const bool is_heavy =
       state.fields > 2 && state.fields * kept_lanes * itemsize(value) >= kStateBytesPerThread;
-  const std::int64_t blocks_per_processor = kBlocksPerProcessor - (is_heavy ? 1 : 0);
+  const std::int64_t blocks_per_processor = kReduceBlocksPerProcessor - (is_heavy ? 1 : 0);
   const std::int64_t resident_blocks =
       std::min(plan.target.processors * blocks_per_processor, kArrivalCounters);
   const std::int64_t results = kept_count / kept_lanes;

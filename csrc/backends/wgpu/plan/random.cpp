@@ -7,7 +7,7 @@ namespace nk::wgpu {
 namespace {
 
 // Four elements use whole blocks, however many words each takes.
-constexpr std::int64_t kLanes = 4;
+constexpr std::int64_t kDrawLanes = 4;
 
 // A thread takes `count` packs of lanes, `spacing` elements apart, and each lane draws from the
 // same block in all of them.
@@ -45,7 +45,8 @@ void add_run(Plan& plan, const Random& random, const Views& operands, std::int64
   arguments.insert(arguments.end(), random.words, stream);
   declare_program(shader, "evaluate", random.program, arguments);
 
-  const bool consecutive = lanes == kLanes && random.positions == contiguous_strides(output.shape);
+  const bool consecutive =
+      lanes == kDrawLanes && random.positions == contiguous_strides(output.shape);
   const Packs packs = choose_packs(random, output.shape, lanes);
   shader.parameter("pack_spacing", packs.spacing);
   shader.parameter("first", first);
@@ -70,8 +71,8 @@ void add_steps(Plan& plan, const Random& random, const Views& operands) {
                            " that wgpu can index");
   }
   const std::int64_t count = element_count(shape);
-  const std::int64_t whole = count < kSmallWork ? 0 : count / kLanes * kLanes;
-  if (whole > 0) add_run(plan, random, operands, 0, whole, kLanes);
+  const std::int64_t whole = count < kSmallWork ? 0 : count / kDrawLanes * kDrawLanes;
+  if (whole > 0) add_run(plan, random, operands, 0, whole, kDrawLanes);
   if (whole < count) add_run(plan, random, operands, whole, count, 1);
 }
 

@@ -42,7 +42,7 @@ struct Goal {
   Views outputs;
 };
 
-struct Pass {
+struct ReducePass {
   Program element;
   Views inputs;
   // Whether the input holds partial results that are more than one value each.
@@ -51,7 +51,7 @@ struct Pass {
   std::optional<View> positions;
 };
 
-struct Layout {
+struct ReduceLayout {
   Team team;
   std::int64_t lanes;
   // Whether a thread's lanes are neighbouring outputs, rather than neighbouring values of one.
@@ -63,15 +63,15 @@ struct Layout {
   std::int64_t lanes_along() const { return lanes / output_lanes(); }
 };
 
-Layout choose_layout(const Pass& pass, const Dims& kept, std::int64_t length,
-                     std::int64_t most_partials) {
+ReduceLayout choose_layout(const ReducePass& pass, const Dims& kept, std::int64_t length,
+                           std::int64_t most_partials) {
   const View& leader = pass.inputs[0];
   const std::int64_t outputs = element_count(kept);
   const std::int64_t across = std::abs(leader.strides[kept.size() - 1]);
   const std::int64_t along = std::abs(leader.strides.back());
   const bool by_column = across != 0 && (along == 0 || across < along);
 
-  Layout layout{.lanes = 1};
+  ReduceLayout layout{.lanes = 1};
   if (outputs * length >= kSmallWork && !pass.resumes) {
     layout.lanes = std::min<std::int64_t>(vector_lanes(pass.inputs), by_column ? 4 : 16);
     layout.lanes_are_outputs = by_column && kept.back() % layout.lanes == 0;
@@ -105,7 +105,7 @@ Layout choose_layout(const Pass& pass, const Dims& kept, std::int64_t length,
 // One value for each output and part, laid out so that neighbouring threads write neighbours. The
 // block holds that many for each field, and the view is of the first.
 View add_partials(Plan& plan, DType dtype, std::int64_t fields, const Dims& kept,
-                  const Layout& layout) {
+                  const ReduceLayout& layout) {
   View partials = plan.add_scratch(dtype, {fields, element_count(kept), layout.parts});
   partials.shape = kept;
   partials.shape.push_back(layout.parts);
@@ -115,7 +115,7 @@ View add_partials(Plan& plan, DType dtype, std::int64_t fields, const Dims& kept
 }
 
 // Returns the pass that must follow, if any.
-std::optional<Pass> add_pass(Plan& plan, const Goal& goal, const Pass& pass) {
+std::optional<ReducePass> add_pass(Plan& plan, const Goal& goal, const ReducePass& pass) {
   const Dims& kept = goal.outputs[0].shape;
   const Dims& shape = pass.inputs[0].shape;
   const std::int64_t outputs = element_count(kept);
@@ -125,7 +125,7 @@ std::optional<Pass> add_pass(Plan& plan, const Goal& goal, const Pass& pass) {
   const DType computed = accumulator == DType::bool_ ? DType::uint32 : accumulator;
   const bool positional = gives_position(goal.reduction);
   const auto largest_block = static_cast<std::int64_t>(plan.runtime.largest_block());
-  const Layout layout = choose_layout(pass, kept, length, largest_block / 8 / goal.fields);
+  const ReduceLayout layout = choose_layout(pass, kept, length, largest_block / 8 / goal.fields);
   const bool is_small = outputs * length < kSmallWork;
 
   Shader shader(plan);
@@ -144,7 +144,7 @@ std::optional<Pass> add_pass(Plan& plan, const Goal& goal, const Pass& pass) {
   if (pass.positions) shader.read("origins", *pass.positions);
   declare_program(shader, "element", pass.element, pass.inputs);
 
-  std::optional<Pass> next;
+  std::optional<ReducePass> next;
   if (layout.parts > 1) {
     next = {.element = cast_program(computed, computed),
             .inputs = {add_partials(plan, computed, goal.fields, kept, layout)},
@@ -204,7 +204,7 @@ std::optional<Pass> add_pass(Plan& plan, const Goal& goal, const Pass& pass) {
 }
 
 void add_passes(Plan& plan, const Goal& goal, const Program& element, const Views& inputs) {
-  std::optional<Pass> pass = Pass{element, inputs};
+  std::optional<ReducePass> pass = ReducePass{element, inputs};
   while (pass) pass = add_pass(plan, goal, *pass);
 }
 

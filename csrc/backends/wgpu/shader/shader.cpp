@@ -10,7 +10,7 @@
 namespace nk::wgpu {
 namespace {
 
-constexpr std::int64_t kWordBytes = 4;
+constexpr std::int64_t kShaderWordBytes = 4;
 
 std::int64_t access_bytes(const View& view, std::int64_t lanes) {
   return std::min(itemsize(view.dtype) * lanes, kVectorBytes);
@@ -79,7 +79,8 @@ void Shader::scalar(const std::string& name, std::size_t slot, DType dtype) {
 
 void Shader::read(const std::string& name, const View& view, std::int64_t lanes) {
   Binding& binding = declare_operand(name, view, lanes);
-  binding.widest_load = std::max({binding.widest_load, access_bytes(view, lanes), kWordBytes});
+  binding.widest_load =
+      std::max({binding.widest_load, access_bytes(view, lanes), kShaderWordBytes});
 }
 
 void Shader::write(const std::string& name, const View& view, std::int64_t lanes) {
@@ -140,12 +141,12 @@ Shader::Binding& Shader::declare_operand(const std::string& name, const View& vi
                                   {"T", wgsl_type(view.dtype)},
                                   {"Bits", bits_type(view.dtype)},
                                   {"size", digits(size)},
-                                  {"narrow", digits(size < kWordBytes)},
-                                  {"element_words", digits(ceil_div(size, kWordBytes))},
+                                  {"narrow", digits(size < kShaderWordBytes)},
+                                  {"element_words", digits(ceil_div(size, kShaderWordBytes))},
                                   {"lanes", digits(lanes)},
                                   {"chunks", digits(size * lanes / chunk)},
                                   {"chunk_lanes", digits(chunk / size)},
-                                  {"chunk_words", digits(chunk / kWordBytes)}});
+                                  {"chunk_words", digits(chunk / kShaderWordBytes)}});
   return bindings_[buffer];
 }
 
@@ -155,7 +156,7 @@ Signature Shader::declare_bindings() {
     for (const auto& [buffer, binding] : bindings_) {
       if (binding.is_written != written) continue;
       const std::int64_t words =
-          (written ? binding.narrowest_store : binding.widest_load) / kWordBytes;
+          (written ? binding.narrowest_store : binding.widest_load) / kShaderWordBytes;
       const std::string_view layout = words == 4 ? "quads" : words == 2 ? "pairs" : "words";
       include(text("access/", layout, ".wgsl"),
               {{"name", text("buffer", buffer)},

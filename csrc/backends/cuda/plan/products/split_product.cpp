@@ -18,7 +18,7 @@ constexpr std::int64_t kMostParts = 16;
 constexpr std::int64_t kStages = 3;
 constexpr std::int64_t kProductThreads = 384;
 // The stages' halves, and room for their barriers.
-constexpr int kSharedBytes = kStages * 2 * kTile * kStepDepth * 4 + 128;
+constexpr int kSplitSharedBytes = kStages * 2 * kTile * kStepDepth * 4 + 128;
 constexpr std::int64_t kDoubtsBytes = kTile * kTile / 8 + 8;
 
 // An operand as (batch..., lines, depth). A matrix that batches share is in it once.
@@ -214,11 +214,11 @@ void add_split_product(Plan& plan, const Gemm& gemm, const Views& operands) {
   const Extent2 grid{std::min(geometry.tile_count, plan.target.processors)};
   KernelBuilder product = over_tiles("products/split_product", gemm, operands, geometry, scratch);
   product.define("stages", kStages);
-  product.define("shared_bytes", kSharedBytes);
+  product.define("shared_bytes", kSplitSharedBytes);
   product.define("stores_pairs",
                  access_along(output, output.shape.size() - 1, 2) == Access::packed);
   KernelCall call = product.finish(grid, {kProductThreads});
-  call.shared_bytes = kSharedBytes;
+  call.shared_bytes = kSplitSharedBytes;
   plan.steps.push_back({std::move(call)});
 
   KernelBuilder repair = over_tiles("products/split_repair", gemm, operands, geometry, scratch);

@@ -12,7 +12,7 @@ namespace {
 
 // Up to these, a tile would be mostly empty, or take longer to start than the sums take.
 constexpr std::int64_t kFewOutputs = 32;
-constexpr std::int64_t kFewMultiplies = 1 << 16;
+constexpr std::int64_t kFewGemmMultiplies = 1 << 16;
 
 // Axis 0 or 1 of the matrices in a view.
 std::size_t matrix_axis(const View& view, std::size_t axis) { return view.shape.size() - 2 + axis; }
@@ -100,7 +100,7 @@ void add_product(Plan& plan, Destination destination, View a, View b) {
     fail<UnsupportedError>("a sum of ", k, " products is past the ", kMaxElements,
                            " that wgpu can index");
   }
-  if (m > 1 && n > 1 && m * n > kFewOutputs && outputs > kFewMultiplies / k) {
+  if (m > 1 && n > 1 && m * n > kFewOutputs && outputs > kFewGemmMultiplies / k) {
     return add_tiles(plan, destination, {outputs / (m * n), m, n, k}, a, b);
   }
   Factor columns = as_factor(b, transposed(output));

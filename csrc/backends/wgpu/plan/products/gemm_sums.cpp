@@ -11,11 +11,11 @@ namespace {
 
 // What one thread should add: enough to pay for joining a team or for a further step, and few
 // enough to keep its rounding error small.
-constexpr std::int64_t kFewestTermsInTeam = 8;
-constexpr std::int64_t kFewestTermsInChunk = 32;
-constexpr std::int64_t kMostTerms = 1024;
+constexpr std::int64_t kFewestProductsInTeam = 8;
+constexpr std::int64_t kFewestProductsInChunk = 32;
+constexpr std::int64_t kMostProducts = 1024;
 // Neighbouring threads should read this many neighbouring elements.
-constexpr std::int64_t kCoalescedThreads = 32;
+constexpr std::int64_t kCoalescedOutputs = 32;
 
 // How far an operand moves from one output to the next.
 std::int64_t next_output_stride(const View& view) {
@@ -30,10 +30,10 @@ Team choose_team(std::int64_t outputs, std::int64_t k, std::int64_t busy_threads
   const bool interleaved = across != 0 && across < std::abs(moving.step);
   const std::int64_t to_fill = ceil_div(busy_threads, outputs);
   const std::int64_t wanted =
-      interleaved ? to_fill : std::max({to_fill, kCoalescedThreads, k / kMostTerms});
-  const std::int64_t least_teams = interleaved ? std::min(outputs, kCoalescedThreads) : 1;
-  const std::int64_t size = std::min(
-      {wanted, ceil_div(k, kFewestTermsInTeam), kWorkgroupSize / power_of_two_above(least_teams)});
+      interleaved ? to_fill : std::max({to_fill, kCoalescedOutputs, k / kMostProducts});
+  const std::int64_t least_teams = interleaved ? std::min(outputs, kCoalescedOutputs) : 1;
+  const std::int64_t size = std::min({wanted, ceil_div(k, kFewestProductsInTeam),
+                                      kWorkgroupSize / power_of_two_above(least_teams)});
   return {power_of_two_above(size), interleaved};
 }
 
@@ -107,8 +107,8 @@ void add_sums(Plan& plan, const Destination& destination, std::int64_t k, const 
   const std::int64_t terms = ceil_div(k, team.size);
   // Partial sums are too few to be worth splitting again for speed.
   const std::int64_t to_fill =
-      b ? std::min(busy_threads / (outputs * team.size), terms / kFewestTermsInChunk) : 1;
-  const std::int64_t splits = std::max(to_fill, ceil_div(terms, kMostTerms));
+      b ? std::min(busy_threads / (outputs * team.size), terms / kFewestProductsInChunk) : 1;
+  const std::int64_t splits = std::max(to_fill, ceil_div(terms, kMostProducts));
   const std::int64_t chunk = ceil_div(terms, splits) * team.size;
   split_sums(plan, destination, ceil_div(k, chunk),
              [&](const Destination& sums) { add_step(plan, sums, k, chunk, team, a, b); });
