@@ -319,3 +319,15 @@ def test_running_product_does_not_overflow_early(cpu):
     a = np.ones(200_000, np.float32)
     a[[0, 150_000, 150_001]] = 1e-30, 1e30, 1e30
     assert_same(indexing.accumulate("cumprod", a, "multiply"), np.cumprod(a))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("step", [1, -1], ids=["table forward", "table reversed in memory"])
+def test_search_for_values_that_mostly_rise(cpu, side, step):
+    rng = np.random.default_rng(0)
+    table = np.sort(np.r_[rng.integers(0, 900, 3000), np.nan, np.inf])[::step].copy()[::step]
+    values = np.sort(rng.integers(-50, 1000, 5000)).astype(float)
+    values[[700, 1279, 2048, 4999]] = 3, np.nan, 950, np.inf
+    for sought in (values, values[::37], np.repeat(values[::99], 70)):
+        got = nk.searchsorted(table, sought, side=side)
+        assert got.tolist() == np.searchsorted(table, sought, side=side).tolist()

@@ -43,6 +43,22 @@ void bisect(std::int64_t* __restrict places, const T* __restrict values, std::in
   for (std::int64_t i = 0; i < count; ++i) places[i] /= table.step;
 }
 
+// Whether the values never fall from `previous` on, which rules out NaN.
+template <class T>
+bool keep_rising(T previous, const T* values, std::int64_t count) {
+  bool rises = previous <= values[0];
+  for (std::int64_t i = 1; i < count; ++i) rises &= values[i - 1] <= values[i];
+  return rises;
+}
+
+// How many entries from `first` on must be searched for values up to `largest`, by doubling.
+template <class T>
+std::int64_t gallop(Strided<const T> table, std::int64_t first, std::int64_t length, T largest) {
+  std::int64_t count = 1;
+  while (first + count < length && table[first + count] <= largest) count *= 2;
+  return std::min(count, length - first);
+}
+
 template <class T>
 void search_line(Strided<std::int64_t> output, const std::byte* value_data, std::int64_t value_step,
                  std::int64_t count, const std::byte* table_data, std::int64_t table_step,
@@ -57,9 +73,17 @@ void search_line(Strided<std::int64_t> output, const std::byte* value_data, std:
   std::array<std::int64_t, kSearchesInStep> places;
   for (std::int64_t start = 0; start < count; start += kSearchesInStep) {
     const std::int64_t size = std::min(kSearchesInStep, count - start);
+    const T previous = start > 0 ? sought.back() : T{};
     for (std::int64_t i = 0; i < size; ++i) sought[i] = values[start + i];
-    (right ? bisect<true, T> : bisect<false, T>)(places.data(), sought.data(), size, table, length);
+    // Rising values, such as a grid's, lie just past the ones before.
+    const bool rises = start > 0 && keep_rising(previous, sought.data(), size);
+    const std::int64_t first = rises ? places.back() : 0;
+    (right ? bisect<true, T>
+           : bisect<false, T>)(places.data(), sought.data(), size,
+                               {table.data + first * table.step, table.step},
+                               rises ? gallop(table, first, length, sought[size - 1]) : length);
     for (std::int64_t i = 0; i < size; ++i) {
+      places[i] += first;
       if (sought[i] != sought[i]) [[unlikely]] {
         const T infinity = std::numeric_limits<T>::infinity();
         if (place_of_nan < 0) bisect<true>(&place_of_nan, &infinity, 1, table, length);
