@@ -30,7 +30,7 @@ forbid bindings 'backends/'
 
 # The CPU kernels are compiled once for each instruction set; reading one of those builds is enough.
 mkdir -p "$build/tidy"
-python - "$build" <<'PYTHON' | xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$build/tidy"
+python - "$build" <<'PYTHON' | xargs -P "$(nproc)" -n 1 clang-tidy --quiet -p "$build/tidy"
 import json, pathlib, re, sys
 build = pathlib.Path(sys.argv[1])
 entries = json.loads((build / "compile_commands.json").read_text())

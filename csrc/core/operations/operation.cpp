@@ -69,8 +69,12 @@ bool may_fault(const Operation::Kind& kind) {
 }
 
 std::optional<IndexedAxis> indexed_axis(const Operation::Kind& kind) {
-  NK_ASK(kind, IndexedAxis, indexed_axis());
-  return std::nullopt;
+  return std::visit(
+      [](const auto& k) -> std::optional<IndexedAxis> {
+        if constexpr (requires { k.indexed_axis(); }) return k.indexed_axis();
+        return std::nullopt;
+      },
+      kind);
 }
 
 void set_indexed_stride(Operation::Kind& kind, std::int64_t stride) {

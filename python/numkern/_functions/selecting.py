@@ -110,7 +110,7 @@ def _alternatives(choices: Any, device: core.Device | None, wrapping: slice) -> 
 
 @function(np.choose, method=True)
 def choose(
-    indices: Operand,
+    a: Operand,
     /,
     choices: Operands,
     out: Out = None,
@@ -119,10 +119,10 @@ def choose(
     """At each place, the element of the choice that the index there names."""
     is_list = isinstance(choices, list | tuple)
     listed: Any = choices if is_list else [choices]
-    device = device_of(indices, *listed, out)
+    device = device_of(a, *listed, out)
     if len(choices) == 0:
         raise ValueError("choose: needs at least one choice")
-    chosen = bounded("choose", integers("choose", indices, device), len(choices), mode)
+    chosen = bounded("choose", integers("choose", a, device), len(choices), mode)
     if all(type(x) in (bool, int, float) for x in listed):
         table = held(choices, device)
     elif is_list:

@@ -37,6 +37,7 @@ TileRunner::TileRunner(const TileProgram& program, std::span<const ScalarBits> s
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only the first call of kernel_set() can throw
 TileRunner::~TileRunner() {
   if (streaming_) kernel_set().end_streaming();
 }

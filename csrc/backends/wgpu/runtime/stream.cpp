@@ -21,6 +21,7 @@ constexpr std::size_t kFaultRecordBytes = 64;
 // A software driver compiles and runs shaders on threads of this process, and crashes if `exit`
 // destroys its compiler under them. Thread-local destructors run before all static ones.
 struct Stream::ExitGuard {
+  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw
   ~ExitGuard() {
     if (is_inherited()) return;
     for (Stream* stream : streams) {
@@ -136,6 +137,7 @@ void Stream::wait(WGPUSubmissionIndex submission) {
   context_.check_or_lose("wait for queued work");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw
 void Stream::release(std::unique_ptr<TrackedBuffer> block) noexcept {
   if (is_inherited()) return;
   const std::scoped_lock lock(mutex_);

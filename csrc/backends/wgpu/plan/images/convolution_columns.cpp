@@ -83,7 +83,7 @@ bool prefers_columns(const Plan& plan, const Convolution& convolution, const Vie
 void add_columns(Plan& plan, const Convolution& convolution, const Views& operands,
                  const Destination& destination) {
   const View& dx = destination.output;
-  const View w = operands[2];
+  const View& w = operands[2];
   View dy = operands[1];
   const bool is_one_matrix = even_stride(dy, {3, 2, 0}).has_value();
   const bool batched =
