@@ -1,4 +1,5 @@
 # Script: copies the headers of installed_headers.txt from the folder SOURCES to OUTPUT/numkern.
+# Their includes gain the prefix numkern/, so that they cannot meet a program's own.
 cmake_minimum_required(VERSION 3.24)
 
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/installed_headers.txt rows REGEX "^[^#]")

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "backends/gpu/plan.h"
-#include "core/support/error.h"
 
 // A plan says which kernels and library calls make up an operation. Making one needs no GPU.
 
