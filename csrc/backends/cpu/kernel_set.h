@@ -92,6 +92,7 @@ using PoolingFunction = void (*)(const Pooling& pooling, const PoolingBands& ban
 inline constexpr std::int64_t kPhiloxBatch = 16;
 
 struct ConvolutionRoutines;
+struct FourierRoutines;
 struct IndexingRoutines;
 struct Reducer;
 struct SortRoutines;
@@ -123,6 +124,8 @@ struct KernelSet {
   void (*philox)(std::uint32_t* words, const ScalarBits* state, std::uint64_t first,
                  std::int64_t count);
   const SortRoutines& (*find_sort)(DType dtype);
+  // For parts of float32 or float64.
+  const FourierRoutines& (*find_fourier)(DType dtype);
   std::unique_ptr<Kernel> (*prepare_gemm)(const Operation& operation);
   // Keeps one core's multiply-add units busy, and counts the floating-point operations.
   double (*run_multiply_adds)();

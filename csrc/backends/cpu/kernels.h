@@ -13,6 +13,7 @@ std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& op
 std::unique_ptr<Kernel> prepare_kernel(const Convolution& convolution, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Softmax& softmax, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Scan& scan, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Fourier& fourier, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Gather& gather, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Scatter& scatter, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Compact& compact, const Operation& operation);

@@ -10,6 +10,7 @@
 #include "core/device.h"
 #include "core/kinds/compact.h"
 #include "core/kinds/convolution.h"
+#include "core/kinds/fourier.h"
 #include "core/kinds/gather.h"
 #include "core/kinds/gemm.h"
 #include "core/kinds/map.h"
@@ -42,7 +43,7 @@ namespace nk {
 
 struct Operation {
   using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random,
-                            Sort, Search, Compact, Scatter>;
+                            Sort, Search, Compact, Scatter, Fourier>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

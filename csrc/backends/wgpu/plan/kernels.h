@@ -12,6 +12,7 @@ void add_steps(Plan& plan, const Reduce& reduce, const Views& operands);
 void add_steps(Plan& plan, const Softmax& softmax, const Views& operands);
 void add_steps(Plan& plan, const Scan& scan, const Views& operands);
 void add_steps(Plan& plan, const Sort& sort, const Views& operands);
+void add_steps(Plan& plan, const Fourier& fourier, const Views& operands);
 void add_steps(Plan& plan, const Gemm& gemm, const Views& operands);
 void add_steps(Plan& plan, const Gather& gather, const Views& operands);
 void add_steps(Plan& plan, const Scatter& scatter, const Views& operands);
