@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
@@ -13,19 +14,21 @@ namespace nk {
 // dtype in which it is computed, its bits of precision, and the power of 2 at which it overflows.
 // Programs keep these values, so new rows go last.
 // clang-format off
-#define NK_DTYPES(X)                                                    \
-  X(bool_,   "bool",    bool,          boolean,   bool_,    1,    1)    \
-  X(uint8,   "uint8",   std::uint8_t,  unsigned_, int32,    8,    8)    \
-  X(uint16,  "uint16",  std::uint16_t, unsigned_, int32,   16,   16)    \
-  X(uint32,  "uint32",  std::uint32_t, unsigned_, uint32,  32,   32)    \
-  X(uint64,  "uint64",  std::uint64_t, unsigned_, uint64,  64,   64)    \
-  X(int8,    "int8",    std::int8_t,   signed_,   int32,    7,    7)    \
-  X(int16,   "int16",   std::int16_t,  signed_,   int32,   15,   15)    \
-  X(int32,   "int32",   std::int32_t,  signed_,   int32,   31,   31)    \
-  X(int64,   "int64",   std::int64_t,  signed_,   int64,   63,   63)    \
-  X(float16, "float16", Float16,       floating,  float32, 11,   16)    \
-  X(float32, "float32", float,         floating,  float32, 24,  128)    \
-  X(float64, "float64", double,        floating,  float64, 53, 1024)
+#define NK_DTYPES(X)                                                                    \
+  X(bool_,      "bool",       bool,                 boolean,   bool_,       1,    1) \
+  X(uint8,      "uint8",      std::uint8_t,         unsigned_, int32,       8,    8) \
+  X(uint16,     "uint16",     std::uint16_t,        unsigned_, int32,      16,   16) \
+  X(uint32,     "uint32",     std::uint32_t,        unsigned_, uint32,     32,   32) \
+  X(uint64,     "uint64",     std::uint64_t,        unsigned_, uint64,     64,   64) \
+  X(int8,       "int8",       std::int8_t,          signed_,   int32,       7,    7) \
+  X(int16,      "int16",      std::int16_t,         signed_,   int32,      15,   15) \
+  X(int32,      "int32",      std::int32_t,         signed_,   int32,      31,   31) \
+  X(int64,      "int64",      std::int64_t,         signed_,   int64,      63,   63) \
+  X(float16,    "float16",    Float16,              floating,  float32,    11,   16) \
+  X(float32,    "float32",    float,                floating,  float32,    24,  128) \
+  X(float64,    "float64",    double,               floating,  float64,    53, 1024) \
+  X(complex64,  "complex64",  std::complex<float>,  complex,   complex64,  24,  128) \
+  X(complex128, "complex128", std::complex<double>, complex,   complex128, 53, 1024)
 // clang-format on
 
 enum class DType : std::uint8_t {
@@ -38,7 +41,7 @@ enum class DType : std::uint8_t {
 namespace dtypes {
 
 // In NumPy's order, along which a same_kind cast may move.
-enum class Kind : std::uint8_t { boolean, unsigned_, signed_, floating };
+enum class Kind : std::uint8_t { boolean, unsigned_, signed_, floating, complex };
 
 struct Row {
   DType dtype;
@@ -82,18 +85,29 @@ constexpr bool is_unsigned(DType t) { return dtypes::row(t).kind == dtypes::Kind
 constexpr bool is_signed(DType t) { return dtypes::row(t).kind == dtypes::Kind::signed_; }
 constexpr bool is_integer(DType t) { return is_unsigned(t) || is_signed(t); }
 constexpr bool is_float(DType t) { return dtypes::row(t).kind == dtypes::Kind::floating; }
+constexpr bool is_complex(DType t) { return dtypes::row(t).kind == dtypes::Kind::complex; }
 
 constexpr std::int64_t itemsize(DType t) { return dtypes::row(t).bytes; }
 
 // The dtype in which arithmetic on `t` is done. Storage dtypes are widened to one of seven, so that
-// they do not multiply the code: bool, int32, uint32, int64, uint64, float32 and float64.
+// they do not multiply the code: bool, int32, uint32, int64, uint64, float32 and float64. A
+// complex dtype gives itself, though kernels compute only on its parts.
 constexpr DType compute_dtype(DType t) { return dtypes::row(t).compute; }
+// Whether it is one of those seven.
+constexpr bool is_compute_dtype(DType t) { return t == compute_dtype(t) && !is_complex(t); }
+
+// The dtype of a complex number's parts. Any other dtype gives itself.
+constexpr DType real_dtype(DType t) {
+  return t == DType::complex64 ? DType::float32 : t == DType::complex128 ? DType::float64 : t;
+}
 
 // NumPy 2's rules.
 DType promote(DType a, DType b);
 bool can_cast_same_kind(DType from, DType to);
 // The narrowest float that holds `t`, which is what NumPy's exp gives for it.
 DType float_dtype(DType t);
+// The narrowest complex dtype that holds `t`.
+inline DType complex_dtype(DType t) { return promote(t, DType::complex64); }
 
 // NumPy's name: "float32", "bool".
 std::string_view to_text(DType t);

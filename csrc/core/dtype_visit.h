@@ -22,11 +22,12 @@ constexpr decltype(auto) visit_as(std::string_view where, DType t, Visitor&& vis
   }
 }
 
-// The same for every row of the table.
+// The same for every row of the table but the complex ones, in which nothing computes.
 template <class Visitor>
-constexpr decltype(auto) visit_any_dtype(DType t, Visitor&& visitor) {
+constexpr decltype(auto) visit_real_dtype(DType t, Visitor&& visitor) {
   return [&]<std::size_t... Row>(std::index_sequence<Row...>) -> decltype(auto) {
-    return visit_as<typename dtypes::Storage<static_cast<DType>(Row)>::type...>("", t, visitor);
+    return visit_as<typename dtypes::Storage<real_dtype(static_cast<DType>(Row))>::type...>(
+        "a function of real numbers", t, visitor);
   }(std::make_index_sequence<dtypes::kTable.size()>());
 }
 

@@ -55,7 +55,7 @@ constexpr bool gives_bool(ScalarOp op) {
 
 // Whether a program may apply `op` to values of dtype `t`, so that back ends must define it.
 constexpr bool computes_in(ScalarOp op, DType t) {
-  if (t != compute_dtype(t)) return false;
+  if (!is_compute_dtype(t)) return false;
   switch (info(op).rule) {
     case TypeRule::closed:
     case TypeRule::arithmetic:

@@ -82,7 +82,7 @@ T Scalar::cast() const {
 
 ScalarBits Scalar::bits(DType dtype) const {
   looked_at();
-  return visit_any_dtype(dtype, [this]<class T>(std::type_identity<T>) {
+  return visit_real_dtype(dtype, [this]<class T>(std::type_identity<T>) {
     if constexpr (std::is_same_v<T, Float16>) {
       return ScalarBits::of(to_float(cast<T>()));
     } else if constexpr (compute_dtype(kDTypeOf<T>) == DType::int32) {

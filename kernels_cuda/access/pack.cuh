@@ -13,18 +13,26 @@ enum class Access {
 template <class T, int kLanes>
 struct alignas(sizeof(T) * kLanes < 16 ? sizeof(T) * kLanes : 16) Pack {
   static constexpr int kBytes = sizeof(T) * kLanes;
-  using Word = UnsignedOfSize<sizeof(T) == 8 ? 8 : kBytes < 4 ? kBytes : 4>;
+  using Word = Choose<sizeof(T) >= 4, Unsigned<T>, UnsignedOfSize<kBytes < 4 ? kBytes : 4>>;
   static constexpr int kLanesPerWord = sizeof(Word) / sizeof(T);
 
   Word words[kLanes / kLanesPerWord];
 
   __forceinline__ T get(int lane) const {
-    return from_bits<T>(words[lane / kLanesPerWord] >> shift(lane));
+    if constexpr (kLanesPerWord == 1) {
+      return from_bits<T>(words[lane]);
+    } else {
+      return from_bits<T>(words[lane / kLanesPerWord] >> shift(lane));
+    }
   }
   // Lanes must be set in rising order.
   __forceinline__ void set(int lane, T value) {
     Word& word = words[lane / kLanesPerWord];
-    word = Word(Word(to_bits(value)) << shift(lane)) | (shift(lane) == 0 ? Word(0) : word);
+    if constexpr (kLanesPerWord == 1) {
+      word = to_bits(value);
+    } else {
+      word = Word(Word(to_bits(value)) << shift(lane)) | (shift(lane) == 0 ? Word(0) : word);
+    }
   }
 
   // `offset` and the lanes' `stride` count elements.

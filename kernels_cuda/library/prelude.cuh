@@ -15,6 +15,16 @@ using float64 = double;
 struct float16 {
   uint16 bits;
 };
+template <class T>
+struct alignas(2 * sizeof(T)) Complex {
+  T real, imag;
+};
+using complex64 = Complex<float32>;
+using complex128 = Complex<float64>;
+// The bits of a complex128.
+struct alignas(16) Bits128 {
+  uint64 low, high;
+};
 
 template <class A, class B>
 constexpr bool kSame = false;
@@ -41,7 +51,7 @@ template <int kBytes>
 using UnsignedOfSize =
     Choose<kBytes == 1, uint8, Choose<kBytes == 2, uint16, Choose<kBytes == 4, uint32, uint64>>>;
 template <class T>
-using Unsigned = UnsignedOfSize<sizeof(T)>;
+using Unsigned = Choose<sizeof(T) == 16, Bits128, UnsignedOfSize<sizeof(T)>>;
 
 // The ends of a type's range, which for floats are the infinities.
 template <class T>
@@ -70,6 +80,10 @@ __forceinline__ T from_bits(Bits bits) {
     return __uint_as_float(uint32(bits));
   } else if constexpr (kSame<T, float64>) {
     return __longlong_as_double(int64(bits));
+  } else if constexpr (kSame<T, complex64>) {
+    return {from_bits<float32>(bits), from_bits<float32>(bits >> 32)};
+  } else if constexpr (kSame<T, complex128>) {
+    return {from_bits<float64>(bits.low), from_bits<float64>(bits.high)};
   } else {
     return T(Unsigned<T>(bits));
   }
@@ -83,6 +97,10 @@ __forceinline__ Unsigned<T> to_bits(T value) {
     return __float_as_uint(value);
   } else if constexpr (kSame<T, float64>) {
     return __double_as_longlong(value);
+  } else if constexpr (kSame<T, complex64>) {
+    return to_bits(value.real) | uint64(to_bits(value.imag)) << 32;
+  } else if constexpr (kSame<T, complex128>) {
+    return {to_bits(value.real), to_bits(value.imag)};
   } else {
     return Unsigned<T>(value);
   }

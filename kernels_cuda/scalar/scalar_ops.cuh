@@ -126,6 +126,12 @@ struct ScalarOps {
   TEMPLATE INLINE T bitwise_and(T x, T y) { return x & y; }
   TEMPLATE INLINE T bitwise_or(T x, T y) { return x | y; }
   TEMPLATE INLINE T bitwise_xor(T x, T y) { return x ^ y; }
+  TEMPLATE INLINE T shift_left(T x, T count) {
+    return Unsigned<T>(count) < 8 * sizeof(T) ? T(Unsigned<T>(x) << count) : 0;
+  }
+  TEMPLATE INLINE T shift_right(T x, T count) {
+    return Unsigned<T>(count) < 8 * sizeof(T) ? x >> count : T(-int(is_negative(x)));
+  }
   TEMPLATE __forceinline__ T wrap_index(T index, T last) const {
     if ((is_negative(index) ? ~index : index) <= last) {
       return is_negative(index) ? index + last + 1 : index;

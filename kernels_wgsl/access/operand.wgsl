@@ -1,5 +1,5 @@
 // One operand's elements, by their index from the start of its buffer. load and store take values
-// of the compute type; read and write take bits.
+// of the compute type, which a complex dtype lacks; read and write take bits.
 
 fn load_${name}(index: u32) -> ${T} { return decode_${dtype}(read_${name}(index)); }
 fn store_${name}(index: u32, value: ${T}) { write_${name}(index, encode_${dtype}(value)); }

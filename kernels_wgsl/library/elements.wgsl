@@ -1,5 +1,5 @@
 // Elements as NumPy packs them. An element's bits are a u32, with zeros above a narrow one, or a
-// vec2u with the low word first. A digit in a name is the element's size in bytes.
+// vector with the low word first. A digit in a name is the element's size in bytes.
 
 const element_mask1 = 0xffu;
 const element_mask2 = 0xffffu;
@@ -8,12 +8,14 @@ fn word_of1(index: u32) -> u32 { return index >> 2; }
 fn word_of2(index: u32) -> u32 { return index >> 1; }
 fn word_of4(index: u32) -> u32 { return index; }
 fn word_of8(index: u32) -> u32 { return index << 1; }
+fn word_of16(index: u32) -> u32 { return index << 2; }
 
 // Element k of some words.
 fn extract1(words: vec4u, k: u32) -> u32 { return (words[k >> 2] >> ((k & 3) * 8)) & 0xff; }
 fn extract2(words: vec4u, k: u32) -> u32 { return (words[k >> 1] >> ((k & 1) * 16)) & 0xffff; }
 fn extract4(words: vec4u, k: u32) -> u32 { return words[k]; }
 fn extract8(words: vec4u, k: u32) -> vec2u { return select(words.xy, words.zw, k == 1); }
+fn extract16(words: vec4u, k: u32) -> vec4u { return words; }
 
 // Some words with element k, which was zero, set.
 fn insert1(words: vec4u, k: u32, bits: u32) -> vec4u {
@@ -28,6 +30,7 @@ fn insert4(words: vec4u, k: u32, bits: u32) -> vec4u {
 fn insert8(words: vec4u, k: u32, bits: vec2u) -> vec4u {
   return select(vec4u(bits, words.zw), vec4u(words.xy, bits), k == 1);
 }
+fn insert16(words: vec4u, k: u32, bits: vec4u) -> vec4u { return bits; }
 
 fn decode_bool(bits: u32) -> bool { return bits != 0; }
 fn decode_uint8(bits: u32) -> i32 { return bitcast<i32>(bits); }

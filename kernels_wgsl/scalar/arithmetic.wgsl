@@ -69,6 +69,20 @@ fn bitwise_and_${Int}(a: ${Int}, b: ${Int}) -> ${Int} { return a & b; }
 fn bitwise_or_${Int}(a: ${Int}, b: ${Int}) -> ${Int} { return a | b; }
 fn bitwise_xor_${Int}(a: ${Int}, b: ${Int}) -> ${Int} { return a ^ b; }
 
+const last_bit_i32 = 31i;
+const last_bit_u32 = 31u;
+const last_bit_i64 = 63li;
+const last_bit_u64 = 63lu;
+
+fn shift_left_${Int}(x: ${Int}, count: ${Int}) -> ${Int} {
+  let kept = count & last_bit_${Int};
+  return select(${Int}(), x << u32(kept), kept == count);
+}
+fn shift_right_${Int}(x: ${Int}, count: ${Int}) -> ${Int} {
+  let kept = count & last_bit_${Int};
+  return select((x >> u32(last_bit_${Int})) >> 1u, x >> u32(kept), kept == count);
+}
+
 fn wrap_index_${Int}(index: ${Int}, last: ${Int}) -> ${Int} {
   let is_negative = index < 0;
   if (select(index, ~index, is_negative) <= last) {

@@ -4,6 +4,8 @@ import typing as _typing
 
 from numpy import (
     bool as bool,
+    complex64 as complex64,
+    complex128 as complex128,
     float16 as float16,
     float32 as float32,
     float64 as float64,

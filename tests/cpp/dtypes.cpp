@@ -35,7 +35,9 @@ int main() try {
   };
   for (const nk::dtypes::Row& row : nk::dtypes::kTable) {
     const bool is_listed = row.dtype == DType::float32 || row.dtype == DType::float64;
-    expect(nk::visit_any_dtype(row.dtype, kSizeOf) == row.bytes, row.name);
+    expect(nk::is_complex(row.dtype) ? is_refused([&] { nk::visit_real_dtype(row.dtype, kSizeOf); })
+                                     : nk::visit_real_dtype(row.dtype, kSizeOf) == row.bytes,
+           row.name);
     expect(
         is_refused([&] { nk::visit_as<float, double>("test", row.dtype, kSizeOf); }) != is_listed,
         row.name);

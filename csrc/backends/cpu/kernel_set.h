@@ -24,6 +24,13 @@ inline constexpr std::int64_t kUniformCopies = kWidestVectorBytes;
 using BlockFunction = void (*)(void* result, const void* a, const void* b, const void* c,
                                std::int64_t count, unsigned uniform);
 
+// The instructions on one complex dtype.
+struct ComplexFunctions {
+  BlockFunction real;
+  BlockFunction imag;
+  BlockFunction join;
+};
+
 struct FusedInstruction;
 // Runs `code` over a tile, whose values start at `values`.
 using FusedFunction = void (*)(const FusedInstruction* code, std::byte* const* values,
@@ -104,6 +111,7 @@ struct KernelSet {
   BlockFunction (*find_select)(DType dtype);
   // From bool to bool, it turns each non-zero byte into 1.
   BlockFunction (*find_cast)(DType from, DType to);
+  ComplexFunctions (*find_complex)(DType dtype);
   // Counts up from the int64 at `a`.
   BlockFunction (*find_index)(DType dtype);
   CopyFunction (*find_copy)(DType dtype);

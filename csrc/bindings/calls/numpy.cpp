@@ -26,13 +26,19 @@ std::optional<DType> supported_dtype(py::handle descriptor) {
   if (static_cast<std::size_t>(fields->type_num) < kByNumber.size()) {
     return kByNumber[fields->type_num];
   }
-  return fields->type_num == kHalfTypeNumber ? std::optional(DType::float16) : std::nullopt;
+  switch (fields->type_num) {
+    case Api::NPY_CFLOAT_: return DType::complex64;
+    case Api::NPY_CDOUBLE_: return DType::complex128;
+    case kHalfTypeNumber: return DType::float16;
+    default: return std::nullopt;
+  }
 }
 
 DType dtype_of(std::string_view op, py::handle descriptor) {
   if (const std::optional<DType> dtype = supported_dtype(descriptor)) return *dtype;
   fail<TypeError>(op, ": dtype ", std::string(py::str(descriptor)),
-                  " is not supported; use bool, an integer, float16, float32 or float64");
+                  " is not supported; use bool, an integer, float16, float32, float64, complex64 "
+                  "or complex128");
 }
 
 // Looked up once, with the GIL held. A static's own guard could deadlock against the GIL.
@@ -209,6 +215,7 @@ std::optional<Scalar> to_scalar(std::string_view op, py::handle object) {
   if (PyLong_Check(raw)) return integer_scalar(object);
   if (is_numpy_scalar(object)) {
     const DType dtype = dtype_of(op, py::object(object.attr("dtype")));
+    if (is_complex(dtype)) return std::nullopt;
     return to_scalar(op, object.attr("item")()).value().with_dtype(dtype);
   }
   if (PyFloat_Check(raw)) return PyFloat_AS_DOUBLE(raw);

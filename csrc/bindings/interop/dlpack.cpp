@@ -17,6 +17,8 @@ std::uint8_t type_code(DType dtype) {
     case DType::float16:
     case DType::float32:
     case DType::float64: return kFloat;
+    case DType::complex64:
+    case DType::complex128: return kComplex;
     default: unhandled_dtype("DLPack", dtype);
   }
 }
@@ -94,7 +96,8 @@ DType dtype_in(const Tensor& tensor) {
                                ? text(kKinds[tensor.type_code], tensor.bits)
                                : text("code ", tensor.type_code, " of ", tensor.bits, " bits");
   fail<TypeError>("from_dlpack: dtype ", name, tensor.lanes == 1 ? "" : text("x", tensor.lanes),
-                  " is not supported; use bool, an integer, float16, float32 or float64");
+                  " is not supported; use bool, an integer, float16, float32, float64, complex64 "
+                  "or complex128");
 }
 
 Device device_in(const Tensor& tensor) {

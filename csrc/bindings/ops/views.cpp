@@ -2,6 +2,7 @@
 
 #include "bindings/calls/call.h"
 #include "ops/arrays/copies.h"
+#include "ops/arrays/parts.h"
 
 namespace nk::python {
 namespace {
@@ -103,6 +104,12 @@ void bind_views(py::module_& module) {
               &Argument::axes, flip);
   define_view(module, "broadcast_to(x, /, shape)", "A read-only view that repeats x to shape.",
               "shape", &Argument::dims, broadcast_to);
+  for (const auto& [name, part] : {std::pair("real_part", &real_part), {"imag_part", &imag_part}}) {
+    define(
+        module, text(name, "(x, /)"), "A view of one part of a complex array.", [part](Call& call) {
+          return call.to_result(part(call.owned_array("x")), role_of(call["x"].object).is_scalar);
+        });
+  }
   bind_copies(module);
 }
 

@@ -17,7 +17,7 @@ struct Map {
     if (program.has(apply)) return program.label("map");
     if (program.has(select)) return "where";
     if (!program.has(input)) return "fill";
-    return program.has(cast) ? "cast" : "copy";
+    return program.has(cast) || program.has(complex) ? "cast" : "copy";
   }
   bool may_fault() const { return program.may_fault(); }
   double arithmetic(ConstOperands operands) const {

@@ -54,9 +54,8 @@ struct Reduce {
     check.apart(false);
     const DType accumulator = check.program(element, check.input_dtypes());
     const bool takes_bool = reduction == Reduction::max || reduction == Reduction::min;
-    require(
-        accumulator == compute_dtype(accumulator) && (accumulator != DType::bool_ || takes_bool),
-        "it cannot reduce ", accumulator);
+    require(is_compute_dtype(accumulator) && (accumulator != DType::bool_ || takes_bool),
+            "it cannot reduce ", accumulator);
     const bool is_position = gives_position(reduction);
     require(!is_position || finish == Program(), "a position takes no finishing program");
     check.output_dtype(is_position ? DType::int64 : check.program(finish, {accumulator}));

@@ -25,8 +25,8 @@ struct Scan {
     check.counts(1, 1, 0);
     check.one_shape();
     const DType dtype = check.one_dtype();
-    require(dtype == compute_dtype(dtype) && (is_float(dtype) || is_signed(dtype)),
-            "it cannot scan ", dtype);
+    require(is_compute_dtype(dtype) && (is_float(dtype) || is_signed(dtype)), "it cannot scan ",
+            dtype);
     require(!gives_position(reduction), "it cannot give positions");
     check.apart(true);
     require(!check.outputs[0].shape.empty(), "it needs an axis");

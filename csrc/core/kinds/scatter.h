@@ -66,7 +66,7 @@ struct Scatter {
     require_shape(values, shape);
     check.output_dtype(values.dtype);
     require(combine == Combine::assign ||
-                (values.dtype == compute_dtype(values.dtype) && values.dtype != DType::bool_),
+                (is_compute_dtype(values.dtype) && values.dtype != DType::bool_),
             "it cannot combine ", values.dtype);
   }
 

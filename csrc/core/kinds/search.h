@@ -28,7 +28,7 @@ struct Search {
     require_shape(check.inputs[0], check.outputs[0].shape);
     const Operand& table = check.inputs[1];
     require(table.shape.size() == 1 && table.dtype == check.inputs[0].dtype &&
-                table.dtype == compute_dtype(table.dtype) && table.dtype != DType::bool_,
+                is_compute_dtype(table.dtype) && table.dtype != DType::bool_,
             "it cannot search ", table, " for ", check.inputs[0].dtype);
   }
 

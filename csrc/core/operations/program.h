@@ -32,6 +32,15 @@ struct Instruction {
     select,
     // `op` on the first `arity` args, which share a dtype that `computes_in` allows.
     apply,
+    // `bits`, in a compute dtype.
+    constant,
+    // The bits of args[0], from a float to the unsigned integer of its size, or back.
+    bitcast,
+    // A part of the complex value args[0].
+    real,
+    imag,
+    // The complex number whose parts are args[0] and args[1].
+    complex,
   };
 
   Kind kind;
@@ -39,19 +48,22 @@ struct Instruction {
   DType dtype;
   ScalarOp op{};
   std::array<ValueId, 3> args{};
+  std::uint64_t bits = 0;
 
-  auto fields() const { return std::tie(kind, dtype, op, args); }
+  auto fields() const { return std::tie(kind, dtype, op, args, bits); }
   bool operator==(const Instruction&) const = default;
 };
 
-NK_SAVED_NAMES(Instruction, "kind", "dtype", "op", "args");
-NK_SAVED_NAMES(Instruction::Kind, "input", "scalar", "index", "cast", "select", "apply");
+NK_SAVED_NAMES(Instruction, "kind", "dtype", "op", "args", "bits");
+NK_SAVED_NAMES(Instruction::Kind, "input", "scalar", "index", "cast", "select", "apply", "constant",
+               "bitcast", "real", "imag", "complex");
 
 // How many of its `args` are earlier values.
 int value_arg_count(const Instruction& instruction);
 
 // Straight-line scalar code, run once for each element. Storage dtypes (float16 and the narrow
-// integers) appear only as inputs and in casts.
+// integers) appear only as inputs and in casts. A complex value is only loaded and taken apart, or
+// put together and stored.
 struct Program {
   SmallVector<Instruction, 12> instructions;
   // The value stored to each output, already in that operand's dtype.
@@ -63,12 +75,23 @@ struct Program {
   ValueId input(std::size_t operand, DType dtype);
   ValueId scalar(std::size_t slot, DType dtype);
   ValueId index(DType dtype);
+  ValueId constant(ScalarBits value, DType dtype);
+  // Refuses to drop an imaginary part: take `real` first.
   ValueId cast(ValueId value, DType dtype);
+  ValueId bitcast(ValueId value, DType dtype);
+  // Of a real value, itself and 0.
+  ValueId real(ValueId value);
+  ValueId imag(ValueId value);
+  // From two values of float32, or of float64.
+  ValueId complex(ValueId real_part, ValueId imaginary_part);
   // These take values of one dtype, storage dtypes and bool included: they widen them, and narrow
-  // the result again.
+  // the result again. Only `select` takes complex ones.
   ValueId select(ValueId condition, ValueId if_true, ValueId if_false);
   ValueId apply(ScalarOp op, ValueId x);
   ValueId apply(ScalarOp op, ValueId x1, ValueId x2);
+
+  // Removes the steps that no output needs. Inputs, and steps that can raise a Fault, stay.
+  void drop_unused();
 
   // Whether running it can raise a Fault.
   bool may_fault() const;

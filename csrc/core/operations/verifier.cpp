@@ -5,22 +5,32 @@
 namespace nk {
 namespace {
 
-constexpr std::size_t kMostInstructions = 128;
+constexpr std::size_t kMostInstructions = 512;
 constexpr std::size_t kMostScalars = 32;
 
 bool is_well_typed(const Program& program, const Instruction& instruction,
                    const std::vector<DType>& inputs, std::size_t scalars, bool has_index) {
   using Kind = Instruction::Kind;
-  const auto& [kind, dtype, op, args] = instruction;
+  const auto& [kind, dtype, op, args, bits] = instruction;
   const auto arg = [&](int i) { return program.dtype_of(instruction.args[i]); };
+  if (kind != Kind::constant && bits != 0) return false;
   switch (kind) {
     case Kind::input: return args[0] < inputs.size() && inputs[args[0]] == dtype;
-    case Kind::scalar: return args[0] < scalars && dtype == compute_dtype(dtype);
+    case Kind::scalar: return args[0] < scalars && is_compute_dtype(dtype);
     case Kind::index: return has_index && (dtype == DType::uint32 || dtype == DType::uint64);
-    case Kind::cast: return arg(0) != dtype;
+    case Kind::cast: return arg(0) != dtype && !is_complex(arg(0)) && !is_complex(dtype);
     case Kind::select:
       return arg(0) == DType::bool_ && arg(1) == dtype && arg(2) == dtype &&
-             dtype == compute_dtype(dtype);
+             is_compute_dtype(dtype);
+    case Kind::constant:
+      return is_compute_dtype(dtype) &&
+             (dtype == DType::bool_ ? bits <= 1 : itemsize(dtype) == 8 || bits >> 32 == 0);
+    case Kind::bitcast:
+      return is_compute_dtype(dtype) && itemsize(dtype) == itemsize(arg(0)) &&
+             (is_float(dtype) ? is_unsigned(arg(0)) : is_unsigned(dtype) && is_float(arg(0)));
+    case Kind::real:
+    case Kind::imag: return is_complex(arg(0)) && dtype == real_dtype(arg(0));
+    case Kind::complex: return is_complex(dtype) && arg(0) == real_dtype(dtype) && arg(1) == arg(0);
     case Kind::apply: break;
   }
   return computes_in(op, arg(0)) && (info(op).arity == 1 || arg(1) == arg(0)) &&

@@ -26,6 +26,14 @@ std::optional<int> small_exponent(const Node& node, const Instruction& instructi
   return static_cast<int>(*exponent);
 }
 
+// The value that `map`, if there is one, stores in exactly this view.
+std::optional<ValueId> value_stored_in(const View& view, const Node* map) {
+  for (std::size_t i = 0; map != nullptr && i < map->outputs.size(); ++i) {
+    if (is_same_view(map->outputs[i], view)) return element_program(*map)->outputs[i];
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 const Program* element_program(const Node& node) {
@@ -47,15 +55,17 @@ bool is_elementary_function(const Instruction& instruction) {
 
 std::optional<double> constant_value(const Node& node, ValueId value) {
   const Instruction& instruction = element_program(node)->instructions[value];
-  if (instruction.kind != Kind::scalar || !node.scalars[instruction.args[0]].is_constant())
+  const bool is_scalar = instruction.kind == Kind::scalar;
+  if (is_scalar ? !node.scalars[instruction.args[0]].is_constant()
+                : instruction.kind != Kind::constant)
     return std::nullopt;
-  const ScalarBits bits{node.scalars[instruction.args[0]].bits};
-  return visit_any_dtype(instruction.dtype,
-                         [bits]<class T>(std::type_identity<T>) -> std::optional<double> {
-                           if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>)
-                             return static_cast<double>(bits.as<T>());
-                           return std::nullopt;
-                         });
+  const ScalarBits bits{is_scalar ? node.scalars[instruction.args[0]].bits : instruction.bits};
+  return visit_real_dtype(instruction.dtype,
+                          [bits]<class T>(std::type_identity<T>) -> std::optional<double> {
+                            if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>)
+                              return static_cast<double>(bits.as<T>());
+                            return std::nullopt;
+                          });
 }
 
 ValueId Splicer::splice(const Node& node, ValueId root, const Node* producer) {
@@ -90,12 +100,11 @@ ValueId Splicer::add_scalar(const ScalarSource& scalar) {
 ValueId Splicer::copy(const Node& node, const Instruction& instruction, const Node* producer) {
   if (instruction.kind == Kind::input) {
     const View& view = node.inputs[instruction.args[0]];
-    for (std::size_t i = 0; producer != nullptr && i < producer->outputs.size(); ++i) {
-      if (is_same_view(producer->outputs[i], view))
-        return splice(*producer, element_program(*producer)->outputs[i]);
-    }
-    return load(view);
+    const std::optional<ValueId> made = value_stored_in(view, producer);
+    return made ? splice(*producer, *made) : load(view);
   }
+  if (instruction.kind == Kind::real || instruction.kind == Kind::imag)
+    return copy_part(node, instruction, producer);
   if (instruction.kind == Kind::scalar)
     return load(node.scalars[instruction.args[0]], instruction.dtype);
   if (const std::optional<int> exponent = small_exponent(node, instruction))
@@ -104,6 +113,22 @@ ValueId Splicer::copy(const Node& node, const Instruction& instruction, const No
   for (int i = 0, count = value_arg_count(instruction); i < count; ++i)
     copied.args[i] = splice(node, instruction.args[i], producer);
   return emit(copied);
+}
+
+// A complex number that is put together only to be taken apart is never made.
+ValueId Splicer::copy_part(const Node& node, Instruction part, const Node* producer) {
+  const std::size_t which = part.kind == Kind::real ? 0 : 1;
+  const Instruction& whole = element_program(node)->instructions[part.args[0]];
+  const std::optional<ValueId> made = whole.kind == Kind::input
+                                          ? value_stored_in(node.inputs[whole.args[0]], producer)
+                                          : std::nullopt;
+  if (made) {
+    const Instruction& source = element_program(*producer)->instructions[*made];
+    if (source.kind == Kind::complex) return splice(*producer, source.args[which]);
+  }
+  part.args[0] = splice(node, part.args[0], producer);
+  const Instruction& copied = program.instructions[part.args[0]];
+  return copied.kind == Kind::complex ? copied.args[which] : emit(part);
 }
 
 ValueId Splicer::load(const View& view) {

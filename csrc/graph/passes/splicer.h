@@ -37,6 +37,7 @@ class Splicer {
 
  private:
   ValueId copy(const Node& node, const Instruction& instruction, const Node* producer);
+  ValueId copy_part(const Node& node, Instruction part, const Node* producer);
   ValueId power(ValueId base, int exponent);
   ValueId load(const View& view);
   ValueId load(const ScalarSource& scalar, DType dtype);

@@ -34,6 +34,22 @@ Term select(Term condition, Term if_true, Term if_false) {
   return {condition.expression, condition.expression->select(condition, if_true, if_false)};
 }
 
+Term bitcast(Term x, DType dtype) { return {x.expression, x.expression->bitcast(x, dtype)}; }
+
+Term real(Term x) { return {x.expression, x.expression->real(x)}; }
+
+Term imag(Term x) { return {x.expression, x.expression->imag(x)}; }
+
+Term complex(Term real_part, Term imaginary_part) {
+  return {real_part.expression, real_part.expression->complex(real_part, imaginary_part)};
+}
+
+Term constant(Term like, const Scalar& value) {
+  const DType dtype = like.dtype();
+  return cast({like.expression, like.expression->constant(value.bits(dtype), compute_dtype(dtype))},
+              dtype);
+}
+
 Term Expression::load(const Array& x) {
   const auto* known = std::ranges::find(arrays_, &x);
   if (known != arrays_.end()) return {this, loads_[known - arrays_.begin()]};
@@ -48,6 +64,7 @@ Term Expression::load(const Array& x, DType dtype) {
 }
 
 Term Expression::load(const Scalar& x, DType dtype) {
+  if (is_complex(dtype)) return {this, cast(load(x, real_dtype(dtype)), dtype)};
   if (x.is_weak() && is_integer(x.dtype()) && is_integer(dtype) && x.side_of_range(dtype) != 0) {
     fail<OverflowError>(op_, ": the integer ", x, " is out of range for ", dtype);
   }
@@ -124,6 +141,7 @@ void Expression::store(ValueId value, const Array& target) {
 
 void Expression::run_map(ValueId value, const Array& target) {
   outputs.push_back(value);
+  if (has(Instruction::Kind::complex)) drop_unused();
   // The words are the first instructions, and only now is it known how many operands go before
   // them.
   for (std::size_t word = 0; word < random_word_count_; ++word)
@@ -159,6 +177,7 @@ void Expression::reduce(ValueId value, Reduction reduction, const Dims& axes, co
 
   const Dims shape = describe(finish.dtype, target).shape;
   const Dims order = joined(other_axes(axes, shape.size()), axes);
+  if (has(Instruction::Kind::complex)) drop_unused();
   Launch launch(Reduce{reduction, std::move(static_cast<Program&>(*this)), std::move(last)});
   if (companion != nullptr) launch.output(*companion);
   launch.output(target);

@@ -34,6 +34,13 @@ Term apply(ScalarOp op, Term x1, Term x2);
 Term apply(ScalarOp op, Term x1, const Scalar& x2);
 Term cast(Term x, DType dtype);
 Term select(Term condition, Term if_true, Term if_false);
+Term bitcast(Term x, DType dtype);
+Term real(Term x);
+Term imag(Term x);
+Term complex(Term real_part, Term imaginary_part);
+// A number that is part of the program, in the dtype of `like`. Unlike a loaded one, it takes no
+// run-time scalar, but each value makes a kernel of its own.
+Term constant(Term like, const Scalar& value);
 
 template <class T>
 concept TermOperand = std::same_as<T, Term> || std::convertible_to<T, Scalar>;

@@ -117,8 +117,18 @@ def fix(x: Operand, /, out: Out = None) -> Result:
 
 @function(np.real)
 def real(x: Operand, /) -> Result:
-    """The real part, which is x itself."""
-    return array(x)
+    """The real part, as a view."""
+    x = array(x)
+    return core.real_part(x) if x.dtype.kind == "c" else x
+
+
+@function(np.imag)
+def imag(x: Operand, /) -> Result:
+    """The imaginary part, as a view; of a real array, read-only zeros."""
+    x = array(x)
+    if x.dtype.kind == "c":
+        return core.imag_part(x)
+    return core.broadcast_to(core.zeros((), dtype=x.dtype, device=x.device), x.shape)
 
 
 @function(np.isposinf)

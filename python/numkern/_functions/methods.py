@@ -28,6 +28,7 @@ from .._dispatch.types import (
     Result,
     Shape,
 )
+from . import elementwise
 from . import assigning, creation, moments, selecting, shapes, sorting
 
 
@@ -267,3 +268,15 @@ def __hash__(self: Array, /) -> int:
 
 method()(protocols.__array_ufunc__)
 method()(protocols.__array_function__)
+
+
+@attribute
+def real(self: Array) -> Result:
+    """The real part, as a view."""
+    return elementwise.real(self)
+
+
+@attribute
+def imag(self: Array) -> Result:
+    """The imaginary part, as a view."""
+    return elementwise.imag(self)

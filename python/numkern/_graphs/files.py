@@ -37,7 +37,10 @@ class _Migration(NamedTuple):
 
 # The first leads from version 1 to 2. Once released, an entry never changes: the next new field
 # starts another, and with it a new version.
-_MIGRATIONS: list[_Migration] = [_Migration({"scan": {"reduction": "sum"}})]
+_MIGRATIONS: list[_Migration] = [
+    _Migration({"scan": {"reduction": "sum"}}),
+    _Migration({"instructions": {"bits": 0}}),
+]
 
 # A record is named by the key that holds it ("graph", "nodes", "gemm", "window"), but for these.
 _RECORD_NAMES = {

@@ -12,6 +12,7 @@ from .._core.graphs import Executable, operand_count
 Data = dict[str, Any]
 
 _PREFIXES = {"argument": "arg", "captured": "closed", "constant": "const", "temporary": "t"}
+_VALUE_COUNTS = {"cast": 1, "bitcast": 1, "real": 1, "imag": 1, "complex": 2, "select": 3}
 _INFIX = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "pow": "**"}
 
 
@@ -119,16 +120,20 @@ class _Speller:
                 scalar = node["scalars"][slot]
                 if scalar["kind"] != "constant":
                     return f"scalar{scalar['source']}"
-                return str(
-                    np.frombuffer(struct.pack("=Q", scalar["bits"]), instruction["dtype"])[0]
-                )
+                return _number(scalar["bits"], instruction["dtype"])
+            case "constant":
+                return _number(instruction["bits"], instruction["dtype"])
             case "apply" if instruction["op"] in _INFIX:
                 return f"({args[0]} {_INFIX[instruction['op']]} {args[1]})"
-        names = {"cast": instruction["dtype"], "select": "where", "index": "index"}
-        return f"{names.get(instruction['kind'], instruction['op'])}({', '.join(args)})"
+        names = {"cast": instruction["dtype"], "select": "where", "apply": instruction["op"]}
+        return f"{names.get(instruction['kind'], instruction['kind'])}({', '.join(args)})"
+
+
+def _number(bits: int, dtype: str) -> str:
+    return str(np.frombuffer(struct.pack("=Q", bits), dtype)[0])
 
 
 def _value_count(instruction: Data) -> int:
     if instruction["kind"] == "apply":
         return operand_count(instruction["op"])
-    return {"cast": 1, "select": 3}.get(instruction["kind"], 0)
+    return _VALUE_COUNTS.get(instruction["kind"], 0)

@@ -53,6 +53,17 @@ void add_scalar_operations(Operations& operations) {
     }
     operations.push_back(map_of_one(program, dtype));
   }
+  for (const DType dtype : {complex64, complex128}) {
+    Program program;
+    const ValueId z = program.input(0, dtype);
+    const DType word = dtype == complex64 ? uint32 : uint64;
+    const ValueId bits = program.apply(ScalarOp::bitwise_or, program.bitcast(program.real(z), word),
+                                       program.constant({1}, word));
+    program.outputs.push_back(
+        program.complex(program.imag(z), program.bitcast(bits, real_dtype(dtype))));
+    operations.push_back(map_of_one(program, dtype));
+    operations.push_back(copy_operation(dense(dtype, {1001}), dense(dtype, {1001})));
+  }
 }
 
 void add_maps(Operations& operations) {

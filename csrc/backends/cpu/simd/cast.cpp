@@ -90,6 +90,12 @@ void index_block(void* result, const void* a, const void*, const void*, std::int
   for (std::int64_t i = 0; i < count; ++i) static_cast<T*>(result)[i] = index++;
 }
 
+template <std::size_t kItemBytes>
+void copy_block(void* result, const void* a, const void*, const void*, std::int64_t count,
+                unsigned) {
+  std::memmove(result, a, count * kItemBytes);
+}
+
 template <class To, class From>
 BlockFunction cast_function() {
   if constexpr (std::is_same_v<To, Float16> && std::is_same_v<From, Float16>) {
@@ -105,8 +111,9 @@ BlockFunction cast_function() {
 }  // namespace
 
 BlockFunction find_cast(DType from, DType to) {
-  return visit_any_dtype(from, [to]<class From>(std::type_identity<From>) {
-    return visit_any_dtype(
+  if (from == to && is_complex(to)) return itemsize(to) == 8 ? copy_block<8> : copy_block<16>;
+  return visit_real_dtype(from, [to]<class From>(std::type_identity<From>) {
+    return visit_real_dtype(
         to, []<class To>(std::type_identity<To>) { return cast_function<To, Stored<From>>(); });
   });
 }

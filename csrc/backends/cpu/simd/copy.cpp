@@ -81,6 +81,19 @@ void copy_rows(T* to, std::int64_t to_stride, const T* from, std::int64_t from_s
     std::memmove(to + row * to_stride, from + row * from_stride, bytes);
 }
 
+template <class T>
+void copy_elements(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
+  auto* target = reinterpret_cast<T*>(to.data);
+  const auto* source = reinterpret_cast<const T*>(from.data);
+  for (std::int64_t row = 0; row < rows; ++row) {
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < columns; ++i) {
+      target[row * to.row_stride + i * to.column_stride] =
+          source[row * from.row_stride + i * from.column_stride];
+    }
+  }
+}
+
 // T is an unsigned integer of the element's size.
 template <class T>
 void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
@@ -110,13 +123,7 @@ void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
   } else if (to.row_stride == 1 && from.column_stride == 1 && std::min(rows, columns) >= kSide) {
     return transpose(target, to.column_stride, source, from.row_stride, columns, rows);
   }
-  for (std::int64_t row = 0; row < rows; ++row) {
-#pragma GCC unroll 4
-    for (std::int64_t i = 0; i < columns; ++i) {
-      target[row * to.row_stride + i * to.column_stride] =
-          source[row * from.row_stride + i * from.column_stride];
-    }
-  }
+  copy_elements<T>(to, from, rows, columns);
 }
 
 }  // namespace
@@ -127,6 +134,8 @@ CopyFunction find_copy(DType dtype) {
     case 2: return copy_tile<std::uint16_t>;
     case 4: return copy_tile<std::uint32_t>;
     case 8: return copy_tile<std::uint64_t>;
+    // An element fills a square's whole side, so there is nothing to shuffle.
+    case 16: return copy_elements<std::array<std::uint64_t, 2>>;
     default: unhandled_dtype("a copy on the cpu", dtype);
   }
 }

@@ -9,6 +9,7 @@ BlockFunction find_apply(ScalarOp op, DType dtype);
 FusedFunction find_fused(DType dtype);
 BlockFunction find_select(DType dtype);
 BlockFunction find_cast(DType from, DType to);
+ComplexFunctions find_complex(DType dtype);
 BlockFunction find_index(DType dtype);
 CopyFunction find_copy(DType dtype);
 void stream(std::byte* to, const std::byte* from, std::int64_t bytes);

@@ -38,6 +38,7 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .find_fused = find_fused,
     .find_select = find_select,
     .find_cast = find_cast,
+    .find_complex = find_complex,
     .find_index = find_index,
     .find_copy = find_copy,
     .stream = stream,

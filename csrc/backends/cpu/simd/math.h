@@ -163,6 +163,27 @@ auto bitwise_and(auto x1, auto x2) { return x1 & x2; }
 auto bitwise_or(auto x1, auto x2) { return x1 | x2; }
 auto bitwise_xor(auto x1, auto x2) { return x1 ^ x2; }
 
+template <std::integral T>
+Vec<T> shift_left(Vec<T> x, Vec<T> count) {
+  using Lanes = Native<Word<T>>;
+  constexpr Word<T> kLast = 8 * sizeof(T) - 1;
+  const auto n = load_as<Lanes>(&count);
+  const Lanes result = n > kLast ? Lanes{} : load_as<Lanes>(&x) << (n & kLast);
+  return load_as<decltype(x.data)>(&result);
+}
+
+template <std::integral T>
+Vec<T> shift_right(Vec<T> x, Vec<T> count) {
+  constexpr Word<T> kLast = 8 * sizeof(T) - 1;
+  const auto n = load_as<Native<Word<T>>>(&count);
+  const auto value = load_as<Native<T>>(&x);
+  // In two steps, since one shift by the whole width is undefined.
+  const Native<T> emptied = (value >> static_cast<T>(kLast)) >> 1;
+  const Native<T> result =
+      n > kLast ? emptied : value >> (load_as<Native<T>>(&count) & static_cast<T>(kLast));
+  return load_as<decltype(x.data)>(&result);
+}
+
 template <class T>
 Vec<T> multiply_high(Vec<T> x1, Vec<T> x2) {
   const auto a = load_as<Wide>(&x1);

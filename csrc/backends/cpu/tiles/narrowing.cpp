@@ -14,15 +14,6 @@ using Kind = Instruction::Kind;
 // Bounds the depth of recursion, and keeps the new values' numbers within a ValueId.
 constexpr std::size_t kLongestProgram = 512;
 
-int count_of_arguments(const Instruction& instruction) {
-  switch (instruction.kind) {
-    case Kind::cast: return 1;
-    case Kind::select: return 3;
-    case Kind::apply: return info(instruction.op).arity;
-    default: return 0;
-  }
-}
-
 bool is_integer_or_bool(DType dtype) { return is_integer(dtype) || dtype == DType::bool_; }
 
 // Whether the integer dtype `wide` has every value of `dtype`.
@@ -37,7 +28,7 @@ class Narrower {
     for (const Instruction& instruction : program.instructions) {
       const ValueId* args = instruction.args.data();
       is_invariant_.push_back(instruction.kind != Kind::input && instruction.kind != Kind::index &&
-                              std::all_of(args, args + count_of_arguments(instruction),
+                              std::all_of(args, args + value_arg_count(instruction),
                                           [&](ValueId arg) { return is_invariant_[arg]; }));
     }
   }
@@ -71,7 +62,7 @@ class Narrower {
       return push({Kind::select, dtype, {}, {exact(x), as(y, dtype), as(z, dtype)}});
     if (step.kind != Kind::apply) return std::nullopt;
     if (wraps(step.op)) {
-      for (int i = 0; i < count_of_arguments(step); ++i) step.args[i] = as(step.args[i], dtype);
+      for (int i = 0; i < value_arg_count(step); ++i) step.args[i] = as(step.args[i], dtype);
       step.dtype = dtype;
       return push(step);
     }
@@ -87,7 +78,7 @@ class Narrower {
     }
     // A cast need not go through a wider integer.
     if (step.kind == Kind::cast) step.args[0] = before_widening(step.args[0]);
-    for (int i = 0; i < count_of_arguments(step); ++i) step.args[i] = exact(step.args[i]);
+    for (int i = 0; i < value_arg_count(step); ++i) step.args[i] = exact(step.args[i]);
     return step.kind == Kind::cast ? new_.cast(step.args[0], step.dtype) : push(step);
   }
 

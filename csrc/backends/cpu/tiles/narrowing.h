@@ -10,7 +10,7 @@ namespace nk::cpu {
 constexpr bool wraps(ScalarOp op) {
   using enum ScalarOp;
   return op == add || op == subtract || op == multiply || op == square || op == negative ||
-         (info(op).rule == TypeRule::bitwise && op != ScalarOp::wrap_index);
+         op == bitwise_invert || op == bitwise_and || op == bitwise_or || op == bitwise_xor;
 }
 
 // Whether it only needs the order of its arguments.

@@ -66,7 +66,7 @@ void TileProgram::choose_masks(const Program& program, std::span<const int> valu
     const Instruction& instruction = program.instructions[id];
     is_mask[id] =
         comparison(instruction) && is_float(compared_dtype(id)) && !step_for(id).is_uniform;
-    for (int i = 0; i < argument_count(instruction); ++i) {
+    for (int i = 0; i < value_arg_count(instruction); ++i) {
       const ValueId argument = instruction.args[i];
       is_mask[argument] = is_mask[argument] && instruction.kind == Instruction::Kind::select &&
                           i == 0 && instruction.dtype == compared_dtype(argument);

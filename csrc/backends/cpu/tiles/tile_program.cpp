@@ -24,14 +24,25 @@ constexpr std::int64_t kLeastTransposedRows = 4;
 BlockFunction find_function(const Program& program, const Instruction& instruction) {
   const KernelSet& kernels = kernel_set();
   if (instruction.kind == Kind::index) return kernels.find_index(instruction.dtype);
-  if (instruction.kind == Kind::select) return kernels.find_select(instruction.dtype);
   const DType from = program.dtype_of(instruction.args[0]);
-  return instruction.kind == Kind::cast ? kernels.find_cast(from, instruction.dtype)
-                                        : kernels.find_apply(instruction.op, from);
+  switch (instruction.kind) {
+    case Kind::select: return kernels.find_select(instruction.dtype);
+    case Kind::cast: return kernels.find_cast(from, instruction.dtype);
+    case Kind::bitcast: return kernels.find_cast(from, from);
+    case Kind::real: return kernels.find_complex(from).real;
+    case Kind::imag: return kernels.find_complex(from).imag;
+    case Kind::complex: return kernels.find_complex(instruction.dtype).join;
+    default: return kernels.find_apply(instruction.op, from);
+  }
+}
+
+bool is_one_number(const Instruction& instruction) {
+  return instruction.kind == Kind::scalar || instruction.kind == Kind::constant;
 }
 
 std::int64_t cost_of(const Instruction& instruction) {
-  if (instruction.kind != Kind::apply) return instruction.kind == Kind::cast ? 1 : 0;
+  if (instruction.kind != Kind::apply)
+    return instruction.kind != Kind::select && value_arg_count(instruction) > 0 ? 1 : 0;
   const ScalarOp op = instruction.op;
   const bool is_slow = info(op).rule == TypeRule::floating || op == ScalarOp::pow ||
                        op == ScalarOp::floor_divide || op == ScalarOp::remainder;
@@ -39,15 +50,6 @@ std::int64_t cost_of(const Instruction& instruction) {
 }
 
 }  // namespace
-
-int TileProgram::argument_count(const Instruction& instruction) {
-  switch (instruction.kind) {
-    case Kind::cast: return 1;
-    case Kind::select: return 3;
-    case Kind::apply: return info(instruction.op).arity;
-    default: return 0;
-  }
-}
 
 TileProgram::TileProgram(const Program& program, std::span<const TileLayout> operands,
                          std::int64_t rows, std::int64_t columns, bool streams) {
@@ -82,8 +84,7 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
   steps_.clear();
   scalars_.clear();
   stored_values_.clear();
-  first_step_ = 1 + static_cast<int>(std::ranges::count(program.instructions, Kind::scalar,  //
-                                                        &Instruction::kind));
+  first_step_ = 1 + static_cast<int>(std::ranges::count_if(program.instructions, is_one_number));
   const auto append = [&](const Step& step) {
     steps_.push_back(step);
     return first_step_ + static_cast<int>(steps_.size()) - 1;
@@ -97,8 +98,9 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
   for (const Instruction& instruction : program.instructions) {
     cost += cost_of(instruction);
     Step step{.dtype = instruction.dtype};
-    if (instruction.kind == Kind::scalar) {
-      scalars_.push_back({instruction.args[0], instruction.dtype});
+    if (is_one_number(instruction)) {
+      const int slot = instruction.kind == Kind::scalar ? instruction.args[0] : kNone;
+      scalars_.push_back({slot, {instruction.bits}, instruction.dtype});
       value_of.push_back(static_cast<int>(scalars_.size()));
       continue;
     }
@@ -115,7 +117,7 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
       }
     } else {
       step.function = find_function(program, instruction);
-      const int count = argument_count(instruction);
+      const int count = value_arg_count(instruction);
       for (int i = 0; i < count; ++i) {
         step.args[i] = value_of[instruction.args[i]];
         if (is_uniform(step.args[i])) step.uniform_args |= 1U << i;

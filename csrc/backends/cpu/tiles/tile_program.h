@@ -92,7 +92,9 @@ class TileProgram {
   };
 
   struct Scalar {
+    // kNone for a constant.
     int slot;
+    ScalarBits constant;
     DType dtype;
     std::int64_t offset;
   };
@@ -100,7 +102,6 @@ class TileProgram {
   const Step& step_of(int value) const { return steps_[value - first_step_]; }
   bool is_uniform(int value) const { return value < first_step_ || step_of(value).is_uniform; }
 
-  static int argument_count(const Instruction& instruction);
   void translate(const Program& program, bool packs_rows);
   void choose_direct_outputs();
   void allocate_registers(std::int64_t rows, std::int64_t columns, bool packs_rows);

@@ -23,10 +23,12 @@ TileRunner::TileRunner(const TileProgram& program, std::span<const ScalarBits> s
   *value++ = reinterpret_cast<std::byte*>(&position_);
   for (const TileProgram::Scalar& scalar : program.scalars_) {
     std::byte* copies = *value++ = workspace_.data() + scalar.offset;
+    const ScalarBits bits =
+        scalar.slot == TileProgram::kNone ? scalar.constant : scalars[scalar.slot];
     switch (itemsize(scalar.dtype)) {
-      case 1: fill_uniform<std::uint8_t>(copies, scalars[scalar.slot]); break;
-      case 4: fill_uniform<std::uint32_t>(copies, scalars[scalar.slot]); break;
-      case 8: fill_uniform<std::uint64_t>(copies, scalars[scalar.slot]); break;
+      case 1: fill_uniform<std::uint8_t>(copies, bits); break;
+      case 4: fill_uniform<std::uint32_t>(copies, bits); break;
+      case 8: fill_uniform<std::uint64_t>(copies, bits); break;
       default: unhandled_dtype("a scalar on the cpu", scalar.dtype);
     }
   }

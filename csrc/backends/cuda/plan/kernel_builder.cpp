@@ -44,6 +44,13 @@ std::string expression(const Instruction& instruction) {
     case Kind::index: return "index";
     case Kind::cast: return text("cast<", cuda_type(instruction.dtype), ">(v", args[0], ")");
     case Kind::select: return text("v", args[0], " ? v", args[1], " : v", args[2]);
+    case Kind::constant:
+      return text("from_bits<", cuda_type(instruction.dtype), ">(", instruction.bits, "ull)");
+    case Kind::bitcast:
+      return text("from_bits<", cuda_type(instruction.dtype), ">(to_bits(v", args[0], "))");
+    case Kind::real: return text("v", args[0], ".real");
+    case Kind::imag: return text("v", args[0], ".imag");
+    case Kind::complex: return text("{v", args[0], ", v", args[1], "}");
     case Kind::apply: break;
   }
   std::string call = text("op.", instruction.op, "(v", args[0]);
@@ -66,7 +73,9 @@ std::string_view cuda_type(DType dtype) {
     case DType::int64:
     case DType::float16:
     case DType::float32:
-    case DType::float64: return to_text(dtype);
+    case DType::float64:
+    case DType::complex64:
+    case DType::complex128: return to_text(dtype);
     default: unhandled_dtype("a kernel on cuda", dtype);
   }
 }

@@ -15,7 +15,7 @@ class Speller {
       : shader_(shader), name_(name), program_(program) {}
 
   std::string value(ValueId id) {
-    const auto& [kind, dtype, op, args] = program_.instructions[id];
+    const auto& [kind, dtype, op, args, literal] = program_.instructions[id];
     switch (kind) {
       case Kind::input: return from_bits(text("x", args[0]), dtype);
       case Kind::scalar: {
@@ -29,6 +29,13 @@ class Speller {
       case Kind::select:
         return call("select",
                     text(variable(args[2]), ", ", variable(args[1]), ", ", variable(args[0])));
+      case Kind::constant: return from_bits(hidden_bits(literal, dtype), dtype);
+      case Kind::bitcast: return from_bits(bits(args[0]), dtype);
+      case Kind::real:
+        return from_bits(variable(args[0]) + (itemsize(dtype) == 4 ? ".x" : ".xy"), dtype);
+      case Kind::imag:
+        return from_bits(variable(args[0]) + (itemsize(dtype) == 4 ? ".y" : ".zw"), dtype);
+      case Kind::complex: return call(bits_type(dtype), bits(args[0]) + ", " + bits(args[1]));
       case Kind::apply: break;
     }
     std::string operands = variable(args[0]);
@@ -48,14 +55,25 @@ class Speller {
     return text(function, "(", operands, ")");
   }
 
+  // A compiler that saw the value would simplify around it, and would refuse an infinity.
+  static std::string hidden_bits(std::uint64_t bits, DType dtype) {
+    const auto word = [&](int shift) {
+      return text(static_cast<std::uint32_t>(bits >> shift), "u | runtime_zero()");
+    };
+    return itemsize(dtype) == 8 ? call("vec2u", word(0) + ", " + word(32)) : call("", word(0));
+  }
+
   // Whether the adapter lacks the type, so that a value of it is a pair of words.
   bool is_pair(DType dtype) const {
     const Features& features = shader_.features();
     return itemsize(dtype) == 8 && !(is_float(dtype) ? features.float64 : features.int64);
   }
 
-  // float16 is only ever copied or cast, so it is not widened until a cast asks.
-  bool stays_bits(DType dtype) const { return dtype == DType::float16 || is_pair(dtype); }
+  // float16 is only ever copied or cast, so it is not widened until a cast asks. A complex
+  // number is only copied or taken apart.
+  bool stays_bits(DType dtype) const {
+    return dtype == DType::float16 || is_complex(dtype) || is_pair(dtype);
+  }
 
   // Each float result is fenced, so that a program rounds as its instructions would one by one.
   std::string fence(const std::string& x, DType dtype) const {

@@ -51,6 +51,7 @@ std::string bits_type(DType dtype) {
     case 2:
     case 4: return "u32";
     case 8: return "vec2u";
+    case 16: return "vec4u";
     default: unhandled_dtype("a kernel on wgpu", dtype);
   }
 }
@@ -138,7 +139,7 @@ Shader::Binding& Shader::declare_operand(const std::string& name, const View& vi
   include("access/operand.wgsl", {{"name", name},
                                   {"buffer", text("buffer", buffer)},
                                   {"dtype", text(view.dtype)},
-                                  {"T", wgsl_type(view.dtype)},
+                                  {"T", is_complex(view.dtype) ? "" : wgsl_type(view.dtype)},
                                   {"Bits", bits_type(view.dtype)},
                                   {"size", digits(size)},
                                   {"narrow", digits(size < kShaderWordBytes)},

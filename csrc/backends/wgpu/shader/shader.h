@@ -13,7 +13,7 @@ namespace nk::wgpu {
 
 // The type in which `dtype` is computed: "i32" for int8, "f32" for float16.
 std::string wgsl_type(DType dtype);
-// The type that holds an element's bits: "u32", or "vec2u" for 8 bytes.
+// The type that holds an element's bits: "u32", or "vec2u" or "vec4u" for 8 or 16 bytes.
 std::string bits_type(DType dtype);
 // A number or a flag as the value of a placeholder.
 inline std::string digits(std::int64_t value) { return std::to_string(value); }
