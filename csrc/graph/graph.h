@@ -53,10 +53,23 @@ struct View {
 
 // Arithmetic on the scalar arguments, done on the host at each call.
 struct Symbol {
-  enum class Kind : std::uint8_t { argument, constant, add, subtract, multiply, divide, pow };
+  enum class Kind : std::uint8_t {
+    argument,
+    constant,
+    add,
+    subtract,
+    multiply,
+    divide,
+    pow,
+    // A part of the first operand.
+    real,
+    imag,
+    // The number whose parts are the operands.
+    complex,
+  };
 
   Kind kind{};
-  // The value is rounded to this. Only an argument may be other than a float.
+  // The value is rounded to this. Only an argument may be other than a float or a complex number.
   DType dtype{};
   // The position among the scalar arguments, or two earlier symbols.
   std::array<std::uint32_t, 2> args{};

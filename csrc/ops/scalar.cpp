@@ -46,7 +46,21 @@ Scalar Scalar::without_symbol() const {
   return scalar;
 }
 
+Scalar Scalar::part(double value, std::uint32_t symbols_on) const {
+  Scalar scalar = *this;
+  scalar.real_ = value;
+  scalar.imag_ = 0;
+  scalar.dtype_ = real_dtype(dtype_);
+  scalar.symbol_ += symbols_on;
+  return scalar;
+}
+
 void Scalar::pin() const {
+  if (is_complex(dtype_)) {
+    real_part().pin();
+    imag_part().pin();
+    return;
+  }
   graph::Recorder::pin(trace_, {symbol_, without_symbol().bits(dtype_).bits});
 }
 
@@ -68,7 +82,7 @@ T Scalar::cast() const {
   if constexpr (std::is_same_v<T, Float16>) {
     return to_float16(real_);
   } else if constexpr (std::is_same_v<T, bool>) {
-    return real_ != 0;
+    return real_ != 0 || imag_ != 0;
   } else if constexpr (std::is_floating_point_v<T>) {
     // A typed integer rounds once; Python's goes through a double, as in NumPy.
     return is_integer(dtype_) && !weak_ ? static_cast<T>(whole_) : static_cast<T>(real_);
@@ -94,6 +108,8 @@ ScalarBits Scalar::bits(DType dtype) const {
 }
 
 std::string to_text(const Scalar& scalar) {
+  if (is_complex(scalar.dtype_))
+    return text("(", scalar.real_, std::signbit(scalar.imag_) ? "" : "+", scalar.imag_, "j)");
   if (is_float(scalar.dtype_)) return to_text(scalar.real_);
   if (scalar.side_of_range(DType::int64) == 0) return to_text(scalar.cast<std::int64_t>());
   if (scalar.side_of_range(DType::uint64) == 0) return to_text(scalar.cast<std::uint64_t>());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <concepts>
 #include <cstdint>
 #include <string>
@@ -24,6 +25,10 @@ class Scalar {
   Scalar(double value)
       : real_(value), dtype_(DType::float64) {}  // NOLINT(google-explicit-constructor)
 
+  template <std::floating_point T>
+  Scalar(std::complex<T> value)  // NOLINT(google-explicit-constructor)
+      : real_(value.real()), imag_(value.imag()), dtype_(DType::complex128) {}
+
   // The same value, promoting as an array of `dtype` does. `dtype` holds it exactly.
   Scalar with_dtype(DType dtype) const;
 
@@ -31,6 +36,7 @@ class Scalar {
   bool is_weak() const { return weak_; }
 
   double real() const { return looked_at().real_; }
+  double imag() const { return looked_at().imag_; }
   // For an integer or a bool.
   Whole whole() const { return looked_at().whole_; }
 
@@ -43,12 +49,17 @@ class Scalar {
   static constexpr double kHugest = 0x1p100;
 
   // The same value, standing for a symbol of the trace being recorded. Kernels are then given the
-  // symbol, while each method below that looks at the value ties the trace to it.
+  // symbol, while each method below that looks at the value ties the trace to it. A complex
+  // number's parts must be the next two symbols.
   Scalar with_symbol(std::uint32_t symbol) const;
   bool is_symbolic() const;
   std::uint32_t symbol() const { return symbol_; }
   // The value without the tie, for following what a symbol is worth during the trace.
   Scalar without_symbol() const;
+
+  // Of a complex number, without looking at it.
+  Scalar real_part() const { return part(real_, 1); }
+  Scalar imag_part() const { return part(imag_, 2); }
 
   // -1 below the range of the integer `dtype`, 1 above it, else 0. For an integer.
   int side_of_range(DType dtype) const;
@@ -65,9 +76,11 @@ class Scalar {
     return *this;
   }
   void pin() const;
+  Scalar part(double value, std::uint32_t symbols_on) const;
 
   Whole whole_ = 0;
   double real_;
+  double imag_ = 0;
   DType dtype_;
   bool weak_ = true;
   std::uint32_t symbol_ = 0;

@@ -20,6 +20,8 @@ class Value {
   template <class T>
     requires std::is_arithmetic_v<T>
   Value(T number) : held_(Scalar(number)) {}
+  template <std::floating_point T>
+  Value(std::complex<T> number) : held_(Scalar(number)) {}
   // NOLINTEND(google-explicit-constructor)
 
   // Null for the other kind.
@@ -48,8 +50,8 @@ struct Blend {
   Scalar alpha = 1;
   Scalar beta = 0;
 
-  bool scales() const { return alpha.is_symbolic() || alpha.real() != 1; }
-  bool accumulates() const { return beta.real() != 0; }
+  bool scales() const { return alpha.is_symbolic() || alpha.real() != 1 || alpha.imag() != 0; }
+  bool accumulates() const { return beta.real() != 0 || beta.imag() != 0; }
 };
 
 }  // namespace nk

@@ -136,7 +136,7 @@ void bind_conversions(py::handle array) {
         py::arg("copy") = call["copy"].object);
   });
   define(array, "__bool__(self, /)", "", [](Call& call) { return py::bool_(only_element(call)); });
-  for (const char* name : {"__int__", "__float__", "__index__"}) {
+  for (const char* name : {"__int__", "__float__", "__complex__", "__index__"}) {
     define(array, text(name, "(self, /)"), "", [name](Call& call) {
       if (const Array& self = self_object(call).array; self.ndim() != 0) {
         fail<TypeError>("only a 0-d array converts to a Python number, not shape ", self.shape());

@@ -1,6 +1,7 @@
 // nk.Array's subscripts, and the protocols of a sequence.
 
 #include "bindings/array/subscript.h"
+#include "bindings/calls/real_cast.h"
 #include "bindings/compile/subscript_shortcuts.h"
 #include "core/support/error.h"
 #include "graph/record/recorder.h"
@@ -26,7 +27,7 @@ py::object set_item(Call& call) {
   call.stay_with(*as_array(call["self"].object));
   const Array self = call.array("self");
   const Value value = call.value(call["value"].object, self.dtype());
-  Subscript(call, self).assign(value);
+  Subscript(call, self).assign(source_of_cast(value, self.dtype()));
   return py::none();
 }
 

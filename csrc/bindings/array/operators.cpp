@@ -15,8 +15,8 @@ namespace {
 
 bool is_plain_operand(py::handle other) {
   return as_array(other) != nullptr || PyFloat_Check(other.ptr()) || PyLong_Check(other.ptr()) ||
-         is_plain_ndarray(other) || is_numpy_scalar(other) || as_traced_scalar(other) ||
-         is_list(other);
+         is_plain_ndarray(other) || is_numpy_scalar(other) || PyComplex_Check(other.ptr()) ||
+         as_traced_scalar(other) || is_list(other);
 }
 
 // Whether an operator should take `other`, rather than let Python ask `other` itself.

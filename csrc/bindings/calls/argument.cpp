@@ -13,6 +13,11 @@ bool is_sequence(py::handle object) {
          as_array(object) == nullptr;
 }
 
+std::optional<Scalar> number_in(std::string_view op, py::handle object) {
+  const bool is_0d = is_ndarray(object) && !is_sequence(object);
+  return is_0d ? to_scalar(op, py::object(object[py::tuple()])) : to_scalar(op, object);
+}
+
 }  // namespace
 
 void Argument::refuse(std::string_view expected) const {
@@ -35,15 +40,19 @@ double Argument::real() const { return scalar().real(); }
 
 bool Argument::flag() const {
   const std::optional<Scalar> value = to_scalar(op, object);
-  if (!value || is_float(value->dtype())) refuse("True or False");
+  if (!value || is_float(real_dtype(value->dtype()))) refuse("True or False");
   return value->real() != 0;
 }
 
 Scalar Argument::scalar() const {
-  const bool is_0d = is_ndarray(object) && !is_sequence(object);
-  const std::optional<Scalar> value =
-      is_0d ? to_scalar(op, py::object(object[py::tuple()])) : to_scalar(op, object);
-  if (!value) refuse("a real number");
+  const std::optional<Scalar> value = number_in(op, object);
+  if (!value || is_complex(value->dtype())) refuse("a real number");
+  return *value;
+}
+
+Scalar Argument::number() const {
+  const std::optional<Scalar> value = number_in(op, object);
+  if (!value) refuse("a number");
   return *value;
 }
 

@@ -24,6 +24,8 @@ struct Argument {
   double real() const;
   bool flag() const;
   Scalar scalar() const;
+  // The same, but it may be complex.
+  Scalar number() const;
   // An integer, or a sequence of them.
   Dims dims() const;
   DType dtype() const;

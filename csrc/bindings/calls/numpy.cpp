@@ -215,10 +215,11 @@ std::optional<Scalar> to_scalar(std::string_view op, py::handle object) {
   if (PyLong_Check(raw)) return integer_scalar(object);
   if (is_numpy_scalar(object)) {
     const DType dtype = dtype_of(op, py::object(object.attr("dtype")));
-    if (is_complex(dtype)) return std::nullopt;
     return to_scalar(op, object.attr("item")()).value().with_dtype(dtype);
   }
   if (PyFloat_Check(raw)) return PyFloat_AS_DOUBLE(raw);
+  if (PyComplex_Check(raw))
+    return std::complex(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw));
   return as_traced_scalar(object);
 }
 

@@ -36,7 +36,7 @@ py::object to_numpy(const Array& array);
 py::object to_numpy_scalar(void* element, DType dtype);
 bool is_numpy_scalar(py::handle object);
 
-// Python's bool, int and float are weak; NumPy's scalars keep their dtype. Nothing for the rest.
+// Python's numbers are weak; NumPy's scalars keep their dtype. Nothing for the rest.
 std::optional<Scalar> to_scalar(std::string_view op, py::handle object);
 
 DType to_dtype(std::string_view op, py::handle object);

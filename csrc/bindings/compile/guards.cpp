@@ -83,6 +83,11 @@ bool are_equal(PyObject* a, PyObject* b) {
     return std::bit_cast<std::uint64_t>(PyFloat_AS_DOUBLE(a)) ==
            std::bit_cast<std::uint64_t>(PyFloat_AS_DOUBLE(b));
   }
+  if (PyComplex_Check(a)) {
+    using Bits = std::array<std::uint64_t, 2>;
+    return std::bit_cast<Bits>(reinterpret_cast<PyComplexObject*>(a)->cval) ==
+           std::bit_cast<Bits>(reinterpret_cast<PyComplexObject*>(b)->cval);
+  }
   if (PyTuple_CheckExact(a)) {
     return std::ranges::equal(items_in(a), items_in(b), are_equal);
   }

@@ -77,7 +77,7 @@ py::object PythonGraph::call(const CallArrays& given, std::size_t argument_count
                              std::span<const py::handle> scalars) const {
   SmallVector<Scalar, 4> values;
   for (const py::handle scalar : scalars)
-    values.push_back(Argument{"graph", "a scalar", scalar}.scalar());
+    values.push_back(Argument{"graph", "a scalar", scalar}.number());
   bool stays = keeps_results;
   bool gives_nk_arrays = keeps_results;
   for (std::size_t i = 0; i < argument_count; ++i) {

@@ -168,17 +168,23 @@ void bind_symbols(const py::module_& scope) {
   symbol_type = reinterpret_cast<PyTypeObject*>(symbol.ptr());
   symbol.def(py::init([](py::handle value, std::size_t position) {
     if (!is_tracing()) fail<ValueError>("a symbol needs a trace");
-    return Symbol{trace_scalar(Argument{"compile", "a scalar", value}.scalar(), position)};
+    return Symbol{trace_scalar(Argument{"compile", "a scalar", value}.number(), position)};
   }));
   symbol.def(py::init([](py::handle value, py::handle name, py::handle a, py::handle b) {
     using enum graph::Symbol::Kind;
     const auto operand = [](py::handle object) {
       return Argument{"compile", "an operand", object};
     };
-    const auto kind = operand(name).choice<graph::Symbol::Kind>(
-        {{"add", add}, {"sub", subtract}, {"mul", multiply}, {"truediv", divide}, {"pow", pow}});
+    const auto kind = operand(name).choice<graph::Symbol::Kind>({{"add", add},
+                                                                 {"sub", subtract},
+                                                                 {"mul", multiply},
+                                                                 {"truediv", divide},
+                                                                 {"pow", pow},
+                                                                 {"real", real},
+                                                                 {"imag", imag},
+                                                                 {"complex", complex}});
     return Symbol{
-        trace_arithmetic(kind, operand(a).scalar(), operand(b).scalar(), operand(value).scalar())};
+        trace_arithmetic(kind, operand(a).number(), operand(b).number(), operand(value).number())};
   }));
   symbol.def("_pin", [](const Symbol& self) { self.scalar.real(); });
 }

@@ -2,6 +2,7 @@
 
 #include "bindings/calls/call.h"
 #include "bindings/calls/numpy.h"
+#include "bindings/calls/real_cast.h"
 #include "bindings/compile/live_call.h"
 #include "core/support/error.h"
 #include "graph/record/recorder.h"
@@ -63,9 +64,11 @@ py::object asarray(Call& call) {
     const bool is_nk_array = as_array(object) != nullptr && !role_of(object).is_stand_in;
     return is_nk_array ? py::reinterpret_borrow<py::object>(object) : to_python(source);
   }
+  const bool is_pythons = is_list(object) || PyComplex_CheckExact(object.ptr());
+  const Array values = is_pythons ? source : source_of_cast(source, dtype);
   return call.compute_array([&] {
-    const bool copies = is_shared || source.is_traced();
-    return to_device(copies ? astype(source, dtype) : as_dtype(source, dtype), device);
+    const bool copies = is_shared || source.is_traced() || source.dtype() != dtype;
+    return to_device(copies ? astype(values, dtype) : values, device);
   });
 }
 
@@ -135,7 +138,11 @@ void bind_creation(py::module_& module) {
   define_filled(module, "ones", "", "filled with 1", constant(1.0));
   define_filled(module, "full", ", fill_value", "filled with fill_value",
                 [](Call& call, std::optional<DType> dtype) {
-                  return call.value(call["fill_value"].object, dtype);
+                  Value value = call.value(call["fill_value"].object, dtype);
+                  if (!dtype || !is_complex(value.dtype())) return value;
+                  // Here NumPy casts even a Python complex.
+                  return source_of_cast(
+                      value.is_weak() ? value.scalar()->with_dtype(value.dtype()) : value, *dtype);
                 });
   define(module, "arange(start, /, stop=None, step=1, *, dtype=None, device=None)",
          "An nk.Array of start, start + step, ... up to but without stop. arange(n) starts at 0.",

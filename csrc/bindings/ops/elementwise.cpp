@@ -2,6 +2,7 @@
 
 #include "bindings/calls/call.h"
 #include "core/support/text.h"
+#include "ops/complex/functions.h"
 
 namespace nk::python {
 namespace {
@@ -46,10 +47,31 @@ void define_sloped(py::module_& module, std::string_view name, std::string_view 
   });
 }
 
+void bind_complex_functions(py::module_& module) {
+  define(module, "conj(x, /, *, out=None)",
+         "The complex conjugate, which of a real number is a copy.", [](Call& call) {
+           const Value x = call.value("x");
+           const Out out = call.out();
+           return call.compute([&] { return conj(x, out); });
+         });
+  define(module, "complex_exp2(x, /)", "2 to a complex power.", [](Call& call) {
+    const Array x = call.array("x");
+    return call.compute([&] { return complex_exp2(x); });
+  });
+  define(module, "from_parts(real, imag, /, *, out=None)", "The complex numbers with these parts.",
+         [](Call& call) {
+           const Value re = call.value("real");
+           const Value im = call.value("imag");
+           const Out out = call.out();
+           return call.compute([&] { return from_parts(re, im, out); });
+         });
+}
+
 }  // namespace
 
 void bind_elementwise(py::module_& module) {
   bind_table(module);
+  bind_complex_functions(module);
   define(module, "log(x, /, *, base=None, out=None)",
          "The natural logarithm, or that to the given base.", [](Call& call) {
            if (call["base"].is_none()) return apply_unary(call, ScalarOp::log);

@@ -1,6 +1,7 @@
 #include "ops/arrays/views.h"
 
 #include "bindings/calls/call.h"
+#include "bindings/calls/real_cast.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/parts.h"
 
@@ -36,8 +37,9 @@ py::object cast_array(Call& call) {
   const Role role = role_of(call["x"].object);
   if (may_share && role.is_stand_in && x.dtype() == dtype)
     return py::reinterpret_borrow<py::object>(call["x"].object);
+  const Array source = source_of_cast(x, dtype);
   return call.to_result(
-      call.run([&] { return may_share ? as_dtype(x, dtype) : astype(x, dtype, out); }),
+      call.run([&] { return may_share && x.dtype() == dtype ? x : astype(source, dtype, out); }),
       role.is_scalar);
 }
 

@@ -14,7 +14,7 @@ NK_SAVED_NAMES(graph::Block::Role, "temporary", "argument", "captured", "constan
 NK_SAVED_NAMES(graph::View, "block", "offset", "dtype", "shape", "strides");
 NK_SAVED_NAMES(graph::Symbol, "kind", "dtype", "args", "bits");
 NK_SAVED_NAMES(graph::Symbol::Kind, "argument", "constant", "add", "subtract", "multiply", "divide",
-               "pow");
+               "pow", "real", "imag", "complex");
 NK_SAVED_NAMES(graph::Pin, "symbol", "bits");
 NK_SAVED_NAMES(graph::ScalarSource, "kind", "dtype", "source", "bits");
 NK_SAVED_NAMES(graph::ScalarSource::Kind, "constant", "symbol", "counter_low", "counter_high");

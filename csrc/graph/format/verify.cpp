@@ -85,12 +85,14 @@ void verify_symbols(const Graph& graph) {
   for (std::size_t i = 0; i < graph.symbols.size(); ++i) {
     const Symbol& symbol = graph.symbols[i];
     if (symbol.kind == Symbol::Kind::argument) continue;
-    require(is_float(symbol.dtype) &&
+    require(is_float(real_dtype(symbol.dtype)) &&
                 (symbol.kind == Symbol::Kind::constant || std::ranges::max(symbol.args) < i),
             "symbol ", i, " must be a float made of earlier symbols");
   }
-  for (const graph::Pin& pin : graph.pins)
+  for (const graph::Pin& pin : graph.pins) {
     require(pin.symbol < graph.symbols.size(), "there is no symbol ", pin.symbol);
+    require(!is_complex(graph.symbols[pin.symbol].dtype), "a pinned symbol must be real");
+  }
 }
 
 void verify_operands(const Graph& graph, const graph::Node& node) {

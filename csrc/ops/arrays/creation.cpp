@@ -69,6 +69,9 @@ Array full(const Dims& shape, const Value& value, DType dtype, Device device) {
 
 Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
              std::optional<DType> requested, Device device) {
+  for (const Scalar* x : {&start, &stop, &step}) {
+    if (is_complex(x->dtype())) fail<TypeError>("arange: needs real numbers, not ", *x);
+  }
   const bool is_whole =
       !is_float(start.dtype()) && !is_float(stop.dtype()) && !is_float(step.dtype());
   const DType dtype = requested.value_or(is_whole ? DType::int64 : DType::float64);

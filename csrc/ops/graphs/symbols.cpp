@@ -19,7 +19,7 @@ double rounded(const Scalar& x, DType dtype) {
       [bits]<class T>(std::type_identity<T>) -> double { return bits.as<T>(); });
 }
 
-double calculate(Symbol::Kind kind, const Scalar& first, const Scalar& second, DType dtype) {
+double calculate_real(Symbol::Kind kind, const Scalar& first, const Scalar& second, DType dtype) {
   const double a = rounded(first, dtype);
   const double b = rounded(second, dtype);
   switch (kind) {
@@ -31,12 +31,71 @@ double calculate(Symbol::Kind kind, const Scalar& first, const Scalar& second, D
   }
 }
 
+using ComplexNumber = std::complex<double>;
+
+ComplexNumber rounded_parts(const Scalar& x, DType dtype) {
+  const DType part = real_dtype(dtype);
+  return {rounded(x, part), is_complex(x.dtype()) ? rounded(x.imag_part(), part) : 0};
+}
+
+// As in Python and NumPy, small whole powers are products, so that 1j ** 2 is -1.
+ComplexNumber host_power(ComplexNumber base, ComplexNumber exponent) {
+  const double n = exponent.real();
+  if (exponent.imag() != 0 || n != std::round(n) || std::abs(n) > 100)
+    return std::pow(base, exponent);
+  ComplexNumber product = 1;
+  for (int rest = static_cast<int>(std::abs(n)); rest != 0; rest >>= 1, base *= base) {
+    if ((rest & 1) != 0) product *= base;
+  }
+  return n < 0 ? 1.0 / product : product;
+}
+
+ComplexNumber calculate_complex(Symbol::Kind kind, ComplexNumber a, ComplexNumber b) {
+  switch (kind) {
+    case Symbol::Kind::add: return a + b;
+    case Symbol::Kind::subtract: return a - b;
+    case Symbol::Kind::multiply: return a * b;
+    case Symbol::Kind::divide: return a / b;
+    case Symbol::Kind::complex: return {a.real(), b.real()};
+    default: return host_power(a, b);
+  }
+}
+
+Scalar calculate(Symbol::Kind kind, const Scalar& a, const Scalar& b, DType dtype) {
+  if (kind == Symbol::Kind::real) return rounded_parts(a, dtype).real();
+  if (kind == Symbol::Kind::imag) return rounded_parts(a, dtype).imag();
+  if (!is_complex(dtype)) return calculate_real(kind, a, b, dtype);
+  return rounded_parts(calculate_complex(kind, rounded_parts(a, dtype), rounded_parts(b, dtype)),
+                       dtype);
+}
+
+// `value`, standing for a new symbol.
+Scalar as_symbol(const Scalar& value, const Symbol& symbol) {
+  graph::Recorder& recorder = *graph::Recorder::active();
+  const std::uint32_t whole = recorder.add_symbol(symbol);
+  if (is_complex(symbol.dtype)) {
+    for (const Symbol::Kind part : {Symbol::Kind::real, Symbol::Kind::imag})
+      recorder.add_symbol({part, real_dtype(symbol.dtype), {whole, whole}});
+  }
+  return value.with_symbol(whole);
+}
+
+std::uint32_t symbol_of(const Scalar& x) {
+  if (x.is_symbolic()) return x.symbol();
+  graph::Recorder& recorder = *graph::Recorder::active();
+  if (!is_complex(x.dtype()))
+    return recorder.add_symbol(
+        {Symbol::Kind::constant, DType::float64, {}, x.bits(DType::float64).bits});
+  return recorder.add_symbol({Symbol::Kind::complex,
+                              DType::complex128,
+                              {symbol_of(x.real_part()), symbol_of(x.imag_part())}});
+}
+
 }  // namespace
 
 Scalar trace_scalar(const Scalar& value, std::size_t position) {
-  const Symbol symbol{
-      Symbol::Kind::argument, value.dtype(), {static_cast<std::uint32_t>(position)}};
-  return value.with_symbol(graph::Recorder::active()->add_symbol(symbol));
+  return as_symbol(value,
+                   {Symbol::Kind::argument, value.dtype(), {static_cast<std::uint32_t>(position)}});
 }
 
 Scalar trace_arithmetic(Symbol::Kind kind, const Scalar& a, const Scalar& b, const Scalar& like) {
@@ -44,15 +103,7 @@ Scalar trace_arithmetic(Symbol::Kind kind, const Scalar& a, const Scalar& b, con
   Scalar value = calculate(kind, a, b, dtype);
   if (!like.is_weak()) value = value.with_dtype(dtype);
   if (!a.is_symbolic() && !b.is_symbolic()) return value;
-
-  graph::Recorder& recorder = *graph::Recorder::active();
-  const auto symbol_of = [&](const Scalar& x) {
-    return x.is_symbolic()
-               ? x.symbol()
-               : recorder.add_symbol(
-                     {Symbol::Kind::constant, DType::float64, {}, x.bits(DType::float64).bits});
-  };
-  return value.with_symbol(recorder.add_symbol({kind, dtype, {symbol_of(a), symbol_of(b)}}));
+  return as_symbol(value, {kind, dtype, {symbol_of(a), symbol_of(b)}});
 }
 
 std::vector<Scalar> evaluate_symbols(const graph::Graph& graph, std::span<const Scalar> arguments) {

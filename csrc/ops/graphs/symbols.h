@@ -10,7 +10,8 @@ namespace nk {
 
 // While tracing: stands for scalar argument number `position`.
 Scalar trace_scalar(const Scalar& value, std::size_t position);
-// While tracing: arithmetic whose result is a float with the dtype and weakness of `like`.
+// While tracing: arithmetic whose result is a float or a complex number, with the dtype and
+// weakness of `like`.
 Scalar trace_arithmetic(graph::Symbol::Kind kind, const Scalar& a, const Scalar& b,
                         const Scalar& like);
 

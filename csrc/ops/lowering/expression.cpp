@@ -5,6 +5,7 @@
 #include "core/overlap.h"
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
+#include "ops/complex/functions.h"
 #include "ops/lowering/launch.h"
 #include "ops/lowering/numpy_order.h"
 #include "ops/lowering/shapes.h"
@@ -18,9 +19,13 @@ bool& follows_numpy_order() {
 
 DType Term::dtype() const { return expression->dtype_of(id); }
 
-Term apply(ScalarOp op, Term x) { return {x.expression, x.expression->apply(op, x)}; }
+Term apply(ScalarOp op, Term x) {
+  if (is_complex(x.dtype())) return apply_to_complex(op, x);
+  return {x.expression, x.expression->apply(op, x)};
+}
 
 Term apply(ScalarOp op, Term x1, Term x2) {
+  if (is_complex(x1.dtype())) return apply_to_complex(op, x1, x2);
   return {x1.expression, x1.expression->apply(op, x1, x2)};
 }
 
@@ -64,6 +69,14 @@ Term Expression::load(const Array& x, DType dtype) {
 }
 
 Term Expression::load(const Scalar& x, DType dtype) {
+  if (is_complex(x.dtype()) && dtype != DType::bool_) {
+    if (!is_complex(dtype)) {
+      fail<TypeError>(op_, ": the complex number ", x, " cannot become ", dtype,
+                      "; pass its real part, or use a complex array");
+    }
+    const Term first = load(x.real_part(), real_dtype(dtype));
+    return {this, complex(first, load(x.imag_part(), real_dtype(dtype)))};
+  }
   if (is_complex(dtype)) return {this, cast(load(x, real_dtype(dtype)), dtype)};
   if (x.is_weak() && is_integer(x.dtype()) && is_integer(dtype) && x.side_of_range(dtype) != 0) {
     fail<OverflowError>(op_, ": the integer ", x, " is out of range for ", dtype);

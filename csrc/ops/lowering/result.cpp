@@ -74,6 +74,9 @@ void check_writable(std::string_view op, std::string_view name, const Array& x) 
 }
 
 void check_factor(std::string_view op, std::string_view name, const Scalar& factor, DType dtype) {
+  if (is_complex(dtype)) return;
+  if (is_complex(factor.dtype()))
+    fail<TypeError>(op, ": ", name, "=", factor, " must be a real number for ", dtype, " data");
   if (is_float(dtype)) return;
   const double value = factor.real();
   // Past 2^53 a float no longer says which integer was meant.

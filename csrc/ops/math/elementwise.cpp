@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/support/error.h"
+#include "ops/complex/functions.h"
 #include "ops/lowering/expression.h"
 #include "ops/lowering/fast_path.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 // The dtype to which `op` brings operands whose common dtype is `common`.
 DType operand_dtype(ScalarOp op, DType common) {
+  if (is_complex(common) && info(op).rule != TypeRule::logical) return common;
   const bool is_bool = common == DType::bool_;
   switch (info(op).rule) {
     case TypeRule::arithmetic: return is_bool ? DType::int8 : common;
@@ -35,7 +37,8 @@ DType operand_dtype(ScalarOp op, DType common) {
 DType operand_dtype(ScalarOp op, const Value& x1, const Value& x2) {
   const DType common = result_type({&x1, &x2});
   // NumPy takes the first float that holds each operand: int8 and uint8 give float16, not float32.
-  if (info(op).rule == TypeRule::floating && !x1.is_weak() && !x2.is_weak()) {
+  if (info(op).rule == TypeRule::floating && !is_complex(common) && !x1.is_weak() &&
+      !x2.is_weak()) {
     return promote(float_dtype(x1.dtype()), float_dtype(x2.dtype()));
   }
   return operand_dtype(op, common);
@@ -87,6 +90,11 @@ Term compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
 
 const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
 
+DType ordered_dtype(std::string_view op, DType dtype) {
+  if (is_complex(dtype)) fail<TypeError>(op, ": needs real numbers, not ", dtype, "; pass x.real");
+  return dtype;
+}
+
 }  // namespace
 
 template <std::same_as<Out> Target>
@@ -96,6 +104,7 @@ Array apply(ScalarOp op, const Value& x, const Target& out) {
   const DType dtype = operand_dtype(op, x.dtype());
   Expression e(info(op).name);
   Term value = e.load(x, dtype);
+  if (is_complex(dtype)) return e.evaluate(apply(op, value), out);
   if (info(op).rule == TypeRule::classification && !is_float(dtype)) {
     value = cast(value, DType::float32);
   }
@@ -116,6 +125,7 @@ Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   const DType dtype = operand_dtype(op, x1, x2);
   const Term first = e.load(x1, dtype);
   if (op == ScalarOp::pow && x2.scalar() != nullptr) {
+    if (is_complex(dtype)) return e.evaluate(complex_power(first, *x2.scalar()), out);
     const double exponent = x2.scalar()->real();
     if (exponent == 2) return e.evaluate(cast(apply(ScalarOp::square, first), dtype), out);
     if (exponent < 0 && is_signed(dtype)) {
@@ -132,11 +142,22 @@ Array log(const Value& x, double base, const Out& out) {
   }
   if (base == 2) return apply(ScalarOp::log2, x, out);
   if (base == 10) return apply(ScalarOp::log10, x, out);
-  const DType dtype = float_dtype(x.dtype());
+  const DType dtype = operand_dtype(ScalarOp::log, x.dtype());
   Expression e("log");
   const Term natural = apply(ScalarOp::log, e.load(x, dtype));
-  const Term value = natural / e.factor(std::log(base), dtype);
-  return e.evaluate(cast(value, dtype), out);
+  const Term divisor = e.factor(std::log(base), real_dtype(dtype));
+  const Term first = real(natural) / divisor;
+  return e.evaluate(
+      is_complex(dtype) ? complex(first, imag(natural) / divisor) : cast(first, dtype), out);
+}
+
+Array conj(const Value& x, const Out& out) {
+  const DType dtype = x.dtype();
+  Expression e("conj");
+  const Term value = e.load(x, dtype);
+  if (!is_complex(dtype)) return e.evaluate(cast(value, dtype), out);
+  const Term first = real(value);
+  return e.evaluate(complex(first, apply(ScalarOp::negative, imag(value))), out);
 }
 
 Array where(const Value& condition, const Value& x1, const Value& x2, const Out& out) {
@@ -162,7 +183,7 @@ Array clip(const Value& x, const Bound& min, const Bound& max, const Out& out) {
 }
 
 Array relu(const Array& x, const Scalar& negative_slope, const Out& out) {
-  const DType dtype = x.dtype();
+  const DType dtype = ordered_dtype("relu", x.dtype());
   check_factor("relu", "negative_slope", negative_slope, dtype);
   Expression e("relu");
   const Term value = e.load(x, dtype);
@@ -177,7 +198,7 @@ Array relu(const Array& x, const Scalar& negative_slope, const Out& out) {
 }
 
 Array relu_mask(const Array& x, const Scalar& negative_slope, const Out& out) {
-  const DType dtype = x.dtype();
+  const DType dtype = ordered_dtype("relu_mask", x.dtype());
   check_factor("relu_mask", "negative_slope", negative_slope, dtype);
   Expression e("relu_mask");
   const Term value = e.load(x, dtype);

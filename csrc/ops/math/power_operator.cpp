@@ -14,7 +14,8 @@ struct Shortcut {
 };
 
 std::optional<Shortcut> find_shortcut(const Value& base, const Value& exponent) {
-  if (base.array() == nullptr || exponent.scalar() == nullptr) return std::nullopt;
+  if (base.array() == nullptr || exponent.scalar() == nullptr || is_complex(exponent.dtype()))
+    return std::nullopt;
   const double power = exponent.scalar()->real();
   // `apply` squares the other dtypes itself.
   if (base.dtype() == DType::bool_ && power == 2 && exponent.is_weak() &&
@@ -22,6 +23,12 @@ std::optional<Shortcut> find_shortcut(const Value& base, const Value& exponent) 
     return Shortcut{ScalarOp::square, DType::int8};
   }
   const DType dtype = result_type({&base, &exponent});
+  if (is_complex(dtype)) {
+    if (!exponent.is_weak()) return std::nullopt;
+    if (power == 0.5) return Shortcut{ScalarOp::sqrt, dtype};
+    if (!is_integer(exponent.dtype()) || (power != 2 && power != -1)) return std::nullopt;
+    return Shortcut{power == 2 ? ScalarOp::square : ScalarOp::reciprocal, dtype};
+  }
   // NumPy's operator looks only at Python's numbers. Its float32 and float64 loops look at any
   // scalar, but its float16 loop does not.
   if (!is_float(dtype) || (dtype == DType::float16 && !exponent.is_weak())) return std::nullopt;

@@ -10,7 +10,7 @@ from .._core import Array, calls
 from .._dispatch.members import numpy_member as numpy_member, retry_method as retry_method
 from .._dispatch.protocols import takes_operand as takes_operand
 from . import bytecode, host, origins
-from .host import warn_of_fallback as warn_of_fallback
+from .host import warn_of_fallback as warn_of_fallback, warn_of_real_cast as warn_of_real_cast
 from .live import gateways
 from .live.gateways import behind_gateway as behind_gateway
 from .origins import Origin

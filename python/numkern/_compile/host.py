@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
+import numpy as np
+
 from .._core import Array, Device, calls, graphs
 from . import bytecode, origins
 
@@ -32,6 +34,7 @@ class Tracer(Protocol):
     def read(self, array: Array, what: str) -> Any: ...
     def lend(self, array: Array, what: str) -> Any: ...
     def may_catch(self) -> bool: ...
+    def warn(self, warning: Warning) -> None: ...
     def call_on_host(
         self, name: str, function: Function, args: Any, kwargs: Any, refusal: Exception | None
     ) -> Any: ...
@@ -86,11 +89,27 @@ def should_retry(error: Exception, operands: Any) -> bool:
 
 
 def warn_of_fallback(name: str, device: Device) -> None:
-    frame = origins.user_frame() or sys._getframe(1)
+    _warn_user(
+        FallbackWarning(
+            f"{name} has no kernel on {device}, so it runs on the host and its arrays are copied; "
+            "to keep them on the device, write it with functions that have kernels"
+        )
+    )
+
+
+def warn_of_real_cast() -> None:
+    text = "Casting complex values to real discards the imaginary part"
+    if thread.tracer is None:
+        _warn_user(np.exceptions.ComplexWarning(text))
+    else:
+        thread.tracer.warn(np.exceptions.ComplexWarning(text))
+
+
+def _warn_user(warning: Warning) -> None:
+    frame = origins.user_frame() or sys._getframe(2)
     warnings.warn_explicit(
-        f"{name} has no kernel on {device}, so it runs on the host and its arrays are copied; "
-        "to keep them on the device, write it with functions that have kernels",
-        FallbackWarning,
+        warning,
+        type(warning),
         frame.f_code.co_filename,
         frame.f_lineno,
         module=frame.f_globals.get("__name__", "<string>"),

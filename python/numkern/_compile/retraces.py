@@ -26,7 +26,7 @@ class RetraceWatch:
         now = {
             name: (
                 calls.signature((value,), {}),
-                repr(value) if isinstance(value, int | float) else "",
+                repr(value) if isinstance(value, int | float | complex) else "",
             )
             for name, value in _by_name(function, args, kwargs).items()
         }

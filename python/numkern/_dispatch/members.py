@@ -68,8 +68,6 @@ def numpy_member(array: Array, name: str) -> Any:
         raise AttributeError(f"'numpy.{kind.__name__}' object has no attribute {name!r}")
     if name in ("resize", "setflags") or (name == "flags" and graphs.is_tracing()):
         raise TypeError(f"numpy.ndarray.{name} cannot be used on a compiled function's stand-in")
-    if name in ("conj", "conjugate"):
-        return lambda: array
     if callable(getattr(kind, name)):
         refusal = host.NoKernelError(f"numpy.ndarray.{name} has no kernel")
         return lambda *args, **kwargs: _call(name, (array, *args), kwargs, refusal)

@@ -20,16 +20,20 @@ def shape_of(x: Any) -> tuple[int, ...]:
 
 
 def type_of(x: Any) -> Any:
-    """The dtype, or `int` or `float` for a Python number, which takes the dtype beside it."""
+    """The dtype, or the type of a Python number, which takes the dtype beside it."""
     if hasattr(x, "dtype"):
         return x.dtype
     if isinstance(x, bool) or not is_scalar(x):
         return np.asarray(x).dtype
-    return int if isinstance(x, int) else float
+    return int if isinstance(x, int) else complex if isinstance(x, complex) else float
+
+
+def _is_weak(kind: Any) -> bool:
+    return kind is int or kind is float or kind is complex
 
 
 def promoted(*types: Any) -> np.dtype[Any]:
-    return np.result_type(*(t() if t is int or t is float else t for t in types))
+    return np.result_type(*(t() if _is_weak(t) else t for t in types))
 
 
 def device_of(*operands: object) -> core.Device | None:
@@ -83,7 +87,7 @@ def is_contiguous(x: Array, order: str) -> bool:
 
 
 def check_cast(function: str, source: Any, target: Any, casting: Any) -> None:
-    if source is int or source is float:
+    if _is_weak(source):
         source = promoted(source, target)
     if not np.can_cast(source, target, casting):
         raise TypeError(f"{function}: {source} cannot be cast to {target} by the rule {casting!r}")

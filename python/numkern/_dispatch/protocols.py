@@ -13,7 +13,9 @@ from .._core.graphs import Symbol
 from .registry import Function, dispatch_function, function_name
 from .ufuncs import DIRECT, dispatch_ufunc, name_of
 
-_PLAIN_TYPES = frozenset({Array, np.ndarray, np.memmap, float, int, bool, list, tuple, range})
+_PLAIN_TYPES = frozenset(
+    {Array, np.ndarray, np.memmap, complex, float, int, bool, list, tuple, range}
+)
 _NO_OVERRIDE = np.ndarray.__array_ufunc__
 
 

@@ -100,6 +100,8 @@ def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Result:
     x, decimals = array(x, device_of(out)), operator.index(decimals)
     if decimals == 0 or (decimals > 0 and x.dtype.kind in "iu"):
         return core.round(x, out=out)
+    if x.dtype.kind == "c":
+        return core.from_parts(round(real(x), decimals), round(imag(x), decimals), out=out)
     if x.dtype == np.bool:
         raise TypeError("round: bool cannot be rounded to decimals")
     scale = 10.0 ** abs(decimals)
@@ -131,16 +133,32 @@ def imag(x: Operand, /) -> Result:
     return core.broadcast_to(core.zeros((), dtype=x.dtype, device=x.device), x.shape)
 
 
+@function(np.angle)
+def angle(z: Operand, /, deg: bool = False, *, out: Out = None) -> Result:
+    """The angle from the positive real axis, up to a half turn either way."""
+    z = array(z, device_of(out))
+    parts = (imag(z), real(z)) if z.dtype.kind == "c" else (0, z)
+    if not deg:
+        return core.atan2(*parts, out=out)
+    return core.multiply(core.atan2(*parts), 180 / math.pi, out=out)
+
+
+def _is_infinity(x: Operand, infinity: float, out: Out) -> Result:
+    if np.dtype(type_of(x)).kind == "c":
+        raise TypeError("a complex infinity has no sign; use isinf, or pass x.real or x.imag")
+    return core.equal(x, infinity, out=out)
+
+
 @function(np.isposinf)
 def isposinf(x: Operand, /, out: Out = None) -> Result:
     """Whether x is positive infinity."""
-    return core.equal(x, math.inf, out=out)
+    return _is_infinity(x, math.inf, out)
 
 
 @function(np.isneginf)
 def isneginf(x: Operand, /, out: Out = None) -> Result:
     """Whether x is negative infinity."""
-    return core.equal(x, -math.inf, out=out)
+    return _is_infinity(x, -math.inf, out)
 
 
 @function(np.nan_to_num)
@@ -156,10 +174,13 @@ def nan_to_num(
 ) -> Result:
     """x with numbers for NaN and the infinities: by default 0 and the largest finite ones."""
     if not copy and out is None and isinstance(x, Array | np.ndarray):
-        if x.dtype.kind != "f":
+        if x.dtype.kind not in "fc":
             return x
         out = x
     x = array(x, device_of(out))
+    if x.dtype.kind == "c":
+        parts = (nan_to_num(part(x), True, nan, posinf, neginf) for part in (real, imag))
+        return core.from_parts(*parts, out=out)
     if x.dtype.kind != "f":
         return scalar_if_0d(core.copy(x)) if out is None else core.copy(x, out=out)
     largest = float(np.finfo(x.dtype).max)

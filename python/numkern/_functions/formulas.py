@@ -14,6 +14,7 @@ from .._dispatch.types import (
     Operand,
     Result,
 )
+from .shapes import iscomplexobj
 
 
 def _rounded_once(formula: Function) -> Function:
@@ -37,7 +38,7 @@ def positive(x: Operand) -> Result:
 @ufunc(np.conjugate)
 def conj(x: Operand) -> Result:
     """The complex conjugate, which of a real number is a copy."""
-    return core.copy(x)
+    return core.conj(x)
 
 
 @ufunc(np.fabs)
@@ -54,7 +55,7 @@ def rint(x: Operand) -> Result:
 
 @ufunc(np.float_power)
 def float_power(x1: Operand, x2: Operand) -> Result:
-    """x1 to the power x2, in float64."""
+    """x1 to the power x2, in float64 or complex128."""
     return core.pow(x1, x2)
 
 
@@ -62,7 +63,7 @@ def float_power(x1: Operand, x2: Operand) -> Result:
 @ufunc(np.exp2)
 def exp2(x: Operand) -> Result:
     """2 to the power x."""
-    return core.pow(2, x)
+    return core.complex_exp2(x) if iscomplexobj(x) else core.pow(2, x)
 
 
 @ufunc(np.deg2rad, np.radians)

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core as core
 from .._core import Array, calls
 from .._dispatch import protocols
-from .._dispatch.define import attribute, method
+from .._dispatch.define import attribute, method, settable_attribute
 from .._dispatch.operands import (
     check_cast,
     is_contiguous,
@@ -28,8 +28,7 @@ from .._dispatch.types import (
     Result,
     Shape,
 )
-from . import elementwise
-from . import assigning, creation, moments, selecting, shapes, sorting
+from . import assigning, creation, elementwise, moments, selecting, shapes, sorting
 
 
 @attribute
@@ -270,13 +269,37 @@ method()(protocols.__array_ufunc__)
 method()(protocols.__array_function__)
 
 
-@attribute
+def _assign_real(self: Array, values: Operand) -> None:
+    elementwise.real(self)[...] = values
+
+
+def _assign_imag(self: Array, values: Operand) -> None:
+    if self.dtype.kind != "c":
+        raise TypeError(
+            f"an array of {self.dtype} has no imaginary part to set; cast it to complex"
+        )
+    elementwise.imag(self)[...] = values
+
+
+@settable_attribute(_assign_real)
 def real(self: Array) -> Result:
     """The real part, as a view."""
     return elementwise.real(self)
 
 
-@attribute
+@settable_attribute(_assign_imag)
 def imag(self: Array) -> Result:
     """The imaginary part, as a view."""
     return elementwise.imag(self)
+
+
+@method()
+def conj(self: Array, /, out: Out = None) -> Result:
+    """The complex conjugate, which of a real array is the array itself."""
+    return self if self.dtype.kind != "c" and out is None else core.conj(self, out=out)
+
+
+@method()
+def conjugate(self: Array, /, out: Out = None) -> Result:
+    """The same as conj()."""
+    return conj(self, out)

@@ -1,4 +1,4 @@
-"""Float and NumPy scalar arguments while a function is traced."""
+"""Float, complex and NumPy scalar arguments while a function is traced."""
 
 import operator
 from collections.abc import Callable
@@ -16,12 +16,14 @@ _SYMBOLIC_UFUNCS = {
     np.divide: "truediv",
     np.power: "pow",
 }
+_REAL_TYPES = (float, np.float16, np.float32, np.float64)
+_COMPLEX_TYPES = (complex, np.complex64, np.complex128)
 
 
 class TracedScalar(Symbol):
     """Stands for a number that may differ at each call.
 
-    Kernels and float arithmetic take it as it is. Anything else gets its present value, which ties
+    Kernels and arithmetic take it as it is. Anything else gets its present value, which ties
     the graph to that value. It is no subclass of float, whose value C code reads unseen.
     """
 
@@ -41,12 +43,23 @@ class TracedScalar(Symbol):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if type(self._value) in _COMPLEX_TYPES:
+            if name in ("real", "imag"):
+                return TracedScalar(getattr(self._value, name), name, self, self)
+            if name in ("conj", "conjugate"):
+                value = getattr(self._value, name)()
+                return lambda: TracedScalar(value, "complex", self.real, -self.imag)
         return getattr(self._value if name in ("dtype", "shape", "ndim") else self._look(), name)
 
     def __neg__(self) -> Any:
         if isinstance(self._value, float | np.floating):
             return _calculate("mul", operator.mul, self, -1)
+        if type(self._value) in _COMPLEX_TYPES:
+            return TracedScalar(-self._value, "complex", -self.real, -self.imag)
         return -self._look()
+
+    def __complex__(self) -> complex:
+        return complex(self._look())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self._look(), dtype)
@@ -70,9 +83,11 @@ def looked_at(x: Any) -> Any:
 
 def _calculate(name: str, function: Callable[..., Any], a: Any, b: Any) -> Any:
     values = [x._value if type(x) is TracedScalar else x for x in (a, b)]
-    if all(isinstance(x, int | float | np.integer | np.floating) for x in values):
+    if all(isinstance(x, int | float | complex | np.integer | np.inexact) for x in values):
         result = function(*values)
-        if type(result) in (float, np.float16, np.float32, np.float64):
+        # A power of Python's floats is complex only for some values.
+        has_complex = any(type(x) in _COMPLEX_TYPES for x in values)
+        if type(result) in (_COMPLEX_TYPES if has_complex else _REAL_TYPES):
             return TracedScalar(result, name, a, b)
     return function(looked_at(a), looked_at(b))
 

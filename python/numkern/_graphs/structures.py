@@ -11,7 +11,9 @@ from .trees import ARRAY, VALUE, Structure
 _MOST_LEVELS = 32
 _CONTAINERS: dict[str, type] = {"tuple": tuple, "list": list, "dict": dict}
 _JSON_VALUES = (type(None), bool, int, str)
-_DTYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefd")
+_DTYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefdFD")
+# The dtypes of Python's own run-time scalars.
+_WEAK_DTYPES = {"float": "float64", "complex": "complex128"}
 
 
 def encode(structure: Structure, level: int = 0) -> Any:
@@ -27,7 +29,7 @@ def encode(structure: Structure, level: int = 0) -> Any:
 
 def decode(data: Any, level: int = 0) -> Structure:
     _check_level(level)
-    if isinstance(data, str) and (data in (ARRAY, "float") or data in _DTYPES):
+    if isinstance(data, str) and (data in (ARRAY, *_WEAK_DTYPES) or data in _DTYPES):
         return data
     for name, kind in _CONTAINERS.items():
         if isinstance(data, dict) and isinstance(data.get(name), list):
@@ -56,7 +58,7 @@ def check_against(
 ) -> None:
     """Refuses structures whose leaves are not the graph's arguments and results."""
     inputs = list(_leaves(arguments))
-    scalars = ["float64" if leaf == "float" else leaf for leaf in inputs if leaf != ARRAY]
+    scalars = [_WEAK_DTYPES.get(leaf, leaf) for leaf in inputs if leaf != ARRAY]
     symbols = [symbol for symbol in graph["symbols"] if symbol["kind"] == "argument"]
     if inputs.count(ARRAY) != len(graph["arguments"]) or list(enumerate(scalars)) != [
         (symbol["args"][0], symbol["dtype"]) for symbol in symbols
@@ -92,6 +94,8 @@ def _encode_value(value: Any) -> dict[str, Any]:
         return {"value": value}
     if type(value) is float:
         return {"float": value.hex()}
+    if type(value) is complex:
+        return {"real": value.real.hex(), "imag": value.imag.hex()}
     if isinstance(value, np.generic) and value.dtype.name in _DTYPES:
         return {"dtype": value.dtype.name, "item": _encode_value(value.item())}
     raise ValueError(
@@ -106,6 +110,8 @@ def _decode_value(data: Any) -> Any:
             return value
         case {"float": str(digits)}:
             return float.fromhex(digits)
+        case {"real": str(real), "imag": str(imag)}:
+            return complex(float.fromhex(real), float.fromhex(imag))
         case {"dtype": str(name), "item": item} if name in _DTYPES:
             return np.dtype(name).type(_decode_value(item))
     raise ValueError(f"{str(data)[:60]} is not an argument or a result")

@@ -11,7 +11,7 @@ from .scalars import TracedScalar, looked_at
 
 # One of:
 #   ARRAY
-#   a run-time scalar's type name: "float", or a NumPy dtype's
+#   a run-time scalar's type name: "float", "complex", or a NumPy dtype's
 #   (container type, a dict's keys or None, its items' structures)
 #   (VALUE, type, value), for any other value, which the graph is tied to
 Structure: TypeAlias = Any
@@ -34,9 +34,9 @@ def flatten(tree: Any, arrays: list[Any], scalars: list[Any] | None) -> Structur
     if issubclass(kind, dict):
         items = tuple([flatten(item, arrays, scalars) for item in tree.values()])
         return kind if kind is OrderedDict else dict, tuple(tree), items
-    if scalars is not None and (kind is float or issubclass(kind, np.number | np.bool)):
+    if scalars is not None and (kind in (float, complex) or issubclass(kind, np.number | np.bool)):
         scalars.append(tree)
-        return "float" if kind is float else tree.dtype.name
+        return kind.__name__ if kind in (float, complex) else tree.dtype.name
     if kind is TracedScalar:
         return flatten(looked_at(tree), arrays, scalars)
     if hasattr(kind, "__array__") and not issubclass(kind, np.generic):

@@ -9,7 +9,9 @@ from ..._graphs.scalars import TracedScalar
 from .. import placement
 
 # The types of the arguments that are inputs too, so that a new value needs no new trace.
-RUN_TIME_SCALARS = frozenset({float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")})
+RUN_TIME_SCALARS = frozenset(
+    {float, complex, *(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")}
+)
 
 
 class Inputs:

@@ -149,11 +149,13 @@ class Output:
         self.held.append(functools.partial(print, *map(str, items), file=file, **options))
 
     def _warn(self, message: Any, category: Any = None, stacklevel: int = 1) -> None:
-        if self._catches:
-            self._trip(reasons.here("it catches a warning of its own", reasons.REWRITE))
         if not isinstance(message, Warning):
             message = (category or UserWarning)(message)
-        frame = sys._getframe(1)
+        self.warn_at(sys._getframe(1), message)
+
+    def warn_at(self, frame: types.FrameType, message: Warning) -> None:
+        if self._catches:
+            self._trip(reasons.here("it catches a warning of its own", reasons.REWRITE))
         place = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__")
         self.warnings.append(functools.partial(warnings.warn_explicit, message, None, *place, {}))
 

@@ -115,6 +115,9 @@ class Tracer:
         self._note_lent(array, known)
         return known
 
+    def warn(self, warning: Warning) -> None:
+        self.output.warn_at(origins.user_frame() or sys._getframe(1), warning)
+
     def may_catch(self) -> bool:
         """Whether the traced function might handle an exception that was raised here."""
         frame: types.FrameType | None = sys._getframe(1)
