@@ -13,7 +13,8 @@ struct FastOperand {
 };
 
 // Gives what a map of `op` alone would, on this thread and with nothing prepared. `computes_in`
-// must allow the dtype, which is not bool. A unary operation ignores `x2`.
+// must allow the dtype, which is not bool; or these are complex arrays to add, subtract or
+// multiply. A unary operation ignores `x2`.
 void apply_fast_path(ScalarOp op, DType dtype, void* result, FastOperand x1, FastOperand x2,
                      std::int64_t count);
 

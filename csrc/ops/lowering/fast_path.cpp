@@ -33,6 +33,11 @@ bool spares(const Array& out, const Array& x) {
          from - to >= out.nbytes();
 }
 
+bool has_loop(ScalarOp op, DType dtype) {
+  if (!is_complex(dtype)) return computes_in(op, dtype);
+  return op == ScalarOp::add || op == ScalarOp::subtract || op == ScalarOp::multiply;
+}
+
 DType result_dtype(ScalarOp op, const Array& x) {
   return gives_bool(op) ? DType::bool_ : x.dtype();
 }
@@ -43,7 +48,7 @@ bool takes_fast_path(ScalarOp op, const Value& x1, const Value& x2, const Out& o
   const Array* x = x1.array() != nullptr ? x1.array() : x2.array();
   // Bools need mending first, and a power has special cases and faults.
   if (x == nullptr || x->dtype() == DType::bool_ || op == ScalarOp::pow ||
-      op == ScalarOp::wrap_index || !computes_in(op, x->dtype()) || !is_small_and_row_major(*x) ||
+      op == ScalarOp::wrap_index || !has_loop(op, x->dtype()) || !is_small_and_row_major(*x) ||
       graph::Recorder::active() != nullptr || Profile::any_is_open()) {
     return false;
   }
@@ -53,7 +58,7 @@ bool takes_fast_path(ScalarOp op, const Value& x1, const Value& x2, const Out& o
   }
   const auto goes_with_x = [&](const Value& value) {
     const Array* y = value.array();
-    if (y == nullptr) return value.is_weak() && is_float(x->dtype());
+    if (y == nullptr) return value.is_weak() && !is_complex(value.dtype()) && is_float(x->dtype());
     return (y == x || (y->dtype() == x->dtype() && is_laid_out_as(*y, *x))) &&
            (!out || spares(*out, *y));
   };

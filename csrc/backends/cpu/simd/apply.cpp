@@ -139,7 +139,8 @@ BlockFunction find_apply(ScalarOp op, DType dtype) {
 #include "core/scalar_ops.def"
 #undef NK_SCALAR_OP
   };
-  const BlockFunction function = kFinders[static_cast<std::size_t>(op)](dtype);
+  const BlockFunction function =
+      is_complex(dtype) ? find_paired(op, dtype) : kFinders[static_cast<std::size_t>(op)](dtype);
   if (function == nullptr) fail<UnsupportedError>(op, ": cannot be computed in ", dtype);
   return function;
 }

@@ -9,6 +9,8 @@ BlockFunction find_apply(ScalarOp op, DType dtype);
 FusedFunction find_fused(DType dtype);
 BlockFunction find_select(DType dtype);
 BlockFunction find_cast(DType from, DType to);
+// What `find_apply` gives for a complex dtype: see tiles/pairing.h. Null if there is none.
+BlockFunction find_paired(ScalarOp op, DType dtype);
 ComplexFunctions find_complex(DType dtype);
 BlockFunction find_index(DType dtype);
 CopyFunction find_copy(DType dtype);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backends/cpu/tiles/narrowing.h"
+#include "backends/cpu/tiles/pairing.h"
 
 namespace nk::cpu {
 namespace {
@@ -58,7 +59,7 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   }
   const bool is_transposed = std::ranges::any_of(operands, &TileLayout::is_transposed);
   bool packs_rows = rows > 1 && (columns * operands_[0].itemsize < kFusedRowBytes || is_transposed);
-  const Program narrow = narrowed(program);
+  const Program narrow = paired(narrowed(program));
   translate(narrow, packs_rows);
   const auto is_fusable = [](const Step& step) { return step.op.has_value(); };
   // A lone step has a loop of its own, which a pass beats only by taking many rows at once, or by
