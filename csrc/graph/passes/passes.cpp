@@ -164,6 +164,7 @@ Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const A
   hoist_constants(plan);
   if (!anchor) hoist_tables(plan);
   fuse_epilogues(plan);
+  read_whole_numbers(plan.graph, anchor != nullptr);
   fuse_maps(plan.graph, most_operands, device);
   recompute_cheap_outputs(plan.graph, most_operands);
   drop_dead_nodes(plan.graph);

@@ -45,6 +45,10 @@ void hoist_tables(Plan& plan);
 // Folds a bias and an activation into the product or convolution before them, and a constant affine
 // map of each channel, such as batch norm's, into a convolution's constant filters.
 void fuse_epilogues(Plan& plan);
+// Has maps and reductions that read `z.real` or `z.imag` read `z` and take that part, so that they
+// can merge with what makes `z`, and load it once. Where the distances between operands hold for
+// one run only, that can be told of temporaries alone.
+void read_whole_numbers(Graph& graph, bool temporaries_only);
 // Merges maps with each other, and into the reductions that consume them.
 void fuse_maps(Graph& graph, std::size_t most_operands, DeviceKind device);
 // Fusion is greedy, so a map may store `4 * u` beside `u` for a later map. That one computes it
