@@ -6,6 +6,7 @@ from ._functions.reductions import all as all
 from ._functions.elementwise import allclose as allclose
 from ._functions.reductions import max as amax
 from ._functions.reductions import min as amin
+from ._functions.elementwise import angle as angle
 from ._functions.reductions import any as any
 from ._functions.joining import append as append
 from ._core import arange as arange
@@ -76,6 +77,7 @@ from ._functions.histograms import histogram_bin_edges as histogram_bin_edges
 from ._functions.histograms import histogramdd as histogramdd
 from ._functions.rearranging import hsplit as hsplit
 from ._functions.joining import hstack as hstack
+from ._functions.elementwise import imag as imag
 from ._functions.products import inner as inner
 from ._functions.selecting import insert as insert
 from ._functions.calculus import interp as interp
@@ -263,6 +265,7 @@ __all__ = [
     "allclose",
     "amax",
     "amin",
+    "angle",
     "any",
     "append",
     "arange",
@@ -362,6 +365,7 @@ __all__ = [
     "hsplit",
     "hstack",
     "hypot",
+    "imag",
     "inner",
     "insert",
     "interp",

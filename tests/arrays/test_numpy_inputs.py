@@ -158,7 +158,7 @@ def test_one_nk_array_makes_the_result_one():
 @pytest.mark.parametrize(
     "value",
     [
-        *(np.ma.array([1.0, 2.0], mask=[0, 1]), np.ma.masked, np.ones(2, complex), 1j),
+        *(np.ma.array([1.0, 2.0], mask=[0, 1]), np.ma.masked, np.ones(2, np.clongdouble)),
         *("text", np.array(["a"]), np.array([1], object), None, {}, np.zeros(2, "M8[s]")),
     ],
     ids=lambda value: f"{type(value).__name__}-{getattr(value, 'dtype', '')}",

@@ -68,6 +68,8 @@ def by_method(spelling):
     is_unlike = name in ("sort", "partition", "compress")
     if is_unlike or name not in METHODS or spelling is not getattr(np, name):
         return spelling
+    if name in ("real", "imag"):
+        return lambda x: getattr(x, name)
     if name == "reshape":
         return lambda x, shape, **options: x.reshape(shape, **options)
     return lambda x, *args, **kwargs: getattr(x, name)(*args, **kwargs)

@@ -21,7 +21,7 @@ REFUSALS = [
     ("nk.log(v, base=-2, out=v)", ValueError, "log", "-2"),
     ("nk.gelu(v, approximate='fast')", ValueError, "gelu", "fast", "tanh"),
     ("nk.relu(n, negative_slope=0.5, out=n)", TypeError, "relu", "0.5", "int32"),
-    ("nk.astype(v, complex)", TypeError, "astype", "complex"),
+    ("nk.astype(v, object)", TypeError, "astype", "object"),
     ("nk.copy(v, order='Z')", ValueError, "copy", "Z"),
     ("nk.sum(x, 2, out=v)", ValueError, "sum", "2"),
     ("nk.sum(x, (0, -2), out=v)", ValueError, "sum", "(0, -2)"),

@@ -147,7 +147,7 @@ def test_arguments_that_cannot_be_a_signature(cpu):
     graph = nk.trace(lambda x, options: x * len(options), X, {1, 2})
     with pytest.raises(ValueError, match="traced for"):
         graph(X, {1, 2, 3})
-    for bad in (X.astype(complex), np.ma.masked_array(X), np.array(["text"])):
+    for bad in (X.astype(object), np.ma.masked_array(X), np.array(["text"])):
         with pytest.raises(TypeError):
             nk.trace(abs, bad)
     with pytest.raises(TypeError, match="adds or removes"):

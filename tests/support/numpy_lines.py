@@ -54,7 +54,7 @@ ELEMENTWISE = """
 np.where(c, a, 0), np.where(c, 1, 2.5), np.where([True], a, b)
 np.clip(a, -1, 2), np.clip(a, None, b), np.clip(a, max=1), np.clip(a, a_min=0, a_max=1, out=o)
 np.round(u), np.around(u, 1), np.round(i, 2), np.round(i, -1), np.round(u * 100, decimals=-2)
-np.fix(-u), np.real(a), np.isposinf(n), np.isneginf(n)
+np.fix(-u), np.real(a), np.imag(a), np.angle(a), np.isposinf(n), np.isneginf(n)
 np.nan_to_num(n), np.nan_to_num(n, nan=1, posinf=2, neginf=3), np.nan_to_num(i)
 np.nan_to_num(n, copy=False) is n, n
 np.isclose(n, n), np.isclose(n, n, equal_nan=True), np.isclose(a, 2.1, 0.1), np.isclose(i, i[0])

@@ -12,9 +12,7 @@ namespace {
 Complex parts_of(Term z) { return {{real(z)}, {imag(z)}}; }
 Term joined_parts(Complex z) { return complex(z.re.term, z.im.term); }
 
-Complex times_i(Complex z) { return {-z.im, z.re}; }
-Complex over_i(Complex z) { return {z.im, -z.re}; }
-// For a function that is odd in each part, this does what those two do.
+// On both sides of a function that is odd in each part, this turns f(z) into f(iz) / i.
 Complex mirrored(Complex z) { return {z.im, z.re}; }
 
 Term has_nan(Complex z) { return isnan(z.re) | isnan(z.im); }
@@ -49,8 +47,8 @@ Complex complex_valued(ScalarOp op, Complex z) {
     case ScalarOp::log1p: return log1p(z);
     case ScalarOp::log2: return log(z, op, std::numbers::log2e);
     case ScalarOp::log10: return log(z, op, std::numbers::log10e);
-    case ScalarOp::sin: return over_i(sinh(times_i(z)));
-    case ScalarOp::cos: return cosh(times_i(z));
+    case ScalarOp::sin: return mirrored(sinh(mirrored(z)));
+    case ScalarOp::cos: return cosh({-z.im, z.re});
     case ScalarOp::tan: return mirrored(tanh(mirrored(z)));
     case ScalarOp::asin: return asin(z);
     case ScalarOp::acos: return acos(z);
