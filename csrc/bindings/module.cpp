@@ -26,6 +26,7 @@ PYBIND11_MODULE(_core, module) {
   bind_elementwise(module);
   bind_reductions(module);
   bind_products(module);
+  bind_factorizations(module.def_submodule("linalg"));
   bind_nn(module);
   bind_random(module);
   bind_quantize(module);

@@ -23,3 +23,4 @@ set_source_files_properties(
 add_subdirectory(gemm)
 add_subdirectory(conv)
 add_subdirectory(sort)
+add_subdirectory(linalg)

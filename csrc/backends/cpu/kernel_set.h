@@ -102,6 +102,7 @@ struct ConvolutionRoutines;
 struct FourierRoutines;
 struct IndexingRoutines;
 struct Reducer;
+struct SmallMatrices;
 struct SortRoutines;
 enum class Summand : std::uint8_t;
 
@@ -127,6 +128,8 @@ struct KernelSet {
   // For bands of one channel, whose pixels are adjacent. Null if there is none for this pooling.
   PoolingFunction (*find_plane_pooling)(const Pooling& pooling, DType dtype);
   const IndexingRoutines* indexing;
+  // Gives the position of the first matrix that is singular or not positive definite, or -1.
+  std::int64_t (*factorize_small)(const SmallMatrices& job);
   // Writes the blocks from `first` on of the stream that `state` (Random's scalars) starts. It
   // needs room for kPhiloxBatch more than `count`.
   void (*philox)(std::uint32_t* words, const ScalarBits* state, std::uint64_t first,

@@ -18,9 +18,9 @@ PyObject* add_exception(py::module_& module, const char* name, const char* doc, 
   return type.inc_ref().ptr();
 }
 
-void set_axis_error(const char* message) {
+void set_numpy_error(const char* module, const char* name, const char* message) {
   try {
-    const py::object type = py::module_::import("numpy.exceptions").attr("AxisError");
+    const py::object type = py::module_::import(module).attr(name);
     PyErr_SetString(type.ptr(), message);
   } catch (py::error_already_set& error) {
     error.restore();
@@ -55,7 +55,9 @@ void set_python_error(std::string_view op) noexcept {
   } catch (py::error_already_set& error) {
     error.restore();
   } catch (const AxisError& error) {
-    set_axis_error(error.what());
+    set_numpy_error("numpy.exceptions", "AxisError", error.what());
+  } catch (const LinAlgError& error) {
+    set_numpy_error("numpy.linalg", "LinAlgError", error.what());
   } catch (const ValueError& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   } catch (const TypeError& error) {

@@ -69,6 +69,7 @@ void bind_rearrangements(py::module_& module);
 void bind_elementwise(py::module_& module);
 void bind_reductions(py::module_& module);
 void bind_products(py::module_& module);
+void bind_factorizations(const py::module_& scope);
 void bind_nn(py::module_& module);
 void bind_random(py::module_& module);
 void bind_quantize(py::module_& module);

@@ -10,6 +10,7 @@
 #include "core/device.h"
 #include "core/kinds/compact.h"
 #include "core/kinds/convolution.h"
+#include "core/kinds/factorization.h"
 #include "core/kinds/fourier.h"
 #include "core/kinds/gather.h"
 #include "core/kinds/gemm.h"
@@ -43,7 +44,7 @@ namespace nk {
 
 struct Operation {
   using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random,
-                            Sort, Search, Compact, Scatter, Fourier>;
+                            Sort, Search, Compact, Scatter, Fourier, Factorization>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

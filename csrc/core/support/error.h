@@ -15,6 +15,7 @@ namespace nk {
 NK_ERROR_CLASS(Error, std::runtime_error);
 NK_ERROR_CLASS(ValueError, Error);
 NK_ERROR_CLASS(AxisError, ValueError);
+NK_ERROR_CLASS(LinAlgError, ValueError);
 NK_ERROR_CLASS(TypeError, Error);
 NK_ERROR_CLASS(IndexError, Error);
 NK_ERROR_CLASS(OverflowError, Error);

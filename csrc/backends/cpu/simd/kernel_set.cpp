@@ -50,6 +50,7 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .find_pooling = find_pooling,
     .find_plane_pooling = find_plane_pooling,
     .indexing = &kIndexingRoutines,
+    .factorize_small = factorize_small,
     .philox = philox,
     .find_sort = find_sort,
     .prepare_gemm = prepare_gemm,
