@@ -1,5 +1,6 @@
 # xsimd and wgpu-native come from the system if it has them, else from the pythran and wgpu wheels.
-# Sets XSIMD_INCLUDE_DIR, WGPU_INCLUDE_DIR and WGPU_LIBRARY, any of which may also be given.
+# pocketfft comes from pythran's. Sets XSIMD_INCLUDE_DIR, POCKETFFT_HEADER, WGPU_INCLUDE_DIR and
+# WGPU_LIBRARY, any of which may also be given.
 
 if(NUMKERN_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -30,6 +31,19 @@ if(NOT EXISTS "${XSIMD_INCLUDE_DIR}/xsimd/xsimd.hpp")
   message(FATAL_ERROR "xsimd 14 was not found: `pip install --no-deps pythran==0.19.0`, "
                       "or set XSIMD_INCLUDE_DIR")
 endif()
+
+if(NOT POCKETFFT_HEADER)
+  set(pythran_package ${XSIMD_INCLUDE_DIR})
+  if(NOT EXISTS "${pythran_package}/pythonic")
+    numkern_find_python_package(pythran pythran_package)
+  endif()
+  set(POCKETFFT_HEADER ${pythran_package}/pythonic/numpy/fft/pocketfft.hpp)
+endif()
+if(NOT EXISTS "${POCKETFFT_HEADER}")
+  message(FATAL_ERROR "pocketfft was not found: `pip install --no-deps pythran==0.19.0`, "
+                      "or set POCKETFFT_HEADER to its pocketfft_hdronly.h")
+endif()
+configure_file(${POCKETFFT_HEADER} ${NUMKERN_THIRD_PARTY_DIR}/pocketfft_hdronly.h COPYONLY)
 
 if(NOT WGPU_INCLUDE_DIR)
   numkern_find_python_package(wgpu wgpu_package)

@@ -26,7 +26,22 @@ double Fourier::arithmetic(ConstOperands operands) const {
 
 void Fourier::verify(const Verifier& check) const {
   check.counts(1, 1, 0);
-  require(false, "it needs complex numbers");
+  check.apart(!is_real());
+  const Operand& output = check.outputs[0];
+  const Operand& input = check.inputs[0];
+  const Operand& whole = form == Form::to_real ? output : input;
+  const Operand& spectrum = form == Form::to_real ? input : output;
+  require(is_complex(spectrum.dtype) &&
+              whole.dtype == (is_real() ? real_dtype(spectrum.dtype) : spectrum.dtype),
+          "it cannot make ", output.dtype, " of ", input.dtype);
+  require(axes >= 1 && axes <= std::ssize(whole.shape), "it cannot transform ", axes, " axes of ",
+          whole);
+  for (const std::int64_t length : lengths(output, input)) {
+    require(length >= 2, "it cannot transform an axis of length ", length);
+  }
+  Dims shape = whole.shape;
+  if (is_real()) shape.back() = shape.back() / 2 + 1;
+  require_shape(spectrum, shape);
 }
 
 }  // namespace nk

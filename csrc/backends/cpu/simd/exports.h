@@ -26,5 +26,6 @@ extern const IndexingRoutines kIndexingRoutines;
 std::int64_t factorize_small(const SmallMatrices& job);
 void philox(std::uint32_t* words, const ScalarBits* state, std::uint64_t first, std::int64_t count);
 const SortRoutines& find_sort(DType dtype);
+const FourierRoutines& find_fourier(DType dtype);
 
 }  // namespace nk::cpu::NK_ISA

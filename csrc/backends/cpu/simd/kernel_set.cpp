@@ -53,6 +53,7 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .factorize_small = factorize_small,
     .philox = philox,
     .find_sort = find_sort,
+    .find_fourier = find_fourier,
     .prepare_gemm = prepare_gemm,
     .run_multiply_adds = run_multiply_adds,
 };
