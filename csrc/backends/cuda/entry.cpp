@@ -7,6 +7,7 @@
 #include "backends/cuda/runtime/capturer.h"
 #include "backends/cuda/runtime/command.h"
 #include "backends/cuda/runtime/convolutions.h"
+#include "backends/cuda/runtime/fourier_plans.h"
 #include "backends/cuda/runtime/transfers.h"
 #include "core/support/error.h"
 
@@ -125,6 +126,9 @@ class CudaBackend final : public Backend {
     if (auto* call = std::get_if<KernelCall>(&step.action)) {
       return load_kernel_call(context_, modules_, std::move(*call));
     }
+    if (const auto* fourier = std::get_if<LibraryFourier>(&step.action)) {
+      return fourier_plans_.load(*fourier, scratch_bytes);
+    }
     if (auto* product = std::get_if<LibraryProduct>(&step.action)) {
       return blas_.load(std::move(*product), scratch_bytes);
     }
@@ -133,6 +137,7 @@ class CudaBackend final : public Backend {
 
   Context context_;
   ModuleCache modules_{context_};
+  FourierPlans fourier_plans_{context_};
   Blas blas_{context_};
   Convolutions convolutions_{context_};
   Capturer capturer_{context_};

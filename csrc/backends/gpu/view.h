@@ -10,7 +10,8 @@ namespace nk::gpu {
 
 // A place in one of a launch's buffers.
 struct Slot {
-  enum class Group : std::uint8_t { output, input, scratch };
+  // Tables are wgpu's alone, and `in` does not find them.
+  enum class Group : std::uint8_t { output, input, scratch, table };
 
   Group group;
   std::size_t index;

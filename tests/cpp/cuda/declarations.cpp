@@ -11,6 +11,7 @@ struct __nv_bfloat16;
 #include <cublasLt.h>
 #include <cuda.h>
 #include <cudnn_graph.h>
+#include <cufft.h>
 #include <nvrtc.h>
 
 #include <cstddef>
@@ -19,6 +20,7 @@ struct __nv_bfloat16;
 
 #include "backends/cuda/api/cublaslt.h"
 #include "backends/cuda/api/cudnn.h"
+#include "backends/cuda/api/cufft.h"
 #include "backends/cuda/api/driver.h"
 #include "backends/cuda/api/nvrtc.h"
 #include "backends/cuda/api/sharing.h"
@@ -52,6 +54,8 @@ SPELL(CUfunction, FunctionHandle);
 SPELL(CUgraph, GraphHandle);
 SPELL(CUgraphExec, ExecutableHandle);
 SPELL(CUlaunchConfig, LaunchConfig);
+SPELL(cufftComplex, fft::Complex64);
+SPELL(cufftDoubleComplex, fft::Complex128);
 SPELL(cudnnHandle_t, dnn::Handle);
 SPELL(nvrtcProgram, NvrtcProgram);
 SPELL(cublasLtHandle_t, lt::Handle);
@@ -76,6 +80,8 @@ int count_mismatches() {
   NK_CUDA_SHARING_CONSTANTS(CHECK_CONSTANT)
   NK_CUDA_SHARING_FUNCTIONS(CHECK_FUNCTION)
   NK_NVRTC_FUNCTIONS(CHECK_FUNCTION)
+  NK_CUFFT_CONSTANTS(CHECK_CONSTANT)
+  NK_CUFFT_FUNCTIONS(CHECK_FUNCTION)
   NK_CUBLASLT_CONSTANTS(CHECK_CONSTANT)
   NK_CUBLASLT_FUNCTIONS(CHECK_FUNCTION)
   NK_CUDNN_CONSTANTS(CHECK_CONSTANT)

@@ -159,6 +159,17 @@ void add_sorts(Operations& operations) {
   add(Sort::Gives::both, strided(float64, {2, 50000}, {kHuge, 1}), 1);
 }
 
+// The copies around cuFFT.
+void add_fouriers(Operations& operations) {
+  using enum DType;
+  operations.push_back({Fourier{Fourier::Form::to_real, Fourier::Divisor::count, 2},
+                        {dense(float32, {6, 8})},
+                        {dense(complex64, {6, 5})}});
+  operations.push_back({Fourier{Fourier::Form::inverse, Fourier::Divisor::root, 1},
+                        {strided(complex128, {3, 8}, {8, -1})},
+                        {dense(complex128, {3, 8})}});
+}
+
 void add_gathers(Operations& operations) {
   const Dims shape{10, 64};
   operations.push_back({Gather{50, 64},
@@ -306,8 +317,8 @@ void compile_all(const Compiler& compiler) {
   Operations operations;
   for (const auto add :
        {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans, add_sorts,
-        add_gathers, add_compactions_and_searches, add_scatters, add_products, add_convolutions,
-        add_winograd_convolutions, add_poolings, add_draws, add_widest_maps}) {
+        add_fouriers, add_gathers, add_compactions_and_searches, add_scatters, add_products,
+        add_convolutions, add_winograd_convolutions, add_poolings, add_draws, add_widest_maps}) {
     add(operations);
   }
   std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};

@@ -32,7 +32,9 @@ std::vector<fs::path> wheel_folders(std::string_view name) {
 
 SharedLibrary open_toolkit_library(const ToolkitLibrary& library, int newest_major) {
   newest_major = std::min(newest_major, kNewestMajorVersion);
-  const auto file_name = [&](int major) { return text("lib", library.name, ".so.", major); };
+  const auto file_name = [&](int major) {
+    return text("lib", library.name, ".so.", major - library.version_lag);
+  };
   // Why a file that exists did not load.
   std::string reason;
   const auto open_in = [&](const fs::path& folder, int major) -> std::optional<SharedLibrary> {

@@ -17,6 +17,8 @@ struct ToolkitLibrary {
   std::string_view wheel_folder;
   // How the file names start of the libraries that it opens by name alone, if there are any.
   std::string_view companions;
+  // How far its own major version is behind the toolkit's: CUDA 13 has libcufft.so.12.
+  int version_lag = 0;
 };
 
 // Each place where a wheel of NVIDIA's may have put nvidia/<name>/lib.

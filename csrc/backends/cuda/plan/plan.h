@@ -77,11 +77,28 @@ struct LibraryConvolution {
   std::array<Slot, 3> slots;
 };
 
+// An unscaled transform, as cuFFT takes it. The operands have one batch axis and then the
+// transformed ones, which are nested row-major. No stride is 0.
+struct FourierProblem {
+  Operand output;
+  Operand input;
+
+  bool operator==(const FourierProblem&) const = default;
+};
+
+// A real output overwrites the input.
+struct LibraryFourier {
+  FourierProblem problem;
+  Slot output;
+  Slot input;
+  bool is_inverse;
+};
+
 struct Step {
   // Alpha, the first scalar, is known only at the launch.
   enum class When : std::uint8_t { always, alpha_is_one, alpha_is_not_one };
 
-  std::variant<KernelCall, LibraryProduct, LibraryConvolution> action;
+  std::variant<KernelCall, LibraryFourier, LibraryProduct, LibraryConvolution> action;
   When when = When::always;
 };
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "backends/gpu/plan.h"
@@ -14,8 +16,19 @@ using gpu::Slot;
 using gpu::View;
 using gpu::Views;
 
+inline constexpr std::size_t kFirstTable = 1000;
+
+// Constant values that the host computes. They are uploaded when a launch needs them, and kept in
+// the runtime's cache.
+struct Table {
+  // Determines the values.
+  std::string key;
+  std::size_t bytes;
+  std::function<std::vector<std::byte>()> compute;
+};
+
 // One dispatch, with what each launch must fill in. An argument is the position of a Buffer among
-// the outputs, the inputs and the scratch blocks.
+// the outputs, the inputs and the scratch blocks, or kFirstTable and more for the tables.
 struct Step {
   // The offset of a Buffer, in elements, is added to word `word` of the parameters.
   struct Start {
@@ -45,6 +58,10 @@ class Plan final : public gpu::Plan {
 
   void add_normalized(const Operation::Kind& kind, const Views& operands) override;
 
+  // A read-only vector, whose values follow from its name and dtype.
+  View add_table(std::string_view name, DType dtype, std::int64_t count,
+                 std::function<std::vector<std::byte>()> compute);
+
   std::size_t argument(const Slot& slot) const;
   // The first argument with the same handle, since a dispatch binds each buffer once.
   std::size_t bound_argument(const Slot& slot) const;
@@ -58,6 +75,7 @@ class Plan final : public gpu::Plan {
  private:
   void check_scratch(std::size_t bytes) const override;
 
+  std::vector<Table> tables_;
   std::size_t output_count_;
   // Each operand's `shares_handle_with`.
   std::vector<std::size_t> first_with_handle_;

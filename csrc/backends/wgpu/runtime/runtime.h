@@ -7,6 +7,7 @@
 #include "backends/wgpu/runtime/stream.h"
 #include "backends/wgpu/runtime/transfers.h"
 #include "core/runtime/backend.h"
+#include "core/support/sized_cache.h"
 
 namespace nk::wgpu {
 
@@ -34,6 +35,8 @@ class Runtime final : public Backend {
   Context context;
   Pipelines pipelines{context};
   Stream stream{context, pipelines};
+  // The blocks of plans' tables, which lie outside the pool.
+  SizedCache<std::string, void> tables{256, 128 << 20};
 
  private:
   Transfers transfers_{context, stream};
