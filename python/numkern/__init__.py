@@ -23,6 +23,7 @@ from . import (
     _cuda_interface as _cuda_interface,
     _threadpoolctl as _threadpoolctl,
     blas as blas,
+    fft as fft,
     linalg as linalg,
     memory as memory,
     nn as nn,

@@ -8,6 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
+import scipy.fft
 import scipy.linalg
 import scipy.ndimage
 import scipy.optimize
@@ -32,7 +33,7 @@ scipy.ndimage.maximum_filter(x * 2, 3) + x
 scipy.signal.lfilter([1], [1, -1], x * 2) + x
 SPARSE @ (x * 2) + x
 scipy.sparse.csr_array((x * 2).reshape(2, 2)).toarray() + 1
-np.fft.ifft(np.fft.fft(x * 2)).real + 1
+scipy.fft.idct(scipy.fft.dct(x * 2)) + 1
 ((x + 1j) * (x - 2j)).imag + 1
 (x * 2).astype(complex).conj()
 np.zeros(4, complex) + x

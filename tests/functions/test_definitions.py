@@ -26,7 +26,7 @@ PUBLIC = {
 def nk_name_of(spelling):
     if spelling in ufuncs.DIRECT:
         return getattr(nk, ufuncs.DIRECT[spelling].__name__)
-    module = nk.linalg if registry.module_of(spelling) == "numpy.linalg" else nk
+    module = getattr(nk, registry.module_of(spelling).removeprefix("numpy."), nk)
     return getattr(module, spelling.__name__)
 
 
@@ -38,7 +38,7 @@ class Respelled:
 
     def __getattr__(self, name):
         found = getattr(self._module, name)
-        if found is np.linalg or found is np.lib or found is np.lib.stride_tricks:
+        if any(found is module for module in (np.fft, np.linalg, np.lib, np.lib.stride_tricks)):
             return Respelled(self._respell, found)
         if not callable(found) or found not in (*SPELLINGS, *ufuncs.DIRECT):
             return found

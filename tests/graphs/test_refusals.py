@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.fft
 from support.compare import assert_same
 from support.data import whole_numbers
 from support.layouts import fetch, put
@@ -47,7 +48,7 @@ def changes_numpy_after_use(x):
         (lambda x: x.numpy(), "value"),
         (lambda x: x + np.random.rand(), "nk.random.default_rng"),  # noqa: NPY002
         (lambda x: np.i0(x), "i0"),
-        (lambda x: np.fft.fft(x), "fft"),
+        (lambda x: scipy.fft.dct(x), "dct"),
         (lambda x: {x.shape}, "set"),
         (lambda x: nk.trace(abs, x), "being traced"),
     ],
@@ -67,7 +68,7 @@ def test_untraceable(device, function, words):
         lambda x: float(x[0]),
         lambda x: x[0].item(),
         lambda x: np.i0(x),
-        lambda x: np.fft.fft(x[:4]),
+        lambda x: scipy.fft.dct(x[:4]),
         lambda x: {x.shape},
     ],
 )

@@ -21,6 +21,7 @@ from .other_cases import OTHERS
 DOCS = Path(__file__).parents[2] / "docs"
 MODULES = {
     "nk": nk,
+    "nk.fft": nk.fft,
     "nk.linalg": nk.linalg,
     "nk.blas": nk.blas,
     "nk.nn": nk.nn,

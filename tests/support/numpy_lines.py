@@ -143,6 +143,14 @@ np.hsplit(a, 2), np.hsplit(v, [3]), np.vsplit(a, 3), np.dsplit(t, [1, 2])
 np.trace(t), np.trace(t, 1, 2, 1, np.float64), np.linalg.trace(t), np.linalg.trace(i, offset=1)
 """
 
+# Of lengths whose roots of unity are exact.
+FOURIER = """
+np.fft.fft(a), np.fft.ifft(a, 2, 0), np.fft.rfft(i, norm="ortho"), np.fft.irfft(a, 4, out=o)
+np.fft.hfft(a, axis=0), np.fft.ihfft(v), np.fft.fft2(m), np.fft.ifft2(t, axes=(0, 1))
+np.fft.rfft2(m), np.fft.irfft2(t), np.fft.fftn(m, norm="forward"), np.fft.ifftn(t, (2, 4), (2, 1))
+np.fft.rfftn(m), np.fft.irfftn(t), np.fft.fftshift(t), np.fft.ifftshift(t, -1), np.fft.fftshift(e)
+"""
+
 METHODS = """
 a.item(5), a.T.item(-2), a.item(1, 2), i.item((2, 0)), s.item(), s.item(0), v.tolist()
 a.dot(m), a.cumsum(), a.cumsum(1)
@@ -163,6 +171,7 @@ LINES = [
     for group in (UFUNC_CALLS, ELEMENTWISE, REDUCTIONS, PRODUCTS, SHAPES, REARRANGING, METHODS)
     for line in group.strip().splitlines()
 ]
+LINES += FOURIER.strip().splitlines()
 LINES += STATISTICS.strip().splitlines()
 LINES += INDEXING.splitlines() + READING_VALUES
 

@@ -72,6 +72,7 @@ void bind_products(py::module_& module);
 void bind_factorizations(const py::module_& scope);
 void bind_nn(py::module_& module);
 void bind_random(py::module_& module);
+void bind_fourier(const py::module_& scope);
 void bind_quantize(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_array_methods(py::module_& module);

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core import Array, Device, calls
+from .._dispatch.registry import SCIPY_COUNTERPARTS
 from . import host, origins
 from .creators import CREATORS
 from .origins import Origin
@@ -35,6 +36,10 @@ class Entry:
         self._target = function
         self._name = name
         self._creator = CREATORS.get(function)
+        # SciPy's names have a private module in the middle.
+        package, *path = name.split(".")
+        is_scipys = package == "scipy" and len(path) > 1
+        self._counterpart = SCIPY_COUNTERPARTS.get(f"{path[0]}.{path[-1]}") if is_scipys else None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not calls.is_inside():
@@ -48,6 +53,12 @@ class Entry:
             try:
                 if (made := self._creator(*args, **kwargs)) is not NotImplemented:
                     return made
+            except host.REFUSALS as error:
+                if not host.should_retry(error, args):
+                    raise
+        elif self._counterpart is not None and args and type(args[0]) is Array:
+            try:
+                return calls.as_callers(self._counterpart(*args, **kwargs), args)
             except host.REFUSALS as error:
                 if not host.should_retry(error, args):
                     raise

@@ -19,6 +19,8 @@ COUNTERPARTS: dict[Function, Function] = {}
 FORMULAS: dict[np.ufunc, Function] = {}
 # And for those of scipy.special: by name, so that SciPy need not be imported.
 SCIPY_FORMULAS: dict[str, Function] = {}
+# And for SciPy's other functions, which only nk.compile can stand in for: "fft.rfft".
+SCIPY_COUNTERPARTS: dict[str, Function] = {}
 # For each module and name: the public function, and the definition, primitive or ufunc behind it.
 PUBLIC: dict[str, dict[str, tuple[Function, Function]]] = {}
 # The definitions of the members of nk.Array that are not the bindings' own.

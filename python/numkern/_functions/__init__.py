@@ -8,6 +8,7 @@ from . import (  # noqa: F401
     creation,
     elementwise,
     formulas,
+    fourier,
     histograms,
     joining,
     linalg,

@@ -45,7 +45,12 @@ def copy(snapshot: "Snapshot", path: Path, real: Any) -> Any:
         real.__self__, types.ModuleType | type | None
     ):
         return _copy_builtin_method(snapshot, path, real)
-    if kind in _LIBRARY_FUNCTIONS or kind.__name__ == "cython_function_or_method":
+    # The functions of scipy.fft are uarray's.
+    if (
+        kind in _LIBRARY_FUNCTIONS
+        or kind.__name__ == "cython_function_or_method"
+        or kind.__module__ == "uarray"
+    ):
         return copy_library_callable(snapshot, path, real)
     if (kind.__module__, kind.__name__) == ("numkern._compile.function", "CompiledFunction"):
         return _copy_compiled(snapshot, path, real)
