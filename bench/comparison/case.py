@@ -41,14 +41,15 @@ class Input:
         if np.issubdtype(self.dtype, np.integer):
             return rng.integers(int(self.low), int(self.high), self.shape).astype(self.dtype)
         values = np.empty(self.shape, self.dtype)
-        parts = np.split(values.reshape(-1), range(DRAWN_TOGETHER, values.size, DRAWN_TOGETHER))
+        reals = values.reshape(-1).view(values.real.dtype)
+        parts = np.split(reals, range(DRAWN_TOGETHER, reals.size, DRAWN_TOGETHER))
         with ThreadPoolExecutor() as threads:
             list(threads.map(self._draw, parts, rng.spawn(len(parts))))
         return values
 
     def _draw(self, part: NDArray[Any], rng: np.random.Generator) -> None:
         values = rng.random(part.size, np.float32).astype(
-            np.promote_types(self.dtype, np.float32), copy=False
+            np.promote_types(part.dtype, np.float32), copy=False
         )
         values *= self.high - self.low
         np.add(values, self.low, out=part)

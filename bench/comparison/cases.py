@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from comparison import compiled, indexing, layers, sampling, split, transfers
+from comparison import compiled, fourier, indexing, layers, sampling, split, transfers
 from comparison.case import Case, Input, Spelling
 from comparison.forms import both_forms, with_jit, with_out
 from comparison.libraries import jitted, special
@@ -274,6 +274,7 @@ def cpu_cases() -> Iterator[Case]:
     yield gemm(512, 512, 512, "int32")
     yield from layers.cases(conv_batches=(1, 8))
     yield from indexing.cases(24)
+    yield from fourier.cases()
     yield from sampling.draws(24)
     yield from sampling.quantizations(4096)
     yield from compiled.cases(24, resnet_batches=(1, 8))
@@ -299,6 +300,7 @@ def gpu_cases() -> Iterator[Case]:
     yield from split.cases()
     yield from layers.cases(conv_batches=(64,))
     yield from indexing.cases(26)
+    yield from fourier.cases()
     yield from sampling.draws(26)
     yield from sampling.quantizations(8192)
     yield from compiled.cases(26, resnet_batches=(1, 8, 64))

@@ -13,6 +13,7 @@ PATTERNS = {
     "Unary functions, large, out=": r"\w+ float\d+ 2\^",
     "Sorting, searching": r"(arg|search)?sort|median|top ",
     "Selection, sums by index": r"x\[|bincount|add\.at",
+    "Fourier transforms": r"i?r?fft",
     "Arithmetic, masks, casts": r"(add|clip|relu|greater|where|astype)(?!.* out=)",
     "Arithmetic, out=": r"add|clip|relu",
     "Transposing copies": r"transposing|NCHW to",

@@ -53,6 +53,8 @@ def _on_device(library: Library, description: Input) -> Any:
 
 def _as_reference(library: Library, array: Any) -> Any:
     """In float64, and row-major: PyTorch 2.11 has a wrong channels-last pooling kernel on CUDA."""
+    if "complex" in str(array.dtype):
+        return array.cdouble() if library.dialect == "torch" else array.astype(np.complex128)
     if "float" not in str(array.dtype):
         return array
     if library.dialect == "torch":
@@ -84,7 +86,8 @@ def _samples(case: Case, library: Library, result: Any) -> list[_Sample]:
         step = size // CHECKED_VALUES | 1
         values = array.reshape(-1)[(size - 1) % step :: step]
         on_host = isinstance(values, np.ndarray)
-        values = np.asarray(values if on_host else library.download(values), np.float64)
+        values = values if on_host else library.download(values)
+        values = np.ascontiguousarray(values, np.result_type(values, np.float64)).view(np.float64)
         if case.random:
             values = np.array([values.mean(), np.abs(values).mean(), values.std()])
         samples.append(_Sample(tuple(array.shape), values))
