@@ -32,7 +32,7 @@ fn deliver(result: Partial, kept: u32, part: u32) {
       write_out0(params.out0_start + kept_out0(kept), vec2u(result.position, 0));
     } $else {
       let values = $if ${has_results} { results_of(result) } $else { fields_of(result) };
-      let finished = finish(0 $for i in ${outputs} { , encode_${dtype}(values[$i]) });
+      let finished = finish(0 $for i in ${totals} { , encode_${dtype}(values[$i]) });
       $for i in ${outputs} { write_out$i(params.out$i_start + kept_out$i(kept), finished.y$i); }
     }
   } $else {

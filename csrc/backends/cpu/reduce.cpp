@@ -6,6 +6,7 @@
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/reduce_plan.h"
 #include "backends/cpu/tiles/tile_program.h"
+#include "core/operations/sum_pairs.h"
 
 namespace nk::cpu {
 namespace {
@@ -20,7 +21,8 @@ class ReduceKernel final : public Kernel {
  public:
   ReduceKernel(const Reduce& reduce, const Operation& operation)
       : plan_(plan_reduce(reduce, operation)),
-        outputs_(static_cast<int>(operation.outputs.size())) {
+        outputs_(static_cast<int>(operation.outputs.size())),
+        totals_(std::max(outputs_, static_cast<int>(reduce.element.outputs.size()))) {
     const Dims& shape = operation.inputs[0].shape;
     const int kept_rank = static_cast<int>(operation.outputs[0].shape.size());
     groups_ = TileGrid(operation, shape, 0, kept_rank, plan_.kept(), {});
@@ -47,7 +49,7 @@ class ReduceKernel final : public Kernel {
 
     // Reading alone is about twice as fast as a map.
     const std::int64_t elements = element_count(shape);
-    const std::int64_t work = elements * (outputs_ + (plan_.is_direct ? 0 : element_.cost())) / 2;
+    const std::int64_t work = elements * (totals_ + (plan_.is_direct ? 0 : element_.cost())) / 2;
     cut_into_parts(work, elements / element_count(operation.outputs[0].shape));
     narrow_groups(operation);
 
@@ -56,7 +58,7 @@ class ReduceKernel final : public Kernel {
     for (const Operand& output : operation.outputs) {
       layouts.push_back({output.dtype, 0, stride_along(output, kept.axis)});
     }
-    layouts.insert(layouts.end(), outputs_, {result, 0, 1});
+    layouts.insert(layouts.end(), totals_, {result, 0, 1});
     finish_ = TileProgram(is_position ? cast_program(result, result) : reduce.finish, layouts, 1,
                           kept.size);
 
@@ -85,13 +87,11 @@ class ReduceKernel final : public Kernel {
     std::int64_t output_stride = 0;
   };
 
-  // The element program's buffers take the places of the last outputs.
   void prepare_element(const Program& element, const Operation& operation) {
-    const int values = static_cast<int>(element.outputs.size());
     std::vector<TileLayout> layouts;
-    for (int i = 0; i < values; ++i) {
-      tiles_.push_back({outputs_ - values + i, plan_.column.size});
-      layouts.push_back({element.dtype_of(element.outputs[i]), plan_.column.size, 1});
+    for (const ValueId value : element.outputs) {
+      tiles_.push_back({static_cast<int>(tiles_.size()), plan_.column.size});
+      layouts.push_back({element.dtype_of(value), plan_.column.size, 1});
     }
     for (const Operand& input : operation.inputs) {
       layouts.push_back({input.dtype, stride_along(input, plan_.row.axis),
@@ -174,13 +174,18 @@ class ReduceKernel final : public Kernel {
         TilePlace place = reduced_.locate(tile, addresses);
         if (plan_.fold != Fold::whole)
           (plan_.fold == Fold::rows ? place.rows : place.columns) = count;
-        ReducedTiles tiles{};
-        for (int i = 0; i < std::ssize(tiles_); ++i) {
-          std::byte*& data = addresses[tiles_[i].operand];
-          if (element) data = workspace.data() + partials_bytes_ + i * buffer_bytes_;
-          tiles[i] = {data, tiles_[i].row_stride};
+        if (element) {
+          // Its buffers take the place of the outputs.
+          Addresses operands;
+          for (int i = 0; i < std::ssize(tiles_); ++i)
+            operands.push_back(workspace.data() + partials_bytes_ + i * buffer_bytes_);
+          operands.append(addresses.begin() + outputs_, addresses.end());
+          element->run(operands.data(), place.rows, place.columns);
+          addresses = operands;
         }
-        if (element) element->run(&addresses[tiles_[0].operand], place.rows, place.columns);
+        ReducedTiles tiles{};
+        for (int i = 0; i < std::ssize(tiles_); ++i)
+          tiles[i] = {addresses[tiles_[i].operand], tiles_[i].row_stride};
         fold_tiles(partials, count, tiles, place);
       }
       for (std::int64_t half = plan_.joined_rows / 2; half > 0; half /= 2) {
@@ -235,15 +240,15 @@ class ReduceKernel final : public Kernel {
              std::int64_t count) const {
     if (plan_.reducer.finish != nullptr && !is_short_) plan_.reducer.finish(partials, count);
     std::array<std::byte*, 4> addresses{};
-    for (int i = 0; i < outputs_; ++i) {
-      addresses[i] = origin[i];
-      addresses[outputs_ + i] = partials.field(i);
-    }
+    for (int i = 0; i < outputs_; ++i) addresses[i] = origin[i];
+    for (int i = 0; i < totals_; ++i) addresses[outputs_ + i] = partials.field(i);
     finish.run(addresses.data(), 1, count);
   }
 
   ReducePlan plan_;
   int outputs_;
+  // How many values `finish_` takes.
+  int totals_;
   TileGrid groups_;
   TileGrid reduced_;
   TileProgram element_;
@@ -268,7 +273,7 @@ class ReduceKernel final : public Kernel {
 
 std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& operation) {
   if (std::unique_ptr<Kernel> count = prepare_count(reduce, operation)) return count;
-  return std::make_unique<ReduceKernel>(reduce, operation);
+  return std::make_unique<ReduceKernel>(with_real_terms(reduce), operation);
 }
 
 }  // namespace nk::cpu

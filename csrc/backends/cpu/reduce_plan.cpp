@@ -85,6 +85,7 @@ struct Planner {
   const Operation& operation;
   const std::optional<DirectForm>& form;
   bool folds_whole_tiles;
+  bool has_two_totals;
   // Elements in a computed tile.
   std::int64_t buffer;
   const Dims& shape = operation.inputs[0].shape;
@@ -134,7 +135,7 @@ struct Planner {
           static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(most, 1)));
     }
     const bool is_direct = can_read(axis, 1) && (joined == 1 || can_read(last, shape[axis]));
-    const bool is_pair = !is_direct && operation.outputs.size() > 1;
+    const bool is_pair = !is_direct && has_two_totals;
     const std::int64_t columns = std::min(shape[axis], is_pair ? buffer / 4 : buffer);
     // Partials take long to update, a pair's all the more, so computed tiles outgrow the L1 cache
     // rather than have few rows.
@@ -167,12 +168,13 @@ ReducePlan plan_reduce(const Reduce& reduce, const Operation& operation) {
     return summand == Summand::value ? kernel_set().find_reducer(reduce.reduction, dtype)
                                      : kernel_set().find_sum(summand, dtype);
   };
-  const Reducer general = reducer_for(operation.outputs.size() == 1 ? Summand::value
-                                      : gives_moments(reduce)       ? Summand::moments
-                                                                    : Summand::pair);
+  const bool is_pair = operation.outputs.size() > 1 || reduce.element.outputs.size() > 1;
+  const Reducer general = reducer_for(!is_pair                ? Summand::value
+                                      : gives_moments(reduce) ? Summand::moments
+                                                              : Summand::pair);
   const std::optional<DirectForm> form = direct_form(reduce, operation);
   const std::int64_t buffer = kBufferBytes / std::max<std::int64_t>(itemsize(dtype), 4);
-  ReducePlan plan = Planner{operation, form, general.fold_whole != nullptr, buffer}.plan();
+  ReducePlan plan = Planner{operation, form, general.fold_whole != nullptr, is_pair, buffer}.plan();
   plan.reducer = general;
   if (form && plan.is_direct) {
     plan.reducer = reducer_for(form->summand);

@@ -22,7 +22,8 @@ struct Reduce {
   static constexpr std::string_view kSavedAs = "reduce";
 
   Reduction reduction;
-  // Gives one value in a compute dtype, which is the accumulator's; bool only for max and min.
+  // Gives one value in a compute dtype, which is the accumulator's; bool only for max and min. A
+  // sum may also be complex, and then runs as a pair (see core/operations/sum_pairs.h).
   Program element;
   // From input 0, the accumulator, to the output. Shares the scalars with `element`. Empty for a
   // position, whose output is int64.
@@ -54,7 +55,9 @@ struct Reduce {
     check.apart(false);
     const DType accumulator = check.program(element, check.input_dtypes());
     const bool takes_bool = reduction == Reduction::max || reduction == Reduction::min;
-    require(is_compute_dtype(accumulator) && (accumulator != DType::bool_ || takes_bool),
+    require(is_complex(accumulator)
+                ? reduction == Reduction::sum
+                : is_compute_dtype(accumulator) && (accumulator != DType::bool_ || takes_bool),
             "it cannot reduce ", accumulator);
     const bool is_position = gives_position(reduction);
     require(!is_position || finish == Program(), "a position takes no finishing program");

@@ -17,4 +17,8 @@ inline bool gives_moments(const Reduce& reduce) {
   return reduce.finish.outputs.size() > reduce.element.outputs.size();
 }
 
+// A complex sum as the pair of its parts' sums, from which `finish` makes the one output. Any other
+// reduction is left as it is.
+Reduce with_real_terms(Reduce reduce);
+
 }  // namespace nk

@@ -178,11 +178,15 @@ void Expression::reduce(ValueId value, Reduction reduction, const Dims& axes, co
     ValueId total = last.input(last.outputs.size(), dtype_of(value));
     if (finish.divisor) {
       // A mean that was asked for in an integer dtype wraps its sum, then truncates the quotient.
-      if (!is_float(finish.dtype))
+      if (!is_float(real_dtype(finish.dtype)))
         total = last.cast(last.cast(total, finish.dtype), DType::float64);
-      const DType dtype = last.dtype_of(total);
+      const DType dtype = real_dtype(last.dtype_of(total));
       scalars_.push_back(Scalar(*finish.divisor).source(dtype));
-      total = last.apply(ScalarOp::divide, total, last.scalar(scalars_.size() - 1, dtype));
+      const ValueId divisor = last.scalar(scalars_.size() - 1, dtype);
+      const ValueId first = last.apply(ScalarOp::divide, last.real(total), divisor);
+      total = is_complex(finish.dtype)
+                  ? last.complex(first, last.apply(ScalarOp::divide, last.imag(total), divisor))
+                  : first;
     }
     if (finish.function) total = last.apply(*finish.function, total);
     last.outputs.push_back(last.cast(total, finish.dtype));

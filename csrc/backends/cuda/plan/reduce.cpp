@@ -126,7 +126,7 @@ void add_reduction(Plan& plan, const State& state, const Program& element, const
   kernel.define("value", value);
   kernel.define("reduction", state.name);
   kernel.define("terms", element.outputs.size());
-  kernel.define("results", outputs.size());
+  kernel.define("results", std::max(outputs.size(), element.outputs.size()));
   kernel.define("blocks_per_processor", blocks_per_processor);
   kernel.define("kept_rank", kept_rank);
   kernel.define("reduced_rank", reduced_rank);
@@ -151,7 +151,8 @@ void add_reduction(Plan& plan, const State& state, const Program& element, const
 
 }  // namespace
 
-void add_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
+void add_steps(Plan& plan, const Reduce& given, const Views& operands) {
+  const Reduce reduce = with_real_terms(given);
   const Program finish =
       gives_position(reduce.reduction) ? cast_program(DType::int64, DType::int64) : reduce.finish;
   add_reduction(plan, state_of(reduce), reduce.element, finish, operands);

@@ -40,6 +40,9 @@ struct Goal {
   Reduction reduction;
   Program finish;
   Views outputs;
+
+  // How many values `finish` takes.
+  std::int64_t totals() const { return std::max(terms, std::ssize(outputs)); }
 };
 
 struct ReducePass {
@@ -158,7 +161,7 @@ std::optional<ReducePass> add_pass(Plan& plan, const Goal& goal, const ReducePas
     }
   } else {
     for (std::size_t i = 0; i < goal.outputs.size(); ++i) write(text("out", i), goal.outputs[i]);
-    const std::vector totals(goal.outputs.size(), View{{computed}});
+    const std::vector totals(goal.totals(), View{{computed}});
     if (!positional) declare_program(shader, "finish", goal.finish, totals);
   }
 
@@ -187,6 +190,7 @@ std::optional<ReducePass> add_pass(Plan& plan, const Goal& goal, const ReducePas
                              {"has_results", digits(goal.partial == "moments")},
                              {"fields", digits(goal.fields)},
                              {"terms", digits(goal.terms)},
+                             {"totals", digits(goal.totals())},
                              {"resumes", digits(pass.resumes)},
                              {"is_last", digits(!next)},
                              {"unroll", digits(unroll)},
@@ -210,7 +214,8 @@ void add_passes(Plan& plan, const Goal& goal, const Program& element, const View
 
 }  // namespace
 
-void add_steps(Plan& plan, const Reduce& reduce, const Views& operands) {
+void add_steps(Plan& plan, const Reduce& given, const Views& operands) {
+  const Reduce reduce = with_real_terms(given);
   const std::int64_t terms = std::ssize(reduce.element.outputs);
   const auto first_input =
       operands.begin() + (gives_position(reduce.reduction) ? 1 : std::ssize(reduce.finish.outputs));
