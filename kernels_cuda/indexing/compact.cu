@@ -66,9 +66,13 @@ __forceinline__ int count_before(int own, int& total) {
   return sum - own;
 }
 
-__forceinline__ Element element_at(const Parameters& p, Index position) {
-  if (!kHasValues) return Element(position);
-  return static_cast<const Element*>(p.arguments.operand(kValues))[p.axes.locate(position).of[1]];
+template <class T = Element>
+__forceinline__ T element_at(const Parameters& p, Index position) {
+  if constexpr (kHasValues) {
+    return static_cast<const T*>(p.arguments.operand(kValues))[p.axes.locate(position).of[1]];
+  } else {
+    return T(position);
+  }
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_compact(const Parameters p) {
@@ -108,7 +112,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_compact(const Paramete
     const int64 all_kept = gridDim.x > 1 ? last_count : kept;
     const int64 grid = int64(gridDim.x) * kThreads;
     for (int64 k = all_kept + int64(blockIdx.x) * kThreads + thread; k < p.length; k += grid) {
-      output[k] = 0;
+      output[k] = {};
     }
   } else if (thread == 0) {
     counts[blockIdx.x] = kept;

@@ -13,14 +13,14 @@ constexpr int kSliceRank = ${slice_rank};
 constexpr int kIndexedRank = ${indexed_rank};
 constexpr bool kHasSlices = kItemRank > 1;
 
-__forceinline__ Value combined(Value earlier, Value later) {
-  switch (kCombine) {
-    case Combine::add: return ScalarOps::add(earlier, later);
-    case Combine::multiply: return ScalarOps::multiply(earlier, later);
-    case Combine::max: return ScalarOps::maximum(earlier, later);
-    case Combine::min: return ScalarOps::minimum(earlier, later);
-    default: return later;
-  }
+// A template, so that a type that is only assigned needs no arithmetic.
+template <class T>
+__forceinline__ T combined(T earlier, T later) {
+  if constexpr (kCombine == Combine::add) return ScalarOps::add(earlier, later);
+  if constexpr (kCombine == Combine::multiply) return ScalarOps::multiply(earlier, later);
+  if constexpr (kCombine == Combine::max) return ScalarOps::maximum(earlier, later);
+  if constexpr (kCombine == Combine::min) return ScalarOps::minimum(earlier, later);
+  return later;
 }
 
 struct Item {

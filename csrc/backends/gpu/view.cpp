@@ -58,6 +58,7 @@ DType moved_as(DType dtype) {
     case 2: return DType::uint16;
     case 4: return DType::uint32;
     case 8: return DType::uint64;
+    case 16: return DType::complex128;
     default: unhandled_dtype("a move on a GPU", dtype);
   }
 }

@@ -106,6 +106,8 @@ void add_reductions(Operations& operations) {
     add(reduction, strided(dtype, {64, 4096}, {1, 64}), 1);
   };
   add_both_forms(Reduction::sum, float16);
+  add_both_forms(Reduction::sum, complex64);
+  add_both_forms(Reduction::sum, complex128);
   add_both_forms(Reduction::prod, int64);
   add_both_forms(Reduction::max, bool_);
   add_both_forms(Reduction::min, uint32);
@@ -176,13 +178,15 @@ void add_gathers(Operations& operations) {
                         {dense(float16, shape)},
                         {strided(float16, shape, {0, 1}), strided(int64, shape, {1, 0})}});
   operations.push_back({Gather{kHuge, 1},
-                        {dense(float64, {10})},
-                        {strided(float64, {10}, {0}), dense(int32, {10})}});
+                        {dense(complex128, {10})},
+                        {strided(complex128, {10}, {0}), dense(int32, {10})}});
 }
 
 void add_compactions_and_searches(Operations& operations) {
-  operations.push_back(
-      {Compact{}, {dense(float16, {99})}, {dense(bool_, {9999}), dense(float16, {9999})}});
+  for (const DType dtype : {float16, complex128}) {
+    operations.push_back(
+        {Compact{}, {dense(dtype, {99})}, {dense(bool_, {9999}), dense(dtype, {9999})}});
+  }
   operations.push_back({Compact{}, {dense(int64, {9})}, {strided(bool_, {kHuge, 3}, {1, kHuge})}});
   operations.push_back({Search{}, {dense(int64, {9})}, {dense(float32, {9}), dense(float32, {5})}});
 }
@@ -195,6 +199,7 @@ void add_scatters(Operations& operations) {
                           {dense(int64, {100}), dense(dtype, {slice, 100})}});
   };
   add({}, int8, 3, 9999);
+  add({}, complex128, 1, kHuge);
   add({Combine::multiply, true}, float64, 1, 256);
   add({Combine::add}, int64, 1, 256);
   add({Combine::add}, float32, 1, 256);

@@ -1,6 +1,7 @@
 #include "backends/cpu/indexing/transfer.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "backends/cpu/indexing/rules.h"
@@ -238,6 +239,7 @@ Combiner assigning_combiner(DType dtype, DType positions) {
     case 2: return ordered_combiner<Assign<std::uint16_t>>(positions);
     case 4: return ordered_combiner<Assign<std::uint32_t>>(positions);
     case 8: return ordered_combiner<Assign<std::uint64_t>>(positions);
+    case 16: return ordered_combiner<Assign<std::array<std::uint64_t, 2>>>(positions);
     default: unhandled_dtype("indexing on the cpu", dtype);
   }
 }

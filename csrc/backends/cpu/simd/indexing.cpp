@@ -147,9 +147,11 @@ std::int64_t compress_run(std::byte* data, std::int64_t room, const MaskedRun& g
 #ifdef __AVX512F__
       // With so few, most of the values need not be fetched.
       constexpr int kFew = 2;
-      if (std::popcount(bits) > kFew) {
-        output = compress_by_vectors<T, kPositions>(output, bits, run, start);
-        continue;
+      if constexpr (sizeof(T) <= 8) {
+        if (std::popcount(bits) > kFew) {
+          output = compress_by_vectors<T, kPositions>(output, bits, run, start);
+          continue;
+        }
       }
 #else
       if (~bits == 0) {
@@ -176,6 +178,7 @@ CompressFunction find_compress(DType dtype) {
     case 2: return compress_run<std::uint16_t>;
     case 4: return compress_run<std::uint32_t>;
     case 8: return compress_run<std::uint64_t>;
+    case 16: return compress_run<__uint128_t>;
     default: unhandled_dtype("a mask on the cpu", dtype);
   }
 }
