@@ -3,6 +3,7 @@
 #include "bindings/calls/call.h"
 #include "core/support/text.h"
 #include "ops/linalg/blas.h"
+#include "ops/linalg/complex_products.h"
 
 namespace nk::python {
 namespace {
@@ -87,6 +88,14 @@ void bind_products(py::module_& module) {
            const Precision precision = call["precision"].precision();
            const Out out = call.out();
            return call.compute([&] { return matmul(a, b, precision, out); });
+         });
+  define(module, "conjugated_dot(name, a, b, /, *, out=None)",
+         "sum(conj(a) * b) along the last axis, as complex numbers.", [](Call& call) {
+           const std::string op = py::str(call["name"].object);
+           const Array a = call.array("a");
+           const Array b = call.array("b");
+           const Out out = call.out();
+           return call.compute([&] { return conjugated_dot(op, a, b, out); });
          });
   bind_blas(module.def_submodule("blas"));
 }

@@ -6,11 +6,11 @@
 
 namespace nk {
 
-// A stable sort along the last axis, of any dtype. NaN of either sign is the largest value, and
-// -0.0 ties with 0.0; ties keep their order, also when `descending`, and values keep their bits.
-// The outputs hold the ranks from `first` on, as many as their last axis is long, so that a median
-// or the top few need no whole sort. All operands have rank 2 or more, and share their other axes,
-// which are ordered and merged as a map's. Indices are int64, and come after the values.
+// A stable sort along the last axis, of any real dtype. NaN of either sign is the largest value,
+// and -0.0 ties with 0.0; ties keep their order, also when `descending`, and values keep their
+// bits. The outputs hold the ranks from `first` on, as many as their last axis is long, so that a
+// median or the top few need no whole sort. All operands have rank 2 or more, and share their other
+// axes, which are ordered and merged as a map's. Indices are int64, and come after the values.
 struct Sort {
   static constexpr std::string_view kSavedAs = "sort";
 
@@ -40,6 +40,7 @@ struct Sort {
     check.counts(1, 1, 0, gives == Gives::both ? 2 : 1);
     check.apart(false);
     const Operand& x = check.inputs[0];
+    require(!is_complex(x.dtype), "it cannot sort ", x.dtype);
     require(!x.shape.empty() && !check.outputs[0].shape.empty(), "it needs an axis");
     const std::int64_t length = x.shape.back();
     Dims shape = x.shape;

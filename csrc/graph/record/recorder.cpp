@@ -115,12 +115,15 @@ Array Recorder::allocate(Device device, DType dtype, const Dims& shape, const Di
       {graph_.add_temporary(element_count(shape) * itemsize(dtype)), 0, dtype, shape, strides});
 }
 
+bool Recorder::is_temporary(const Array& array) const {
+  if (array.size() == 0) return false;
+  const BlockId block = view_of(array).block;
+  return block < kCaptureMark && graph_.blocks[block].role == Block::Role::temporary;
+}
+
 bool Recorder::fills_temporary(const Array& array) const {
-  if (array.size() == 0 || !array.writable() || !array.is_dense()) return false;
-  const View view = view_of(array);
-  if (view.block >= kCaptureMark) return false;
-  const Block& block = graph_.blocks[view.block];
-  return block.role == Block::Role::temporary && block.bytes == array.nbytes();
+  return array.writable() && array.is_dense() && is_temporary(array) &&
+         graph_.blocks[view_of(array).block].bytes == array.nbytes();
 }
 
 std::uint32_t Recorder::add_symbol(const Symbol& symbol) {

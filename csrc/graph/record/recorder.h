@@ -65,6 +65,8 @@ class Recorder {
     return array.is_traced() && !array.owner().owner_before(token_) &&
            !token_.owner_before(array.owner());
   }
+  // Whether it has elements, in memory that the trace allocated.
+  bool is_temporary(const Array& array) const;
   // Whether the array covers a temporary block exactly, and so can be handed to the caller.
   bool fills_temporary(const Array& array) const;
 

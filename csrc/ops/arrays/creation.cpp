@@ -5,6 +5,7 @@
 
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
+#include "ops/lowering/checks.h"
 #include "ops/lowering/context.h"
 #include "ops/lowering/expression.h"
 #include "ops/lowering/shapes.h"
@@ -69,9 +70,7 @@ Array full(const Dims& shape, const Value& value, DType dtype, Device device) {
 
 Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
              std::optional<DType> requested, Device device) {
-  for (const Scalar* x : {&start, &stop, &step}) {
-    if (is_complex(x->dtype())) fail<TypeError>("arange: needs real numbers, not ", *x);
-  }
+  for (const Scalar* x : {&start, &stop, &step}) check_real("arange", x->dtype());
   const bool is_whole =
       !is_float(start.dtype()) && !is_float(stop.dtype()) && !is_float(step.dtype());
   const DType dtype = requested.value_or(is_whole ? DType::int64 : DType::float64);
@@ -91,10 +90,10 @@ Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
   Array result = Result{"arange", device, dtype, {length}}.allocate();
 
   // Integers wrap as NumPy's do, so a negative step serves an unsigned dtype too.
-  const DType wide = compute_dtype(dtype);
+  const DType wide = compute_dtype(real_dtype(dtype));
   const auto operand = [&](const Scalar& x) {
     const Scalar whole = is_float(x.dtype()) ? Scalar(std::llround(x.real())) : x;
-    return is_float(dtype) ? x : whole.with_dtype(x.real() < 0 ? DType::int64 : DType::uint64);
+    return is_float(wide) ? x : whole.with_dtype(x.real() < 0 ? DType::int64 : DType::uint64);
   };
   Expression e("arange");
   const bool is_long = length > std::numeric_limits<std::uint32_t>::max();

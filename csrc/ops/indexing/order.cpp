@@ -6,6 +6,7 @@
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
+#include "ops/indexing/complex_order.h"
 #include "ops/lowering/axis_views.h"
 #include "ops/lowering/launch.h"
 #include "ops/lowering/result.h"
@@ -29,6 +30,7 @@ std::vector<Array> sort(std::string_view op, const Array& x, std::int64_t given_
     if (pivot < 0) pivot += length;
   }
   std::ranges::sort(how.pivots);
+  if (is_complex(x.dtype())) return sort_complex(op, x, given_axis, how, shape[axis]);
 
   std::vector<Array> outputs;
   const auto add_output = [&](DType dtype) {
@@ -52,6 +54,7 @@ Array searchsorted(const Array& table, const Array& values, bool right) {
   check_same_device(kName, table.device(), values.device());
   if (table.size() == 0) return zeros(values.shape(), DType::int64, values.device());
   const DType common = promote(table.dtype(), values.dtype());
+  if (is_complex(common)) return search_complex(kName, table, values, right);
   const DType dtype = common == DType::bool_ ? DType::int32 : compute_dtype(common);
   const Array entries = as_dtype(table, dtype);
   const Array sought = as_dtype(values, dtype);

@@ -8,8 +8,10 @@
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
+#include "ops/arrays/parts.h"
 #include "ops/arrays/views.h"
 #include "ops/lowering/axis_views.h"
+#include "ops/lowering/checks.h"
 #include "ops/lowering/expression.h"
 #include "ops/lowering/launch.h"
 #include "ops/lowering/shapes.h"
@@ -154,6 +156,8 @@ void scatter(const Selection& s, const Value& value, Scatter::Combine combine) {
   const Dims indices = index_shape(s);
   const Dims slice_axes = other_axes(s.axes, s.x.ndim());
   DType dtype = s.x.dtype();
+  if (combine != Scatter::Combine::assign && combine != Scatter::Combine::add)
+    check_real("at", dtype);
   if (combine != Scatter::Combine::assign)
     dtype = dtype == DType::bool_ ? DType::int32 : compute_dtype(dtype);
   const Array values = values_to_scatter(s, value, dtype, select(s.x.shape(), slice_axes), indices);
@@ -161,10 +165,16 @@ void scatter(const Selection& s, const Value& value, Scatter::Combine combine) {
   Array positions = flat_positions(s);
   if (may_overlap(positions, s.x)) positions = copy(positions);
   const Array target = as_dtype(s.x, dtype);
+  // Complex numbers are added as slices of two real ones.
+  const auto as_terms = [&](const Array& x) {
+    if (!is_complex(dtype) || combine == Scatter::Combine::assign) return x;
+    return select_axes(as_real(x),
+                       joined({static_cast<std::int64_t>(x.ndim())}, all_axes(x.ndim())));
+  };
   Launch(Scatter{combine, s.distinct || positions.size() == 1})
-      .output(select_axes(target, joined(slice_axes, s.axes)))
+      .output(as_terms(select_axes(target, joined(slice_axes, s.axes))))
       .input(positions)
-      .input(values)
+      .input(as_terms(values))
       .run();
   if (dtype != s.x.dtype()) assign(s.x, target);
 }

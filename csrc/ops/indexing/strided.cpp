@@ -4,8 +4,26 @@
 
 #include "core/check_shape.h"
 #include "core/support/error.h"
+#include "graph/record/recorder.h"
 
 namespace nk {
+namespace {
+
+bool starts_on_multiple(const Array& x, std::int64_t bytes) {
+  if (x.size() == 0) return true;
+  if (x.is_traced()) {
+    // A trace may be replayed on a caller's memory that is aligned only for its own dtype.
+    const graph::Recorder* recorder = graph::Recorder::active();
+    return recorder != nullptr && recorder->owns(x) && recorder->is_temporary(x) &&
+           x.buffer().offset % bytes == 0;
+  }
+  const auto first = x.device().kind == DeviceKind::wgpu
+                         ? x.buffer().offset
+                         : reinterpret_cast<std::intptr_t>(x.buffer().address());
+  return first % bytes == 0;
+}
+
+}  // namespace
 
 Array affine_view(const Array& x, const Dims& shape, const std::vector<Dims>& steps,
                   const Dims& start) {
@@ -41,11 +59,7 @@ Array view_as(const Array& x, DType dtype) {
   Dims strides = x.strides();
   shape.back() = shape.back() * from / to;
   strides.back() = 1;
-  // A trace may be replayed on memory that is aligned only for its own dtype.
-  const auto first = x.device().kind == DeviceKind::wgpu
-                         ? x.buffer().offset
-                         : reinterpret_cast<std::intptr_t>(x.buffer().address());
-  bool is_aligned = to < from || (!x.is_traced() && first % to == 0);
+  bool is_aligned = to < from || starts_on_multiple(x, to);
   for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis) {
     is_aligned = is_aligned && (shape[axis] <= 1 || strides[axis] * from % to == 0);
     strides[axis] = strides[axis] * from / to;

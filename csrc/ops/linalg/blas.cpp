@@ -1,10 +1,12 @@
 #include "ops/linalg/blas.h"
 
 #include "core/support/error.h"
+#include "ops/arrays/parts.h"
 #include "ops/arrays/views.h"
 #include "ops/linalg/products.h"
 #include "ops/lowering/reducer.h"
 #include "ops/lowering/shapes.h"
+#include "ops/math/complex_reductions.h"
 
 namespace nk::blas {
 namespace {
@@ -69,11 +71,12 @@ Array asum(const Array& x, const Out& out) {
   const ReduceOptions options{.out = out};
   Expression e("asum");
   const Term term = apply(ScalarOp::abs, e.load(x, dtype));
-  return Reducer("asum", x, options).run(e, term, Reduction::sum, {dtype}, 0);
+  return Reducer("asum", x, options).run(e, term, Reduction::sum, {real_dtype(dtype)}, 0);
 }
 
 Array nrm2(const Array& x, const Out& out) {
   constexpr std::string_view kOp = "nrm2";
+  if (is_complex(x.dtype())) return nrm2(as_real(x), out);
   const DType dtype = mean_dtype(x.dtype());
   const DType wide = compute_dtype(dtype);
   const ReduceOptions options;
@@ -106,6 +109,8 @@ Array nrm2(const Array& x, const Out& out) {
 
 Array max_idx(const Array& x, const Out& out) {
   const ReduceOptions options{.out = out};
+  if (is_complex(x.dtype()))
+    return reduce_complex("max_idx", Reduction::argmax, x, options, x.dtype());
   Expression e("max_idx");
   const Term value = e.load(x, promote(x.dtype(), DType::uint8));
   return Reducer("max_idx", x, options).run(e, value, Reduction::argmax, {DType::int64});

@@ -4,6 +4,8 @@
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
 #include "ops/arrays/views.h"
+#include "ops/linalg/complex_products.h"
+#include "ops/lowering/checks.h"
 #include "ops/lowering/launch.h"
 #include "ops/lowering/result.h"
 #include "ops/lowering/shapes.h"
@@ -78,11 +80,17 @@ Array product(std::string_view op, const Array& a, const Array& b, const Product
   else
     result.shape.push_back(b.shape().back());
 
+  if (options.bias || options.activation != Activation::none) check_real(op, result.dtype);
   Reads reads{{&a, &b}};
   if (options.bias) reads.arrays.push_back(&*options.bias);
   return deliver(result, reads, options.out, options.blend,
                  [&](const Array& target, const Blend& blend) {
-                   multiply_into(left, right, expand_dims(target, vector_axes), options, blend);
+                   const Array matrices = expand_dims(target, vector_axes);
+                   if (is_complex(result.dtype)) {
+                     multiply_complex(op, left, right, matrices, options.precision, blend);
+                   } else {
+                     multiply_into(left, right, matrices, options, blend);
+                   }
                  });
 }
 

@@ -27,8 +27,14 @@ DType common_float_dtype(std::string_view op, std::initializer_list<const Array*
   return first.dtype();
 }
 
+void check_real(std::string_view op, DType dtype) {
+  if (is_complex(dtype))
+    fail<TypeError>(op, ": needs real numbers, not ", dtype, "; pass x.real or abs(x)");
+}
+
 void check_values(std::string_view op, std::string_view name, const Value& x, std::string_view rule,
                   Term (*is_valid)(Term)) {
+  check_real(op, x.dtype());
   if (x.array() != nullptr && x.array()->is_traced()) {
     Expression e(op);
     const Array verdicts = e.evaluate(is_valid(e.load(x, promote(x.dtype(), DType::float32))));

@@ -7,6 +7,7 @@
 #include "core/support/error.h"
 #include "graph/record/recorder.h"
 #include "ops/arrays/copies.h"
+#include "ops/arrays/parts.h"
 #include "ops/arrays/views.h"
 #include "ops/live/live.h"
 #include "ops/lowering/axis_views.h"
@@ -37,6 +38,18 @@ Array Reducer::as_result(const Array& step) const {
   return options_.keepdims ? step : select_axes(step, kept_);
 }
 
+Array Reducer::lines() const {
+  return reshape(select_axes(x_, joined(kept_, axes_)),
+                 joined(select(x_.shape(), kept_), {count()}));
+}
+
+Array Reducer::result_from(const Array& values) const {
+  return deliver(describe(values.dtype(), options_.keepdims), {}, options_.out,
+                 [&](const Array& target) {
+                   assign(options_.keepdims ? select_axes(target, kept_) : target, values, op_);
+                 });
+}
+
 std::pair<Array, Array> Reducer::sums(DType wide, const Summand& first,
                                       const Summand& second) const {
   Expression e(op_);
@@ -54,8 +67,8 @@ std::pair<Array, Array> Reducer::sums(DType wide, const Summand& first,
 // Never a sum of squares less a squared sum, which would cancel.
 std::pair<Array, Array> Reducer::moments(const Finish& finish, bool as_step) const {
   constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  const DType wide = compute_dtype(finish.dtype);
-  const bool is_paired = can_pair();
+  const DType wide = is_complex(x_.dtype()) ? x_.dtype() : compute_dtype(finish.dtype);
+  const bool is_paired = can_pair() && !is_complex(wide);
   const Array mean = [&] {
     if (is_paired) return describe(wide, true).allocate();
     Expression values(op_);
@@ -63,7 +76,12 @@ std::pair<Array, Array> Reducer::moments(const Finish& finish, bool as_step) con
   }();
   Expression e(op_);
   Term term = e.load(x_, wide);
-  if (!is_paired) term = apply(ScalarOp::square, term - e.load(mean));
+  if (!is_paired) {
+    const Term centre = e.load(mean);
+    const Term squared = apply(ScalarOp::square, real(term) - real(centre));
+    term =
+        is_complex(wide) ? squared + apply(ScalarOp::square, imag(term) - imag(centre)) : squared;
+  }
   return {mean, compute(e, term, Reduction::sum, finish, kNan, as_step || options_.keepdims,
                         as_step ? Out() : options_.out, is_paired ? &mean : nullptr)};
 }
@@ -95,7 +113,7 @@ Array Reducer::compute(Expression& e, ValueId value, Reduction reduction, const 
   }
   return deliver(describe(finish.dtype, keepdims), {e.arrays()}, out, [&](const Array& target) {
     if (count() == 0) {
-      assign(target, *if_empty, op_);
+      assign(is_complex(target.dtype()) ? as_real(target) : target, *if_empty, op_);
       return;
     }
     const Out first = companion != nullptr ? Out(select_axes(*companion, kept_)) : Out();
@@ -105,7 +123,7 @@ Array Reducer::compute(Expression& e, ValueId value, Reduction reduction, const 
 }
 
 DType sum_dtype(DType dtype) {
-  if (is_float(dtype)) return dtype;
+  if (is_float(real_dtype(dtype))) return dtype;
   return is_unsigned(dtype) ? DType::uint64 : DType::int64;
 }
 

@@ -27,6 +27,11 @@ class Reducer {
   // Gives a step the shape of the result.
   Array as_result(const Array& step) const;
 
+  // For a reduction that no kernel makes. `x` with the reduced axes as one last axis, in row-major
+  // order; and the result, from its values in an array that has the other axes.
+  Array lines() const;
+  Array result_from(const Array& values) const;
+
   // These two read memory once where the device can.
   using Summand = std::function<ValueId(Expression&)>;
   // Two steps, which sum values of the dtype `wide`.
@@ -52,6 +57,8 @@ class Reducer {
 // The dtype of a sum of `dtype`: integers and bool widen to 64 bits.
 DType sum_dtype(DType dtype);
 // The dtype of a mean of `dtype`.
-inline DType mean_dtype(DType dtype) { return is_float(dtype) ? dtype : DType::float64; }
+inline DType mean_dtype(DType dtype) {
+  return is_float(real_dtype(dtype)) ? dtype : DType::float64;
+}
 
 }  // namespace nk

@@ -50,7 +50,8 @@ void check_scale(std::string_view name, const Array& scale) {
 std::pair<Array, Array> take_parameters(const Array& x, const QuantizeOptions& options,
                                         std::optional<std::int64_t> axis) {
   const Value zero = options.zero_point.value_or(0);
-  if (is_float(zero.dtype()))
+  check_real(kOp, options.scale->dtype());
+  if (is_float(real_dtype(zero.dtype())))
     fail<TypeError>(kOp, ": zero_point must be an integer, not ", zero.dtype());
   if (options.scheme == Scheme::symmetric) {
     check_values(kOp, "zero_point", zero, "0 in the symmetric scheme",

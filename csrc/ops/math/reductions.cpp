@@ -4,8 +4,10 @@
 #include <limits>
 
 #include "core/support/error.h"
+#include "ops/lowering/checks.h"
 #include "ops/lowering/reducer.h"
 #include "ops/lowering/shapes.h"
+#include "ops/math/complex_reductions.h"
 
 namespace nk {
 namespace {
@@ -16,6 +18,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Reduces the elements of `x` as `dtype`, with nothing computed before or after.
 Array reduce(std::string_view op, Reduction reduction, const Array& x, const ReduceOptions& options,
              DType dtype, std::optional<Scalar> if_empty = {}) {
+  if (is_complex(dtype) && reduction != Reduction::sum)
+    return reduce_complex(op, reduction, x, options, dtype);
   Expression e(op);
   Term value = e.load(x, dtype);
   if (dtype == DType::bool_) {
@@ -31,7 +35,7 @@ Array dispersion(std::string_view op, const Array& x, const ReduceOptions& optio
                  double correction, std::optional<ScalarOp> function) {
   const Reducer reducer(op, x, options);
   const double divisor = std::max(static_cast<double>(reducer.count()) - correction, 0.0);
-  return reducer.moments({mean_dtype(x.dtype()), divisor, function}, false).second;
+  return reducer.moments({real_dtype(mean_dtype(x.dtype())), divisor, function}, false).second;
 }
 
 }  // namespace
@@ -86,6 +90,7 @@ Array all(const Array& x, const ReduceOptions& options) {
 
 Array logsumexp(const Array& x, const ReduceOptions& options) {
   constexpr std::string_view kOp = "logsumexp";
+  check_real(kOp, x.dtype());
   const Reducer reducer(kOp, x, options);
   const DType dtype = mean_dtype(x.dtype());
   const DType wide = compute_dtype(dtype);

@@ -22,6 +22,7 @@ Array mean(const Array& x, const ReduceOptions& options = {}, std::optional<DTyp
 Array variance(const Array& x, const ReduceOptions& options = {}, double correction = 0);
 Array standard_deviation(const Array& x, const ReduceOptions& options = {}, double correction = 0);
 
+// Complex numbers compare by real part, then by imaginary part.
 Array max(const Array& x, const ReduceOptions& options = {});
 Array min(const Array& x, const ReduceOptions& options = {});
 // Row-major positions within the reduced axes: the first NaN, else the first of the ties.

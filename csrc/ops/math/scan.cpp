@@ -3,6 +3,7 @@
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
+#include "ops/arrays/parts.h"
 #include "ops/arrays/views.h"
 #include "ops/lowering/axis_views.h"
 #include "ops/lowering/expression.h"
@@ -10,6 +11,7 @@
 #include "ops/lowering/reducer.h"
 #include "ops/lowering/shapes.h"
 #include "ops/math/accumulate.h"
+#include "ops/math/complex_reductions.h"
 
 namespace nk {
 namespace {
@@ -28,6 +30,12 @@ DType kernel_dtype(DType dtype, Reduction reduction) {
 
 void scan_into(std::string_view op, Reduction reduction, const Array& x, std::size_t axis,
                const Array& target) {
+  if (is_complex(target.dtype())) {
+    const Array terms = as_dtype(x, target.dtype());
+    return reduction == Reduction::sum
+               ? scan_into(op, reduction, as_real(terms), axis, as_real(target))
+               : scan_complex(reduction, terms, axis, target);
+  }
   const DType dtype = kernel_dtype(target.dtype(), reduction);
   const bool is_direct = itemsize(dtype) == itemsize(target.dtype());
   // With its top bit flipped, uint64 has the order of int64.

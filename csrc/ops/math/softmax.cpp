@@ -3,6 +3,7 @@
 #include "ops/arrays/copies.h"
 #include "ops/arrays/views.h"
 #include "ops/lowering/axis_views.h"
+#include "ops/lowering/checks.h"
 #include "ops/lowering/launch.h"
 #include "ops/lowering/reducer.h"
 #include "ops/lowering/shapes.h"
@@ -23,6 +24,7 @@ void run_on_rows(const Softmax& kind, const Array& x, const Array& target, const
 
 Array normalize_rows(std::string_view op, bool logarithm, const Array& given, const Axes& axes,
                      const Blend& blend, const Out& out) {
+  check_real(op, given.dtype());
   const Dims named = resolve_axes(op, axes, given.ndim());
   const Array x = as_dtype(given, mean_dtype(given.dtype()));
   const Result result{op, x.device(), x.dtype(), x.shape(), x.memory_order()};
@@ -56,6 +58,7 @@ Array softmax_backward(const Array& dy, const Array& y, const Axes& axes, const 
   constexpr std::string_view kOp = "softmax_backward";
   check_same_shape(kOp, dy, y);
   const DType dtype = mean_dtype(promote(dy.dtype(), y.dtype()));
+  check_real(kOp, dtype);
   const DType wide = compute_dtype(dtype);
 
   const ReduceOptions options{axes};

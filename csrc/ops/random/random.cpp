@@ -104,6 +104,7 @@ Array Generator::generate(std::string_view op, const Draw& draw,
   Result result{op, Live::place(graph::Recorder::place(device_)), draw.dtype};
   Reads reads;
   for (const Value* parameter : parameters) {
+    check_real(op, parameter->dtype());
     if (parameter->array() == nullptr) continue;
     reads.arrays.push_back(parameter->array());
     result.shape = broadcast_shapes(op, result.shape, parameter->array()->shape());
@@ -134,6 +135,7 @@ Array Generator::uniform(const Value& low, const Value& high, const Draw& draw) 
   constexpr std::string_view kOp = "uniform";
   const DType dtype = draw.dtype;
   check_float(kOp, dtype);
+  check_real(kOp, promote(low.dtype(), high.dtype()));
   {
     // As the kernel will find it: the bounds are rounded to the dtype first.
     const bool are_numbers = low.scalar() != nullptr && high.scalar() != nullptr;
@@ -173,7 +175,8 @@ Array Generator::normal(const Value& mean, const Value& deviation, const Draw& d
 Array Generator::integers(const Scalar& low, const Scalar& high, bool endpoint, const Draw& draw) {
   constexpr std::string_view kOp = "integers";
   const DType dtype = draw.dtype;
-  if (is_float(dtype) || is_float(low.dtype()) || is_float(high.dtype())) {
+  if (is_float(real_dtype(dtype)) || is_float(real_dtype(low.dtype())) ||
+      is_float(real_dtype(high.dtype()))) {
     fail<TypeError>(kOp, ": the bounds ", low, " and ", high, ", and the dtype ", dtype,
                     ", must be integers");
   }

@@ -335,6 +335,7 @@ def softmax_backward(
 def matmul(
     a: _Operand, b: _Operand, /, *, precision: _Precision = "full", out: _Out = None
 ) -> _Result: ...
+def conjugated_dot(name: str, a: _Operand, b: _Operand, /, *, out: _Out = None) -> _Result: ...
 def quantize(
     x: _Operand,
     scheme: str,
