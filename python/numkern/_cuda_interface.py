@@ -44,7 +44,7 @@ def asarray(x: Any, dtype: Any, device: str | Device | None, copy: bool | None) 
     if interface.get("mask") is not None:
         raise TypeError("asarray: a masked CUDA array would lose its mask")
     stored = np.dtype(interface["typestr"])
-    if not stored.isnative or stored.kind not in "biuf":
+    if not stored.isnative or stored.kind not in "biufc":
         raise TypeError(f"asarray: a CUDA array of dtype {stored} is not supported")
     shape, strides = interface["shape"], interface.get("strides")
     address, is_read_only = interface["data"]

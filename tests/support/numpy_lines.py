@@ -57,6 +57,7 @@ np.round(u), np.around(u, 1), np.round(i, 2), np.round(i, -1), np.round(u * 100,
 np.fix(-u), np.real(a), np.imag(a), np.angle(a), np.isposinf(n), np.isneginf(n)
 np.nan_to_num(n), np.nan_to_num(n, nan=1, posinf=2, neginf=3), np.nan_to_num(i)
 np.nan_to_num(n, copy=False) is n, n
+np.iscomplex(a), np.isreal(a), np.real_if_close(a), np.sort_complex(a).real
 np.isclose(n, n), np.isclose(n, n, equal_nan=True), np.isclose(a, 2.1, 0.1), np.isclose(i, i[0])
 np.allclose(a, a + 1e-7), np.allclose(a, b), np.allclose(a, b, atol=6)
 np.array_equal(a, a), np.array_equal(a, b), np.array_equal(a, v), np.array_equal(n, n, True)

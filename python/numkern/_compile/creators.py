@@ -83,7 +83,7 @@ def linspace(
     if not _holds_traced([start, stop]) or np.ndim(start) or np.ndim(stop) or num < 2:
         return NotImplemented
     wide = np.result_type(start, stop, 1.0)
-    if dtype is not None and np.dtype(dtype).kind != "f":
+    if dtype is not None and np.dtype(dtype).kind not in "fc":
         return NotImplemented
     first, last = (nk.full((), end, dtype=wide) for end in (start, stop))
     result = nk.arange(num, dtype=wide) * ((last - first) / (num - bool(endpoint))) + first

@@ -33,7 +33,7 @@ def held(x: Any, device: core.Device | None = None, dtype: Any = None) -> Array:
         source = x if live_device is None else core.copy(x)
         return core.asarray(source, dtype=dtype, device=live_device)
     except TypeError as error:
-        refuse(f"an operand that is not a real number or an array of them ({error})")
+        refuse(f"an operand that is not a number or an array of them ({error})")
 
 
 def all_held(*operands: Any) -> list[Array]:
@@ -51,7 +51,7 @@ def held_index(x: Any, device: core.Device | None) -> Array:
 def integers(name: str, x: Any, device: core.Device | None) -> Array:
     """Indices or counts, in a dtype that kernels index by. A bool counts as 0 or 1."""
     indices = held_index(x, device)
-    if indices.dtype.kind == "f":
+    if indices.dtype.kind in "fc":
         if not hasattr(x, "dtype"):
             refuse(f"numpy.{name} with floats for integers")
         raise TypeError(f"{name}: needs integers, not {indices.dtype}; cast them with astype(int)")
@@ -75,13 +75,21 @@ def bounded(name: str, indices: Array, extent: int, mode: Mode) -> Any:
     return core.clip(indices, 0, max(extent - 1, 0))
 
 
+def _is_aligned(x: np.ndarray[Any, Any]) -> bool:
+    """To the size of an element. For a complex one, NumPy asks only for that of a part."""
+    if x.dtype.kind != "c" or x.size == 0:
+        return x.flags.aligned
+    steps = [step for n, step in zip(x.shape, x.strides, strict=True) if n > 1]
+    return not any(place % x.itemsize for place in (x.ctypes.data, *steps))
+
+
 def target(name: str, x: Any) -> Array:
     """An operand that is written to, as an nk.Array of the same memory."""
     if type(x) is Array:
         return core.asarray(x)
     if not isinstance(x, np.ndarray):
         raise TypeError(f"{name}: writes to an array, not to a {type(x).__name__}")
-    is_plain = type(x) in (np.ndarray, np.memmap) and x.dtype.isnative and x.flags.aligned
+    is_plain = type(x) in (np.ndarray, np.memmap) and x.dtype.isnative and _is_aligned(x)
     if not is_plain or calls.live_device() is not None:
         refuse(f"numpy.{name} into this {type(x).__name__}")
     return held(x)

@@ -42,7 +42,19 @@ def is_at_hand(x: Any) -> bool:
 
 def inexact(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype of a mean."""
-    return dtype if dtype.kind == "f" else np.dtype(np.float64)
+    return dtype if dtype.kind in "fc" else np.dtype(np.float64)
+
+
+def real_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Of a complex number's parts. Any other dtype gives itself."""
+    return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
+
+
+def check_real(name: str, what: str, *operands: Any) -> None:
+    """Raises a TypeError for a complex array among them. None is passed over."""
+    for x in operands:
+        if x is not None and x.dtype.kind == "c":
+            raise TypeError(f"{name}: {what} must be real, not {x.dtype}; take .real or abs()")
 
 
 def working(dtype: np.dtype[Any]) -> np.dtype[Any]:

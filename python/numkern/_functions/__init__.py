@@ -4,6 +4,7 @@ from . import (  # noqa: F401
     accumulating,
     assigning,
     calculus,
+    complex_arrays,
     convolutions,
     creation,
     elementwise,

@@ -17,7 +17,7 @@ from .._dispatch.operands import deliver, device_of, is_scalar, promoted, type_o
 from .._dispatch.registry import refuse
 from .._dispatch.types import DType, Operand, Out, Result
 from .._dispatch.ufuncs import DIRECT
-from .._dispatch.values import counter
+from .._dispatch.values import check_real, counter
 from .shapes import moveaxis
 
 # On bool, `or` is the maximum and `and` the minimum.
@@ -44,7 +44,7 @@ def _running_dtype(ufunc: np.ufunc, x: Array, dtype: DType, out: Out) -> np.dtyp
         return np.dtype(np.bool)
     if out is not None:
         return promoted(x.dtype, out.dtype)
-    if ufunc in (np.add, np.multiply) and x.dtype.kind != "f":
+    if ufunc in (np.add, np.multiply) and x.dtype.kind not in "fc":
         return np.dtype(np.uint64 if x.dtype.kind == "u" else np.int64)
     return x.dtype
 
@@ -97,10 +97,13 @@ def _dtype_to_combine_in(ufunc: np.ufunc, x: Array, given: Any, values: Array) -
     if ufunc in _LOGICAL:
         loop = np.dtype(np.bool)
     else:
-        is_number = type(given) is not Array and is_scalar(given) and x.dtype.kind == "f"
+        is_number = type(given) is not Array and is_scalar(given) and x.dtype.kind in "fc"
         types = (x.dtype, type_of(given) if is_number else values.dtype, None)
         loop = ufunc.resolve_dtypes(types, casting="unsafe")[2]
-    if ufunc is np.divide:
+    if "c" in (loop.kind, x.dtype.kind):
+        if x.dtype.kind == "c" and ufunc in (np.add, np.subtract):
+            return loop
+    elif ufunc is np.divide:
         # The divisors are multiplied together first, which needs a range wider than theirs.
         if x.dtype.kind == "f" and x.itemsize < 8:
             return np.dtype(np.float64)
@@ -139,7 +142,7 @@ def _define_at(ufunc: np.ufunc) -> None:
         # Kernels combine in 4 bytes or more, so any other dtype has the whole array copied.
         if (dtype != x.dtype or x.itemsize < 4) and is_on_host(x) and _names_few(x, key):
             refuse(f"numpy.{name} of a few elements of {x.dtype}")
-        is_float = type(given) is not Array and is_scalar(given) and dtype.kind == "f"
+        is_float = type(given) is not Array and is_scalar(given) and dtype.kind in "fc"
         values = held(given, x.device, dtype) if is_float else held(values, None, dtype)
         if ufunc is np.divide:
             divisors = core.ones_like(x, dtype=dtype)
@@ -226,7 +229,9 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
     if (length := operator.index(minlength)) < 0:
         raise ValueError(f"bincount: minlength={length} is negative")
     if weights is not None:
-        weights = held(weights, bins.device, np.float64)
+        weights = held(weights, bins.device)
+        check_real("bincount", "the weights", weights)
+        weights = held(weights, None, np.float64)
         if weights.shape != bins.shape:
             raise ValueError(f"bincount: the weights have shape {weights.shape}, not {bins.shape}")
     if bins.size == 0:

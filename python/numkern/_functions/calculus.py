@@ -14,26 +14,28 @@ from .._dispatch.define import function
 from .._dispatch.operands import along, as_array, deliver, device_of, scalar_if_0d, shape_of
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
-from .._dispatch.values import inexact, is_at_hand, numbers, working
-from .elementwise import diff
+from .._dispatch.values import check_real, inexact, is_at_hand, numbers, real_dtype, working
+from .elementwise import diff, imag, real
 
 
 def _gaps(spacing: Any, f: Array, axis: int) -> Result:
-    """The distances between neighbours along axis, in f's dtype: one for all, or one for each."""
-    shape, device = shape_of(spacing), device_of(f)
+    """The distances between neighbours along axis, in f's precision: one for all, or one each."""
+    shape, device, dtype = shape_of(spacing), device_of(f), real_dtype(f.dtype)
     if shape and shape != (f.shape[axis],):
         raise ValueError(
             f"gradient: coordinates of shape {shape} do not match axis {axis} of shape {f.shape}"
         )
     if isinstance(spacing, int | float):
-        return as_array(spacing, device, f.dtype)
+        return as_array(spacing, device, dtype)
     _, x = numbers("gradient", f, spacing)
+    if x.dtype.kind == "c":
+        refuse("numpy.gradient with a complex spacing")
     if not shape:
-        return as_array(x, None, f.dtype)
+        return as_array(x, None, dtype)
     # Differences come before any narrowing, and those of integers must not wrap.
     if x.dtype.kind != "f":
         x = as_array(x, None, np.int32 if x.itemsize < 4 else np.int64)
-    gaps = as_array(diff(x), None, f.dtype)
+    gaps = as_array(diff(x), None, dtype)
     if is_at_hand(gaps) and core.all(gaps == gaps[0]):
         return gaps[0]
     return core.reshape(gaps, (gaps.size, *[1] * (f.ndim - 1 - axis)))
@@ -157,6 +159,14 @@ def interp(
 ) -> Result:
     """The values at x of the straight lines between points (xp, fp), with xp rising; in float64."""
     given = numbers("interp", x, xp, fp, left, right)
+    check_real("interp", "x and xp", *given[:2])
+    if given[2].dtype.kind == "c":
+        result = core.empty(given[0].shape, dtype=complex, device=device_of(*given))
+        for part in (real, imag):
+            values, before, after = (a if a is None else part(a) for a in given[2:])
+            interp(given[0], given[1], values, before, after, period, out=part(result))
+        return deliver(scalar_if_0d(result), out)
+    check_real("interp", "left and right, beside a real fp,", *given[3:])
     at, xs, ys = (core.asarray(a, dtype=float) for a in given[:3])
     below, above = (a if a is None else core.asarray(a, dtype=float) for a in given[3:])
     if xs.ndim != 1 or xs.shape != ys.shape or (xs.size == 0 and at.size):

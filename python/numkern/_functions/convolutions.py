@@ -15,6 +15,7 @@ from .._dispatch.define import function
 from .._dispatch.operands import as_array, device_of, is_contiguous, promoted
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import finish, numbers, working
+from .complex_arrays import conjugated
 
 # NumPy takes the numbers too.
 _MODES = {"valid": "valid", "same": "same", "full": "full", 0: "valid", 1: "same", 2: "full"}
@@ -108,8 +109,9 @@ def convolve(
 def correlate(
     a: Operand, v: Operand, /, mode: Literal["full", "same", "valid"] = "valid", *, out: Out = None
 ) -> Result:
-    """The sums of a[n + k] * v[n] for each shift k, with the modes of convolve()."""
+    """The sums of a[n + k] * conj(v[n]) for each shift k, with the modes of convolve()."""
     x, y, kind = _vectors("correlate", a, v, mode)
+    y = conjugated(y)
     if x.size >= y.size:
         return _convolve(x, y[::-1], kind, (y.size - 1) // 2, out)
     return _convolve(y[::-1], x, kind, x.size // 2, out)

@@ -15,7 +15,7 @@ from .._dispatch.define import function
 from .._dispatch.operands import array, as_array, deliver, device_of, promoted, shape_of
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
-from .._dispatch.values import check, counter, is_at_hand, numbers, working
+from .._dispatch.values import check, check_real, counter, is_at_hand, numbers, working
 from .shapes import with_rank
 
 
@@ -32,17 +32,21 @@ def _given_edges(name: str, bins: Any, device: Any) -> Any:
     """A NumPy array if the values are known, else an nk.Array on the device."""
     if len(shape := shape_of(bins)) != 1:
         raise ValueError(f"{name}: bins must have one dimension, not shape {shape}")
+    edges: Any
     if isinstance(bins, Array):
-        return bins.numpy() if is_at_hand(bins) else core.asarray(bins, device=device)
-    if isinstance(bins, list | tuple) and any(isinstance(x, Array | Symbol) for x in bins):
-        return array(bins, device)
-    edges = np.asarray(bins)
+        edges = bins.numpy() if is_at_hand(bins) else core.asarray(bins, device=device)
+    elif isinstance(bins, list | tuple) and any(isinstance(x, Array | Symbol) for x in bins):
+        edges = array(bins, device)
+    else:
+        edges = np.asarray(bins)
     if edges.dtype.kind not in "biuf" or edges.itemsize > 8:
         refuse(f"numpy.{name} with bins of {edges.dtype}")
     return edges
 
 
 def _edges(name: str, x: Array, bins: Any, limits: Any) -> Any:
+    if x.dtype.kind == "c":
+        refuse(f"numpy.{name} of {x.dtype}")
     if isinstance(bins, str):
         refuse(f"numpy.{name} with bins={bins!r}")
     if shape_of(bins):
@@ -173,6 +177,7 @@ def histogramdd(
         raise ValueError(
             f"histogramdd: coordinates and weights must be vectors of one length, not {shapes}"
         )
+    check_real("histogramdd", "the weights", w)
     rank, device = len(columns), device_of(*columns)
     options = columns, _per_dimension("bins", bins, rank), _per_dimension("range", range, rank)
     edges = [_edges("histogramdd", *axis) for axis in zip(*options, strict=True)]
@@ -224,6 +229,7 @@ def _narrowed(edges: Any, right: bool) -> Any:
 def digitize(x: Operand, /, bins: Operand, right: bool = False, *, out: Out = None) -> Result:
     """The number of the bin that holds each value, among edges that rise or fall."""
     (values,) = numbers("digitize", array(x, device_of(bins, out)))
+    check_real("digitize", "x", values)
     device = device_of(values)
     edges = _given_edges("digitize", bins, device)
     rises, falls = ~np.any(edges[:-1] > edges[1:]), ~np.any(edges[:-1] < edges[1:])

@@ -25,6 +25,7 @@ from .._dispatch.types import (
     Result,
 )
 from . import products, rearranging, reductions, views
+from .complex_arrays import as_real, sum_of_squares
 
 
 def _float16_norm(x: Array, axis: Axes, keepdims: bool, ord: float | None) -> Result:
@@ -44,15 +45,17 @@ def _float16_norm(x: Array, axis: Axes, keepdims: bool, ord: float | None) -> Re
 def _vector_norm(x: Array, axis: Axes, keepdims: bool, ord: float | str | None = 2) -> Result:
     if isinstance(ord, str):
         raise ValueError(f"linalg.norm: ord={ord!r} is not an order for vectors")
-    if x.dtype.kind != "f":
+    if x.dtype.kind == "c" and ord not in (None, 2):
+        x = core.abs(x)
+    if x.dtype.kind not in "fc":
         x = core.astype(x, np.float64)
     if x.dtype == np.float16 and ord not in (0, 1, math.inf, -math.inf):
         return _float16_norm(x, axis, keepdims, ord)
     if ord is None or ord == 2:
         if axis is None and not keepdims:
-            flat = core.reshape(x, -1)
+            flat = core.reshape(as_real(x) if x.dtype.kind == "c" else x, -1)
             return core.sqrt(blas.dot(flat, flat))
-        return core.sqrt(core.sum(core.square(x), axis, keepdims=keepdims))
+        return core.sqrt(sum_of_squares(x, axis, keepdims))
     if ord == 0:
         return core.sum(core.not_equal(x, 0), axis, dtype=x.dtype, keepdims=keepdims)
     sizes = core.abs(x)

@@ -22,7 +22,17 @@ from .._dispatch.operands import (
 )
 from .._dispatch.registry import Function, refuse
 from .._dispatch.types import Axes, DType, Operand, Out, Result
-from .._dispatch.values import check, counter, finish, inexact, numbers, working
+from .._dispatch.values import (
+    check,
+    check_real,
+    counter,
+    finish,
+    inexact,
+    numbers,
+    real_dtype,
+    working,
+)
+from .complex_arrays import as_real, conjugated, sum_of_squares
 from .rearranging import diag
 from .reductions import accumulator, as_mask, masked
 from .shapes import with_rank
@@ -31,14 +41,16 @@ from .shapes import with_rank
 def _dtypes(name: str, x: Array, dtype: DType) -> tuple[np.dtype[Any], np.dtype[Any]]:
     """Of the result, and of the steps toward it."""
     result = inexact(x.dtype) if dtype is None else np.dtype(dtype)
-    if result.kind != "f":
-        refuse(f"numpy.{name} with dtype={result}")
+    if result.kind not in ("c" if x.dtype.kind == "c" else "fc"):
+        refuse(f"numpy.{name} of {x.dtype} with dtype={result}")
     return result, working(promoted(x.dtype, result))
 
 
 def _count(x: Array, where: Array, axis: Axes, keepdims: bool, dtype: Any) -> Result:
     kept = core.broadcast_to(where, x.shape)
-    return core.astype(core.sum(kept, axis, dtype=counter(x.size), keepdims=keepdims), dtype)
+    return core.astype(
+        core.sum(kept, axis, dtype=counter(x.size), keepdims=keepdims), real_dtype(dtype)
+    )
 
 
 def masked_mean(
@@ -66,6 +78,7 @@ def masked_dispersion(
     result, steps = _dtypes(name, x, dtype)
     if dtype is None and centre is not None and not name.startswith("nan"):
         result, steps = _dtypes(name, x, inexact(promoted(x.dtype, type_of(mean))))
+    result = real_dtype(result) if dtype is None else result
     count = _count(x, mask, axis, True, steps)
     if centre is None:
         centre = core.divide(core.sum(masked(x, where, 0), axis, dtype=steps, keepdims=True), count)
@@ -74,8 +87,10 @@ def masked_dispersion(
         deviations = core.astype(core.subtract(x, centre), steps)
     else:
         deviations = core.subtract(as_array(x, None, steps), as_array(centre, None, steps))
-    total = core.sum(core.square(masked(deviations, where, 0)), axis, keepdims=keepdims)
-    freedom = core.subtract(core.reshape(count, total.shape), as_array(ddof, device_of(x), steps))
+    total = sum_of_squares(masked(deviations, where, 0), axis, keepdims)
+    freedom = core.subtract(
+        core.reshape(count, total.shape), as_array(ddof, device_of(x), count.dtype)
+    )
     lacking = np.nan if name.startswith("nan") else 0
     variance = core.divide(total, core.where(core.greater(freedom, 0), freedom, lacking))
     return finish(core.sqrt(variance) if name.endswith("std") else variance, result, out)
@@ -98,7 +113,7 @@ def mean(
     *,
     where: Operand = True,
 ) -> Result:
-    if out is not None and np.dtype(type_of(x)).kind == "f":
+    if out is not None and np.dtype(type_of(x)).kind in "fc":
         dtype = accumulator(x, dtype, out)
     if where is not True:
         return masked_mean("mean", x, axis, dtype, out, keepdims, where)
@@ -124,10 +139,10 @@ def _dispersion(
     options = {"correction": ddof, "keepdims": keepdims}
     if dtype is None:
         return reduce(x, axis, out=out, **options)
-    if np.dtype(dtype).kind != "f":
-        refuse(f"numpy.{name} with dtype={np.dtype(dtype)}")
-    wide = array(as_array(x, None, promoted(type_of(x), np.dtype(dtype))))
-    return finish(reduce(wide, axis, **options), np.dtype(dtype), out)
+    x = array(x, device_of(out))
+    result, _ = _dtypes(name, x, dtype)
+    wide = as_array(x, None, promoted(x.dtype, result))
+    return finish(reduce(wide, axis, **options), result, out)
 
 
 @function(np.var, primitive=core.var)
@@ -219,6 +234,7 @@ def average(
 def _sample_weights(name: str, weights: Array | None, count: int, dtype: DType) -> Result:
     if weights is None:
         return None
+    check_real("cov", name, weights)
     if name == "fweights" and weights.dtype.kind == "f":  # noqa: SIM102
         if not core.all(core.equal(weights, core.round(weights))):
             raise TypeError("cov: fweights must be whole numbers; pass others as aweights")
@@ -226,6 +242,14 @@ def _sample_weights(name: str, weights: Array | None, count: int, dtype: DType) 
         raise RuntimeError(f"cov: {name} has shape {weights.shape}, but there are {count} samples")
     check(core.logical_not(core.less(weights, 0)), f"cov: {name} must not be negative")
     return as_array(weights, None, dtype)
+
+
+def _covariance_dtype(name: str, x: Array, y: Array | None, dtype: DType) -> np.dtype[Any]:
+    natural = promoted(np.float64, *(part.dtype for part in (x, y) if part is not None))
+    result = natural if dtype is None else np.dtype(dtype)
+    if result.kind not in (natural.kind, "c"):
+        refuse(f"numpy.{name} of {natural} with dtype={result}")
+    return result
 
 
 @function(np.cov)
@@ -247,9 +271,7 @@ def cov(
         raise ValueError(f"cov: ddof must be an integer, not {ddof}")
     ddof = int(not bias) if ddof is None else ddof
     x, more, repeats, trust = numbers("cov", m, y, fweights, aweights)
-    result = np.dtype(np.float64 if dtype is None else dtype)
-    if result.kind != "f":
-        refuse(f"numpy.cov with dtype={result}")
+    result = _covariance_dtype("cov", x, more, dtype)
     for part in (x, more):
         if part is not None and part.ndim > 2:
             raise ValueError(f"cov: needs at most 2 dimensions, not shape {part.shape}")
@@ -261,8 +283,8 @@ def cov(
         more = with_rank(more, 2)
         x = core.concat([x, more if rowvar or more.shape[0] == 1 else more.T])
     x, count = as_array(x, None, steps), x.shape[1]
-    w = _sample_weights("fweights", repeats, count, steps)
-    trust = _sample_weights("aweights", trust, count, steps)
+    w = _sample_weights("fweights", repeats, count, real_dtype(steps))
+    trust = _sample_weights("aweights", trust, count, real_dtype(steps))
     if trust is not None:
         w = trust if w is None else core.multiply(w, trust)
 
@@ -272,7 +294,8 @@ def cov(
         weighted, total = core.multiply(centred, w), core.sum(w)
         lost = ddof if trust is None else ddof * core.matmul(w, trust) / total
         freedom = core.maximum(total - lost, 0)
-    return finish(core.squeeze(core.divide(core.matmul(centred, weighted.T), freedom)), result, out)
+    products = core.matmul(centred, conjugated(weighted).T)
+    return finish(core.squeeze(core.divide(products, freedom)), result, out)
 
 
 @function(np.corrcoef)
@@ -286,10 +309,13 @@ def corrcoef(
     out: Out = None,
 ) -> Result:
     """Pearson's correlations of the rows of x and y, or of their columns; in float64 by default."""
-    result = np.dtype(np.float64 if dtype is None else dtype)
-    c = cov(x, y, rowvar, dtype=working(result))
+    first, more = numbers("corrcoef", x, y)
+    result = _covariance_dtype("corrcoef", first, more, dtype)
+    c = cov(first, more, rowvar, dtype=working(result))
     if c.ndim == 0:
         return finish(core.divide(c, c), result, out)
-    deviations = core.sqrt(diag(c))
+    deviations = core.sqrt(diag(c).real)
     scaled = core.divide(core.divide(c, core.expand_dims(deviations, 1)), deviations)
-    return finish(core.clip(scaled, -1, 1), result, out)
+    parts = as_real(scaled) if scaled.dtype.kind == "c" else scaled
+    core.clip(parts, -1, 1, out=parts)
+    return finish(scaled, result, out)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .. import _core as core
@@ -18,7 +20,7 @@ from .reductions import accumulator, masked, starting_value
 
 def _filled(x: Operand, fill: float, *beside: object) -> Result:
     x = array(x, device_of(*beside))
-    return core.where(core.isnan(x), fill, x) if x.dtype.kind == "f" else x
+    return core.where(core.isnan(x), fill, x) if x.dtype.kind in "fc" else x
 
 
 def _present(x: Array, where: Operand) -> Result:
@@ -86,14 +88,16 @@ def _extreme(
 ) -> Result:
     reduce, combine = (reductions.max, fmax) if is_largest else (reductions.min, fmin)
     x = array(x, device_of(where, out))
-    if x.dtype.kind != "f" or (initial is None and where is not True):
+    if x.dtype.kind not in "fc" or (initial is None and where is not True):
         return reduce(x, axis, out, keepdims, initial, where)
     if initial is None and is_at_hand(x) and x.ndim and x.dtype != np.float16:
         # NumPy's vector loop takes one pass over the array's own memory, and the steps below four.
         loop = np.fmax if is_largest else np.fmin
         best = core.asarray(loop.reduce(x.numpy(), axis, keepdims=keepdims))
         return deliver(scalar_if_0d(best), out)
-    worst = -np.inf if is_largest else np.inf
+    worst: Any = -np.inf if is_largest else np.inf
+    if x.dtype.kind == "c":
+        worst = complex(worst, worst)
     present = _present(x, where)
     best = reduce(core.where(present, x, worst), axis, None, keepdims, None if x.size else worst)
     best = core.where(core.any(present, axis, keepdims=keepdims), best, np.nan)
@@ -137,7 +141,7 @@ def _position(
     find: Function, worst: float, x: Operand, axis: Axes, out: Out, keepdims: bool
 ) -> Result:
     x = array(x, device_of(out))
-    if x.dtype.kind == "f" and x.size:
+    if x.dtype.kind in "fc" and x.size:
         present = core.equal(x, x)
         check(core.any(present, axis), f"nan{find.__name__}: a slice holds nothing but NaN")
         x = core.where(present, x, worst)
@@ -173,7 +177,7 @@ def nanmean(
 ) -> Result:
     """The mean along axis, without the NaNs."""
     x = array(x, device_of(where, out))
-    if x.dtype.kind != "f":
+    if x.dtype.kind not in "fc":
         return moments.mean(x, axis, dtype, out, keepdims, where=where)
     return moments.masked_mean("nanmean", x, axis, dtype, out, keepdims, _present(x, where))
 
@@ -194,7 +198,7 @@ def nanvar(
 ) -> Result:
     """The variance along axis, without the NaNs."""
     x, ddof = array(x, device_of(where, out)), moments.one_correction("nanvar", ddof, correction)
-    if x.dtype.kind != "f":
+    if x.dtype.kind not in "fc":
         return moments.var(x, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
     present = _present(x, where)
     return moments.masked_dispersion("nanvar", x, axis, dtype, out, ddof, keepdims, present, mean)
@@ -216,7 +220,7 @@ def nanstd(
 ) -> Result:
     """The square root of nanvar()."""
     x, ddof = array(x, device_of(where, out)), moments.one_correction("nanstd", ddof, correction)
-    if x.dtype.kind != "f":
+    if x.dtype.kind not in "fc":
         return moments.std(x, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
     present = _present(x, where)
     return moments.masked_dispersion("nanstd", x, axis, dtype, out, ddof, keepdims, present, mean)

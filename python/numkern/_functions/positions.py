@@ -143,7 +143,7 @@ class FlatIterator:
             if not -len(self) <= key < len(self):
                 raise IndexError(f"flat: index {key} is out of range for {len(self)} elements")
             return int(key) % len(self)
-        if key is None or (key := held_index(key, self.base.device)).dtype.kind == "f":
+        if key is None or (key := held_index(key, self.base.device)).dtype.kind in "fc":
             raise IndexError("flat: needs integers, a slice or a mask")
         return key  # type: ignore[no-any-return]
 

@@ -28,6 +28,7 @@ from .._dispatch.types import (
     Shape,
 )
 from .._dispatch.values import numbers
+from .complex_arrays import conjugated
 from .shapes import moveaxis
 
 # What NumPy passes for `a @= b`, with a matrix and with a vector on the left.
@@ -64,10 +65,16 @@ def matmul(
 def vecdot(
     a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None, axis: int = -1
 ) -> Result:
-    """The dot products of the vectors along axis, with broadcasting."""
+    """The dot products of the vectors along axis, with broadcasting. Those of a are conjugated."""
     rows, columns = (moveaxis(x, axis, -1) for x in _in_dtype("vecdot", a, b, dtype))
+    if rows.dtype.kind == "c":
+        return core.conjugated_dot("vecdot", rows, columns, out=out)
     products = core.matmul(rows[..., None, :], columns[..., None])
     return deliver(scalar_if_0d(core.squeeze(products, (-2, -1))), out)
+
+
+def _vectors_by_matrices(a: Array, b: Array, out: Out) -> Result:
+    return deliver(core.squeeze(core.matmul(core.expand_dims(a, -2), b), -2), out)
 
 
 # NumPy 2.1 lacks these two.
@@ -75,16 +82,16 @@ def vecdot(
 def matvec(a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None) -> Result:
     """Each matrix of a times its vector of b, with broadcasting."""
     a, b = _in_dtype("matvec", a, b, dtype)
-    return vecmat(b, core.matrix_transpose(a), out)
+    return _vectors_by_matrices(b, core.matrix_transpose(a), out)
 
 
 @function(getattr(np, "vecmat", None))
 def vecmat(a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None) -> Result:
-    """Each vector of a times its matrix of b, with broadcasting."""
+    """Each vector of a, conjugated, times its matrix of b, with broadcasting."""
     a, b = _in_dtype("vecmat", a, b, dtype)
     if b.ndim < 2:
         raise ValueError(f"vecmat: needs a matrix, not shape {b.shape}")
-    return deliver(core.squeeze(core.matmul(core.expand_dims(a, -2), b), -2), out)
+    return _vectors_by_matrices(conjugated(a), b, out)
 
 
 @function(np.tensordot, np.linalg.tensordot)
@@ -120,9 +127,11 @@ def dot(a: Operand, /, b: Operand, out: Out = None) -> Result:
 
 @function(np.vdot)
 def vdot(a: Operand, b: Operand, /, *, out: Out = None) -> Result:
-    """The dot product of the flattened arrays."""
-    a, b = arrays(a, b)
-    return core.matmul(core.reshape(a, -1), core.reshape(b, -1), out=out)
+    """The dot product of the flattened arrays, of which the first is conjugated."""
+    u, v = (core.reshape(x, -1) for x in arrays(a, b))
+    if u.dtype.kind == "c":
+        return core.conjugated_dot("vdot", u, v, out=out)
+    return core.matmul(u, v, out=out)
 
 
 @function(np.inner)

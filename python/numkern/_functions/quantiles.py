@@ -15,7 +15,7 @@ from .._dispatch.define import function
 from .._dispatch.operands import array, as_array, device_of, promoted
 from .._dispatch.registry import refuse
 from .._dispatch.types import Axes, Operand, Out, Result
-from .._dispatch.values import check, counter, inexact, is_at_hand, numbers, working
+from .._dispatch.values import check, check_real, counter, inexact, is_at_hand, numbers, working
 from . import ranks
 from .shapes import moveaxis
 
@@ -43,9 +43,10 @@ def _shaped(values: Any, shape: tuple[int, ...], dtype: Any, out: Out) -> Result
 
 def _with_nans(rows: Array, results: Any) -> Result:
     """NaN for each row that holds one."""
-    if rows.dtype.kind != "f":
+    if rows.dtype.kind not in "fc":
         return results
-    return core.where(core.isnan(core.max(rows, 1)), np.nan, results)
+    largest = core.max(rows, 1)
+    return core.where(core.isnan(largest), largest, results)
 
 
 def _count_present(rows: Array) -> Result:
@@ -66,7 +67,7 @@ def _median(name: str, x: Operand, axis: Axes, out: Out, keepdims: bool) -> Resu
     length, dtype = rows.shape[1], inexact(rows.dtype)
     if rows.size == 0:
         return _shaped(core.mean(rows, 1), shape, dtype, out)
-    if name == "nanmedian" and rows.dtype.kind == "f":
+    if name == "nanmedian" and rows.dtype.kind in "fc":
         count = _count_present(rows)
         if not (is_at_hand(rows) and core.all(count == length)):
             ordered = indexing.sort(name, rows, 1, count=length // 2 + 1)
@@ -117,6 +118,7 @@ def _fractions(name: str, q: Any, device: Any) -> Any:
     items = q if isinstance(q, list | tuple) else [q]
     if any(isinstance(x, Array | Symbol) for x in items):
         q = core.asarray(array(q, device), device=device)
+        check_real(name, "q", q)
         check((q >= 0) & (q <= scale), rule)
         q = q.numpy() if is_at_hand(q) else q
     else:
@@ -162,6 +164,7 @@ def _quantile(
     if method not in ranks.METHODS:
         raise ValueError(f"{name}: method={method!r} is not one of {', '.join(ranks.METHODS)}")
     (values,) = numbers(name, array(x, device_of(q, out)))
+    check_real(name, "x", values)
     rows, shape = _as_rows(values, axis, keepdims)
     length, device = rows.shape[1], device_of(rows)
     is_weak = isinstance(q, int | float) and not isinstance(q, np.generic)

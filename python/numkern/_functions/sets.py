@@ -158,7 +158,7 @@ def isin(
     if kind not in (None, "sort", "table"):
         raise ValueError(f"isin: kind={kind!r} is not one of None, 'sort', 'table'")
     x, values = all_held(x, test_elements)
-    if kind == "table" and "f" in (x.dtype.kind, values.dtype.kind):
+    if kind == "table" and {x.dtype.kind, values.dtype.kind} & {"f", "c"}:
         raise ValueError(f"isin: kind='table' needs integers, not {x.dtype} and {values.dtype}")
     found = row_major(_isin(x if x.ndim else x[None], core.reshape(values, -1)))
     return deliver(core.reshape(~found if invert else found, x.shape)[...], out)

@@ -15,6 +15,7 @@ from .._dispatch.indices import all_held, bounded, held, integers, known, row_ma
 from .._dispatch.operands import deliver, device_of
 from .._dispatch.registry import require
 from .._dispatch.types import Operand, Operands, Out, Result
+from .._dispatch.values import finish
 from .assigning import put_along_axis
 
 # Each key of a lexsort takes a few kernels. More keys than this are first merged in pairs.
@@ -46,6 +47,14 @@ def sort(
     _check_options("sort", kind, order, stable)
     x, axis = with_axis(held(x, device_of(out)), axis)
     return deliver(indexing.sort("sort", x, axis, descending=bool(descending)), out)
+
+
+@function(np.sort_complex)
+def sort_complex(x: Operand, /, *, out: Out = None) -> Result:
+    """A complex copy, sorted along the last axis by real part and then by imaginary part."""
+    ordered = sort(held(x, device_of(out)))
+    is_narrow = ordered.dtype.char in "bhBHF"
+    return finish(ordered, np.complex64 if is_narrow else np.complex128, out)
 
 
 @function(np.argsort, method=True)
@@ -139,7 +148,7 @@ def top_k(x: Operand, /, k: int, *, axis: int = -1, largest: bool = True) -> tup
 
 def differs(a: Array, b: Array, equal_nan: bool) -> Result:
     """a != b, for neighbours in sorted order, where only a NaN can follow a NaN."""
-    return (a != b) & (a == a) if equal_nan and a.dtype.kind == "f" else a != b
+    return (a != b) & (a == a) if equal_nan and a.dtype.kind in "fc" else a != b
 
 
 def _merged_in_pairs(keys: Array, axis: int) -> Array:
@@ -167,8 +176,8 @@ def lexsort(keys: Operands, /, axis: int = -1, *, out: Out = None) -> Result:
     if not shape:
         return deliver(core.zeros((), dtype=np.int64, device=rows[0].device)[()], out)
     axis = normalize_axis_index(axis, len(shape))
-    # A pair of ranks must fit in int64.
-    if type(rows) is Array and 0 < shape[axis] < 2**31:
+    # A pair of ranks must fit in int64. Complex NaNs would tie, though they have an order.
+    if type(rows) is Array and rows.dtype.kind != "c" and 0 < shape[axis] < 2**31:
         while len(rows) > _MOST_KEYS_SORTED_IN_TURN:
             rows = _merged_in_pairs(rows, axis + 1)
     first, *others = rows

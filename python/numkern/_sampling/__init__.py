@@ -17,9 +17,9 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core as core
 from .._core import Array, calls
 from .._core.random import Generator
-from .._dispatch.operands import along, as_array, device_of, is_scalar, shape_of
+from .._dispatch.operands import along, array, as_array, device_of, is_scalar, shape_of
 from .._dispatch.types import DType, Operand, Out, Result, Shape
-from .._dispatch.values import check, finish, working
+from .._dispatch.values import check, check_real, finish, working
 from . import positions
 
 
@@ -52,6 +52,7 @@ def _exponential(
             raise ValueError(f"{name}: scale must be 0 or more, but is {scale}")
         factor = -scale
     else:
+        check_real(name, "scale", array(scale, device))
         factor = core.negative(as_array(scale, device, steps))
         check(core.less_equal(factor, 0), f"{name}: scale must be 0 or more")
     # The last steps, on nothing and on zeros, for the errors that they would raise after the draw.

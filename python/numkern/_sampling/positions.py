@@ -9,7 +9,7 @@ from .. import _core as core
 from .._core import Array, indexing
 from .._core.random import Generator
 from .._dispatch.operands import as_array, device_of
-from .._dispatch.values import check, inexact, working
+from .._dispatch.values import check, check_real, inexact, working
 
 # The weight of a probability of 1.
 _CERTAIN = 1 << 62
@@ -41,6 +41,7 @@ def weights_of(p: Array, count: int) -> Any:
     """Probabilities as integers. Scaling by a power of two is exact on every device."""
     if p.shape != (count,):
         raise ValueError(f"choice: p must have shape {(count,)}, one for each item, not {p.shape}")
+    check_real("choice", "p", p)
     tolerance = float(np.finfo(inexact(p.dtype)).eps) ** 0.5
     p = as_array(p, None, working(inexact(p.dtype)))
     check(core.greater_equal(p, 0), "choice: p must not be negative or NaN")
