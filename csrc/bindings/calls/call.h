@@ -46,7 +46,7 @@ class Call {
   Out target(std::string_view name);
   // The same for the array that also is the result.
   Out out(std::string_view name = "out");
-  Blend blend() const { return {(*this)["alpha"].scalar(), (*this)["beta"].scalar()}; }
+  Blend blend() const { return {(*this)["alpha"].number(), (*this)["beta"].number()}; }
 
   Device device() const { return device_; }
   // Makes the result an nk.Array, and `device` the home of scalars and lists.

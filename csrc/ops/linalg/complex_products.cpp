@@ -3,8 +3,6 @@
 
 #include "ops/linalg/complex_products.h"
 
-#include <array>
-
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
@@ -40,11 +38,8 @@ void sum_products(std::string_view op, const Array& a, const Array& b, bool conj
   const DType dtype = target.dtype();
   Expression e(op);
   const Term x = e.load(a, dtype);
-  const Term y = e.load(b, dtype);
-  const std::array products{real(x) * real(y), imag(x) * imag(y), real(x) * imag(y),
-                            imag(x) * real(y)};
-  const Term term = conjugates_a ? complex(products[0] + products[1], products[2] - products[3])
-                                 : complex(products[0] - products[1], products[2] + products[3]);
+  const Term first = conjugates_a ? complex(real(x), apply(ScalarOp::negative, imag(x))) : x;
+  const Term term = first * e.load(b, dtype);
   e.reduce(term, Reduction::sum, {static_cast<std::int64_t>(target.ndim())}, {dtype}, target);
 }
 

@@ -161,11 +161,9 @@ def interp(
     given = numbers("interp", x, xp, fp, left, right)
     check_real("interp", "x and xp", *given[:2])
     if given[2].dtype.kind == "c":
-        result = core.empty(given[0].shape, dtype=complex, device=device_of(*given))
-        for part in (real, imag):
-            values, before, after = (a if a is None else part(a) for a in given[2:])
-            interp(given[0], given[1], values, before, after, period, out=part(result))
-        return deliver(scalar_if_0d(result), out)
+        tables = ([a if a is None else part(a) for a in given[2:]] for part in (real, imag))
+        parts = (interp(given[0], given[1], y, low, high, period) for y, low, high in tables)
+        return core.from_parts(*parts, out=out)
     check_real("interp", "left and right, beside a real fp,", *given[3:])
     at, xs, ys = (core.asarray(a, dtype=float) for a in given[:3])
     below, above = (a if a is None else core.asarray(a, dtype=float) for a in given[3:])

@@ -14,17 +14,11 @@ from .._dispatch.operands import array, device_of
 from .._dispatch.types import Axes, Operand, Out, Result
 from .._dispatch.values import real_dtype
 from .elementwise import imag
-from .formulas import conj
 
 
 def as_real(x: Array) -> Result:
     """A view of a complex array's parts, along a new last axis."""
     return indexing.view_as(core.expand_dims(x, -1), real_dtype(x.dtype))
-
-
-def conjugated(x: Array) -> Result:
-    """The complex conjugate; of a real array, that array and not a copy."""
-    return conj(x) if x.dtype.kind == "c" else x
 
 
 def sum_of_squares(x: Array, axis: Axes, keepdims: bool) -> Result:

@@ -15,7 +15,6 @@ from .._dispatch.define import function
 from .._dispatch.operands import as_array, device_of, is_contiguous, promoted
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import finish, numbers, working
-from .complex_arrays import conjugated
 
 # NumPy takes the numbers too.
 _MODES = {"valid": "valid", "same": "same", "full": "full", 0: "valid", 1: "same", 2: "full"}
@@ -111,7 +110,7 @@ def correlate(
 ) -> Result:
     """The sums of a[n + k] * conj(v[n]) for each shift k, with the modes of convolve()."""
     x, y, kind = _vectors("correlate", a, v, mode)
-    y = conjugated(y)
+    y = y.conj()
     if x.size >= y.size:
         return _convolve(x, y[::-1], kind, (y.size - 1) // 2, out)
     return _convolve(y[::-1], x, kind, x.size // 2, out)

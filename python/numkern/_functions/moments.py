@@ -32,7 +32,7 @@ from .._dispatch.values import (
     real_dtype,
     working,
 )
-from .complex_arrays import as_real, conjugated, sum_of_squares
+from .complex_arrays import as_real, sum_of_squares
 from .rearranging import diag
 from .reductions import accumulator, as_mask, masked
 from .shapes import with_rank
@@ -294,7 +294,7 @@ def cov(
         weighted, total = core.multiply(centred, w), core.sum(w)
         lost = ddof if trust is None else ddof * core.matmul(w, trust) / total
         freedom = core.maximum(total - lost, 0)
-    products = core.matmul(centred, conjugated(weighted).T)
+    products = core.matmul(centred, weighted.conj().T)
     return finish(core.squeeze(core.divide(products, freedom)), result, out)
 
 

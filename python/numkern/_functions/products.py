@@ -28,7 +28,6 @@ from .._dispatch.types import (
     Shape,
 )
 from .._dispatch.values import numbers
-from .complex_arrays import conjugated
 from .shapes import moveaxis
 
 # What NumPy passes for `a @= b`, with a matrix and with a vector on the left.
@@ -91,7 +90,7 @@ def vecmat(a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None) -
     a, b = _in_dtype("vecmat", a, b, dtype)
     if b.ndim < 2:
         raise ValueError(f"vecmat: needs a matrix, not shape {b.shape}")
-    return _vectors_by_matrices(conjugated(a), b, out)
+    return _vectors_by_matrices(a.conj(), b, out)
 
 
 @function(np.tensordot, np.linalg.tensordot)

@@ -43,10 +43,9 @@ def _shaped(values: Any, shape: tuple[int, ...], dtype: Any, out: Out) -> Result
 
 def _with_nans(rows: Array, results: Any) -> Result:
     """NaN for each row that holds one."""
-    if rows.dtype.kind not in "fc":
+    if rows.dtype.kind != "f":
         return results
-    largest = core.max(rows, 1)
-    return core.where(core.isnan(largest), largest, results)
+    return core.where(core.isnan(core.max(rows, 1)), np.nan, results)
 
 
 def _count_present(rows: Array) -> Result:
@@ -74,7 +73,13 @@ def _median(name: str, x: Operand, axis: Axes, out: Out, keepdims: bool) -> Resu
             low, high = core.maximum(count - 1, 0) // 2, count // 2
             pair = _pick(ordered, core.stack([low, high]))
             return _shaped(core.where(low == high, pair[0], core.mean(pair, 0)), shape, dtype, out)
-    middle = indexing.sort(name, rows, 1, first=(length - 1) // 2, count=2 - length % 2)
+    first, count = (length - 1) // 2, 2 - length % 2
+    if rows.dtype.kind == "c":
+        # Complex NaNs differ, and NumPy gives the one that sorts last.
+        upper = indexing.sort(name, rows, 1, first=first, count=length - first)
+        last, mean = upper[:, -1], core.mean(upper[:, :count], 1)
+        return _shaped(core.where(core.isnan(last), last, mean), shape, dtype, out)
+    middle = indexing.sort(name, rows, 1, first=first, count=count)
     return _shaped(_with_nans(rows, core.mean(middle, 1)), shape, dtype, out)
 
 
