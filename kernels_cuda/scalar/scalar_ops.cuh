@@ -23,6 +23,7 @@ struct ScalarOps {
   DeviceState* state;
 
   LIBRARY_UNARY(sqrt, sqrt, INLINE, INLINE)
+  LIBRARY_UNARY(cbrt, cbrt, INLINE, OUTLINE)
   LIBRARY_UNARY(exp, exp, INLINE, INLINE)
   LIBRARY_UNARY(expm1, expm1, INLINE, OUTLINE)
   LIBRARY_UNARY(log, log, INLINE, OUTLINE)
@@ -39,6 +40,9 @@ struct ScalarOps {
   LIBRARY_UNARY(sinh, sinh, INLINE, OUTLINE)
   LIBRARY_UNARY(cosh, cosh, INLINE, OUTLINE)
   LIBRARY_UNARY(tanh, tanh, INLINE, OUTLINE)
+  LIBRARY_UNARY(asinh, asinh, INLINE, OUTLINE)
+  LIBRARY_UNARY(acosh, acosh, INLINE, OUTLINE)
+  LIBRARY_UNARY(atanh, atanh, INLINE, OUTLINE)
   LIBRARY_UNARY(floor, floor, INLINE, INLINE)
   LIBRARY_UNARY(ceil, ceil, INLINE, INLINE)
   LIBRARY_UNARY(round, rint, INLINE, INLINE)
@@ -75,6 +79,17 @@ struct ScalarOps {
   TEMPLATE INLINE bool isnan(T x) { return x != x; }
   TEMPLATE INLINE bool isinf(T x) { return abs(x) == highest<T>(); }
   TEMPLATE INLINE bool isfinite(T x) { return abs(x) < highest<T>(); }
+  TEMPLATE INLINE bool signbit(T x) { return copysign(T(1), x) < 0; }
+
+  INLINE float32 copysign(float32 x, float32 y) { return ::copysignf(x, y); }
+  INLINE float64 copysign(float64 x, float64 y) { return ::copysign(x, y); }
+  TEMPLATE INLINE T exponent_of(T x) {
+    int exponent;
+    ::frexp(x, &exponent);
+    return isfinite(x) ? T(exponent) : 0;
+  }
+  // An exponent of 4000 sends every number to infinity, and fits an int.
+  TEMPLATE INLINE T ldexp(T x, T n) { return ::ldexp(x, int(n > 4000 ? 4000 : n < -4000 ? -4000 : n)); }
 
   TEMPLATE INLINE T add(T x, T y) { return T(Wrapping<T>(x) + Wrapping<T>(y)); }
   TEMPLATE INLINE T subtract(T x, T y) { return T(Wrapping<T>(x) - Wrapping<T>(y)); }
@@ -98,15 +113,21 @@ struct ScalarOps {
       return x / y - T(opposes(x % y, y));
     }
   }
+  TEMPLATE OUTLINE T fmod(T x, T y) { return truncated_remainder(x, y); }
   TEMPLATE OUTLINE T remainder(T x, T y) {
-    T rest;
+    const T rest = truncated_remainder(x, y);
     if constexpr (kIsFloat<T>) {
-      rest = ::fmod(x, y);
-      if (rest == 0) return ::copysign(T(0), y);
-    } else {
-      rest = y == 0 || (kIsSigned<T> && y == T(-1)) ? 0 : x % y;
+      if (rest == 0) return copysign(T(0), y);
     }
     return opposes(rest, y) ? rest + y : rest;
+  }
+  TEMPLATE OUTLINE T gcd(T x, T y) {
+    while (y != 0) {
+      const T rest = x % y;
+      x = y;
+      y = rest;
+    }
+    return x;
   }
   TEMPLATE __forceinline__ T pow(T x, T y) const { return integer_power(x, y, state); }
 
@@ -139,6 +160,8 @@ struct ScalarOps {
     state->report(Fault::index_out_of_range, index, int64(last) + 1);
     return 0;
   }
+  INLINE uint32 count_ones(uint32 x) { return __popc(x); }
+  INLINE uint64 count_ones(uint64 x) { return __popcll(x); }
   INLINE uint32 multiply_high(uint32 x, uint32 y) { return __umulhi(x, y); }
   INLINE uint64 multiply_high(uint64 x, uint64 y) { return __umul64hi(x, y); }
 
@@ -148,6 +171,13 @@ struct ScalarOps {
       return x < 0;
     } else {
       return false;
+    }
+  }
+  TEMPLATE INLINE T truncated_remainder(T x, T y) {
+    if constexpr (kIsFloat<T>) {
+      return ::fmod(x, y);
+    } else {
+      return y == 0 || (kIsSigned<T> && y == T(-1)) ? 0 : x % y;
     }
   }
   // Whether a truncated division's remainder lies on the other side of zero from the divisor.

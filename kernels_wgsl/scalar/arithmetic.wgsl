@@ -16,6 +16,9 @@ fn multiply_high_${Unsigned}(a: ${Unsigned}, b: ${Unsigned}) -> ${Unsigned} {
   return (a >> half) * (b >> half) + (first >> half) + (second >> half);
 }
 
+fn count_ones_u32(x: u32) -> u32 { return countOneBits(x); }
+fn count_ones_u64(x: u64) -> u64 { return u64(countOneBits(u32(x)) + countOneBits(u32(x >> 32u))); }
+
 fn abs_${Int}(x: ${Int}) -> ${Int} { return select(x, 0 - x, x < 0); }
 fn abs_${Float}(x: ${Float}) -> ${Float} { return from_bits_${Float}(magnitude_bits_${Float}(x)); }
 

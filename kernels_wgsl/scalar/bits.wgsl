@@ -125,3 +125,19 @@ fn unpack_${Float}(x: ${Float}) -> Unpacked_${Float} {
   return Unpacked_${Float}(bits - (Bits_${Float}(biased - 1u) << fraction_width_${Float}),
                            i32(biased) - exponent_bias_${Float} - i32(fraction_width_${Float}));
 }
+
+// Converting the significand normalizes a subnormal, which arithmetic might flush.
+fn exponent_of_${Float}(x: ${Float}) -> ${Float} {
+  let unpacked = unpack_${Float}(x);
+  let biased = u32(bits_${Float}(${Float}(unpacked.significand)) >> fraction_width_${Float});
+  let exponent = unpacked.exponent + i32(biased) - exponent_bias_${Float} + 1;
+  return select(${Float}(), ${Float}(exponent), isfinite_${Float}(x) & !iszero_${Float}(x));
+}
+
+fn ldexp_${Float}(x: ${Float}, n: ${Float}) -> ${Float} {
+  const most = 2 * (exponent_bias_${Float} - 1);
+  let unpacked = unpack_${Float}(x);
+  let exponent = clamp(unpacked.exponent + i32(clamp(n, -4000.0, 4000.0)), -most, most);
+  let scaled = scale_${Float}(${Float}(unpacked.significand), exponent);
+  return select(x, copysign_${Float}(scaled, x), isfinite_${Float}(x));
+}

@@ -70,6 +70,20 @@ fn remainder_${Int}(a: ${Int}, b: ${Int}) -> ${Int} {
   return select(a - floor_divide_${Int}(a, b) * b, ${Int}(), b == 0);
 }
 
+fn fmod_${Unsigned}(a: ${Unsigned}, b: ${Unsigned}) -> ${Unsigned} { return a % max(b, 1); }
+
+// Vulkan leaves % of negative operands undefined.
+fn fmod_${Signed}(a: ${Signed}, b: ${Signed}) -> ${Signed} {
+  let divisor = select(b, ${Signed}(1), (b == 0) | (b == -1));
+  return a - a / divisor * divisor;
+}
+
+fn gcd_${Unsigned}(a: ${Unsigned}, b: ${Unsigned}) -> ${Unsigned} {
+  var pair = vec2(a, b);
+  while (pair.y != 0) { pair = vec2(pair.y, pair.x % pair.y); }
+  return pair.x;
+}
+
 struct Remainders_${Float} {
   // Of the quotient rounded toward zero, as from C's fmod, and of the one rounded down.
   truncated: ${Float},
@@ -107,6 +121,10 @@ fn remainders_${Float}(a: ${Float}, b: ${Float}) -> Remainders_${Float} {
   return Remainders_${Float}(
       copysign_${Float}(scale_${Float}(${Float}(rest), divisor.exponent), a),
       copysign_${Float}(scale_${Float}(${Float}(floored), divisor.exponent), b), differ);
+}
+
+fn fmod_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
+  return remainders_${Float}(a, b).truncated;
 }
 
 fn remainder_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {

@@ -1,4 +1,5 @@
-// Logarithms. With x = m * 2^e and s = (m - 1) / (m + 1), log(x) = e ln 2 + 2 atanh(s).
+// Logarithms and inverse hyperbolic functions.
+// With x = m * 2^e and s = (m - 1) / (m + 1), log(x) = e ln 2 + 2 atanh(s).
 
 const ln2 = 0.6931471805599453;
 const sqrt_half = 0.7071067811865476;
@@ -45,6 +46,33 @@ fn log1p_${Float}(x: ${Float}) -> ${Float} {
   let rough = log_${Float}(sum);
   let lost = x - opaque_${Float}(sum - 1);
   return select(rough, copysign_${Float}(rough + lost / sum, x), isfinite_${Float}(rough));
+}
+
+// log1p(excess), or log(2x) where 1 is lost beside x, whose square might overflow.
+fn log1p_or_log_of_twice_${Float}(excess: ${Float}, x: ${Float}) -> ${Float} {
+  let is_large = x > power_of_two_${Float}(i32(fraction_width_${Float}) + 1);
+  let logarithm = opaque_${Float}(log1p_${Float}(opaque_${Float}(select(excess, x, is_large))));
+  return keep_nan_${Float}(logarithm + select(${Float}(), ${Float}(ln2), is_large), x);
+}
+
+fn asinh_${Float}(x: ${Float}) -> ${Float} {
+  let a = abs_${Float}(x);
+  let excess = a + a * (a / (1 + sqrt(1 + a * a)));
+  return copysign_${Float}(log1p_or_log_of_twice_${Float}(excess, a), x);
+}
+
+fn acosh_${Float}(x: ${Float}) -> ${Float} {
+  let t = opaque_${Float}(x - 1);
+  let angle = log1p_or_log_of_twice_${Float}(t + sqrt(t * opaque_${Float}(t + 2)), x);
+  return select(angle, nan_${Float}(), x < 1);
+}
+
+fn atanh_${Float}(x: ${Float}) -> ${Float} {
+  let a = abs_${Float}(x);
+  let inside = 0.5 * log1p_${Float}(opaque_${Float}(2 * a / opaque_${Float}(1 - a)));
+  let one = bits_${Float}(1.0);
+  let edge = select(nan_${Float}(), infinity_${Float}(), bits_${Float}(a) == one);
+  return copysign_${Float}(select(edge, inside, bits_${Float}(a) < one), x);
 }
 
 // log|x| as the sum of a high half and a tail, several digits past the working precision.

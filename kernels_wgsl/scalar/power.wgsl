@@ -1,4 +1,4 @@
-// pow, for integers and floats.
+// pow, for integers and floats, and the cube root.
 
 fn repeated_product_${Int}(base: ${Int}, count: ${Int}) -> ${Int} {
   var result = ${Int}(1);
@@ -50,4 +50,21 @@ fn pow_${Float}(x: ${Float}, y: ${Float}) -> ${Float} {
   let no_real_root = !whole & signbit_${Float}(x) & isfinite_${Float}(x) & !iszero_${Float}(x);
   let result = select(power, nan_${Float}(), no_real_root | !ordered_${Float}(x, y));
   return select(result, ${Float}(1), (bits_${Float}(x) == bits_${Float}(1.0)) | iszero_${Float}(y));
+}
+
+// Newton's steps refine the built-in power of what is left without the powers of 8.
+fn cbrt_${Float}(x: ${Float}) -> ${Float} {
+  let c = center_${Float}(x);
+  let third = nearest_whole_${Float}(c.exponent * (1.0 / 3.0));
+  let a = opaque_${Float}(c.mantissa * power_of_two_${Float}(i32(c.exponent) - 3 * third.integer));
+  var root = ${Float}(pow(f32(a), 1.0 / 3.0));
+  root = cbrt_step_${Float}(root, a);
+  if (width_${Float} == 64u) { root = cbrt_step_${Float}(root, a); }
+  let scaled = copysign_${Float}(root * power_of_two_${Float}(third.integer), x);
+  return select(x, scaled, isfinite_${Float}(x) & !iszero_${Float}(x));
+}
+
+fn cbrt_step_${Float}(root: ${Float}, a: ${Float}) -> ${Float} {
+  let quotient = opaque_${Float}(divide_${Float}(a, opaque_${Float}(root * root)));
+  return opaque_${Float}(root + opaque_${Float}(quotient - root) * (1.0 / 3.0));
 }

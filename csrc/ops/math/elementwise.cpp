@@ -22,7 +22,8 @@ DType operand_dtype(ScalarOp op, DType common) {
     case TypeRule::floating: return float_dtype(common);
     case TypeRule::division: return is_float(common) ? common : DType::float64;
     case TypeRule::rounding: return is_bool && op == ScalarOp::round ? DType::float16 : common;
-    case TypeRule::classification: return is_float(common) ? common : DType::bool_;
+    case TypeRule::classification:
+      return is_float(common) || op == ScalarOp::signbit ? common : DType::bool_;
     case TypeRule::logical: return DType::bool_;
     case TypeRule::bitwise:
       if (is_float(common)) fail<TypeError>(op, ": needs integers or bool, not ", common);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/simd/native.h"
 #include "backends/cpu/simd/primitives.h"
 
-// Quotients round down and remainders take the divisor's sign, as in Python.
+// Quotients round down and remainders take the divisor's sign, as in Python. fmod is C's.
 namespace nk::cpu::NK_ISA::math {
 
 // C's fmod, which is exact, but for the sign of a zero.
@@ -20,6 +22,11 @@ Vec<T> truncated_remainder(Vec<T> x1, Vec<T> x2) {
   const Vec<T> result = xsimd::select(rest < T(0), rest + b, rest) ^ sign_bit(x1);
   const Mask<T> is_exact = (quotient < kRounder<T>)&(b < kInfinity<T>);
   return xsimd::all(is_exact) ? result : patch_lanes(result, !is_exact, x1, x2, scalar);
+}
+
+template <std::floating_point T>
+Vec<T> fmod(Vec<T> x1, Vec<T> x2) {
+  return xsimd::abs(truncated_remainder(x1, x2)) | sign_bit(x1);
 }
 
 template <std::floating_point T>
@@ -67,6 +74,55 @@ Vec<T> floor_divide(Vec<T> x1, Vec<T> x2) {
       return a / b;
     }
   });
+}
+
+template <std::integral T>
+Vec<T> fmod(Vec<T> x1, Vec<T> x2) {
+  Mask<T> leaves_nothing = x2 == T(0);
+  if constexpr (std::is_signed_v<T>) leaves_nothing |= x2 == T(-1);
+  const Vec<T> divisor = xsimd::select(leaves_nothing, Vec<T>(1), x2);
+  const auto a = load_as<Native<T>>(&x1);
+  const auto b = load_as<Native<T>>(&divisor);
+  Native<T> rest;
+  if constexpr (sizeof(T) == 4) {
+    // Only floats divide as vectors. A quotient of doubles has the right whole part.
+    using Doubles = Native<double, 2 * kNativeBytes>;
+    const Doubles quotient =
+        __builtin_convertvector(a, Doubles) / __builtin_convertvector(b, Doubles);
+    rest = a - __builtin_convertvector(quotient, Native<T>) * b;
+  } else {
+    rest = a % b;
+  }
+  return load_as<decltype(x1.data)>(&rest);
+}
+
+// Euclid's algorithm where vectors can divide, and otherwise Stein's.
+template <std::unsigned_integral T>
+Vec<T> gcd(Vec<T> x1, Vec<T> x2) {
+  if constexpr (sizeof(T) == 4) {
+    while (xsimd::any(x2 != T(0))) {
+      const Vec<T> rest = fmod(x1, x2);
+      x1 = xsimd::select(x2 == T(0), x1, x2);
+      x2 = rest;
+    }
+    return x1;
+  } else {
+    return each_lane(x1, x2, [](T first, T second) {
+      T a = std::min(first, second);
+      if (a == 0) return first | second;
+      // One division spares the many subtractions that unequal sizes would take.
+      T b = std::max(first, second) % a;
+      const int twos = std::countr_zero(a | b);
+      for (a >>= std::countr_zero(a); b != 0;) {
+        const T odd = b >> std::countr_zero(b);
+        // The smaller and the distance, with no branch to mispredict.
+        const T is_smaller = -static_cast<T>(odd < a);
+        b = ((odd - a) ^ is_smaller) - is_smaller;
+        a += (odd - a) & is_smaller;
+      }
+      return a << twos;
+    });
+  }
 }
 
 }  // namespace nk::cpu::NK_ISA::math

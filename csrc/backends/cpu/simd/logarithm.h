@@ -91,6 +91,37 @@ Vec<T> log1p(Vec<T> x) {
   return result | sign_bit(x);
 }
 
+// Beyond this, 1 is lost beside x, and asinh(x) and acosh(x) are log(x) + log(2).
+template <class T>
+inline constexpr T kDwarfsOne = 2 / std::numeric_limits<T>::epsilon();
+
+// log1p(excess), or log(2x) where x is so large that its square might overflow.
+template <class T>
+Vec<T> log1p_or_log_of_twice(Vec<T> excess, Vec<T> x) {
+  const Mask<T> is_large = x > kDwarfsOne<T>;
+  return log1p(xsimd::select(is_large, x, excess)) +
+         xsimd::select(is_large, Vec<T>(std::numbers::ln2_v<T>), Vec<T>(0));
+}
+
+template <class T>
+Vec<T> asinh(Vec<T> x) {
+  const Vec<T> a = xsimd::abs(x);
+  const Vec<T> slope = a / (xsimd::sqrt(xsimd::fma(a, a, Vec<T>(1))) + T(1));
+  return log1p_or_log_of_twice(xsimd::fma(a, slope, a), a) | sign_bit(x);
+}
+
+template <class T>
+Vec<T> acosh(Vec<T> x) {
+  const Vec<T> t = xsimd::select(x < T(1), Vec<T>(kNan<T>), x - T(1));
+  return log1p_or_log_of_twice(t + xsimd::sqrt(xsimd::fma(t, t, t + t)), x);
+}
+
+template <class T>
+Vec<T> atanh(Vec<T> x) {
+  const Vec<T> a = xsimd::abs(x);
+  return log1p((a + a) / (T(1) - a)) * T(0.5) | sign_bit(x);
+}
+
 // The logarithm of a positive normal x, with the ten or so further bits that pow multiplies up.
 template <class T>
 Pair<T> precise_log(Vec<T> x) {

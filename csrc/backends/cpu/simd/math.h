@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cpu/simd/division.h"
+#include "backends/cpu/simd/exponent.h"
 #include "backends/cpu/simd/exponential.h"
 #include "backends/cpu/simd/logarithm.h"
 #include "backends/cpu/simd/native.h"
@@ -127,6 +128,8 @@ Vec<T> hypot(Vec<T> x1, Vec<T> x2) {
   return xsimd::select(is_infinite, Vec<T>(kInfinity<T>), length * by_size(kFactor, 1 / kFactor));
 }
 
+auto copysign(auto x1, auto x2) { return xsimd::abs(x1) | sign_bit(x2); }
+
 // Lets NaN through.
 template <class T>
 Vec<T> relu(Vec<T> x) {
@@ -140,6 +143,7 @@ auto round(auto x) { return xsimd::nearbyint(x) | sign_bit(x); }
 auto trunc(auto x) { return xsimd::trunc(x) | sign_bit(x); }
 
 auto isnan(auto x) { return xsimd::isnan(x); }
+auto signbit(auto x) { return has_sign_bit(x); }
 
 template <class T>
 Mask<T> isinf(Vec<T> x) {
@@ -197,6 +201,17 @@ Vec<T> multiply_high(Vec<T> x1, Vec<T> x2) {
     result = high + (first >> 32) + (second >> 32);
   }
   return load_as<decltype(x1.data)>(&result);
+}
+
+// Sums neighbouring bits, then pairs of them, and so on.
+template <class T>
+Vec<T> count_ones(Vec<T> x) {
+  constexpr T kOnes = ~T{0};
+  x -= (x >> 1) & T(kOnes / 3);
+  x = (x & T(kOnes / 5)) + ((x >> 2) & T(kOnes / 5));
+  x = (x + (x >> 4)) & T(kOnes / 17);
+  for (unsigned width = 8; width < 8 * sizeof(T); width *= 2) x += x >> width;
+  return x & T(0xFF);
 }
 
 auto logical_not(auto x) { return x ^ decltype(x)(1); }

@@ -46,7 +46,8 @@ std::int64_t cost_of(const Instruction& instruction) {
     return instruction.kind != Kind::select && value_arg_count(instruction) > 0 ? 1 : 0;
   const ScalarOp op = instruction.op;
   const bool is_slow = info(op).rule == TypeRule::floating || op == ScalarOp::pow ||
-                       op == ScalarOp::floor_divide || op == ScalarOp::remainder;
+                       op == ScalarOp::floor_divide || op == ScalarOp::remainder ||
+                       op == ScalarOp::fmod || op == ScalarOp::gcd;
   return is_slow ? 3 * itemsize(instruction.dtype) / 4 : 1;
 }
 
