@@ -24,6 +24,7 @@ PYBIND11_MODULE(_core, module) {
   bind_views(module);
   bind_rearrangements(module);
   bind_elementwise(module);
+  bind_formulas(module);
   bind_reductions(module);
   bind_products(module);
   bind_factorizations(module.def_submodule("linalg"));

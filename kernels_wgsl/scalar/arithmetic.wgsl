@@ -83,7 +83,7 @@ fn shift_left_${Int}(x: ${Int}, count: ${Int}) -> ${Int} {
 }
 fn shift_right_${Int}(x: ${Int}, count: ${Int}) -> ${Int} {
   let kept = count & last_bit_${Int};
-  return select((x >> u32(last_bit_${Int})) >> 1u, x >> u32(kept), kept == count);
+  return select(0 - ${Int}(x < 0), x >> u32(kept), kept == count);
 }
 
 fn wrap_index_${Int}(index: ${Int}, last: ${Int}) -> ${Int} {

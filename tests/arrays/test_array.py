@@ -12,6 +12,7 @@ from support.layouts import Placed, put
 import numkern as nk
 
 ARITHMETIC = ["add", "sub", "mul", "floordiv", "mod", "pow", "and", "or", "xor", "matmul"]
+ARITHMETIC += ["lshift", "rshift"]
 
 
 def test_attributes(device):

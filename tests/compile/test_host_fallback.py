@@ -25,7 +25,7 @@ X = np.float32([4, -2, 3, 1])
 SPARSE = scipy.sparse.csr_array(np.eye(4, k=1, dtype=np.float32))
 
 LINES = """
-scipy.special.erfc(x / 2) * 2
+scipy.special.j0(x / 2) * 2
 scipy.linalg.solve(np.diag(np.float32([1, 2, 4, 8])), x + 1) * 2
 scipy.linalg.lu_factor((x + 1).reshape(2, 2))
 scipy.linalg.blas.sdot(x + 1, x * 2)

@@ -49,7 +49,7 @@ class Respelled:
             has_positional_out = found in ufuncs.DIRECT and len(args) > found.nin
             if has_positional_out or "a_min" in kwargs or "subok" in kwargs:
                 return found(*args, **kwargs)
-            if type(kwargs.get("out")) is tuple:
+            if type(kwargs.get("out")) is tuple and found.nout == 1:
                 (kwargs["out"],) = kwargs["out"]
             return ours(*args, **kwargs)
 

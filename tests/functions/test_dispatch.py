@@ -20,7 +20,8 @@ def test_as_numpy(device, line):
 
 @pytest.mark.parametrize("ufunc", ufuncs.DIRECT, ids=lambda f: f.__name__)
 def test_ufunc_reaches_its_namesake(cpu, ufunc):
-    for dtype in ("int16",) if "f" not in "".join(ufunc.types) else ("float32", "uint8"):
+    takes_floats = any(loop.startswith("f" * ufunc.nin) for loop in ufunc.types)
+    for dtype in ("float32", "uint8") if takes_floats else ("int16",):
         x = [uniform(0.1, 3, 9, dtype, seed) + (dtype != "float32") for seed in range(ufunc.nin)]
         with np.errstate(all="ignore"):
             assert_alike(ufunc(*(put(y, cpu) for y in x)), ufunc(*x), cpu, ufunc.__name__)
@@ -36,22 +37,21 @@ def test_formula_at_the_edges(device, ufunc):
         if device == "wgpu":
             # Subnormals may flush to zero.
             values = values[(values == 0) | ~(np.abs(values) < 1e-30)]
+        if ufunc is scipy.special.gammaln:
+            # SciPy overflows on the way at a subnormal. test_special.py asks mpmath there.
+            values = values[np.abs(values) != np.finfo(float).smallest_subnormal]
         x = np.meshgrid(*[values] * ufunc.nin)
         got = ufunc(*(put(y, device) for y in x))
         with np.errstate(all="ignore"):
             expected = ufunc(*x)
         info = np.finfo(expected.dtype if expected.dtype.kind == "f" else float)
         assert got.dtype == expected.dtype
-        # logaddexp cancels near 0, in NumPy too.
-        atol = 4 * info.eps if ufunc is np.logaddexp else info.tiny
-        assert_close(got, expected, rtol=16 * info.eps, atol=atol, what=f"{ufunc} of {dtype}")
+        assert_close(got, expected, rtol=16 * info.eps, atol=info.tiny, what=f"{ufunc} of {dtype}")
 
 
 WITHOUT_A_KERNEL = [
-    ("np.i0(a)", "numpy.i0"),
     ("np.linalg.inv(m)", "numpy.linalg.inv"),
-    ("np.cbrt(a)", "numpy.cbrt"),
-    ("scipy.special.erfc(a)", "scipy.special.erfc"),
+    ("scipy.special.j0(a)", "scipy.special.j0"),
     ("np.power.at(a, [0], 2)", "numpy.power.at"),
     ("np.add.at(i, [0], 1.5)", "float64 values into int8"),
     ("np.maximum.at(i, [0], 300)", "int64 values into int8"),
@@ -63,7 +63,6 @@ WITHOUT_A_KERNEL = [
     ("np.add(a, b, where=c)", "where="),
     ("np.add(a, b, order='F')", "order='F'"),
     ("np.add(a, b, signature='ff->f')", "signature="),
-    ("np.divmod(a, b, out=(o, a))", "out="),
     ("np.matmul(m, m, axes=[(1, 0)] * 3)", "axes="),
     ("np.histogram(a, 'auto')", "bins='auto'"),
     ("np.quantile(v, 0.5, method='inverted_cdf', weights=v * v)", "weights="),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.fft
+import scipy.special
 from support.compare import assert_same
 from support.data import whole_numbers
 from support.layouts import fetch, put
@@ -47,7 +48,7 @@ def changes_numpy_after_use(x):
         (lambda x: x[0].item(), "value"),
         (lambda x: x.numpy(), "value"),
         (lambda x: x + np.random.rand(), "nk.random.default_rng"),  # noqa: NPY002
-        (lambda x: np.i0(x), "i0"),
+        (lambda x: scipy.special.j0(x), "j0"),
         (lambda x: scipy.fft.dct(x), "dct"),
         (lambda x: {x.shape}, "set"),
         (lambda x: nk.trace(abs, x), "being traced"),
@@ -67,7 +68,7 @@ def test_untraceable(device, function, words):
         lambda x: x if x.sum() > 0 else -x,
         lambda x: float(x[0]),
         lambda x: x[0].item(),
-        lambda x: np.i0(x),
+        lambda x: scipy.special.j0(x),
         lambda x: scipy.fft.dct(x[:4]),
         lambda x: {x.shape},
     ],

@@ -8,7 +8,8 @@ from support.data import every_float16, random_bits, uniform
 
 from numkern._core import table_arities
 
-ON_FLOATS = {name: n for name, n in table_arities.items() if not name.startswith("bitwise")}
+ON_INTEGERS = ("bitwise", "gcd", "lcm", "ldexp")
+ON_FLOATS = {name: n for name, n in table_arities.items() if not name.startswith(ON_INTEGERS)}
 UNARY = [name for name, n in ON_FLOATS.items() if n == 1] + ["log", "log-base", "gelu", "gelu-tanh"]
 BINARY = [name for name, n in ON_FLOATS.items() if n == 2]
 # Values in each part of a sweep. The float64 oracles are much slower.

@@ -1,13 +1,19 @@
-"""The kernels' polynomials are those that scripts/fit_polynomials.py fits."""
+"""The kernels' polynomials are those that the scripts fit."""
 
 import runpy
 from pathlib import Path
 
-SCRIPT = Path(__file__).parents[2] / "scripts/fit_polynomials.py"
+import pytest
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
-def test_the_files_are_as_the_script_writes_them():
-    sources = runpy.run_path(str(SCRIPT))["sources"]()
-    assert len(sources) == 3
+@pytest.mark.parametrize(
+    ("script", "count"), [("fit_polynomials.py", 3), ("fit_special_functions.py", 1)]
+)
+def test_the_files_are_as_the_script_writes_them(monkeypatch, script, count):
+    monkeypatch.syspath_prepend(SCRIPTS)
+    sources = runpy.run_path(str(SCRIPTS / script))["sources"]()
+    assert len(sources) == count
     for path, text in sources.items():
-        assert path.read_text() == text, f"{path.name} is out of date: run {SCRIPT.name}"
+        assert path.read_text() == text, f"{path.name} is out of date: run {script}"

@@ -55,6 +55,13 @@ def powers(dtype):
     return base, np.where(exponent < 0, ~exponent, exponent) if dtype in INTEGERS else exponent
 
 
+def shifts(dtype):
+    """Counts from the whole range, and then ones on both sides of every width."""
+    x, count = operands(dtype, dtype)
+    count[-100:] = np.arange(100)
+    return x, count
+
+
 def gelu_inputs(dtype):
     # The formula gives NaN at -inf and the limit is 0, and either is accepted elsewhere.
     (x,) = operands(dtype)
@@ -127,6 +134,7 @@ NUMBERS = SOME_DTYPES[1:]
 FEW = ("bool", "int8", "uint64", *FLOATS)
 WITH_FRACTIONS = ("int16", *FLOATS)
 BITS = ("bool", "int8", "uint16", "int32", "uint64", "float32")
+SHIFTS = ("bitwise_left_shift", "bitwise_right_shift")
 BLOCK = arrays((3, 1, 5))
 VECTOR = arrays(301)
 
@@ -161,6 +169,14 @@ ROWS = [
     *map(binary, ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")),
     *(binary(name, dtypes=FEW) for name in ("logical_and", "logical_or", "logical_xor")),
     *(binary(name, dtypes=BITS) for name in ("bitwise_and", "bitwise_or", "bitwise_xor")),
+    *(unary(name, dtypes=DTYPES, arguments=shifts) for name in SHIFTS),
+    unary("bitwise_count", dtypes=BITS),
+    *(binary(name, dtypes=BITS[1:]) for name in ("gcd", "lcm")),
+    unary("ldexp", dtypes=FLOATS, arguments=lambda dtype: operands(dtype, "int8")),
+    unary("spacing", dtypes=FLOATS),
+    binary("nextafter", EQUAL, FLOATS),
+    binary("heaviside", EXACT, FLOATS),
+    *(binary(name, LOGARITHM, FLOATS) for name in ("logaddexp", "logaddexp2")),
     unary("where", arguments=with_condition),
     unary("clip", None, EQUAL, NUMBERS, with_bounds),
     unary("astype", oracles.astype, EXACT, FLOATS, lambda dtype: (*operands(dtype), np.int16)),

@@ -38,6 +38,10 @@ np.multiply(i, 0.5, out=i, casting="unsafe")
 np.less(a, b, dtype=bool), np.add(a, b, order="K", subok=True, where=True)
 np.divide(a, b, out=o, where=c), np.add(v, 1, out=w, where=[True, False, True, False])
 np.divmod(a, b), np.rint(i), np.fabs(i), np.positive(i), np.float_power(i, 1).dtype
+np.modf(u), np.frexp(u), np.frexp(s), np.divmod(i, 7), np.i0(a), np.i0(i // 37), np.sinc(u / 10)
+np.divmod(a, b, out=(o, a)), np.modf(u, out=(None, m[:3])), np.frexp(v, out=(w, None)), m, w
+np.modf(u, out=(a, b), where=c), np.divmod(i, 5, dtype=np.int32), np.frexp(b, out=(o, i))
+np.left_shift(i, 2), np.right_shift(i, c), i << 1, 1 << k, c >> c, np.ldexp(a, c, out=o, where=c)
 np.add.outer(v, a), np.less.outer(v, [0, 1]), np.multiply.outer(2, v)
 np.add.reduce(t), np.add.reduce(i, None), np.multiply.reduce(a, 1, keepdims=True)
 np.maximum.reduce(t, (0, 2)), np.minimum.reduce(a, out=w), np.maximum.reduce(a, dtype=None)

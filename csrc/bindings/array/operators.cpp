@@ -69,6 +69,8 @@ void bind_operators(py::module_& module) {
                                                            {"and", bitwise_and},
                                                            {"or", bitwise_or},
                                                            {"xor", bitwise_xor},
+                                                           {"lshift", shift_left},
+                                                           {"rshift", shift_right},
                                                            {"matmul", std::nullopt}}) {
     for (const Form form : {Form::forward, Form::reflected, Form::in_place}) {
       define_operator(array, name, op, form);

@@ -67,6 +67,7 @@ void bind_creation(py::module_& module);
 void bind_views(py::module_& module);
 void bind_rearrangements(py::module_& module);
 void bind_elementwise(py::module_& module);
+void bind_formulas(py::module_& module);
 void bind_reductions(py::module_& module);
 void bind_products(py::module_& module);
 void bind_factorizations(const py::module_& scope);

@@ -38,8 +38,13 @@ bool is_safe_to_merge(const Node& first, const Node& second) {
 }
 
 bool fits(const Splicer& splicer) {
+  const auto& steps = splicer.program.instructions;
+  // A constant takes neither a register nor a parameter.
+  const auto constants = [&] {
+    return std::ranges::count(steps, Instruction::Kind::constant, &Instruction::kind);
+  };
   return splicer.scalars.size() <= kMostScalars &&
-         splicer.program.instructions.size() <= kMostInstructions;
+         (steps.size() <= kMostInstructions || steps.size() - constants() <= kMostInstructions);
 }
 
 // Trades the map's program, inputs and scalars for the splicer's.

@@ -4,6 +4,7 @@
 
 #include "core/overlap.h"
 #include "core/support/error.h"
+#include "graph/record/recorder.h"
 #include "ops/arrays/copies.h"
 #include "ops/complex/functions.h"
 #include "ops/lowering/launch.h"
@@ -137,6 +138,25 @@ Array Expression::evaluate(ValueId value, const Out& out) {
   return fresh;
 }
 
+std::pair<Array, Array> Expression::evaluate_both(ValueId first, ValueId second) {
+  if (graph::Recorder::active() != nullptr || Live::active() != nullptr) {
+    const auto alone = [this](ValueId value) {
+      Expression part = *this;
+      part.outputs.push_back(value);
+      part.drop_unused();
+      const ValueId renumbered = part.outputs[0];
+      part.outputs.clear();
+      return part.evaluate(renumbered);
+    };
+    return {alone(first), alone(second)};
+  }
+  std::pair results{describe(dtype_of(first), {}).allocate(),
+                    describe(dtype_of(second), {}).allocate()};
+  outputs.push_back(first);
+  run_map(second, results.second, &results.first);
+  return results;
+}
+
 void Expression::store(ValueId value, const Array& target) {
   const auto is_in_the_way = [&](const Array* x) {
     return may_overlap(*x, target) && !is_same_view(*x, target);
@@ -152,7 +172,7 @@ void Expression::store(ValueId value, const Array& target) {
   assign(target, fresh);
 }
 
-void Expression::run_map(ValueId value, const Array& target) {
+void Expression::run_map(ValueId value, const Array& target, const Array* companion) {
   outputs.push_back(value);
   if (has(Instruction::Kind::complex)) drop_unused();
   // The words are the first instructions, and only now is it known how many operands go before
@@ -163,6 +183,7 @@ void Expression::run_map(ValueId value, const Array& target) {
   Launch launch = random_word_count_ == 0 ? Launch(Map{std::move(program)})
                                           : Launch(Random{std::move(program), random_word_count_,
                                                           contiguous_strides(target.shape())});
+  if (companion != nullptr) launch.output(*companion);
   launch.output(target);
   for (const Array* x : arrays_) launch.input(*x, target.shape());
   for (const graph::ScalarSource& source : scalars_) launch.scalar(source);

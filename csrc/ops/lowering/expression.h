@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "core/array.h"
 #include "core/operations/operation.h"
@@ -84,7 +85,9 @@ class Expression : public Program {
 
   // The value at each element, in the memory order of the first array of full shape.
   Array evaluate(ValueId value, const Out& out = {});
-  // The same, broadcast into a writable `target` of the value's dtype.
+  // Two values. They share a kernel at once, or by fusion if operations are being recorded.
+  std::pair<Array, Array> evaluate_both(ValueId first, ValueId second);
+  // The value, broadcast into a writable `target` of the value's dtype.
   void store(ValueId value, const Array& target);
   // Reduces over `axes` (resolved, ascending, none empty) into a target that has the other axes and
   // overlaps no array read. With a `companion`, it is a pair of sums (see
@@ -95,7 +98,7 @@ class Expression : public Program {
 
  private:
   Result describe(DType dtype, const Out& out) const;
-  void run_map(ValueId value, const Array& target);
+  void run_map(ValueId value, const Array& target, const Array* companion = nullptr);
 
   std::string_view op_;
   SmallVector<const Array*, 4> arrays_;

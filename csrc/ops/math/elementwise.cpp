@@ -27,7 +27,8 @@ DType operand_dtype(ScalarOp op, DType common) {
     case TypeRule::logical: return DType::bool_;
     case TypeRule::bitwise:
       if (is_float(common)) fail<TypeError>(op, ": needs integers or bool, not ", common);
-      return common;
+      return is_bool && (op == ScalarOp::shift_left || op == ScalarOp::shift_right) ? DType::int8
+                                                                                    : common;
     case TypeRule::unsigned_only:
       if (!computes_in(op, common)) fail<TypeError>(op, ": needs uint32 or uint64, not ", common);
       return common;

@@ -10,6 +10,7 @@ sign: _Unary
 square: _Unary
 reciprocal: _Unary
 sqrt: _Unary
+cbrt: _Unary
 exp: _Unary
 expm1: _Unary
 log1p: _Unary
@@ -25,6 +26,9 @@ atan: _Unary
 sinh: _Unary
 cosh: _Unary
 tanh: _Unary
+asinh: _Unary
+acosh: _Unary
+atanh: _Unary
 sigmoid: _Unary
 floor: _Unary
 ceil: _Unary
@@ -33,6 +37,7 @@ trunc: _Unary
 isnan: _Unary
 isinf: _Unary
 isfinite: _Unary
+signbit: _Unary
 logical_not: _Unary
 bitwise_invert: _Unary
 add: _Binary
@@ -41,9 +46,11 @@ multiply: _Binary
 divide: _Binary
 floor_divide: _Binary
 remainder: _Binary
+fmod: _Binary
 pow: _Binary
 atan2: _Binary
 hypot: _Binary
+copysign: _Binary
 maximum: _Binary
 minimum: _Binary
 equal: _Binary
@@ -58,3 +65,14 @@ logical_xor: _Binary
 bitwise_and: _Binary
 bitwise_or: _Binary
 bitwise_xor: _Binary
+bitwise_left_shift: _Binary
+bitwise_right_shift: _Binary
+bitwise_count: _Unary
+gcd: _Binary
+lcm: _Binary
+ldexp: _Binary
+nextafter: _Binary
+spacing: _Unary
+heaviside: _Binary
+logaddexp: _Binary
+logaddexp2: _Binary

@@ -10,7 +10,7 @@ from .._core import Array, calls, graphs
 from .registry import Function
 
 _OPERATORS = frozenset(
-    "add sub mul matmul truediv floordiv mod pow and or xor".split()  # noqa: SIM905
+    "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()  # noqa: SIM905
 )
 _SPELLINGS = {"__getitem__": "indexing", "__setitem__": "assignment"}
 # NumPy has no method of these names to turn to.

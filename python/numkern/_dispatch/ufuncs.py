@@ -117,6 +117,27 @@ def _fills(out: Any, inputs: Sequence[Any]) -> bool:
     return bool(out.shape in shapes or out.shape == np.broadcast_shapes(*shapes))
 
 
+def in_loop_dtypes(
+    ufunc: np.ufunc,
+    inputs: Sequence[Any],
+    outs: Sequence[Any],
+    where: Any,
+    dtype: Any,
+    casting: Any,
+) -> Sequence[Any]:
+    """The inputs, cast for the loop that NumPy picks. It also checks the casts."""
+    types = (*map(type_of, inputs), *(None if out is None else out.dtype for out in outs))
+    resolve = functools.partial(ufunc.resolve_dtypes, types, casting=casting)
+    if dtype is None:
+        loop = resolve()
+    else:
+        loop = resolve(signature=(*[None] * ufunc.nin, *[np.dtype(dtype)] * ufunc.nout))
+    if ufunc in _COMPARISONS:
+        return inputs
+    device = device_of(*inputs, *outs, where)
+    return [as_array(x, device, wanted) for x, wanted in zip(inputs, loop, strict=False)]
+
+
 def apply_elementwise(
     ufunc: np.ufunc,
     function: Function,
@@ -141,16 +162,7 @@ def apply_elementwise(
     if is_plain and (out is None or _fills(out, inputs)):
         return function(*inputs, out=out)
 
-    # NumPy picks the loop and checks the casts.
-    types = (*map(type_of, inputs), None if out is None else out.dtype)
-    resolve = functools.partial(ufunc.resolve_dtypes, types, casting=casting)
-    if dtype is None:
-        loop = resolve()
-    else:
-        loop = resolve(signature=(*[None] * ufunc.nin, np.dtype(dtype)))
-    if ufunc not in _COMPARISONS:
-        device = device_of(*inputs, out, where)
-        inputs = [as_array(x, device, wanted) for x, wanted in zip(inputs, loop, strict=False)]
+    inputs = in_loop_dtypes(ufunc, inputs, (out,), where, dtype, casting)
     result = function(*inputs)
     if out is None:
         return scalar_if_0d(result)

@@ -25,5 +25,6 @@ from . import (  # noqa: F401
     sets,
     shapes,
     sorting,
+    special,
     views,
 )

@@ -35,7 +35,8 @@ from .._dispatch.types import (
 from .._dispatch.ufuncs import apply_elementwise
 from .selecting import nonzero
 
-# The rows of csrc/core/scalar_ops.def. `round` gains its decimals below.
+# The rows of csrc/core/scalar_ops.def, and the ufuncs written over them.
+# `round` gains its decimals below.
 export(*(getattr(core, name) for name in core.table_arities if name != "round"))
 export(core.clip_mask, core.gelu, core.relu, core.relu_mask)
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from .. import _core as core
-from .._dispatch.define import function, scipy_ufunc, ufunc
+from .._dispatch.define import scipy_ufunc, ufunc
 from .._dispatch.registry import Function
 from .._dispatch.types import (
     Operand,
@@ -92,28 +92,6 @@ def fmin(x1: Operand, x2: Operand) -> Result:
     return core.where(core.logical_or(core.less_equal(x1, x2), core.isnan(x2)), x1, x2)
 
 
-@ufunc(np.heaviside)
-def heaviside(x1: Operand, x2: Operand) -> Result:
-    """0 where x1 < 0, x2 where x1 == 0, and 1 where x1 > 0."""
-    return core.where(core.equal(x1, 0), x2, core.maximum(core.sign(x1), 0))
-
-
-@ufunc(np.logaddexp)
-@_rounded_once
-def logaddexp(x1: Operand, x2: Operand) -> Result:
-    """log(exp(x1) + exp(x2)), without overflow."""
-    # Equal infinities have no difference.
-    gap = core.where(core.equal(x1, x2), 0, core.abs(core.subtract(x1, x2)))
-    return core.add(core.maximum(x1, x2), core.log1p(core.exp(core.negative(gap))))
-
-
-@function(np.divmod)
-def divmod(x1: Operand, x2: Operand, /) -> tuple[Result, Result]:
-    """floor_divide() and remainder() together."""
-    return core.floor_divide(x1, x2), core.remainder(x1, x2)
-
-
-# erfc and ndtr are absent because a formula in erf would lose their tails.
 scipy_ufunc("erf")(core.erf)
 scipy_ufunc("expit")(core.sigmoid)
 scipy_ufunc("expm1")(core.expm1)

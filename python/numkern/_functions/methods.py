@@ -16,7 +16,7 @@ from .._dispatch.operands import (
     is_contiguous,
     shape_of,
 )
-from .._dispatch.registry import Function, require
+from .._dispatch.registry import require
 from .._dispatch.types import (
     Axes,
     Casting,
@@ -198,51 +198,14 @@ def std(
     )
 
 
-def _by_ufunc(spelling: Function, *operands: Operand, into: Array | None = None) -> Result:
-    """An operator in place gives a scalar a new value, and leaves its aliases alone."""
-    if into is None or calls.role(into)[1]:
-        return spelling(*operands)
-    return spelling(*operands, out=into)
-
-
 @method()
 def __divmod__(self: Array, other: Operand, /) -> tuple[Result, Result]:
-    return _by_ufunc(np.divmod, self, other)  # type: ignore[no-any-return]
+    return np.divmod(self, other)
 
 
 @method()
 def __rdivmod__(self: Array, other: Operand, /) -> tuple[Result, Result]:
-    return _by_ufunc(np.divmod, other, self)  # type: ignore[no-any-return]
-
-
-@method()
-def __lshift__(self: Array, other: Operand, /) -> Result:
-    return _by_ufunc(np.left_shift, self, other)
-
-
-@method()
-def __rlshift__(self: Array, other: Operand, /) -> Result:
-    return _by_ufunc(np.left_shift, other, self)
-
-
-@method()
-def __ilshift__(self: Array, other: Operand, /) -> Result:
-    return _by_ufunc(np.left_shift, self, other, into=self)
-
-
-@method()
-def __rshift__(self: Array, other: Operand, /) -> Result:
-    return _by_ufunc(np.right_shift, self, other)
-
-
-@method()
-def __rrshift__(self: Array, other: Operand, /) -> Result:
-    return _by_ufunc(np.right_shift, other, self)
-
-
-@method()
-def __irshift__(self: Array, other: Operand, /) -> Result:
-    return _by_ufunc(np.right_shift, self, other, into=self)
+    return np.divmod(other, self)
 
 
 @method()

@@ -28,7 +28,6 @@ from .._dispatch.types import (
     Out,
     Result,
 )
-from .formulas import logaddexp
 
 export(core.softmax, core.log_softmax, core.softmax_backward)
 
@@ -284,5 +283,5 @@ def _reduce_by_logaddexp(
     if initial is None:
         return core.logsumexp(terms, axis, keepdims=keepdims, out=out)
     total = core.logsumexp(terms, axis, keepdims=keepdims)
-    total = logaddexp(total, starting_value(initial, device_of(total), dtype))
+    total = core.logaddexp(total, starting_value(initial, device_of(total), dtype))
     return deliver(scalar_if_0d(total), out)
