@@ -5,7 +5,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from comparison import compiled, fourier, indexing, layers, sampling, split, transfers
+from comparison import (
+    compiled,
+    fourier,
+    indexing,
+    layers,
+    sampling,
+    special_functions,
+    split,
+    transfers,
+)
 from comparison.case import Case, Input, Spelling
 from comparison.forms import both_forms, with_jit, with_out
 from comparison.libraries import jitted, special
@@ -259,6 +268,8 @@ def memory_bound(side: int) -> Iterator[Case]:
 def cpu_cases() -> Iterator[Case]:
     for dtype in ("float32", "float64"):
         yield from (unary(name, power, dtype) for name in UNARY for power in (16, 24))
+        yield from special_functions.cases(16, dtype)
+    yield from special_functions.cases(22, "float32")
     yield from (with_out(unary(name, 24)) for name in UNARY)
     yield from memory_bound(4096)
     yield nchw_to_nhwc(8)
@@ -283,6 +294,7 @@ def cpu_cases() -> Iterator[Case]:
 
 def gpu_cases() -> Iterator[Case]:
     yield from (unary(name, 26) for name in ("tanh", "erf", "sigmoid", "exp", "sin", "log"))
+    yield from special_functions.cases(26, "float32")
     # Every GPU library has a pool, so two rows are enough to show that `out=` changes little.
     yield with_out(unary("tanh", 26))
     yield from (

@@ -11,6 +11,7 @@ PATTERNS = {
     "Unary functions, 2^16": r"\w+ float\d+ 2\^16",
     "Unary functions, large": r"\w+ float\d+ 2\^\d+$",
     "Unary functions, large, out=": r"\w+ float\d+ 2\^",
+    "Special functions": r"special ",
     "Sorting, searching": r"(arg|search)?sort|median|top ",
     "Selection, sums by index": r"x\[|bincount|add\.at",
     "Fourier transforms": r"i?r?fft",

@@ -52,7 +52,7 @@ from ._functions.rearranging import diag as diag
 from ._functions.views import diagonal as diagonal
 from ._functions.elementwise import diff as diff
 from ._functions.histograms import digitize as digitize
-from ._functions.formulas import divmod as divmod
+from ._functions.special import divmod as divmod
 from ._functions.products import dot as dot
 from ._functions.rearranging import dsplit as dsplit
 from ._functions.joining import dstack as dstack
@@ -67,6 +67,7 @@ from ._functions.selecting import flatnonzero as flatnonzero
 from ._functions.shapes import flip as flip
 from ._functions.shapes import fliplr as fliplr
 from ._functions.shapes import flipud as flipud
+from ._functions.special import frexp as frexp
 from ._core import full as full
 from ._functions.creation import full_like as full_like
 from ._core import gelu as gelu
@@ -77,6 +78,7 @@ from ._functions.histograms import histogram_bin_edges as histogram_bin_edges
 from ._functions.histograms import histogramdd as histogramdd
 from ._functions.rearranging import hsplit as hsplit
 from ._functions.joining import hstack as hstack
+from ._functions.special import i0 as i0
 from ._functions.elementwise import imag as imag
 from ._functions.products import inner as inner
 from ._functions.selecting import insert as insert
@@ -101,6 +103,7 @@ from ._functions.moments import mean as mean
 from ._functions.quantiles import median as median
 from ._functions.joining import meshgrid as meshgrid
 from ._functions.reductions import min as min
+from ._functions.special import modf as modf
 from ._functions.shapes import moveaxis as moveaxis
 from ._functions.elementwise import nan_to_num as nan_to_num
 from ._functions.nans import nanargmax as nanargmax
@@ -151,6 +154,7 @@ from ._functions.sets import setdiff1d as setdiff1d
 from ._functions.sets import setxor1d as setxor1d
 from ._functions.shapes import shape as shape
 from ._core import sigmoid as sigmoid
+from ._functions.special import sinc as sinc
 from ._functions.shapes import size as size
 from ._functions.views import sliding_window_view as sliding_window_view
 from ._core import softmax as softmax
@@ -192,17 +196,25 @@ from ._dispatch import types as _types
 
 abs: _types.UnaryUfunc
 acos: _types.UnaryUfunc
+acosh: _types.UnaryUfunc
 add: _types.BinaryUfunc
 asin: _types.UnaryUfunc
+asinh: _types.UnaryUfunc
 atan: _types.UnaryUfunc
 atan2: _types.BinaryUfunc
+atanh: _types.UnaryUfunc
 bitwise_and: _types.BinaryUfunc
+bitwise_count: _types.UnaryUfunc
 bitwise_invert: _types.UnaryUfunc
+bitwise_left_shift: _types.BinaryUfunc
 bitwise_or: _types.BinaryUfunc
+bitwise_right_shift: _types.BinaryUfunc
 bitwise_xor: _types.BinaryUfunc
+cbrt: _types.UnaryUfunc
 ceil: _types.UnaryUfunc
 conj: _types.UnaryUfunc
 conjugate: _types.UnaryUfunc
+copysign: _types.BinaryUfunc
 cos: _types.UnaryUfunc
 cosh: _types.UnaryUfunc
 deg2rad: _types.UnaryUfunc
@@ -218,6 +230,8 @@ floor: _types.UnaryUfunc
 floor_divide: _types.BinaryUfunc
 fmax: _types.BinaryUfunc
 fmin: _types.BinaryUfunc
+fmod: _types.BinaryUfunc
+gcd: _types.BinaryUfunc
 greater: _types.BinaryUfunc
 greater_equal: _types.BinaryUfunc
 heaviside: _types.BinaryUfunc
@@ -225,12 +239,15 @@ hypot: _types.BinaryUfunc
 isfinite: _types.UnaryUfunc
 isinf: _types.UnaryUfunc
 isnan: _types.UnaryUfunc
+lcm: _types.BinaryUfunc
+ldexp: _types.BinaryUfunc
 less: _types.BinaryUfunc
 less_equal: _types.BinaryUfunc
 log10: _types.UnaryUfunc
 log1p: _types.UnaryUfunc
 log2: _types.UnaryUfunc
 logaddexp: _types.BinaryUfunc
+logaddexp2: _types.BinaryUfunc
 logical_and: _types.BinaryUfunc
 logical_not: _types.UnaryUfunc
 logical_or: _types.BinaryUfunc
@@ -239,6 +256,7 @@ maximum: _types.BinaryUfunc
 minimum: _types.BinaryUfunc
 multiply: _types.BinaryUfunc
 negative: _types.UnaryUfunc
+nextafter: _types.BinaryUfunc
 not_equal: _types.BinaryUfunc
 positive: _types.UnaryUfunc
 pow: _types.BinaryUfunc
@@ -248,8 +266,10 @@ reciprocal: _types.UnaryUfunc
 remainder: _types.BinaryUfunc
 rint: _types.UnaryUfunc
 sign: _types.UnaryUfunc
+signbit: _types.UnaryUfunc
 sin: _types.UnaryUfunc
 sinh: _types.UnaryUfunc
+spacing: _types.UnaryUfunc
 sqrt: _types.UnaryUfunc
 square: _types.UnaryUfunc
 subtract: _types.BinaryUfunc
@@ -260,6 +280,7 @@ trunc: _types.UnaryUfunc
 __all__ = [
     "abs",
     "acos",
+    "acosh",
     "add",
     "all",
     "allclose",
@@ -279,21 +300,27 @@ __all__ = [
     "array_split",
     "asarray",
     "asin",
+    "asinh",
     "astype",
     "atan",
     "atan2",
+    "atanh",
     "atleast_1d",
     "atleast_2d",
     "atleast_3d",
     "average",
     "bincount",
     "bitwise_and",
+    "bitwise_count",
     "bitwise_invert",
+    "bitwise_left_shift",
     "bitwise_or",
+    "bitwise_right_shift",
     "bitwise_xor",
     "broadcast_arrays",
     "broadcast_to",
     "can_cast",
+    "cbrt",
     "ceil",
     "choose",
     "clip",
@@ -306,6 +333,7 @@ __all__ = [
     "conjugate",
     "convolve",
     "copy",
+    "copysign",
     "copyto",
     "corrcoef",
     "correlate",
@@ -351,8 +379,11 @@ __all__ = [
     "floor_divide",
     "fmax",
     "fmin",
+    "fmod",
+    "frexp",
     "full",
     "full_like",
+    "gcd",
     "gelu",
     "gradient",
     "greater",
@@ -365,6 +396,7 @@ __all__ = [
     "hsplit",
     "hstack",
     "hypot",
+    "i0",
     "imag",
     "inner",
     "insert",
@@ -380,6 +412,8 @@ __all__ = [
     "isposinf",
     "isrealobj",
     "kron",
+    "lcm",
+    "ldexp",
     "less",
     "less_equal",
     "lexsort",
@@ -389,6 +423,7 @@ __all__ = [
     "log2",
     "log_softmax",
     "logaddexp",
+    "logaddexp2",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -404,6 +439,7 @@ __all__ = [
     "meshgrid",
     "min",
     "minimum",
+    "modf",
     "moveaxis",
     "multiply",
     "nan_to_num",
@@ -423,6 +459,7 @@ __all__ = [
     "nanvar",
     "ndim",
     "negative",
+    "nextafter",
     "nonzero",
     "not_equal",
     "ones",
@@ -465,13 +502,16 @@ __all__ = [
     "shape",
     "sigmoid",
     "sign",
+    "signbit",
     "sin",
+    "sinc",
     "sinh",
     "size",
     "sliding_window_view",
     "softmax",
     "softmax_backward",
     "sort",
+    "spacing",
     "split",
     "sqrt",
     "square",

@@ -11,6 +11,7 @@ from support.data import DTYPES, FLOATS, edge_values, every_float16, operands, r
 from support.layouts import fetch, put
 
 import numkern as nk
+from numkern._dispatch.ufuncs import DIRECT
 
 WIDE_FLOATS = ("float32", "float64")
 COUNT = 120
@@ -170,6 +171,25 @@ def test_special_values(device, function, dtype):
     x = np.array(EXACT_AT[function], dtype)
     with np.errstate(all="ignore"):
         assert_identical(function(put(x, device)), function(x), function.__name__, [x])
+
+
+# Which of two zeros NumPy's maximum and minimum give varies with the processor.
+WITH_SPECIAL_CASES = [
+    f
+    for f in DIRECT
+    if any(loop.startswith("f" * f.nin) for loop in f.types) and f not in (np.maximum, np.minimum)
+]
+
+
+@pytest.mark.parametrize("function", WITH_SPECIAL_CASES, ids=lambda f: f.__name__)
+def test_zeros_and_infinities_have_numpys_signs(device, function):
+    values = np.float32([0, -0.0, 0.5, -0.5, 1, -1, 2, -3, INF, -INF, NAN])
+    x = [grid.ravel() for grid in np.meshgrid(*[values] * function.nin)]
+    with np.errstate(all="ignore"):
+        expected = function(*x)
+    is_special = (expected == 0) | ~np.isfinite(expected)
+    got = fetch(function(*(put(y, device) for y in x)))
+    assert_identical(np.where(is_special, got, expected), expected, function.__name__, x)
 
 
 @pytest.mark.parametrize("dtype", WIDE_FLOATS)
