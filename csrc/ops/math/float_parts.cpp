@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/support/error.h"
 #include "ops/math/formula.h"
 
 namespace nk {
@@ -41,7 +42,7 @@ Term next_float16(Term x, Term toward) {
 
 std::pair<Array, Array> divmod(const Value& x1, const Value& x2) {
   const DType common = result_type({&x1, &x2});
-  if (is_complex(common)) fail<TypeError>("divmod: needs real numbers, not ", common);
+  check_real("divmod", common);
   const DType dtype = common == DType::bool_ ? DType::int8 : common;
   Expression e("divmod");
   const Term a = e.load(x1, dtype);

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/support/error.h"
+#include "ops/lowering/checks.h"
 #include "ops/lowering/expression.h"
 
 // For the elementwise functions of real numbers that are written in Terms.
@@ -10,7 +10,7 @@ namespace nk {
 
 // The first float dtype that holds `x`.
 inline DType float_dtype_of(std::string_view op, const Value& x) {
-  if (is_complex(x.dtype())) fail<TypeError>(op, ": needs real numbers, not ", x.dtype());
+  check_real(op, x.dtype());
   return float_dtype(x.dtype());
 }
 
