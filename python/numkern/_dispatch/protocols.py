@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core as core
 from .._compile import entries, host
-from .._compile.live import overlap
+from .._functions import overlap
 from .._compile.tracing.tripwires import is_tripwire
 from .._core import Array, calls, graphs
 from .._core.graphs import Symbol

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import Array, calls
+from .._core import Array, calls
 
 # Keeps an outline's address from being null.
 _FIRST_ADDRESS = 1 << 12
