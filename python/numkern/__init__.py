@@ -6,13 +6,18 @@ from numpy import (
     bool as bool,
     complex64 as complex64,
     complex128 as complex128,
+    e as e,
     float16 as float16,
     float32 as float32,
     float64 as float64,
+    inf as inf,
     int8 as int8,
     int16 as int16,
     int32 as int32,
     int64 as int64,
+    nan as nan,
+    newaxis as newaxis,
+    pi as pi,
     uint8 as uint8,
     uint16 as uint16,
     uint32 as uint32,
@@ -21,13 +26,19 @@ from numpy import (
 
 from . import (
     _cuda_interface as _cuda_interface,
+    _dask as _dask,
     _threadpoolctl as _threadpoolctl,
+    _xarray as _xarray,
     blas as blas,
     fft as fft,
     linalg as linalg,
     memory as memory,
     nn as nn,
     random as random,
+)
+from ._array_api import (
+    __array_api_version__ as __array_api_version__,
+    __array_namespace_info__ as __array_namespace_info__,
 )
 from ._compile.function import compile as compile
 from ._compile.host import FallbackWarning as FallbackWarning
@@ -42,6 +53,7 @@ from ._core import (
     set_num_threads as set_num_threads,
     synchronize as synchronize,
 )
+from ._default_device import set_default_device as set_default_device
 from ._dlpack import from_dlpack as from_dlpack
 from ._graphs.graph import Graph as Graph, trace as trace
 from ._names import *  # noqa: F403

@@ -26,6 +26,7 @@ from ._functions.shapes import atleast_3d as atleast_3d
 from ._functions.moments import average as average
 from ._functions.accumulating import bincount as bincount
 from ._functions.shapes import broadcast_arrays as broadcast_arrays
+from ._functions.shapes import broadcast_shapes as broadcast_shapes
 from ._functions.shapes import broadcast_to as broadcast_to
 from ._functions.shapes import can_cast as can_cast
 from ._functions.selecting import choose as choose
@@ -61,7 +62,9 @@ from ._functions.creation import empty_like as empty_like
 from ._core import erf as erf
 from ._functions.shapes import expand_dims as expand_dims
 from ._functions.selecting import extract as extract
+from ._functions.creation import eye as eye
 from ._functions.assigning import fill_diagonal as fill_diagonal
+from ._functions.dtypes import finfo as finfo
 from ._functions.elementwise import fix as fix
 from ._functions.selecting import flatnonzero as flatnonzero
 from ._functions.shapes import flip as flip
@@ -79,19 +82,24 @@ from ._functions.histograms import histogramdd as histogramdd
 from ._functions.rearranging import hsplit as hsplit
 from ._functions.joining import hstack as hstack
 from ._functions.special import i0 as i0
+from ._functions.dtypes import iinfo as iinfo
 from ._functions.elementwise import imag as imag
 from ._functions.products import inner as inner
 from ._functions.selecting import insert as insert
 from ._functions.calculus import interp as interp
 from ._functions.sets import intersect1d as intersect1d
 from ._functions.elementwise import isclose as isclose
+from ._functions.complex_arrays import iscomplex as iscomplex
 from ._functions.shapes import iscomplexobj as iscomplexobj
+from ._functions.dtypes import isdtype as isdtype
 from ._functions.sets import isin as isin
 from ._functions.elementwise import isneginf as isneginf
 from ._functions.elementwise import isposinf as isposinf
+from ._functions.complex_arrays import isreal as isreal
 from ._functions.shapes import isrealobj as isrealobj
 from ._functions.products import kron as kron
 from ._functions.sorting import lexsort as lexsort
+from ._functions.creation import linspace as linspace
 from ._functions.elementwise import log as log
 from ._core import log_softmax as log_softmax
 from ._functions.reductions import logsumexp as logsumexp
@@ -99,6 +107,7 @@ from ._functions.products import matmul as matmul
 from ._functions.shapes import matrix_transpose as matrix_transpose
 from ._functions.products import matvec as matvec
 from ._functions.reductions import max as max
+from ._functions.overlap import may_share_memory as may_share_memory
 from ._functions.moments import mean as mean
 from ._functions.quantiles import median as median
 from ._functions.joining import meshgrid as meshgrid
@@ -140,6 +149,7 @@ from ._functions.quantiles import quantile as quantile
 from ._functions.shapes import ravel as ravel
 from ._functions.positions import ravel_multi_index as ravel_multi_index
 from ._functions.elementwise import real as real
+from ._functions.complex_arrays import real_if_close as real_if_close
 from ._core import relu as relu
 from ._core import relu_mask as relu_mask
 from ._functions.joining import repeat as repeat
@@ -153,6 +163,7 @@ from ._functions.selecting import select as select
 from ._functions.sets import setdiff1d as setdiff1d
 from ._functions.sets import setxor1d as setxor1d
 from ._functions.shapes import shape as shape
+from ._functions.overlap import shares_memory as shares_memory
 from ._core import sigmoid as sigmoid
 from ._functions.special import sinc as sinc
 from ._functions.shapes import size as size
@@ -160,6 +171,7 @@ from ._functions.views import sliding_window_view as sliding_window_view
 from ._core import softmax as softmax
 from ._core import softmax_backward as softmax_backward
 from ._functions.sorting import sort as sort
+from ._functions.sorting import sort_complex as sort_complex
 from ._functions.rearranging import split as split
 from ._functions.shapes import squeeze as squeeze
 from ._functions.joining import stack as stack
@@ -318,6 +330,7 @@ __all__ = [
     "bitwise_right_shift",
     "bitwise_xor",
     "broadcast_arrays",
+    "broadcast_shapes",
     "broadcast_to",
     "can_cast",
     "cbrt",
@@ -367,8 +380,10 @@ __all__ = [
     "expand_dims",
     "expm1",
     "extract",
+    "eye",
     "fabs",
     "fill_diagonal",
+    "finfo",
     "fix",
     "flatnonzero",
     "flip",
@@ -397,19 +412,23 @@ __all__ = [
     "hstack",
     "hypot",
     "i0",
+    "iinfo",
     "imag",
     "inner",
     "insert",
     "interp",
     "intersect1d",
     "isclose",
+    "iscomplex",
     "iscomplexobj",
+    "isdtype",
     "isfinite",
     "isin",
     "isinf",
     "isnan",
     "isneginf",
     "isposinf",
+    "isreal",
     "isrealobj",
     "kron",
     "lcm",
@@ -417,6 +436,7 @@ __all__ = [
     "less",
     "less_equal",
     "lexsort",
+    "linspace",
     "log",
     "log10",
     "log1p",
@@ -434,6 +454,7 @@ __all__ = [
     "matvec",
     "max",
     "maximum",
+    "may_share_memory",
     "mean",
     "median",
     "meshgrid",
@@ -484,6 +505,7 @@ __all__ = [
     "ravel",
     "ravel_multi_index",
     "real",
+    "real_if_close",
     "reciprocal",
     "relu",
     "relu_mask",
@@ -500,6 +522,7 @@ __all__ = [
     "setdiff1d",
     "setxor1d",
     "shape",
+    "shares_memory",
     "sigmoid",
     "sign",
     "signbit",
@@ -511,6 +534,7 @@ __all__ = [
     "softmax",
     "softmax_backward",
     "sort",
+    "sort_complex",
     "spacing",
     "split",
     "sqrt",

@@ -59,7 +59,8 @@ class Respelled:
 
 
 def by_nk_name(spelling):
-    return spelling if spelling is np.trace else nk_name_of(spelling)
+    # nk.trace is another function, and nk.linspace always gives an nk.Array.
+    return spelling if spelling in (np.trace, np.linspace) else nk_name_of(spelling)
 
 
 def by_method(spelling):

@@ -89,7 +89,7 @@ def numpy_page():
 
 
 def methods_of(cls):
-    own = [name for name in vars(cls) if not name.startswith("_")]
+    own = [name for name in vars(cls) if not name.startswith("_") and hasattr(cls, name)]
     return {name: getattr(cls, name) for name in own if inspect.isroutine(getattr(cls, name))}
 
 

@@ -68,6 +68,7 @@ np.unique(a), np.unique(i, True, True, True), np.unique(c, True, True, True, 1),
 np.sort(np.unique_values(a)), np.unique_counts(a), np.unique_inverse(t), np.unique_all(c)
 np.intersect1d(a, v), np.intersect1d(a, b, return_indices=True), np.union1d(i, v)
 np.setdiff1d(a, v), np.setdiff1d(n, [2], True), np.setxor1d(a, u), np.setxor1d(e, e)
+np.may_share_memory(a[:, 0], a[:, 1]), np.shares_memory(a[:, 0], a[:, 1]), np.shares_memory(a, a.T)
 """.strip().splitlines()
 
 INDEXING = "\n".join(group.strip() for group in (SELECTING, ASSIGNING, ACCUMULATING, SORTING))

@@ -133,6 +133,7 @@ np.dstack([a, b]), np.column_stack([v, m]), np.append(a, 1), np.append(a, b, 0)
 np.take(a, k), np.take(a, [[1], [0]], axis=1), np.take(v, 2), np.take(b, k, 0, o)
 np.repeat(a, 2), np.repeat(t, 3, axis=1), np.tile(v, 2), np.tile(a, (2, 1, 2)), np.tile(t, 0)
 np.meshgrid(v, k), np.meshgrid(v, k, [1, 2], indexing="ij"), np.meshgrid(v, k, sparse=True)
+np.linspace(s, 5, 4), np.linspace(v, a, 3, False, True, axis=1), np.linspace(k, 9, 1, dtype=int)
 np.zeros_like(a), np.ones_like(a, np.int8), np.full_like(i, 2.5), np.full_like(a, v)
 np.zeros_like(a, shape=5), np.ones_like(a, order="F").strides, np.empty_like(a.T).strides
 np.copy(a.T).strides, np.copy(a.T, "C").strides, np.astype(a, np.int16), np.astype(a, "f4") is a

@@ -114,8 +114,9 @@ py::object represent(Call& call) {
 void bind_conversions(py::handle array) {
   define(array, "numpy(self, /)", "A NumPy array: a view on the CPU, a download from a GPU.", lend);
   define(array, "item(self, /)", "The only element, as a Python number.", only_element);
-  define(array, "to_device(self, device, /)",
+  define(array, "to_device(self, device, /, *, stream=None)",
          "The array on device: itself if it is there, else a copy.", [](Call& call) {
+           if (!call["stream"].is_none()) call["stream"].refuse("None, as a device has one queue");
            const Array self = admit(call.op(), self_object(call));
            const Device device = graph::Recorder::place(call["device"].device());
            if (device == self.device())

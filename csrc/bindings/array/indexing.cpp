@@ -1,6 +1,7 @@
 // nk.Array's subscripts, and the protocols of a sequence.
 
 #include "bindings/array/subscript.h"
+#include "bindings/calls/numpy.h"
 #include "bindings/calls/real_cast.h"
 #include "bindings/compile/subscript_shortcuts.h"
 #include "core/support/error.h"
@@ -26,7 +27,10 @@ py::object get_item(Call& call) {
 py::object set_item(Call& call) {
   call.stay_with(*as_array(call["self"].object));
   const Array self = call.array("self");
-  const Value value = call.value(call["value"].object, self.dtype());
+  // xarray gives a scalar the dimensions of its target.
+  const py::handle given = call["value"].object;
+  const bool is_one = is_plain_ndarray(given) && given.attr("size").cast<std::int64_t>() == 1;
+  const Value value = is_one ? call.uploaded_value("value") : call.value(given, self.dtype());
   Subscript(call, self).assign(source_of_cast(value, self.dtype()));
   return py::none();
 }

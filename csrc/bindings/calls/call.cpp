@@ -1,5 +1,7 @@
 #include "bindings/calls/call.h"
 
+#include <pybind11/numpy.h>
+
 #include <algorithm>
 
 #include "bindings/calls/numpy.h"
@@ -25,6 +27,13 @@ bool lists_distant_array(py::handle object) {
   });
 }
 
+// A 0-d array on the CPU goes with any device, as a scalar does.
+bool is_host_scalar(py::handle object) {
+  if (const Array* array = as_array(object))
+    return array->ndim() == 0 && array->device().is_cpu() && !array->is_traced();
+  return is_plain_ndarray(object) && py::reinterpret_borrow<py::array>(object).ndim() == 0;
+}
+
 }  // namespace
 
 Call::Call(const Signature& signature, PyObject* const* values, std::size_t count,
@@ -40,8 +49,10 @@ void Call::note_operand(py::handle object) {
   const ArrayObject* operand = as_array_object(object);
   if (operand == nullptr) return;
   const Device device = operand->array.device();
-  if (!has_array_ || (live_ != nullptr && device == live_->device())) device_ = device;
+  const bool outranks = live_ != nullptr ? device == live_->device() : has_only_host_scalars_;
+  if (!has_array_ || outranks) device_ = device;
   has_array_ = true;
+  has_only_host_scalars_ = has_only_host_scalars_ && is_host_scalar(object);
   gives_nk_array_ = gives_nk_array_ || !operand->role.is_stand_in;
 }
 
@@ -81,7 +92,13 @@ Array&& Call::counted(Array&& array) {
   return std::move(array);
 }
 
+py::handle Call::stray_scalar(py::handle object) {
+  if (device_.is_cpu() || live_ != nullptr || is_tracing() || !is_host_scalar(object)) return {};
+  return keep(numpy().attr("asarray")(object)[py::tuple()]);
+}
+
 Array Call::array(py::handle object, std::optional<DType> dtype) {
+  if (const py::handle scalar = stray_scalar(object)) return array(scalar);
   if (ArrayObject* array = as_array_object(object))
     return counted(moved_if_live(admit(op(), *array)));
   // The common case needs no conversion, and the caller keeps the array alive.
@@ -147,10 +164,21 @@ Array Call::owned_array(std::string_view name) {
 }
 
 Value Call::value(py::handle object, std::optional<DType> dtype) {
+  if (const py::handle scalar = stray_scalar(object)) return value(scalar);
   if (!is_ndarray(object) && as_array(object) == nullptr) {
     if (const std::optional<Scalar> scalar = to_scalar(op(), object)) return *scalar;
   }
   return array(object, dtype);
+}
+
+Value Call::uploaded_value(std::string_view name) {
+  const py::handle object = (*this)[name].object;
+  Value given = value(object);
+  const Array* array = given.array();
+  if (array == nullptr || array->device() == device_ || !is_plain_ndarray(object) || is_tracing())
+    return given;
+  const GilRelease release;
+  return to_device(*array, device_);
 }
 
 std::optional<Value> Call::optional_value(std::string_view name) {

@@ -40,6 +40,8 @@ class Call {
   // As `array`, but scalars stay on the host.
   Value value(py::handle object, std::optional<DType> dtype = {});
   Value value(std::string_view name) { return value((*this)[name].object); }
+  // As `value`, but a NumPy array is sent to the call's device too.
+  Value uploaded_value(std::string_view name);
   std::optional<Value> optional_value(std::string_view name);
 
   // An array that the operation writes to. Nothing for None.
@@ -102,6 +104,8 @@ class Call {
   }
 
   void note_operand(py::handle object);
+  // NumPy's scalar for a 0-d array on the CPU, if the call is on a GPU; else null.
+  py::handle stray_scalar(py::handle object);
   Array moved_if_live(Array array);
   Array from_numpy(Array view);
   Array writable(Array array);
@@ -121,6 +125,7 @@ class Call {
   std::optional<Live::Pause> pause_;
   Device device_;
   bool has_array_ = false;
+  bool has_only_host_scalars_ = true;
   bool gives_nk_array_ = false;
   // The product of the arrays' sizes, which bounds the work of any broadcast or product.
   double elements_ = 1;

@@ -88,7 +88,7 @@ void bind_elementwise(py::module_& module) {
          });
   define(module, "where(condition, x1, x2, /, *, out=None)", "x1 where condition is true, else x2.",
          [](Call& call) {
-           const Value condition = call.value("condition");
+           const Value condition = call.uploaded_value("condition");
            const Value x1 = call.value("x1");
            const Value x2 = call.value("x2");
            const Out out = call.out();

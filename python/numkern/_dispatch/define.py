@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .. import _default_device
 from .._compile import host
 from .._core import Array, calls, functions
 from . import members, registry, ufuncs
@@ -42,6 +43,22 @@ def function(
         implements(*present)(definition)
         if method:
             _add_method(definition, primitive)
+        return definition
+
+    return define
+
+
+def creator(module: str = "numkern") -> Callable[[_F], _F]:
+    """Defines a public function that makes an nk.Array, by default on the default device."""
+
+    def define(definition: _F) -> _F:
+        def public(*args: Any, **kwargs: Any) -> Any:
+            if _default_device.gpu is not None and _default_device.applies(args, kwargs):
+                kwargs["device"] = _default_device.gpu
+            return definition(*args, **kwargs)
+
+        entry = _named_as(definition, public, module), definition
+        registry.PUBLIC.setdefault(module, {})[definition.__name__] = entry
         return definition
 
     return define

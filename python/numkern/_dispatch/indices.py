@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core as core
 from .._core import Array, calls, graphs, indexing
-from .operands import device_of, is_contiguous, is_scalar
+from .operands import device_of, is_contiguous, is_scalar, is_stray
 from .registry import refuse
 from .values import counter
 
@@ -19,6 +19,8 @@ def held(x: Any, device: core.Device | None = None, dtype: Any = None) -> Array:
 
     A scalar or a list goes to `device`. What no nk.Array can hold, such as text, is left to NumPy.
     """
+    if is_stray(x, device):
+        return core.asarray(x, dtype=dtype, device=device)
     if type(x) is Array:
         return core.asarray(x, dtype=dtype)
     live_device = calls.live_device()

@@ -37,12 +37,26 @@ def promoted(*types: Any) -> np.dtype[Any]:
 
 
 def device_of(*operands: object) -> core.Device | None:
-    return next((x.device for x in operands if isinstance(x, Array)), None)
+    """A 0-d array on the CPU goes with any device, as a scalar does."""
+    found = None
+    for x in operands:
+        if isinstance(x, Array):
+            found = x.device
+            if x.ndim or found.kind != "cpu":
+                break
+    return found
+
+
+def is_stray(x: Any, device: core.Device | None) -> bool:
+    """Whether it is a 0-d array on the CPU, and the other operands are on a GPU."""
+    if device is None or type(x) not in (Array, np.ndarray) or x.ndim or device.kind == "cpu":
+        return False
+    return type(x) is np.ndarray or x.device.kind == "cpu"
 
 
 def as_array(x: Any, device: core.Device | None, dtype: Any = None) -> Any:
     """Sends a scalar or a list to `device`. An array stays where it is."""
-    if isinstance(x, list | tuple | range):
+    if isinstance(x, list | tuple | range) or is_stray(x, device):
         return core.asarray(x, dtype=dtype, device=device)
     if is_scalar(x) and device is not None:
         return core.full((), x, dtype=dtype, device=device)
@@ -58,13 +72,13 @@ def array(x: Any, device: core.Device | None = None) -> Array:
 
     A live call leaves NumPy's arrays as they are, since it may hold them on purpose.
     """
-    if type(x) is Array:
+    if type(x) is Array and (device is None or x.ndim):
         return x
-    if isinstance(x, list | tuple | range):
+    if isinstance(x, list | tuple | range) or is_stray(x, device):
         return core.asarray(x, device=device)
     if is_scalar(x):
         return core.full((), x, device=device)
-    if type(x) is np.ndarray and calls.live_device() is not None:
+    if type(x) is Array or (type(x) is np.ndarray and calls.live_device() is not None):
         return x  # type: ignore[return-value]
     return core.asarray(x)
 

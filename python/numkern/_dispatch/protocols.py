@@ -6,7 +6,6 @@ import numpy as np
 
 from .. import _core as core
 from .._compile import entries, host
-from .._functions import overlap
 from .._compile.tracing.tripwires import is_tripwire
 from .._core import Array, calls, graphs
 from .._core.graphs import Symbol
@@ -38,18 +37,7 @@ def takes_operand(array: Array, other: Any) -> bool:
         return False
     if host.answers_as_numpy(array):
         raise host.NoKernelError(f"an operator has no kernel for a {kind.__name__}")
-    _introduce_to_dask(kind)
     return hasattr(other, "__array__") and not _has_own_rules(kind)
-
-
-def _introduce_to_dask(other: type) -> None:
-    """Dask defers to any array type that it does not know, which would leave neither to act."""
-    if not other.__module__.startswith("dask.array"):
-        return
-    from dask.array import chunk_types
-
-    if not chunk_types.is_valid_chunk_type(Array):
-        chunk_types.register_chunk_type(Array)
 
 
 def __array_ufunc__(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
@@ -65,7 +53,6 @@ def __array_ufunc__(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **k
             if host.answers_as_numpy(self):
                 return host.call(name_of(ufunc, method), getattr(ufunc, method), inputs, kwargs)
             if _has_own_rules(type(operand)):
-                _introduce_to_dask(type(operand))
                 return NotImplemented
     try:
         result = dispatch_ufunc(ufunc, method, inputs, kwargs)
@@ -100,8 +87,6 @@ def __array_function__(self: Array, function: Function, types: Any, args: Any, k
         result = calls.as_callers(result, (args, kwargs))
         gives_bool = function in (np.allclose, np.array_equal) and calls.live_device() is not None
         return bool(result) if gives_bool else result
-    if overlap.is_asked(function, args):
-        return overlap.answer(function, args, kwargs)
     again = function if graphs.is_tracing() else implementation
     return host.call(function_name(function), again, args, kwargs, refusal)
 

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from typing import Any
 
 import numpy as np
 
 from .. import _core as core
-from .._core import Array
-from .._dispatch.define import export, function
+from .._core import Array, calls
+from .._dispatch.define import creator, function, implements
 from .._dispatch.operands import (
     array,
+    arrays,
     check_cast,
     deliver,
+    device_of,
+    promoted,
     store,
     type_of,
 )
@@ -28,8 +33,70 @@ from .._dispatch.types import (
     Shape,
     Target,
 )
+from .._graphs.scalars import TracedScalar
+from .shapes import moveaxis
 
-export(core.asarray, core.arange, core.empty, core.full, core.ones, core.zeros)
+for _primitive in (core.asarray, core.arange, core.empty, core.full, core.ones, core.zeros):
+    creator()(_primitive)
+
+
+@creator()
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    k: int = 0,
+    dtype: DType = None,
+    *,
+    device: Place = None,
+) -> Array:
+    """A new nk.Array with ones on the diagonal k places above the main one, and zeros elsewhere."""
+    rows, columns, k = map(operator.index, (n_rows, n_rows if n_cols is None else n_cols, k))
+    result = core.zeros((rows, columns), dtype=dtype, device=device)
+    if (length := min(rows, columns, rows + k, columns - k)) > 0:
+        core.reshape(result, -1)[k if k >= 0 else -k * columns :: columns + 1][:length] = 1
+    return result
+
+
+@implements(np.linspace)
+@creator()
+def linspace(
+    start: Operand,
+    stop: Operand,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DType = None,
+    axis: int = 0,
+    *,
+    device: Place = None,
+) -> Result:
+    """An nk.Array of num evenly spaced values from start to stop; with retstep, also the step."""
+    if (num := operator.index(num)) < 0:
+        raise ValueError(f"linspace: num={num} is negative")
+    if not any(type(end) in (Array, TracedScalar) for end in (start, stop)):
+        # NumPy's last bits, even on an adapter without float64.
+        ends: Any = start, stop
+        values, step = np.linspace(
+            ends[0], ends[1], num, endpoint, retstep=True, dtype=dtype, axis=axis
+        )
+        result = core.asarray(values, device=device or calls.live_device())
+        return (result, step) if retstep else result
+
+    device = device or device_of(start, stop)
+    wide = promoted(type_of(start), type_of(stop), float)
+    first, last = (core.asarray(end, dtype=wide, device=device) for end in arrays(start, stop))
+    span, gaps = last - first, num - bool(endpoint)
+    step = span / gaps if gaps > 0 else span * math.nan
+    places = core.reshape(core.arange(num, device=span.device), (num, *[1] * span.ndim))
+    result = core.asarray(places, dtype=wide) * (step if gaps > 0 else span) + first
+    if endpoint and num > 1:
+        result[-1] = last
+    if dtype is not None and np.dtype(dtype).kind in "iu":
+        result = core.floor(result)
+    result = core.asarray(moveaxis(result, 0, axis), dtype=dtype)
+    return (result, step) if retstep else result
 
 
 def _blank(name: str, x: Operand, dtype: DType, order: Order, shape: Any, device: Place) -> Result:

@@ -37,6 +37,12 @@ def itemsize(self: Array) -> int:
     return self.dtype.itemsize
 
 
+@attribute
+def __array_priority__(self: Array) -> float:
+    """As NumPy's. Dask reads it to choose among the types of its chunks."""
+    return 0.0
+
+
 # The bindings' own methods of these two names stay, as the fast paths.
 @method(primitive=Array.reshape)
 def reshape(

@@ -181,6 +181,12 @@ def broadcast_to(x: Operand, /, shape: Shape, subok: bool = False) -> Result:
     return core.broadcast_to(x, shape)
 
 
+@function()
+def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
+    """The shape that arrays of these shapes broadcast to."""
+    return np.broadcast_shapes(*shapes)
+
+
 @function(np.broadcast_arrays)
 def broadcast_arrays(*operands: Operand) -> tuple[Result, ...]:
     """The arrays, as views of their common shape."""

@@ -43,6 +43,9 @@ class Globals(dict[str, Any]):
         self._loaded[name] = self._snapshot.copy(path, value)
         return self.setdefault(name, self._loaded[name])
 
+    def imported(self, module: types.ModuleType) -> Any:
+        return self._snapshot.copy(constant(module, module.__name__), module)
+
     def changed_name(self) -> str | None:
         for name in [*self, *self._loaded]:
             if name == "__warningregistry__":

@@ -20,7 +20,7 @@ _IMPURE_NAMES = {
         "breakpoint compile eval exec exit globals help id input open quit".split()  # noqa: SIM905
     ),
     "json": frozenset({"dump", "load"}),
-    "numkern": frozenset({"get_num_threads", "profile", "set_num_threads"}),
+    "numkern": frozenset({"get_num_threads", "profile", "set_default_device", "set_num_threads"}),
     "numpy": frozenset(
         """datetime64 fromfile fromregex genfromtxt get_printoptions geterr load loadtxt memmap
         open_memmap save savetxt savez savez_compressed set_printoptions setbufsize seterr

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ... import _default_device
 from ..._core import Device, calls, graphs
 from ..._graphs import trees
 from .. import reasons
@@ -117,6 +118,8 @@ class _Attempt:
         function, args, kwargs = self._call
         snapshot.guards.add(guards.itself(guards.ARGS), Check.LENGTH, tuple, len(args))
         snapshot.guards.add(guards.itself(guards.KWARGS), Check.KEYS, dict, tuple(kwargs))
+        settings = snapshot.guards.add(guards.constant(vars(_default_device)), Check.NONE)
+        snapshot.copy(Path(settings, Step.ITEM, "gpu", "the default device"), _default_device.gpu)
         names = _parameter_names(function, len(args))
         positional = [
             snapshot.copy_argument(Path(guards.ARGS, Step.INDEX, i, names[i]), value)

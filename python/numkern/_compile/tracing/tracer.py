@@ -13,6 +13,7 @@ from ..._graphs.scalars import looked_at
 from .. import bytecode, host, origins, reasons
 from ..reasons import Reason
 from .inputs import Inputs
+from .namespaces import Globals
 from .snapshot import Snapshot
 
 Function = Callable[..., Any]
@@ -127,6 +128,10 @@ class Tracer:
                 return True
             frame = frame.f_back
         return False
+
+    def view_of(self, module: types.ModuleType, caller: dict[str, Any]) -> Any:
+        """What `import` would give the code that has these globals."""
+        return caller.imported(module) if isinstance(caller, Globals) else module
 
     def _note_lent(self, array: Array, ndarray: Any) -> None:
         graphs.note_lent(array)
