@@ -10,6 +10,10 @@ std::vector<DeviceInfo> enumerate() {
   return devices;
 }
 
-std::unique_ptr<Backend> open(int index) { return std::make_unique<Runtime>(adapters().at(index)); }
+std::unique_ptr<Backend> open(int index, nk::Context& (*host)()) {
+  auto runtime = std::make_unique<Runtime>(adapters().at(index));
+  runtime->host = host;
+  return runtime;
+}
 
 }  // namespace nk::wgpu

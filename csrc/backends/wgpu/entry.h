@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/device.h"
-#include "core/runtime/backend.h"
+#include "core/runtime/context.h"
 
 namespace nk::wgpu {
 
@@ -12,7 +12,8 @@ namespace nk::wgpu {
 // gives the reason and the remedy.
 std::vector<DeviceInfo> enumerate();
 
-// Called at most once for each device that `enumerate` listed, unless it throws.
-std::unique_ptr<Backend> open(int index);
+// Called at most once for each device that `enumerate` listed, unless it throws. `host` gives the
+// CPU, which runs the factorisations that have no shader.
+std::unique_ptr<Backend> open(int index, nk::Context& (*host)());
 
 }  // namespace nk::wgpu

@@ -35,7 +35,8 @@ std::vector<Array> factorize(Factorization how, const Array& a, const std::optio
   std::vector<Array> outputs;
   Launch launch(how);
   for (const Operand& output : operands.outputs) {
-    const Array& x = outputs.emplace_back(Result{op, a.device(), output.dtype, output.shape}.allocate());
+    const Array& x =
+        outputs.emplace_back(Result{op, a.device(), output.dtype, output.shape}.allocate());
     launch.output(transposes ? matrix_transpose(x) : x);
   }
   launch.input(transposes ? matrix_transpose(a) : a, operands.inputs[0].shape);

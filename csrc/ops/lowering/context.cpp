@@ -33,8 +33,12 @@ struct Family {
   }
 };
 
+std::unique_ptr<Backend> open_wgpu(int index) {
+  return wgpu::open(index, []() -> Context& { return context(kCpu); });
+}
+
 constinit std::array<Family, 3> families{
-    {{cpu::enumerate, cpu::open}, {cuda::enumerate, cuda::open}, {wgpu::enumerate, wgpu::open}}};
+    {{cpu::enumerate, cpu::open}, {cuda::enumerate, cuda::open}, {wgpu::enumerate, open_wgpu}}};
 
 Family& usable_family(DeviceKind kind) {
   Family& family = families[static_cast<std::size_t>(kind)];

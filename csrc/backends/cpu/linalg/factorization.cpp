@@ -39,8 +39,8 @@ class SmallKernel final : public Kernel {
     for (std::size_t i = 0; i < kRuns.size(); ++i) (job_.*kRuns[i]).step = strides_[i][along_];
 
     const auto n = static_cast<double>(job_.order);
-    const double cycles = (n + static_cast<double>(job_.columns)) * n * (2 + n / 4) *
-                          (is_complex(a.dtype) ? 3 : 1);
+    const double cycles =
+        (n + static_cast<double>(job_.columns)) * n * (2 + n / 4) * (is_complex(a.dtype) ? 3 : 1);
     grains_ = cycles * static_cast<double>(element_count(extents_)) / kGrainCycles;
     run_length_ = round_up<std::int64_t>(1 + static_cast<std::int64_t>(2 * kGrainCycles / cycles),
                                          kWidestVectorBytes / sizeof(double));

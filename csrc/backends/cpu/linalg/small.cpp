@@ -90,7 +90,8 @@ class Solver {
     const auto store_as = [&]<class T>(T) {
       for (int i = 0; i < n_; ++i) {
         for (int j = 0; j < count; ++j) {
-          std::byte* place = start_of(run, 0) + i * run.row_stride + (first + j) * run.column_stride;
+          std::byte* place =
+              start_of(run, 0) + i * run.row_stride + (first + j) * run.column_stride;
           const auto* lanes = lanes_of(from + i * n_ + j);
           for (int lane = 0; lane < kWidth && lane < used_; ++lane, place += run.step) {
             for (int part = 0; part < kParts; ++part)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/wgpu/plan/plan.h"
+#include "backends/wgpu/runtime/on_host.h"
 #include "core/support/error.h"
 
 namespace nk::wgpu {
@@ -47,6 +48,9 @@ std::size_t Runtime::capacity() const {
 
 std::unique_ptr<Kernel> Runtime::prepare(const Operation& operation) {
   refuse_if_inherited();
+  const auto* how = std::get_if<Factorization>(&operation.kind);
+  if (how != nullptr && !how->is_small(operation.inputs[0]))
+    return prepare_on_host(*this, host(), operation);
   Plan plan(*this, operation);
   plan.add_normalized(operation.kind, gpu::views_of(operation));
   return plan.finish();

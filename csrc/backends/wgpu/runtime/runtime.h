@@ -6,7 +6,7 @@
 #include "backends/wgpu/runtime/pipelines.h"
 #include "backends/wgpu/runtime/stream.h"
 #include "backends/wgpu/runtime/transfers.h"
-#include "core/runtime/backend.h"
+#include "core/runtime/context.h"
 #include "core/support/sized_cache.h"
 
 namespace nk::wgpu {
@@ -32,6 +32,7 @@ class Runtime final : public Backend {
   void copy(void* destination, void* source, std::size_t bytes) override;
   double run_multiply_adds() override;
 
+  nk::Context& (*host)() = nullptr;
   Context context;
   Pipelines pipelines{context};
   Stream stream{context, pipelines};
