@@ -2,7 +2,7 @@
 #include "library/prelude.cuh"
 
 struct Fault {
-  enum Kind : uint32 { none, index_out_of_range, negative_power, label_out_of_range };
+  enum Kind : uint32 { none, index_out_of_range, negative_power, label_out_of_range, singular, not_positive_definite, not_finite, no_convergence, };
 
   uint32 kind;
   int64 value;

@@ -8,6 +8,7 @@
 #include "backends/cuda/runtime/command.h"
 #include "backends/cuda/runtime/convolutions.h"
 #include "backends/cuda/runtime/fourier_plans.h"
+#include "backends/cuda/runtime/solver.h"
 #include "backends/cuda/runtime/transfers.h"
 #include "core/support/error.h"
 
@@ -132,6 +133,8 @@ class CudaBackend final : public Backend {
     if (auto* product = std::get_if<LibraryProduct>(&step.action)) {
       return blas_.load(std::move(*product), scratch_bytes);
     }
+    if (auto* call = std::get_if<SolverCall>(&step.action))
+      return solver_.load(*call, scratch_bytes);
     return convolutions_.load(std::get<LibraryConvolution>(step.action), scratch_bytes);
   }
 
@@ -140,6 +143,7 @@ class CudaBackend final : public Backend {
   FourierPlans fourier_plans_{context_};
   Blas blas_{context_};
   Convolutions convolutions_{context_};
+  Solver solver_{context_};
   Capturer capturer_{context_};
   Transfers transfers_{context_};
 };

@@ -16,7 +16,7 @@ numkern_add_cuda_test(kernels_compile ${site_packages})
 set(headers ${nvidia_wheels}/cu13/include)
 set(cudnn_headers ${nvidia_wheels}/cudnn/include)
 if(EXISTS ${headers}/cuda.h AND EXISTS ${headers}/nvrtc.h AND EXISTS ${headers}/cublasLt.h
-   AND EXISTS ${headers}/cufft.h
+   AND EXISTS ${headers}/cufft.h AND EXISTS ${headers}/cusolverDn.h
    AND EXISTS ${headers}/crt/host_defines.h AND EXISTS ${cudnn_headers}/cudnn_graph.h)
   numkern_add_cuda_test(declarations)
   target_include_directories(test_cuda_declarations SYSTEM PRIVATE ${headers} ${cudnn_headers})
@@ -24,6 +24,6 @@ else()
   add_test(NAME cuda_declarations
            COMMAND ${CMAKE_COMMAND} -E echo "skipped: NVIDIA's headers are absent; pip install"
                    "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-nvrtc nvidia-cublas"
-                   "nvidia-cudnn-cu13 nvidia-cufft")
+                   "nvidia-cudnn-cu13 nvidia-cufft nvidia-cusolver")
   set_tests_properties(cuda_declarations PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: ")
 endif()

@@ -12,6 +12,7 @@ struct __nv_bfloat16;
 #include <cuda.h>
 #include <cudnn_graph.h>
 #include <cufft.h>
+#include <cusolverDn.h>
 #include <nvrtc.h>
 
 #include <cstddef>
@@ -21,6 +22,7 @@ struct __nv_bfloat16;
 #include "backends/cuda/api/cublaslt.h"
 #include "backends/cuda/api/cudnn.h"
 #include "backends/cuda/api/cufft.h"
+#include "backends/cuda/api/cusolver.h"
 #include "backends/cuda/api/driver.h"
 #include "backends/cuda/api/nvrtc.h"
 #include "backends/cuda/api/sharing.h"
@@ -56,6 +58,10 @@ SPELL(CUgraphExec, ExecutableHandle);
 SPELL(CUlaunchConfig, LaunchConfig);
 SPELL(cufftComplex, fft::Complex64);
 SPELL(cufftDoubleComplex, fft::Complex128);
+SPELL(cusolverDnHandle_t, solver::Handle);
+SPELL(cusolverDnParams_t, solver::Options);
+SPELL(syevjInfo_t, solver::JacobiOptions);
+SPELL(cublasHandle_t, solver::BlasHandle);
 SPELL(cudnnHandle_t, dnn::Handle);
 SPELL(nvrtcProgram, NvrtcProgram);
 SPELL(cublasLtHandle_t, lt::Handle);
@@ -85,7 +91,13 @@ int count_mismatches() {
   NK_CUBLASLT_CONSTANTS(CHECK_CONSTANT)
   NK_CUBLASLT_FUNCTIONS(CHECK_FUNCTION)
   NK_CUDNN_CONSTANTS(CHECK_CONSTANT)
-  NK_CUDNN_FUNCTIONS(CHECK_FUNCTION)
+  NK_CUDNN_FUNCTIONS(CHECK_FUNCTION) {
+    using namespace solver;
+    NK_CUSOLVER_CONSTANTS(CHECK_CONSTANT)
+    NK_CUSOLVER_FUNCTIONS(CHECK_FUNCTION)
+#define CHECK_TYPED(T, R, L, Q, E) NK_CUSOLVER_TYPED_FUNCTIONS(CHECK_FUNCTION, T, R, L, Q, E)
+    NK_CUSOLVER_TYPES(CHECK_TYPED)
+  }
 
   expect(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute) &&
              offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value),

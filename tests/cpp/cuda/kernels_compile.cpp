@@ -191,6 +191,28 @@ void add_compactions_and_searches(Operations& operations) {
   operations.push_back({Search{}, {dense(int64, {9})}, {dense(float32, {9}), dense(float32, {5})}});
 }
 
+// Between them, these reach each kernel of kernels_cuda/linalg, real and complex.
+void add_factorizations(Operations& operations) {
+  using enum Factorization::Method;
+  using enum Factorization::Vectors;
+  const auto add = [&](const Factorization& how, DType dtype, const Dims& shape) {
+    Operation operation{how, {}, {how.method == solve ? 2U : 1U, dense(dtype, shape)}};
+    for (const Operand& output : how.results(operation.inputs))
+      operation.outputs.push_back(dense(output.dtype, output.shape));
+    operations.push_back(operation);
+  };
+  add({solve}, complex128, {9, 5, 5});
+  add({inv}, float32, {kHuge, 3, 3});
+  add({det}, float64, {9, 1, 1});
+  add({slogdet}, complex64, {9, 2, 2});
+  add({cholesky}, complex64, {9, 3, 3});
+  add({inv}, float32, {9, 20, 20});
+  add({slogdet}, complex128, {1, 20, 20});
+  add({eig, reduced}, float32, {1, 4, 4});
+  add({svd, complete}, complex64, {9, 5, 20});
+  add({svd}, float64, {9, 20, 20});
+}
+
 void add_scatters(Operations& operations) {
   using Combine = Scatter::Combine;
   const auto add = [&](Scatter scatter, DType dtype, std::int64_t slice, std::int64_t places) {
@@ -320,10 +342,10 @@ void add_widest_maps(Operations& operations) {
 
 void compile_all(const Compiler& compiler) {
   Operations operations;
-  for (const auto add :
-       {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans, add_sorts,
-        add_fouriers, add_gathers, add_compactions_and_searches, add_scatters, add_products,
-        add_convolutions, add_winograd_convolutions, add_poolings, add_draws, add_widest_maps}) {
+  for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans,
+                         add_sorts, add_fouriers, add_gathers, add_compactions_and_searches,
+                         add_scatters, add_products, add_convolutions, add_winograd_convolutions,
+                         add_poolings, add_factorizations, add_draws, add_widest_maps}) {
     add(operations);
   }
   std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
@@ -10,8 +11,8 @@
 namespace nk::cuda::fft {
 
 using Handle = int;
-struct Complex64;
-struct Complex128;
+using Complex64 = std::complex<float>;
+using Complex128 = std::complex<double>;
 
 #define NK_CUFFT_CONSTANTS(X)                         \
   X(kAllocationFailed, CUFFT_ALLOC_FAILED, 2)         \

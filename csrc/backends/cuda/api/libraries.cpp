@@ -63,7 +63,7 @@ SharedLibrary open_toolkit_library(const ToolkitLibrary& library, int newest_maj
   fail<DeviceError>(
       "cuda: ", file_name(newest_major),
       reason.empty() ? " was not found" : text(" did not load (", reason, ")"),
-      "; run `pip install \"numkern[cuda]\"`",
+      "; run `pip install \"numkern[", library.extra, "]\"`",
       newest_major == 12
           ? text(" with a CUDA 13 driver, or with this one `pip install ", package, "`")
           : "");

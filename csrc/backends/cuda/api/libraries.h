@@ -19,6 +19,8 @@ struct ToolkitLibrary {
   std::string_view companions;
   // How far its own major version is behind the toolkit's: CUDA 13 has libcufft.so.12.
   int version_lag = 0;
+  // Our extra that installs it.
+  std::string_view extra = "cuda";
 };
 
 // Each place where a wheel of NVIDIA's may have put nvidia/<name>/lib.

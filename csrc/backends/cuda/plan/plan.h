@@ -94,11 +94,50 @@ struct LibraryFourier {
   bool is_inverse;
 };
 
+// One of LAPACK's routines, through cuSOLVER or cuBLAS, on each matrix of a batch. A view is
+// (count, rows, columns), gapless and column-major.
+struct SolverCall {
+  // From orgqr on, the libraries have a function for each dtype.
+  enum class Routine : std::uint8_t {
+    getrf,
+    getrs,
+    potrf,
+    geqrf,
+    syevd,
+    syev_batch,
+    geev,
+    gesvd,
+    orgqr,
+    syevj_batch,
+    getrf_batch,
+    getrs_batch,
+    potrf_batch,
+  };
+
+  Routine routine;
+  // Overwritten.
+  View a;
+  // The pivots, the reflectors' factors, or the values.
+  std::optional<View> list;
+  // The right-hand sides, the eigenvectors or U; and the adjoint of V.
+  std::optional<View> b;
+  std::optional<View> c;
+  // Vectors, for the routines that take each matrix's address instead of `a` or `b`.
+  std::optional<View> a_addresses;
+  std::optional<View> b_addresses;
+  // A vector of int32, each 0 unless its matrix fails.
+  View status;
+  bool upper = false;
+  bool has_vectors = false;
+  // The most matrices in one call of the library.
+  std::int64_t at_once = 1;
+};
+
 struct Step {
   // Alpha, the first scalar, is known only at the launch.
   enum class When : std::uint8_t { always, alpha_is_one, alpha_is_not_one };
 
-  std::variant<KernelCall, LibraryFourier, LibraryProduct, LibraryConvolution> action;
+  std::variant<KernelCall, LibraryFourier, LibraryProduct, LibraryConvolution, SolverCall> action;
   When when = When::always;
 };
 

@@ -40,16 +40,19 @@ std::unique_ptr<Capture> Capturer::capture(const std::function<void()>& launches
   // The stricter modes would forbid allocations, which libraries and other threads make.
   check(api.begin_capture(context_.capture_stream(), kRelaxedCapture), kAction);
   std::exception_ptr failure;
+  bool is_refused = false;
   try {
     const Context::Capture capture(context_);
     launches();
+  } catch (const CaptureRefused&) {
+    is_refused = true;
   } catch (...) {
     failure = std::current_exception();
   }
   GraphHandle graph = nullptr;
   const int status = api.end_capture(context_.capture_stream(), &graph);
   const std::unique_ptr<OpaqueGraph, decltype(api.destroy_graph)> owner(graph, api.destroy_graph);
-  if (status == kCaptureSpoiled) return nullptr;
+  if (is_refused || status == kCaptureSpoiled) return nullptr;
   if (failure) std::rethrow_exception(failure);
   check(status, kAction);
   return std::make_unique<GraphCapture>(context_, graph);
