@@ -7,6 +7,7 @@ from typing import Any
 
 from comparison import (
     compiled,
+    factorizations,
     fourier,
     indexing,
     layers,
@@ -284,6 +285,7 @@ def cpu_cases() -> Iterator[Case]:
     yield gemm(64, 64, 65536, form="TN")
     yield gemm(512, 512, 512, "int32")
     yield from layers.cases(conv_batches=(1, 8))
+    yield from factorizations.cases()
     yield from indexing.cases(24)
     yield from fourier.cases()
     yield from sampling.draws(24)
@@ -311,6 +313,7 @@ def gpu_cases() -> Iterator[Case]:
     yield gemm(4096, 4096, 4096, "float16")
     yield from split.cases()
     yield from layers.cases(conv_batches=(64,))
+    yield from factorizations.cases()
     yield from indexing.cases(26)
     yield from fourier.cases()
     yield from sampling.draws(26)

@@ -23,6 +23,8 @@ PATTERNS = {
     "Softmax, cumulative sums, out=": r"softmax|cumulative",
     "Products, float": r"gemm float",
     "Products, integer": r"gemm",
+    "Factorisations, batches": r"linalg \w+ 2\^",
+    "Factorisations, large": r"linalg",
     "Convolution, forward": r"conv forward",
     "Convolution, backward": r"conv",
     "Depthwise convolution": r"depthwise",
