@@ -50,7 +50,6 @@ def test_formula_at_the_edges(device, ufunc):
 
 
 WITHOUT_A_KERNEL = [
-    ("np.linalg.inv(m)", "numpy.linalg.inv"),
     ("scipy.special.j0(a)", "scipy.special.j0"),
     ("np.power.at(a, [0], 2)", "numpy.power.at"),
     ("np.add.at(i, [0], 1.5)", "float64 values into int8"),
@@ -71,7 +70,6 @@ WITHOUT_A_KERNEL = [
     ("np.subtract.accumulate(a)", "numpy.subtract.accumulate"),
     ("np.split(a, k)", "numpy.split"),
     ("np.reshape(a, 12, order='A')", "order='A'"),
-    ("np.linalg.norm(m, 2)", "ord=2"),
 ]
 WRONG_IN_NUMPY_TOO = [
     ("np.add(a, b, out=o, where=a)", "where="),

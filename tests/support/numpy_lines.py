@@ -157,6 +157,17 @@ np.fft.rfft2(m), np.fft.irfft2(t), np.fft.fftn(m, norm="forward"), np.fft.ifftn(
 np.fft.rfftn(m), np.fft.irfftn(t), np.fft.fftshift(t), np.fft.ifftshift(t, -1), np.fft.fftshift(e)
 """
 
+# tests/linalg has the harder matrices, whose results agree only by norm.
+FACTORIZATIONS = """
+np.linalg.solve(np.diag(u[0]), v), np.linalg.inv(np.diag(u[0])), np.linalg.cholesky(np.diag(u[0]))
+np.linalg.det(np.diag(u[0])), np.linalg.slogdet(np.diag(u[0])), np.linalg.matrix_power(m, 3)
+np.abs(np.linalg.qr(np.diag(u[0])).R), np.linalg.svd(np.diag(u[0])).S, np.linalg.svdvals(u[:1])
+np.linalg.eigh(np.diag(u[0])).eigenvalues, np.linalg.eigvalsh(np.diag(u[0]), "U")
+np.linalg.pinv(u[:1]), np.linalg.matrix_rank(u), np.linalg.cond(np.diag(u[0]))
+np.linalg.tensorsolve(np.diag(u[0]), v), np.linalg.tensorinv(np.diag(u[0]), 1)
+np.linalg.multi_dot([a, m, v]), np.linalg.lstsq(u[:1], u[1, :1])
+"""
+
 METHODS = """
 a.item(5), a.T.item(-2), a.item(1, 2), i.item((2, 0)), s.item(), s.item(0), v.tolist()
 a.dot(m), a.cumsum(), a.cumsum(1)
@@ -178,6 +189,7 @@ LINES = [
     for line in group.strip().splitlines()
 ]
 LINES += FOURIER.strip().splitlines()
+LINES += FACTORIZATIONS.strip().splitlines()
 LINES += STATISTICS.strip().splitlines()
 LINES += INDEXING.splitlines() + READING_VALUES
 

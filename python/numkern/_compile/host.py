@@ -15,10 +15,11 @@ from . import bytecode, origins
 Function = Callable[..., Any]
 # What an operation raises for arguments that it does not take. NumPy may take them.
 REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
+_REMEDY = "to keep them on the device, write it with functions that have kernels"
 
 
 class FallbackWarning(RuntimeWarning):
-    """A compiled function on a GPU called something that has no kernel, which ran on the host."""
+    """Something that has no kernel on a GPU ran on the host."""
 
 
 FallbackWarning.__module__ = "numkern"
@@ -34,6 +35,7 @@ class Tracer(Protocol):
     def read(self, array: Array, what: str) -> Any: ...
     def lend(self, array: Array, what: str) -> Any: ...
     def may_catch(self) -> bool: ...
+    def trip(self, reason: Any) -> Any: ...
     def warn(self, warning: Warning) -> None: ...
     def view_of(self, module: types.ModuleType, caller: dict[str, Any]) -> Any: ...
     def call_on_host(
@@ -89,21 +91,25 @@ def should_retry(error: Exception, operands: Any) -> bool:
     )
 
 
-def warn_of_fallback(name: str, device: Device) -> None:
-    _warn_user(
+def warn_of_fallback(name: str, device: Device, remedy: str = _REMEDY) -> None:
+    _warn(
         FallbackWarning(
             f"{name} has no kernel on {device}, so it runs on the host and its arrays are copied; "
-            "to keep them on the device, write it with functions that have kernels"
+            + remedy
         )
     )
 
 
 def warn_of_real_cast() -> None:
     text = "Casting complex values to real discards the imaginary part"
+    _warn(np.exceptions.ComplexWarning(text))
+
+
+def _warn(warning: Warning) -> None:
     if thread.tracer is None:
-        _warn_user(np.exceptions.ComplexWarning(text))
+        _warn_user(warning)
     else:
-        thread.tracer.warn(np.exceptions.ComplexWarning(text))
+        thread.tracer.warn(warning)
 
 
 def _warn_user(warning: Warning) -> None:

@@ -12,6 +12,7 @@ IMPURE = "use it outside the function, and pass in the result"
 DRAWS = "draw from nk.random.default_rng(seed), made outside, or pass in the random numbers"
 TOO_LONG = "compile the body of the loop, or work on whole arrays instead of single elements"
 KEEPS_CHANGING = "keep it fixed; a changing number can be a float argument, an index a 0-d array"
+CATCHES = "catch the error outside the function"
 RETURNS_OBJECT = "return arrays, numbers and strings, in tuples, lists, dicts or dataclasses"
 REWRITE = "rewrite that line, or leave the function live"
 

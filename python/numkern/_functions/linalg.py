@@ -1,4 +1,4 @@
-"""The functions of nk.linalg that the `nk` namespace lacks."""
+"""Norms, and the functions of nk.linalg that differ from their namesakes in `nk`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from .._dispatch.operands import (
     arrays,
     deliver,
 )
-from .._dispatch.registry import refuse
 from .._dispatch.types import (
     Axes,
     DType,
@@ -24,7 +23,7 @@ from .._dispatch.types import (
     Out,
     Result,
 )
-from . import products, rearranging, reductions, views
+from . import factorizations, products, rearranging, reductions, shapes, views
 from .complex_arrays import as_real, sum_of_squares
 
 
@@ -96,7 +95,9 @@ def norm(
     if ord in (None, "fro", "f"):
         return deliver(_vector_norm(x, axis, keepdims), out)
     if ord in (2, -2, "nuc"):
-        refuse(f"numpy.linalg.norm of a matrix with ord={ord!r}, which needs singular values,")
+        s = factorizations.svdvals(shapes.moveaxis(x, axes, (-2, -1)))
+        result = _vector_norm(s, -1, False, {2: math.inf, -2: -math.inf, "nuc": 1}[ord])
+        return deliver(core.expand_dims(result, axes) if keepdims else result, out)
     if ord not in (1, -1, math.inf, -math.inf):
         raise ValueError(f"linalg.norm: ord={ord!r} is not an order for matrices")
     sums = _vector_norm(x, axes[0 if ord in (1, -1) else 1], True, 1)
@@ -108,7 +109,7 @@ def norm(
 def matrix_norm(
     x: Operand, /, *, keepdims: bool = False, ord: float | str = "fro", out: Out = None
 ) -> Result:
-    """The norm of each matrix in the last two axes: 'fro', 1, -1, inf or -inf."""
+    """The norm of each matrix in the last two axes: 'fro', 'nuc', or 1, 2, inf or a negative."""
     return norm(x, ord, (-2, -1), keepdims, out=out)
 
 

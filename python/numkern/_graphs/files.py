@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .._core import Device, DeviceError, graphs
+from .._functions.factorizations import runs_on_host, warn_of_host
 from . import structures
 from .recording import Recording
 
@@ -215,4 +216,8 @@ def _restore(document: Document, contents: Contents, device: Device | None) -> R
         ) from None
     executable = graphs.from_data(document["graph"], contents, device)
     structures.check_against(document["graph"], arguments, results, edits)
+    for node in document["graph"]["nodes"]:
+        how = node["operation"].get("factorization")
+        if how and runs_on_host(how["method"], node["inputs"][0]["shape"][-1], device):
+            warn_of_host(how["method"], device)
     return Recording(executable, arguments, results, edits)
