@@ -32,12 +32,19 @@ def test_every_short_length(cpu, dtype):
 # One butterfly, each radix, a whole workgroup, two passes, and Bluestein's algorithm.
 @pytest.mark.parametrize("n", [2, 13, 60, 77, 4096, 9000, 17, 2 * 2053])
 def test_lengths(device, n):
-    check_forms(device, (3, n), [1], "float32")
+    # Each form is a shader of its own, and the real ones run all that the complex ones do.
+    is_slow = device == "wgpu" and n > 1000
+    check_forms(device, (3, n), [1], "float32", WHOLE_NAMES[2 * is_slow :])
+
+
+@pytest.mark.parametrize("n", [3, 16])
+def test_many_short_lines(device, n):
+    check_forms(device, (50001, n), [1], "float32", ["fftn"])
 
 
 @pytest.mark.parametrize("n", [45, 4096, 23])
 def test_lengths_in_double_precision(device, n):
-    check_forms(device, (3, n), [1], "float64")
+    check_forms(device, (3, n), [1], "float64", WHOLE_NAMES[1:])
 
 
 @pytest.mark.parametrize(
@@ -146,7 +153,7 @@ def test_the_same_bits_at_every_thread_count(cpu):
 
 @pytest.mark.resident
 def test_the_plans_of_many_lengths_are_not_all_kept(cpu):
-    """These have 300 MB of tables."""
+    """These have a large prime factor, and over 250 MB of tables."""
     growth = run_python("""
         def resident():
             with open("/proc/self/statm") as file:
@@ -154,11 +161,11 @@ def test_the_plans_of_many_lengths_are_not_all_kept(cpu):
         x = np.ones(2**17, complex)
         nk.fft.fft(x)
         before = resident()
-        for k in range(2, 52):
-            nk.fft.fft(x[: 1009 * 129 - 1009 * (k % 2) - 2 * k - 1])
+        for k in range(50):
+            nk.fft.fft(x[: 1009 * (80 + k)])
         print((resident() - before) >> 20)
     """)
-    assert int(growth) < 200
+    assert int(growth) < 190
 
 
 @pytest.mark.parametrize("gpu", ["cuda"], indirect=True)

@@ -16,6 +16,9 @@ constexpr std::int64_t kMostFourierSharedBytes = 32 << 10;
 // What a thread holds in registers, and the neighbouring bytes that a strided access should cover.
 constexpr std::int64_t kButterflyBytes = 128;
 constexpr std::int64_t kNeighbourBytes = 256;
+// The least that memory gives at once.
+constexpr std::int64_t kSectorBytes = 32;
+// A workgroup takes at least this much, unless the whole pass has only a few points.
 constexpr std::int64_t kFewestHeldPoints = 1024;
 constexpr std::int64_t kFewFourierPoints = 1 << 17;
 
@@ -140,10 +143,14 @@ Dims balanced_factors(std::int64_t n, std::int64_t limit) {
 void add_fourier_pass(Plan& plan, const FourierPass& pass) {
   const DType dtype = complex_dtype(pass.input.dtype);
   const std::int64_t points = pass.points;
-  const Dims radices = balanced_factors(points, kButterflyBytes / itemsize(dtype));
   // Neighbouring threads take neighbouring lines where those lie side by side.
   const bool reads_across = points < pass.padded || has_rows_side_by_side(pass.input);
   const bool writes_across = pass.done > 1 || has_rows_side_by_side(pass.output);
+  // A thread with a whole line to itself would touch memory far from its neighbours'.
+  const bool shares_lines =
+      !(reads_across && writes_across) && points * itemsize(dtype) > kSectorBytes;
+  const Dims radices = balanced_factors(
+      points, std::min(kButterflyBytes / itemsize(dtype), shares_lines ? points / 2 : points));
 
   const std::int64_t line_count =
       element_count(pass.input.shape) / pass.input.shape.back() * (pass.padded / points);
