@@ -115,7 +115,10 @@ class FourierPass {
     const bool are_few = to_.others.size() < num_threads();
     shares_lines_ =
         method.is_split() && method.padded >= (are_few ? kShortestSharedLine : kSharedLinePoints);
-    return {method, form, shares_lines_ ? num_threads() : 1, side_by_side && !method.is_split()};
+    // Each thread should have a few tasks.
+    const std::int64_t share = to_.others.size() / num_threads() / 2;
+    return {method, form, shares_lines_ ? num_threads() : 1,
+            side_by_side && !method.is_split() ? share : 0};
   }
 
   Side to_;

@@ -14,6 +14,8 @@ constexpr std::int64_t kMostBlocksAtOnce = 8;
 constexpr std::int64_t kGatheredBytes = 512 << 10;
 // The columns of a shorter split line come from that cache in any case.
 constexpr std::int64_t kLongestCachedLine = 1 << 15;
+// Several short blocks fit the L1 cache, and share the cost of a call.
+constexpr std::int64_t kShortBlocksBytes = 8 << 10;
 // A task of a step over one long strip.
 constexpr std::int64_t kStripTaskPoints = 1 << 13;
 
@@ -198,7 +200,7 @@ class LineTransform::Run {
 };
 
 LineTransform::LineTransform(const FourierMethod& method, Fourier::Form form, int threads,
-                             bool side_by_side)
+                             std::int64_t neighbours)
     : routines_(&kernel_set().find_fourier(method.parts)),
       method_(method),
       form_(form),
@@ -209,10 +211,13 @@ LineTransform::LineTransform(const FourierMethod& method, Fourier::Form form, in
   };
   block_bytes_ =
       bytes_of(method.is_split() ? method.columns() : method.strip_points(), routines_->on_block);
-  const bool is_strided = side_by_side || method.padded > kLongestCachedLine;
-  // Several short blocks fit the L1 cache, and share the cost of a call.
-  const std::int64_t room = is_strided ? kGatheredBytes : 8 << 10;
-  blocks_ = std::clamp<std::int64_t>(ceil_div(room, block_bytes_), 1, kMostBlocksAtOnce);
+  // Each thread should have a few tasks.
+  if (method.is_split() && method.padded > kLongestCachedLine)
+    neighbours = method.rows / threads / 2;
+  const std::int64_t strided =
+      std::min(ceil_div(kGatheredBytes, block_bytes_), neighbours / routines_->lanes);
+  blocks_ =
+      std::min(std::max(strided, ceil_div(kShortBlocksBytes, block_bytes_)), kMostBlocksAtOnce);
   if (!method.is_split()) return;
   matrix_bytes_ = bytes_of(method.columns() * pitch(), routines_->on_line);
   const bool is_real = form == Fourier::Form::from_real || form == Fourier::Form::to_real;

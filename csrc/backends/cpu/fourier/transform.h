@@ -8,10 +8,10 @@ namespace nk::cpu {
 // Transforms some lines along one axis. No result depends on the number of threads.
 class LineTransform {
  public:
-  // Only a split method uses more than one thread. With `side_by_side`, neighbouring lines share
-  // cache lines, and several blocks are moved at once.
+  // Only a split method uses more than one thread. For another, up to `neighbours` lines that lie
+  // side by side are moved at once.
   LineTransform(const FourierMethod& method, Fourier::Form form, int threads,
-                bool side_by_side = false);
+                std::int64_t neighbours = 0);
 
   const FourierMethod& method() const { return method_; }
   // The most lines that `run` takes.
