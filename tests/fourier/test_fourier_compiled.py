@@ -12,7 +12,7 @@ from scipy.fft import rfft
 from support.layouts import fetch, put
 from support.process import run_interpreter
 from support.spectra import assert_near, signal, signal_for
-from support.twins import ways
+from support.twins import traces, ways
 
 import numkern as nk
 
@@ -83,6 +83,18 @@ def test_scipys_arguments_and_dtypes(name):
     ):
         assert (type(got), got.dtype) == (np.ndarray, expected.dtype)
         assert_near(got, expected)
+
+
+def test_a_spacing_that_changes_needs_no_new_trace(device):
+    def function(grid, step):
+        return np.fft.fftfreq(len(grid), grid[1] - grid[0]), np.fft.rfftfreq(6, d=step)
+
+    compiled = nk.compile(function, device=device, strict=True)
+    for step in 0.25, 0.5, 2.0:
+        grid = np.arange(7.0) * step
+        for got, expected in zip(compiled(grid, step), function(grid, step), strict=True):
+            assert_near(got, expected)
+    assert traces(compiled) == 1
 
 
 def test_what_scipy_refuses_is_refused():

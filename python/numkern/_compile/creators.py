@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import _core as nk
 from .._core import Array, calls
+from .._dispatch import registry
 from .._dispatch.operands import is_contiguous
 from .._graphs.scalars import TracedScalar
 
@@ -92,6 +93,16 @@ def linspace(
     return calls.as_stand_in(result.astype(wide if dtype is None else dtype, copy=False))
 
 
+def _frequencies(name: str) -> Function:
+    def make(n: Any, d: Any = 1.0) -> Any:
+        """Only for a spacing that is not known yet."""
+        if type(d) is not TracedScalar and (type(d) is not Array or d.ndim):
+            return NotImplemented
+        return calls.as_stand_in(registry.PUBLIC["numkern.fft"][name][0](n, d))
+
+    return make
+
+
 def _holds_traced(value: Any) -> bool:
     if type(value) in (list, tuple):
         return any(map(_holds_traced, value))
@@ -159,6 +170,8 @@ CREATORS: dict[Function, Function] = {
     np.asfortranarray: asfortranarray,
     np.empty: empty,
     np.eye: eye,
+    np.fft.fftfreq: _frequencies("fftfreq"),
+    np.fft.rfftfreq: _frequencies("rfftfreq"),
     np.full: full,
     np.identity: identity,
     np.linspace: linspace,

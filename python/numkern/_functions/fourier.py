@@ -13,7 +13,7 @@ from .. import _core as core
 from .._core import Array
 from .._dispatch import registry
 from .._dispatch.define import function
-from .._dispatch.operands import array, deliver
+from .._dispatch.operands import array, deliver, device_of
 from .._dispatch.registry import Function
 from .._dispatch.types import Axes, DType, Operand, Out, Place, Result
 
@@ -234,7 +234,8 @@ def _frequencies(name: str, n: Any, d: float, dtype: DType, device: Place) -> Ar
     step = 1.0 / (n * d)
     first, count = (0, n // 2 + 1) if name == "rfftfreq" else (-(n // 2), n)
     wide = np.promote_types(wanted, np.float32)
-    cycles = core.roll(core.arange(first, first + count, dtype=wide, device=device), first)
+    home = device_of(d) if device is None else device
+    cycles = core.roll(core.arange(first, first + count, dtype=wide, device=home), first)
     return core.astype(core.multiply(cycles, step), wanted, copy=False)  # type: ignore[no-any-return]
 
 
