@@ -181,12 +181,12 @@ def uses_a_ufunc(x):
 
 def uses_numpy(x):
     y = x * 2
-    return np.trim_zeros(y) + 1
+    return np.pad(y, 1, "mean") + 1
 
 
 @pytest.mark.parametrize(
     ("function", "name"),
-    [(uses_scipy, "median_filter"), (uses_a_ufunc, "gamma"), (uses_numpy, "trim_zeros")],
+    [(uses_scipy, "median_filter"), (uses_a_ufunc, "gamma"), (uses_numpy, "pad")],
 )
 def test_only_a_gpu_warns_with_the_function_and_line(device, function, name):
     f = nk.compile(function)
@@ -211,6 +211,33 @@ def test_the_warning_can_be_an_error(gpu):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("np.nanargmax(x * np.nan)", "np.bincount(x.astype(int))", "np.repeat(x, x.astype(int))"),
+        *("np.histogram(x * np.inf)", "np.quantile(x, x)", "np.geomspace(x * 0, 1)", "x + x[1:]"),
+        *("x.reshape(3)", "x.__setitem__(x > 0, x[:2])", "np.einsum('ij', x)"),
+    ],
+)
+def test_bad_arguments_are_no_fallback(device, line):
+    bad = eval(f"lambda x: {line}", {"__name__": "program", "np": np})
+
+    def function(x):
+        try:
+            return bad(x) if x[0] else None
+        except ValueError:
+            return x + 1
+
+    assert_same(nk.compile(function, device=device)(X), X + 1)
+
+
+def test_what_numpy_takes_after_a_refusal_is_a_fallback(gpu):
+    f = nk.compile(lambda x: (x * 2).astype(object).astype("f4"), device=gpu)
+    with pytest.warns(nk.FallbackWarning, match="astype"):
+        assert_same(f(X), X * 2)
+
+
+@pytest.mark.filterwarnings("error")
 def test_reading_a_value_is_no_fallback(device):
     f = nk.compile(lambda x: x * float(x[0]) if x.any() else x, device=device)
     assert_same(f(X), X * 4)
@@ -220,9 +247,9 @@ def test_reading_a_value_is_no_fallback(device):
 def test_an_eager_cpu_array_lends_its_memory(cpu):
     values = X.copy()
     x = nk.asarray(values)
-    trimmed = np.trim_zeros(x)
-    assert type(trimmed) is nk.Array
-    np.put(trimmed, 0, 9)
+    view = np.reshape(x, (2, 2), order="A")
+    assert type(view) is nk.Array
+    np.put(view, 0, 9)
     assert_same(values, np.float32([9, -2, 3, 1]))
     counts, edges = np.histogram(x, "sqrt")
     assert (type(counts), type(edges)) == (nk.Array, nk.Array)
@@ -231,5 +258,5 @@ def test_an_eager_cpu_array_lends_its_memory(cpu):
 
 
 def test_an_eager_gpu_array_is_refused(gpu):
-    with pytest.raises(TypeError, match="trim_zeros"):
-        np.trim_zeros(put(X, gpu))
+    with pytest.raises(TypeError, match="pad"):
+        np.pad(put(X, gpu), 1, "mean")

@@ -72,7 +72,15 @@ def call(
         if refusal is not None:
             raise refusal
         return function(*args, **kwargs)
-    return calls.call_on_host(name, function, tuple(args), dict(kwargs))
+    if refusal is None or isinstance(refusal, NoKernelError):
+        return calls.call_on_host(name, function, tuple(args), dict(kwargs))
+    # The arguments may just be wrong. NumPy then raises too, and no kernel was lacking.
+    result = calls.call_on_host(None, function, tuple(args), dict(kwargs))
+    for array in arrays_in((args, kwargs)):
+        if array.ndim and array.device.kind != "cpu":
+            warn_of_fallback(name, array.device)
+            break
+    return result
 
 
 def answers_as_numpy(array: Any) -> bool:
@@ -92,7 +100,7 @@ def should_retry(error: Exception, operands: Any) -> bool:
 
 
 def warn_of_fallback(name: str, device: Device, remedy: str = _REMEDY) -> None:
-    _warn(
+    warn(
         FallbackWarning(
             f"{name} has no kernel on {device}, so it runs on the host and its arrays are copied; "
             + remedy
@@ -102,10 +110,10 @@ def warn_of_fallback(name: str, device: Device, remedy: str = _REMEDY) -> None:
 
 def warn_of_real_cast() -> None:
     text = "Casting complex values to real discards the imaginary part"
-    _warn(np.exceptions.ComplexWarning(text))
+    warn(np.exceptions.ComplexWarning(text))
 
 
-def _warn(warning: Warning) -> None:
+def warn(warning: Warning) -> None:
     if thread.tracer is None:
         _warn_user(warning)
     else:
