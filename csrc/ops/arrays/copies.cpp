@@ -165,7 +165,9 @@ Array take(const Array& x, const Array& indices, std::optional<std::int64_t> giv
            const Out& out) {
   if (!given_axis) return take(reshape(x, {-1}), indices, 0, out);
   const std::size_t axis = resolve_axis("take", *given_axis, x.ndim());
-  const Array positions = as_indices("take", indices);
+  // Here a bool counts as 0 or 1, though in a subscript it is a mask.
+  const Array positions = indices.dtype() == DType::bool_ ? as_dtype(indices, DType::int32)
+                                                          : as_indices("take", indices);
   const Dims shape = splice(x.shape(), axis, indices.shape());
   const Gather gather{x.shape()[axis], x.strides()[axis]};
   if (gather.extent == 0 && indices.size() > 0) {

@@ -22,6 +22,7 @@ from .._dispatch.types import (
     Casting,
     DType,
     Operand,
+    Operands,
     Order,
     Out,
     Place,
@@ -112,6 +113,20 @@ def item(self: Array, /, *index: int | tuple[int, ...]) -> Any:
 def tolist(self: Array, /) -> Any:
     """The elements as nested lists of Python numbers: a download from a GPU."""
     return self.numpy().tolist()
+
+
+@method()
+def choose(
+    self: Array,
+    /,
+    choices: Operand | Operands,
+    *more: Operand,
+    out: Out = None,
+    mode: Literal["raise", "wrap", "clip"] = "raise",
+) -> Result:
+    """At each place, the element of the choice that this array names: of a list, or of several."""
+    listed: Any = [choices, *more] if more else choices
+    return selecting.choose(self, listed, out, mode)
 
 
 @method()

@@ -108,7 +108,7 @@ def _alternatives(choices: Any, device: core.Device | None, wrapping: slice) -> 
     return [held(x, device, dtype) for x in parts]
 
 
-@function(np.choose, method=True)
+@function(np.choose)
 def choose(
     a: Operand,
     /,
