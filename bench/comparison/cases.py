@@ -7,6 +7,7 @@ from typing import Any
 
 from comparison import (
     compiled,
+    einsum,
     factorizations,
     fourier,
     indexing,
@@ -284,6 +285,7 @@ def cpu_cases() -> Iterator[Case]:
     yield from (gemm(2048, n, 2048) for n in (1, 4, 16))
     yield gemm(64, 64, 65536, form="TN")
     yield gemm(512, 512, 512, "int32")
+    yield from einsum.cases(4096)
     yield from layers.cases(conv_batches=(1, 8))
     yield from factorizations.cases()
     yield from indexing.cases(24)
@@ -312,6 +314,7 @@ def gpu_cases() -> Iterator[Case]:
     yield from (gemm(m, 4096, 4096) for m in (1, 16))
     yield gemm(4096, 4096, 4096, "float16")
     yield from split.cases()
+    yield from einsum.cases(8192)
     yield from layers.cases(conv_batches=(64,))
     yield from factorizations.cases()
     yield from indexing.cases(26)

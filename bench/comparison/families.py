@@ -25,6 +25,7 @@ PATTERNS = {
     "Products, integer": r"gemm",
     "Factorisations, batches": r"linalg \w+ 2\^",
     "Factorisations, large": r"linalg",
+    "Einsum": r"einsum",
     "Convolution, forward": r"conv forward",
     "Convolution, backward": r"conv",
     "Depthwise convolution": r"depthwise",

@@ -4,6 +4,7 @@
 #include "core/support/text.h"
 #include "ops/linalg/blas.h"
 #include "ops/linalg/complex_products.h"
+#include "ops/linalg/sum_of_products.h"
 
 namespace nk::python {
 namespace {
@@ -96,6 +97,14 @@ void bind_products(py::module_& module) {
            const Array b = call.array("b");
            const Out out = call.out();
            return call.compute([&] { return conjugated_dot(op, a, b, out); });
+         });
+  define(module, "sum_of_products(factors, /, axis, dtype, *, out=None)",
+         "The sum along axis of the product of the arrays, which broadcast.", [](Call& call) {
+           const std::vector<Array> factors = call.arrays("factors");
+           const Axes axes = call["axis"].axes();
+           const DType dtype = call["dtype"].dtype();
+           const Out out = call.out();
+           return call.compute([&] { return sum_of_products(factors, axes, dtype, out); });
          });
   bind_blas(module.def_submodule("blas"));
 }

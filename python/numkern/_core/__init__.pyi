@@ -354,6 +354,9 @@ def matmul(
     a: _Operand, b: _Operand, /, *, precision: _Precision = "full", out: _Out = None
 ) -> _Result: ...
 def conjugated_dot(name: str, a: _Operand, b: _Operand, /, *, out: _Out = None) -> _Result: ...
+def sum_of_products(
+    factors: Sequence[_Operand], /, axis: _Axes, dtype: DTypeLike, *, out: _Out = None
+) -> _Result: ...
 def quantize(
     x: _Operand,
     scheme: str,

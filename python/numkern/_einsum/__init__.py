@@ -1,0 +1,1 @@
+"""What `einsum` works out from subscripts and layouts, before it touches an element."""
