@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from support.assorted_lines import ASSORTED_READING_VALUES
 from support.compare import assert_same
 from support.indexing_lines import READING_VALUES
 from support.layouts import put
@@ -14,7 +15,14 @@ from support.numpy_lines import LINES, OPERANDS, assert_alike, evaluate
 import numkern as nk
 from numkern._dispatch import registry, ufuncs
 
-SPELLINGS = [f for f in (*registry.COUNTERPARTS, *registry.FORMULAS) if not inspect.isbuiltin(f)]
+# These hand their arguments to NumPy, or may. They have no `nk` name.
+LEFT_TO_NUMPY = {np.apply_along_axis, np.array2string, np.array_repr, np.array_str}
+LEFT_TO_NUMPY |= {np.save, np.savetxt, np.savez, np.savez_compressed}
+SPELLINGS = [
+    f
+    for f in (*registry.COUNTERPARTS, *registry.FORMULAS)
+    if not inspect.isbuiltin(f) and f not in LEFT_TO_NUMPY
+]
 METHODS = {name for name in registry.MEMBERS if hasattr(np, name) and not name.startswith("_")}
 PUBLIC = {
     f"{module}.{name}": function
@@ -80,7 +88,8 @@ def test_every_function_has_a_line():
     used = set()
     for line in LINES:
         evaluate(line, np.copy, Respelled(lambda spelling: used.add(spelling) or spelling))
-    assert set(SPELLINGS) - used == set()
+    # Those two need a factorisation, which wgpu lacks. test_assorted_names.py has them.
+    assert set(SPELLINGS) - used == {np.polyfit, np.roots}
 
 
 @pytest.mark.parametrize("line", LINES)
@@ -114,7 +123,8 @@ def test_numpy_in_numpy_out(line):
         (line, is_live)
         for line in LINES
         for is_live in (False, True)
-        if "tolist" not in line and (is_live or line not in READING_VALUES)
+        if "tolist" not in line
+        and (is_live or line not in READING_VALUES + ASSORTED_READING_VALUES)
     ],
 )
 def test_names_under_compile(cpu, line, is_live):

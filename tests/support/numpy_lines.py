@@ -5,6 +5,7 @@ import scipy.special
 
 import numkern as nk
 
+from .assorted_lines import ASSORTED, ASSORTED_READING_VALUES
 from .compare import assert_close, assert_form, assert_same
 from .data import uniform, whole_numbers
 from .indexing_lines import INDEXING, READING_VALUES
@@ -192,6 +193,7 @@ LINES += FOURIER.strip().splitlines()
 LINES += FACTORIZATIONS.strip().splitlines()
 LINES += STATISTICS.strip().splitlines()
 LINES += INDEXING.splitlines() + READING_VALUES
+LINES += ASSORTED.splitlines() + ASSORTED_READING_VALUES
 
 
 # With `out` as their only option, the `nk` names and the methods keep the rules of release 0.1:

@@ -233,6 +233,11 @@ void bind_host_calls(const py::module_& scope) {
            const Address address = address_of(x.device(), x.buffer());
            return py::make_tuple(address.space, address.position);
          });
+  define(scope, "is_writable(x, /)", "Whether an nk.Array may be written to.", [](Call& call) {
+    const Array* x = as_array(call["x"].object);
+    if (x == nullptr) call["x"].refuse("an nk.Array");
+    return py::bool_(x->writable());
+  });
   define(scope, "is_traceable(x, /)", "Whether it is an array that a stand-in can stand for.",
          [](Call& call) {
            const py::handle x = call["x"].object;

@@ -9,12 +9,14 @@ from .._compile import entries, host
 from .._compile.tracing.tripwires import is_tripwire
 from .._core import Array, calls, graphs
 from .._core.graphs import Symbol
-from .registry import Function, dispatch_function, function_name
+from .registry import MAKERS, Function, dispatch_function, function_name
 from .ufuncs import DIRECT, dispatch_ufunc, name_of
 
 _PLAIN_TYPES = frozenset(
     {Array, np.ndarray, np.memmap, complex, float, int, bool, list, tuple, range}
 )
+# NumPy's give Python's bool.
+_VERDICTS = (np.allclose, np.array_equal, np.array_equiv)
 _NO_OVERRIDE = np.ndarray.__array_ufunc__
 
 
@@ -85,7 +87,7 @@ def __array_function__(self: Array, function: Function, types: Any, args: Any, k
         refusal = error.with_traceback(None)
     else:
         result = calls.as_callers(result, (args, kwargs))
-        gives_bool = function in (np.allclose, np.array_equal) and calls.live_device() is not None
+        gives_bool = function in _VERDICTS and calls.live_device() is not None
         return bool(result) if gives_bool else result
     again = function if graphs.is_tracing() else implementation
     return host.call(function_name(function), again, args, kwargs, refusal)
@@ -95,4 +97,7 @@ def _make_like(like: Array, function: Function, args: Any, kwargs: Any) -> Any:
     """For `np.zeros(3, like=x)`. NumPy passes the function itself, and drops that argument."""
     if host.answers_as_numpy(like):
         return entries.entry_for(function)(*args, **kwargs)
+    if function in MAKERS:
+        return MAKERS[function](like.device, *args, **kwargs)
+    # The others read files, text or Python's objects.
     return core.asarray(function(*args, **kwargs), device=like.device)

@@ -21,6 +21,8 @@ FORMULAS: dict[np.ufunc, Function] = {}
 SCIPY_FORMULAS: dict[str, Function] = {}
 # And for SciPy's other functions, which only nk.compile can stand in for: "fft.rfft".
 SCIPY_COUNTERPARTS: dict[str, Function] = {}
+# For NumPy's functions that take `like=`: definitions whose first parameter is that array's device.
+MAKERS: dict[Function, Function] = {}
 # For each module and name: the public function, and the definition, primitive or ufunc behind it.
 PUBLIC: dict[str, dict[str, tuple[Function, Function]]] = {}
 # The definitions of the members of nk.Array that are not the bindings' own.
@@ -46,6 +48,8 @@ def require(function: str, keyword: str, value: object, *honoured: object) -> No
 
 def _unknown_keyword(counterpart: Function, kwargs: Mapping[str, Any]) -> str | None:
     code = counterpart.__code__
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        return None
     known = code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
     for keyword in kwargs:
         if keyword not in known:

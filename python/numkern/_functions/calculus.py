@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,17 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import _core as core
 from .._core import Array, indexing
 from .._dispatch.define import function
-from .._dispatch.operands import along, as_array, deliver, device_of, scalar_if_0d, shape_of
+from .._dispatch.operands import (
+    along,
+    as_array,
+    check_cast,
+    deliver,
+    device_of,
+    promoted,
+    scalar_if_0d,
+    shape_of,
+    type_of,
+)
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import check_real, inexact, is_at_hand, numbers, real_dtype, working
@@ -119,6 +130,52 @@ def trapezoid(
         dx = diff(points, axis=axis)
     sums = core.add(along(heights, axis, 1, None), along(heights, axis, None, -1))
     return core.sum(core.multiply(core.multiply(dx, sums), 0.5), axis, out=out)
+
+
+@function(np.ediff1d)
+def ediff1d(
+    ary: Operand,
+    /,
+    to_end: Operand | None = None,
+    to_begin: Operand | None = None,
+    *,
+    out: Out = None,
+) -> Result:
+    """The differences between neighbours in the flattened array, with values for either end."""
+    x, *ends = numbers("ediff1d", ary, to_begin, to_end)
+    x = core.reshape(x, -1)
+    if all(end is None for end in ends):
+        return core.subtract(x[1:], x[:-1], out=out)
+    for i, end in enumerate(ends):
+        check_cast("ediff1d", x.dtype if end is None else end.dtype, x.dtype, "same_kind")
+        ends[i] = x[:0] if end is None else as_array(core.reshape(end, -1), None, x.dtype)
+    return core.concat([ends[0], core.subtract(x[1:], x[:-1]), ends[1]], out=out)
+
+
+@function(np.unwrap)
+def unwrap(
+    p: Operand,
+    /,
+    discont: float | None = None,
+    axis: int = -1,
+    *,
+    period: float = 2 * math.pi,
+    out: Out = None,
+) -> Result:
+    """Phases with whole periods added, wherever neighbours differ by discont or half a period."""
+    (phases,) = numbers("unwrap", p)
+    steps = diff(phases, axis=axis)
+    dtype = promoted(steps.dtype, type_of(period))
+    half = period // 2 if dtype.kind in "iu" else period / 2
+    wrapped = core.remainder(core.add(steps, half), period) - half
+    if dtype.kind not in "iu" or period % 2 == 0:
+        # A step of exactly half a period keeps its direction.
+        wrapped = core.where((wrapped == -half) & (steps > 0), half, wrapped)
+    is_small = core.abs(steps) < (period / 2 if discont is None else discont)
+    turns = core.cumulative_sum(core.where(is_small, 0, wrapped - steps), axis)
+    result = core.astype(phases, dtype)
+    along(result, axis, 1, None)[...] = core.add(along(phases, axis, 1, None), turns)
+    return deliver(result, out)
 
 
 def _pieces(xp: Array, fp: Array, left: Array, right: Array) -> list[Result]:

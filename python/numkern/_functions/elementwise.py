@@ -247,6 +247,15 @@ def array_equal(a1: Operand, a2: Operand, /, equal_nan: bool = False, *, out: Ou
     return core.all(_equal(a, b, equal_nan) if is_alike else array(False, device_of(a, b)), out=out)
 
 
+@function(np.array_equiv)
+def array_equiv(a1: Operand, a2: Operand, /, *, out: Out = None) -> Result:
+    """Whether the arrays broadcast together, and then have the same elements."""
+    a, b = arrays(a1, a2)
+    pairs = zip(a.shape[::-1], b.shape[::-1], strict=False)
+    is_alike = all(m == n or 1 in (m, n) for m, n in pairs)
+    return core.all(core.equal(a, b) if is_alike else array(False, device_of(a, b)), out=out)
+
+
 @function(np.diff)
 def diff(
     x: Operand,

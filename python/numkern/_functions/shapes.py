@@ -71,6 +71,20 @@ def can_cast(from_: Target | DType, /, to: DType, casting: Casting = "safe") -> 
     return np.can_cast(source, np.dtype(to), casting)
 
 
+@function(np.common_type)
+def common_type(*operands: Target) -> type[np.inexact[Any]]:
+    """The float or complex scalar type that holds all the arrays; for integers, float64."""
+    return np.common_type(*(np.empty(0, x.dtype) for x in operands))
+
+
+@function(np.min_scalar_type)
+def min_scalar_type(x: Operand, /) -> np.dtype[Any]:
+    """The smallest dtype that holds a scalar's value. Of any other array, its own dtype."""
+    if not isinstance(x, Array):
+        return np.min_scalar_type(x)
+    return x.dtype if x.ndim else np.min_scalar_type(x.dtype.type(x.item()))
+
+
 @function(np.iscomplexobj)
 def iscomplexobj(x: Operand, /) -> bool:
     """Whether the dtype is complex."""
@@ -135,6 +149,17 @@ def moveaxis(
     moved = dict(zip(places, sources, strict=True))
     others = (axis for axis in range(x.ndim) if axis not in sources)
     return core.permute_dims(x, [moved[i] if i in moved else next(others) for i in range(x.ndim)])
+
+
+@function(np.rollaxis)
+def rollaxis(x: Operand, /, axis: int, start: int = 0) -> Result:
+    """A view with an axis moved to lie before the axis `start`."""
+    x = array(x)
+    axis = normalize_axis_index(axis, x.ndim)
+    if not -x.ndim <= start <= x.ndim:
+        raise np.exceptions.AxisError(f"rollaxis: start={start} is not in [{-x.ndim}, {x.ndim}]")
+    start += x.ndim if start < 0 else 0
+    return moveaxis(x, axis, start - (axis < start))
 
 
 @function(np.expand_dims, primitive=core.expand_dims)
