@@ -7,12 +7,14 @@ import pytest
 from support.generated_pages import (
     CALLS,
     DOCS,
+    NOTICE,
     describe,
     numpy_page,
     reference_page,
     supported_dtypes,
 )
 from support.generated_stubs import stubs
+from support.numpy_names import coverage_page
 from support.process import run_interpreter
 
 import numkern as nk
@@ -57,6 +59,10 @@ def test_reference_is_current():
 
 def test_table_of_numpy_functions_is_current():
     assert PAGES["numpy.md"].read_text() == numpy_page(), "run `make docs`"
+
+
+def test_coverage_is_current():
+    assert PAGES["coverage.md"].read_text() == coverage_page(NOTICE), "run `make docs`"
 
 
 def test_stubs_are_current():

@@ -16,6 +16,7 @@ from .cases import ROWS
 from .data import DTYPES, sample
 from .generated_stubs import stubs
 from .graphs import on
+from .numpy_names import coverage_page
 from .other_cases import OTHERS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -176,6 +177,7 @@ an `nk.UnsupportedError`.
 if __name__ == "__main__":
     for path, stub in stubs().items():
         (DOCS.parent / "python/numkern" / path).write_text(stub)
+    (DOCS / "coverage.md").write_text(coverage_page(NOTICE))
     (DOCS / "numpy.md").write_text(numpy_page())
     (DOCS / "reference.md").write_text(reference_page())
     (DOCS / "support.md").write_text(support_page())
