@@ -9,6 +9,7 @@ from ._functions.reductions import min as amin
 from ._functions.elementwise import angle as angle
 from ._functions.reductions import any as any
 from ._functions.joining import append as append
+from ._functions.applying import apply_over_axes as apply_over_axes
 from ._core import arange as arange
 from ._functions.reductions import argmax as argmax
 from ._functions.reductions import argmin as argmin
@@ -17,6 +18,7 @@ from ._functions.sorting import argsort as argsort
 from ._functions.selecting import argwhere as argwhere
 from ._functions.elementwise import round as around
 from ._functions.elementwise import array_equal as array_equal
+from ._functions.elementwise import array_equiv as array_equiv
 from ._functions.rearranging import array_split as array_split
 from ._core import asarray as asarray
 from ._functions.creation import astype as astype
@@ -25,6 +27,7 @@ from ._functions.shapes import atleast_2d as atleast_2d
 from ._functions.shapes import atleast_3d as atleast_3d
 from ._functions.moments import average as average
 from ._functions.accumulating import bincount as bincount
+from ._functions.editing import block as block
 from ._functions.shapes import broadcast_arrays as broadcast_arrays
 from ._functions.shapes import broadcast_shapes as broadcast_shapes
 from ._functions.shapes import broadcast_to as broadcast_to
@@ -33,6 +36,7 @@ from ._functions.selecting import choose as choose
 from ._functions.elementwise import clip as clip
 from ._core import clip_mask as clip_mask
 from ._functions.joining import column_stack as column_stack
+from ._functions.shapes import common_type as common_type
 from ._functions.selecting import compress as compress
 from ._functions.joining import concat as concat
 from ._functions.joining import concat as concatenate
@@ -50,6 +54,8 @@ from ._functions.accumulating import cumulative_prod as cumulative_prod
 from ._functions.reductions import cumulative_sum as cumulative_sum
 from ._functions.selecting import delete as delete
 from ._functions.rearranging import diag as diag
+from ._functions.grids import diag_indices_from as diag_indices_from
+from ._functions.editing import diagflat as diagflat
 from ._functions.views import diagonal as diagonal
 from ._functions.elementwise import diff as diff
 from ._functions.histograms import digitize as digitize
@@ -57,6 +63,9 @@ from ._functions.special import divmod as divmod
 from ._functions.products import dot as dot
 from ._functions.rearranging import dsplit as dsplit
 from ._functions.joining import dstack as dstack
+from ._functions.calculus import ediff1d as ediff1d
+from ._functions.einsum import einsum as einsum
+from ._functions.einsum import einsum_path as einsum_path
 from ._core import empty as empty
 from ._functions.creation import empty_like as empty_like
 from ._core import erf as erf
@@ -74,6 +83,7 @@ from ._functions.special import frexp as frexp
 from ._core import full as full
 from ._functions.creation import full_like as full_like
 from ._core import gelu as gelu
+from ._functions.grids import geomspace as geomspace
 from ._functions.calculus import gradient as gradient
 from ._functions.histograms import histogram as histogram
 from ._functions.histograms import histogram2d as histogram2d
@@ -97,11 +107,13 @@ from ._functions.elementwise import isneginf as isneginf
 from ._functions.elementwise import isposinf as isposinf
 from ._functions.complex_arrays import isreal as isreal
 from ._functions.shapes import isrealobj as isrealobj
+from ._functions.grids import ix_ as ix_
 from ._functions.products import kron as kron
 from ._functions.sorting import lexsort as lexsort
 from ._functions.creation import linspace as linspace
 from ._functions.elementwise import log as log
 from ._core import log_softmax as log_softmax
+from ._functions.grids import logspace as logspace
 from ._functions.reductions import logsumexp as logsumexp
 from ._functions.products import matmul as matmul
 from ._functions.shapes import matrix_transpose as matrix_transpose
@@ -112,6 +124,7 @@ from ._functions.moments import mean as mean
 from ._functions.quantiles import median as median
 from ._functions.joining import meshgrid as meshgrid
 from ._functions.reductions import min as min
+from ._functions.shapes import min_scalar_type as min_scalar_type
 from ._functions.special import modf as modf
 from ._functions.shapes import moveaxis as moveaxis
 from ._functions.elementwise import nan_to_num as nan_to_num
@@ -134,11 +147,21 @@ from ._functions.selecting import nonzero as nonzero
 from ._core import ones as ones
 from ._functions.creation import ones_like as ones_like
 from ._functions.products import outer as outer
+from ._functions.bits import packbits as packbits
 from ._functions.rearranging import pad as pad
 from ._functions.sorting import partition as partition
 from ._functions.quantiles import percentile as percentile
 from ._functions.shapes import permute_dims as permute_dims
+from ._functions.applying import piecewise as piecewise
 from ._functions.assigning import place as place
+from ._functions.polynomials import poly as poly
+from ._functions.polynomials import polyadd as polyadd
+from ._functions.polynomials import polyder as polyder
+from ._functions.polynomials import polydiv as polydiv
+from ._functions.polynomials import polyfit as polyfit
+from ._functions.polynomials import polyint as polyint
+from ._functions.polynomials import polymul as polymul
+from ._functions.polynomials import polysub as polysub
 from ._functions.calculus import polyval as polyval
 from ._functions.reductions import prod as prod
 from ._functions.reductions import ptp as ptp
@@ -154,8 +177,11 @@ from ._core import relu as relu
 from ._core import relu_mask as relu_mask
 from ._functions.joining import repeat as repeat
 from ._functions.shapes import reshape as reshape
+from ._functions.editing import resize as resize
 from ._functions.shapes import result_type as result_type
 from ._functions.rearranging import roll as roll
+from ._functions.shapes import rollaxis as rollaxis
+from ._functions.polynomials import roots as roots
 from ._functions.shapes import rot90 as rot90
 from ._functions.elementwise import round as round
 from ._functions.sorting import searchsorted as searchsorted
@@ -186,15 +212,21 @@ from ._functions.sorting import top_k as top_k
 from ._functions.shapes import permute_dims as transpose
 from ._functions.calculus import trapezoid as trapezoid
 from ._functions.rearranging import tril as tril
+from ._functions.grids import tril_indices_from as tril_indices_from
+from ._functions.editing import trim_zeros as trim_zeros
 from ._functions.rearranging import triu as triu
+from ._functions.grids import triu_indices_from as triu_indices_from
 from ._functions.sets import union1d as union1d
 from ._functions.sets import unique as unique
 from ._functions.sets import unique_all as unique_all
 from ._functions.sets import unique_counts as unique_counts
 from ._functions.sets import unique_inverse as unique_inverse
 from ._functions.sets import unique_values as unique_values
+from ._functions.bits import unpackbits as unpackbits
 from ._functions.positions import unravel_index as unravel_index
 from ._functions.shapes import unstack as unstack
+from ._functions.calculus import unwrap as unwrap
+from ._functions.polynomials import vander as vander
 from ._functions.moments import var as var
 from ._functions.products import vdot as vdot
 from ._functions.products import vecdot as vecdot
@@ -301,6 +333,7 @@ __all__ = [
     "angle",
     "any",
     "append",
+    "apply_over_axes",
     "arange",
     "argmax",
     "argmin",
@@ -309,6 +342,7 @@ __all__ = [
     "argwhere",
     "around",
     "array_equal",
+    "array_equiv",
     "array_split",
     "asarray",
     "asin",
@@ -329,6 +363,7 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "block",
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
@@ -339,6 +374,7 @@ __all__ = [
     "clip",
     "clip_mask",
     "column_stack",
+    "common_type",
     "compress",
     "concat",
     "concatenate",
@@ -363,6 +399,8 @@ __all__ = [
     "degrees",
     "delete",
     "diag",
+    "diag_indices_from",
+    "diagflat",
     "diagonal",
     "diff",
     "digitize",
@@ -371,6 +409,9 @@ __all__ = [
     "dot",
     "dsplit",
     "dstack",
+    "ediff1d",
+    "einsum",
+    "einsum_path",
     "empty",
     "empty_like",
     "equal",
@@ -400,6 +441,7 @@ __all__ = [
     "full_like",
     "gcd",
     "gelu",
+    "geomspace",
     "gradient",
     "greater",
     "greater_equal",
@@ -430,6 +472,7 @@ __all__ = [
     "isposinf",
     "isreal",
     "isrealobj",
+    "ix_",
     "kron",
     "lcm",
     "ldexp",
@@ -448,6 +491,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logspace",
     "logsumexp",
     "matmul",
     "matrix_transpose",
@@ -459,6 +503,7 @@ __all__ = [
     "median",
     "meshgrid",
     "min",
+    "min_scalar_type",
     "minimum",
     "modf",
     "moveaxis",
@@ -486,11 +531,21 @@ __all__ = [
     "ones",
     "ones_like",
     "outer",
+    "packbits",
     "pad",
     "partition",
     "percentile",
     "permute_dims",
+    "piecewise",
     "place",
+    "poly",
+    "polyadd",
+    "polyder",
+    "polydiv",
+    "polyfit",
+    "polyint",
+    "polymul",
+    "polysub",
     "polyval",
     "positive",
     "pow",
@@ -512,9 +567,12 @@ __all__ = [
     "remainder",
     "repeat",
     "reshape",
+    "resize",
     "result_type",
     "rint",
     "roll",
+    "rollaxis",
+    "roots",
     "rot90",
     "round",
     "searchsorted",
@@ -555,7 +613,10 @@ __all__ = [
     "transpose",
     "trapezoid",
     "tril",
+    "tril_indices_from",
+    "trim_zeros",
     "triu",
+    "triu_indices_from",
     "trunc",
     "union1d",
     "unique",
@@ -563,8 +624,11 @@ __all__ = [
     "unique_counts",
     "unique_inverse",
     "unique_values",
+    "unpackbits",
     "unravel_index",
     "unstack",
+    "unwrap",
+    "vander",
     "var",
     "vdot",
     "vecdot",

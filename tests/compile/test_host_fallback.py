@@ -215,7 +215,7 @@ def test_the_warning_can_be_an_error(gpu):
     "line",
     [
         *("np.nanargmax(x * np.nan)", "np.bincount(x.astype(int))", "np.repeat(x, x.astype(int))"),
-        *("np.histogram(x * np.inf)", "np.quantile(x, x)", "x + x[1:]"),
+        *("np.histogram(x * np.inf)", "np.quantile(x, x)", "np.geomspace(x * 0, 1)", "x + x[1:]"),
         *("x.reshape(3)", "x.__setitem__(x > 0, x[:2])", "np.einsum('ij', x)"),
     ],
 )

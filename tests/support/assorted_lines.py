@@ -23,6 +23,7 @@ np.unpackbits(i.view("u1").T, bitorder="little"), np.unpackbits(i.view("u1")[0, 
 np.ix_(k, [1, 0]), np.ix_([], k[:2], range(2)), a[np.ix_(k, k)], np.diag_indices_from(m)
 [(np.tril_indices_from(a, n), np.triu_indices_from(a.T, n)) for n in (-9, -2, 0, 1, 3, 9)]
 np.tril_indices_from(e), np.triu_indices_from(e.T)
+np.logspace(s, 5, 4), np.logspace(0, v, 2, False, 2, "f8", 1), np.logspace(1, s, 2, base=[2, 3])
 np.apply_over_axes(np.sum, t, [0, -1]), np.apply_over_axes(np.flip, a, 1)
 np.piecewise(a, [c, a > 1], [1, s, 3]), np.piecewise(v, c[0], [9]), np.piecewise(s, True, [5, 6])
 i.astype("i4").byteswap(), i.byteswap(), k[0].byteswap(), k[::2].byteswap(True), k
@@ -36,6 +37,7 @@ np.polymul(v, k), np.polymul(k[1:], [0, 0, 3]), np.polymul(k[1:2], v), np.min_sc
 np.polydiv(v, [2, 1]), np.polydiv(k, v[:1] * 0 + 4), np.polydiv(k[:1], v), np.polydiv(k * 0, 1)
 np.trim_zeros(np.pad(v, (1, 2))), np.trim_zeros(k[1:], "B"), np.trim_zeros(k * 0, "f")
 np.ix_(c[0], k), np.ix_([True, False], k), np.trim_zeros(e[0]), np.trim_zeros(k[1:], "f")
+np.geomspace(s, 16, 4), np.geomspace(v, v * 9, 3, False, "f4", 1), np.geomspace(-s, -8, 0)
 np.piecewise(a, [a < 0, a > 9], [lambda x, y: x * y, None.__eq__, lambda x, y: -x], y=2)
 np.apply_along_axis(lambda x, y: np.outer(x, x[:y]), 1, t, 2), np.apply_along_axis(np.sum, -1, v)
 np.apply_along_axis(lambda x: [x[0], 1], 0, a), np.apply_along_axis(len, axis=0, arr=t)

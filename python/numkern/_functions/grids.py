@@ -1,4 +1,4 @@
-"""Indices that depend only on shapes."""
+"""Indices that depend only on shapes, and values that are evenly spaced on a logarithmic scale."""
 
 from __future__ import annotations
 
@@ -7,11 +7,14 @@ import operator
 import numpy as np
 
 from .. import _core as core
-from .._core import indexing
+from .._core import Array, indexing
 from .._dispatch.define import function
-from .._dispatch.indices import held_index
-from .._dispatch.operands import device_of, shape_of
-from .._dispatch.types import Operand, Result
+from .._dispatch.indices import held, held_index
+from .._dispatch.operands import device_of, promoted, shape_of, type_of
+from .._dispatch.types import DType, Operand, Result
+from .._dispatch.values import check
+from .creation import linspace
+from .shapes import moveaxis
 
 
 @function(np.ix_)
@@ -64,3 +67,51 @@ def tril_indices_from(arr: Operand, /, k: int = 0) -> tuple[Result, Result]:
 def triu_indices_from(arr: Operand, /, k: int = 0) -> tuple[Result, Result]:
     """The rows and the columns of a matrix's elements on and above the diagonal k."""
     return _triangle("triu_indices_from", arr, k, is_lower=False)
+
+
+@function(np.logspace)
+def logspace(
+    start: Operand,
+    stop: Operand,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    base: Operand = 10.0,
+    dtype: DType = None,
+    axis: int = 0,
+) -> Result:
+    """base to the powers that linspace() gives."""
+    device = device_of(start, stop, base)
+    if shape_of(base):
+        operands = [held(x, device) for x in (start, stop, base)]
+        rank = max(x.ndim for x in operands)
+        start, stop, base = (x[(None,) * (rank - x.ndim)] for x in operands)
+        base = core.expand_dims(base, axis)
+    powers = core.pow(base, linspace(start, stop, num, endpoint, axis=axis, device=device))
+    return core.asarray(powers, dtype=dtype)
+
+
+@function(np.geomspace)
+def geomspace(
+    start: Operand,
+    stop: Operand,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DType = None,
+    axis: int = 0,
+) -> Result:
+    """num values from start to stop, each a constant multiple of the last."""
+    device = device_of(start, stop)
+    ends: list[Array] = [held(x, device) for x in (start, stop)]
+    wide = promoted(*map(type_of, ends), float, np.dtype(dtype))
+    first, last = (held(x, None, wide) for x in ends)
+    check(core.logical_and(first, last), "geomspace: neither start nor stop may be 0")
+    # With the start turned onto the positive axis, the logarithms cross no branch cut.
+    turn = core.sign(first)
+    first, last = first / turn, last / turn
+    result = logspace(core.log10(first), core.log10(last), num, endpoint)
+    result[:1] = first
+    if endpoint and num > 1:
+        result[-1] = last
+    return core.asarray(moveaxis(result * turn, 0, axis), dtype=dtype)
