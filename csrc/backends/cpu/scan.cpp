@@ -2,8 +2,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "backends/cpu/indexing/rules.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/rules.h"
 #include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/tiles/tile_grid.h"
 

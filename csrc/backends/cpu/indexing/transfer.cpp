@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "backends/cpu/indexing/rules.h"
 #include "backends/cpu/kernel_set.h"
+#include "backends/cpu/rules.h"
 #include "core/dtype_visit.h"
 
 namespace nk::cpu {
