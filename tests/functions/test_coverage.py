@@ -52,13 +52,14 @@ def assert_numpys_result(got, expected, device):
 @pytest.mark.parametrize("name", [name for name in sorted(CALLS) if resolved(name) is not None])
 def test_name(device, name, tmp_path_factory):
     call, path = CALLS[name], tmp_path_factory.getbasetemp() / "numbers.txt"
+    expected = evaluate(call, np.copy, path)
     if name in lacking_on(device):
-        with pytest.raises((AttributeError, nk.FallbackWarning)):
+        with pytest.raises((AttributeError, TypeError, nk.FallbackWarning)):
             evaluate(call, lambda x: put(x, device), path)
         return
     with nk.profile() as profile:
         got = evaluate(call, lambda x: put(x, device), path)
-    assert_numpys_result(got, evaluate(call, np.copy, path), device)
+    assert_numpys_result(got, expected, device)
     if device != "cpu":
         downloaded = sum(row.bytes for row in profile.rows if row.kernel == "download")
         assert (downloaded > MOST_BYTES_READ) == (name in OUTPUT and name != "x.item")

@@ -1,4 +1,4 @@
-"""A call of each of NumPy's numeric names, and the reasons for those that do not work."""
+"""A call of each of NumPy's names, and the reasons for those that do not work."""
 
 import re
 
@@ -71,6 +71,12 @@ np.unstack(a); np.unwrap(v); np.vander(v); np.var(a); np.vdot(v, r); np.vecdot(v
 np.vecmat(v, a); np.vsplit(a, 2); np.vstack([v, r]); np.where(c, a, b); np.zeros_like(a)
 """
 
+_FOR_DATES = """
+np.busday_count(k.astype("M8[D]"), "1971"); np.busday_offset(k.astype("M8[D]"), 1, "forward")
+np.datetime_as_string(k.astype("M8[D]")); np.is_busday(k.astype("M8[D]"))
+np.isnat(k.astype("M8[D]"))
+"""
+
 _WITH_LIKE = """
 np.arange(4, like=a); np.array([v, r], like=a); np.asanyarray(a, like=a); np.asarray([1], like=a)
 np.ascontiguousarray(a.T, like=a); np.asfortranarray(a, like=a); np.empty(4, like=a)[:0]
@@ -139,25 +145,26 @@ def _ufunc_call(ufunc):
     return f"np.{ufunc.__name__}({', '.join(operands[: ufunc.nin])})"
 
 
-# An nk.Array holds no dates.
-FOR_DATES = ("busday_count", "busday_offset", "datetime_as_string", "is_busday", "isnat")
 _UFUNCS = {f for f in vars(np).values() if isinstance(f, np.ufunc) and f.signature is None}
 
 OUTPUT = _by_name(_OUTPUT)
 GROUPS = {
     "Elementwise ufuncs": _by_name("\n".join(map(_ufunc_call, _UFUNCS - {np.isnat}))),
     "Other functions": _by_name(_FUNCTIONS),
-    "Functions with `like=`": _by_name(_WITH_LIKE),
     "`np.linalg`": _by_name(_LINALG),
     "`np.fft`": _by_name(_FFT),
     "Members of an array": _by_name(_MEMBERS),
     "Text, files and Python's numbers": OUTPUT,
+    "Dates": _by_name(_FOR_DATES),
 }
-CALLS = {name: call for group in GROUPS.values() for name, call in group.items()}
+COUNTED = {name: call for group in GROUPS.values() for name, call in group.items()}
+WITH_LIKE = _by_name(_WITH_LIKE)
+CALLS = COUNTED | WITH_LIKE
 
 _ALL = ("cpu", "cuda", "wgpu")
 # The names, the devices, and why.
 LACKING = [
+    (" ".join(GROUPS["Dates"]), _ALL, "An `nk.Array` holds no dates."),
     ("x.base", _ALL, "A view shares its memory's ownership, and does not know its parent."),
     ("x.ctypes x.data", _ALL, "They give an address on the host. Use those of `x.numpy()`."),
     (
@@ -191,12 +198,14 @@ def resolved(name):
 
 def all_of_numpys():
     """Found by NumPy's own lists. An alias is the same function, and so counts once."""
+    # np.fft is imported on first use, and only then joins the list.
+    modules = np, np.linalg, np.fft
     overridable = get_overridable_numpy_array_functions()
     found = {name for name in dir(np.ndarray) if not name.startswith("_")}
-    for module in (np, np.linalg, np.fft):
+    for module in modules:
         for name, f in vars(module).items():
             is_listed = isinstance(f, np.ufunc) or (callable(f) and f in overridable)
-            if is_listed and not name.startswith("_") and name not in FOR_DATES:
+            if is_listed and not name.startswith("_"):
                 found.add(f)
     return found
 
@@ -214,23 +223,25 @@ def coverage_page(notice):
         for names, devices, why in LACKING
     )
     lists = "".join(
-        f"| {title} | `{listed(set(x) - lacking_on('cpu'))}` |\n" for title, x in GROUPS.items()
+        f"| {title} | `{listed(working)}` |\n"
+        for title, x in (GROUPS | {"With `like=`": WITH_LIKE}).items()
+        if (working := set(x) - lacking_on("cpu"))
     )
     return f"""# Coverage of NumPy's names
 
 {notice}
 The names are the ufuncs and overridable functions of `np`, `np.linalg` and `np.fft`, and the public
-members of `ndarray`, in NumPy 2.4. An alias counts once. The five for dates are left out:
-`{" ".join(FOR_DATES)}`.
+members of `ndarray`, in NumPy 2.4. An alias counts once.
+The {len(WITH_LIKE)} functions that only `like=` overrides all work, and are not counted.
 
 A name works if, given `nk.Array`s, it gives NumPy's result and computes it on their device. Those
-for text, files and Python's numbers copy to the host, as is their purpose, and those that read text
-or files parse them there. A test calls each name on each device.
+for text, files and Python's numbers copy to the host, as is their purpose.
+A test calls each name on each device.
 Some that work [lack an option](numpy.md#what-does-not).
 
 | Group | Names | cpu | cuda | wgpu |
 |---|---|---|---|---|
-{rows}| **All** | {len(CALLS)} | {counts(CALLS)} |
+{rows}| **All** | {len(COUNTED)} | {counts(COUNTED)} |
 
 ## Those that do not work
 
