@@ -218,7 +218,7 @@ def interp(
     given = numbers("interp", x, xp, fp, left, right)
     check_real("interp", "x and xp", *given[:2])
     if given[2].dtype.kind == "c":
-        tables = ([a if a is None else part(a) for a in given[2:]] for part in (real, imag))
+        tables: Any = ([a if a is None else f(a) for a in given[2:]] for f in (real, imag))
         parts = (interp(given[0], given[1], y, low, high, period) for y, low, high in tables)
         return core.from_parts(*parts, out=out)
     check_real("interp", "left and right, beside a real fp,", *given[3:])

@@ -87,7 +87,9 @@ def einsum(
         raise TypeError(f"einsum: out must be an array, not {type(out).__name__}")
     *slots, _ = numbers("einsum", *given, out)
     wanted = None if dtype is None else np.dtype(dtype)
-    if wanted is not None and not (wanted.kind in "biufc" and wanted.isnative):
+    if wanted is not None and (
+        wanted.kind not in "biufc" or wanted.char in "gG" or not wanted.isnative
+    ):
         refuse(f"numpy.einsum with dtype={wanted}")
     layout = (order or "K").upper()
     if layout not in ("K", "A", "C", "F"):

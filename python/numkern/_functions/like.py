@@ -131,12 +131,15 @@ def array(
     order: str | None = "K",
     subok: bool = False,
     ndmin: int = 0,
+    ndmax: int | None = None,
 ) -> Any:
     layout = _layout(order, "KACF")
     if type(object) is Array or not any(True for _ in host.arrays_in(object)):
         result = core.asarray(object, dtype=dtype, device=place, copy=copy)
     else:
         result = core.asarray(gathered(object, place), dtype=dtype)
+    if ndmax is not None and result.ndim > ndmax:
+        raise ValueError(f"array: shape {result.shape} has more axes than ndmax={ndmax}")
     if calls.role(result)[1]:
         result = core.copy(result[...])
     if layout in "CF" and not is_contiguous(result, layout):

@@ -115,7 +115,7 @@ def polyint(p: Operand, /, m: int = 1, k: Operand | None = None, *, out: Out = N
     if constants.size == 1:
         constants = core.broadcast_to(constants, order)
     if constants.size < order:
-        raise ValueError(f"polyint: needs 1 or {order} constants, not {constants.size}")
+        raise ValueError(f"polyint: k has {constants.size} constants, too few for m={order}")
     for i in range(order):
         powers = core.arange(result.size, 0, -1, device=result.device)
         result = core.concat([result / powers, constants[i : i + 1]])
