@@ -10,7 +10,6 @@ constexpr int kGroups = kThreads / kGroup;
 constexpr int kMostColumns = ${most_columns};
 constexpr bool kHasVectors = ${has_vectors};
 constexpr int kMostSweeps = 60;
-constexpr Real kEpsilon = Real(1) / (uint64(1) << kFractionBits);
 // A column of a smaller square, in a matrix whose largest element is near 1, counts as 0.
 constexpr Real kNegligible = kEpsilon * kEpsilon * kEpsilon * kEpsilon;
 // The directions are the columns at length 1, or 0, in the order of the values.

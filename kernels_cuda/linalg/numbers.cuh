@@ -7,6 +7,7 @@ using Pair = Complex<Real>;
 constexpr bool kIsComplex = !kSame<Number, Real>;
 constexpr int kFractionBits = sizeof(Real) == 4 ? 23 : 52;
 constexpr int kExponentBias = sizeof(Real) == 4 ? 127 : 1023;
+constexpr Real kEpsilon = Real(1) / (uint64(1) << kFractionBits);
 
 template <class T = Number>
 __forceinline__ T number(Real real, Real imag = 0) {

@@ -3,6 +3,7 @@
 
 enum class Job {
   identity,
+  conjugate,
   // Reports what is not finite, and makes it 0 so that the iterations end.
   screen,
   // Sets the part that is not kept to 0.
@@ -40,6 +41,8 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_touch_up(const Paramet
 
     if constexpr (kJob == Job::identity) {
       x = number(i == j);
+    } else if constexpr (kJob == Job::conjugate) {
+      x = conjugate(x);
     } else if constexpr (kJob == Job::unpack) {
       const Index n = p.axes.extents[2].value;
       const auto* packed = static_cast<const Real*>(p.arguments.operand(kPacked)) + at;

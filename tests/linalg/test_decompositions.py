@@ -20,8 +20,8 @@ import numkern as nk
 pytestmark = ALLOWS_HOST
 
 # On cuda, single large matrices and batches of smaller ones go to different routines.
-SQUARES = [(1, 1), (5, 5), (70, 70), (2, 3, 3, 3), (40, 20, 20), (9, 37, 37), (2, 100, 100)]
-RECTANGLES = [(7, 1), (2, 9), (300, 20), (20, 300), (50, 8, 3), (6, 33, 50), (2, 400, 30)]
+SQUARES = [(1, 1), (5, 5), (2, 3, 3, 3), (9, 20, 20), (3, 37, 37), (2, 130, 130)]
+RECTANGLES = [(7, 1), (2, 9), (50, 8, 3), (3, 33, 50), (190, 90), (60, 150)]
 EACH_DTYPE = pytest.mark.parametrize("dtype", INEXACT)
 
 
@@ -77,12 +77,25 @@ def test_shapes(device, check, dtype):
 
 
 @pytest.mark.parametrize("check", [check_qr, check_svd, check_eigh])
-@pytest.mark.parametrize("shape", [(80, 80), (12, 6, 6), (12, 40, 40)], ids=str)
+@pytest.mark.parametrize("shape", [(80, 80), (12, 6, 6), (3, 40, 40)], ids=str)
 def test_low_rank_and_extreme_scales(device, check, shape):
     a = general(shape, "float32")
     identity = np.broadcast_to(np.eye(shape[-1], dtype=np.float32), shape)
     for hard in (0 * a, np.ones_like(a), identity, a[..., :2] @ a[..., :2, :], 1e30 * a, 1e-30 * a):
         check(hard, put(hard, device))
+
+
+@EACH_DTYPE
+def test_svd_of_large_matrices_of_which_some_are_singular(device, dtype):
+    a = general((2, 130, 130), dtype)
+    a[1, :, ::3] = 0
+    check_svd(a, put(a, device))
+
+
+@pytest.mark.parametrize("order", [40, 80])
+def test_eigenvectors_of_constant_matrices_are_orthonormal(device, order):
+    a = np.ones((order, order)) * np.array([1, 0.3, 7])[:, None, None]
+    check_eigh(a, put(a, device))
 
 
 @pytest.mark.parametrize("check", [check_qr, check_svd, check_eigh])

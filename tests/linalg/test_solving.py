@@ -1,5 +1,7 @@
 """solve, inv, det, slogdet and cholesky: our kernels up to 16x16, and the libraries past that."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from numpy.linalg import LinAlgError
@@ -129,6 +131,15 @@ def test_nan_spreads_within_its_own_matrix(device, order, count):
     assert np.isnan(got[0]).any()
     assert_near(got[1:], np.linalg.inv(a[1:]))
     assert np.isnan(fetch(np.linalg.det(put(a, device)))).tolist() == [True] + [False] * (count - 1)
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("count", [1, 4])
+def test_cholesky_never_hides_a_nan(device, order, count):
+    a = definite((count, order, order), "float32")
+    a[0, 1, 0] = np.nan
+    with contextlib.suppress(LinAlgError):
+        assert np.isnan(fetch(np.linalg.cholesky(put(a, device)))[0, -1, -1])
 
 
 def test_dtypes_follow_numpy(device):

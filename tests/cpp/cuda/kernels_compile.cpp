@@ -210,6 +210,7 @@ void add_factorizations(Operations& operations) {
   add({slogdet}, complex128, {1, 20, 20});
   add({eig, reduced}, float32, {1, 4, 4});
   add({svd, complete}, complex64, {9, 5, 20});
+  add({eigh, reduced}, complex128, {9, 40, 40});
   add({svd}, float64, {9, 20, 20});
 }
 

@@ -76,6 +76,12 @@ using Size = std::size_t;
   X(geev, cusolverDnXgeev,                                                                         \
     int(Handle, Options, int, int, Long, int, void*, Long, int, void*, int, void*, Long, int,      \
         void*, Long, int, void*, Size, void*, Size, int*))                                         \
+  X(size_gesvdp, cusolverDnXgesvdp_bufferSize,                                                     \
+    int(Handle, Options, int, int, Long, Long, int, const void*, Long, int, const void*, int,      \
+        const void*, Long, int, const void*, Long, int, Size*, Size*))                             \
+  X(gesvdp, cusolverDnXgesvdp,                                                                     \
+    int(Handle, Options, int, int, Long, Long, int, void*, Long, int, void*, int, void*, Long,     \
+        int, void*, Long, int, void*, Size, void*, Size, int*, double*))                           \
   X(size_gesvd, cusolverDnXgesvd_bufferSize,                                                       \
     int(Handle, Options, signed char, signed char, Long, Long, int, const void*, Long, int,        \
         const void*, int, const void*, Long, int, const void*, Long, int, Size*, Size*))           \

@@ -107,6 +107,7 @@ struct SolverCall {
     syev_batch,
     geev,
     gesvd,
+    gesvdp,
     orgqr,
     syevj_batch,
     getrf_batch,
@@ -119,7 +120,7 @@ struct SolverCall {
   View a;
   // The pivots, the reflectors' factors, or the values.
   std::optional<View> list;
-  // The right-hand sides, the eigenvectors or U; and the adjoint of V.
+  // The right-hand sides, the eigenvectors or U; and the adjoint of V, or for gesvdp V itself.
   std::optional<View> b;
   std::optional<View> c;
   // Vectors, for the routines that take each matrix's address instead of `a` or `b`.
@@ -129,6 +130,8 @@ struct SolverCall {
   View status;
   bool upper = false;
   bool has_vectors = false;
+  // Whether to skip the matrices whose status is 0 already.
+  bool retries = false;
   // The most matrices in one call of the library.
   std::int64_t at_once = 1;
 };

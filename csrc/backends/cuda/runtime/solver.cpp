@@ -49,7 +49,16 @@ class Solver::Loaded final : public Command {
     if (library_.context_.is_capturing()) throw CaptureRefused{};
     const std::scoped_lock lock(library_.mutex_);
     const std::int64_t count = call_.a.shape[0];
+    std::vector<int> statuses(call_.retries ? count : 0);
+    if (call_.retries) {
+      check(driver().copy_to_host(statuses.data(),
+                                  device_pointer(call_.status.slot.in(arguments).address()),
+                                  count * sizeof(int), library_.context_.stream()),
+            action_);
+      library_.context_.wait();
+    }
     for (std::int64_t first = 0; first < count; first += call_.at_once) {
+      if (call_.retries && statuses[first] == 0) continue;
       const auto place = [&](const std::optional<View>& x) -> AnyPointer {
         return {x ? gpu::narrowed(*x, 0, first, 1).slot.in(arguments).address() : nullptr};
       };
@@ -129,6 +138,20 @@ class Solver::Loaded final : public Command {
         return call([&](auto... all) { return api.size_syev_batch(all..., p.count); },
                     [&](auto... all) { return api.syev_batch(all..., p.count); }, job(), triangle(),
                     n_, type, p.a, n_, list_type, p.list, type);
+      case Routine::gesvdp: {
+        double perturbation = 0;
+        const int status = call(
+            api.size_gesvdp, [&](auto... all) { return api.gesvdp(all..., &perturbation); }, job(),
+            static_cast<int>(call_.b->shape[2] != m_), m_, n_, type, p.a, m_, list_type, p.list,
+            type, p.b, m_, type, p.c, n_, type);
+        // It has then factorised another matrix, which may be far from this one.
+        if (perturbation != 0) {
+          check(driver().fill_words(device_pointer(p.status.address), 1, 1,
+                                    library_.context_.stream()),
+                action_);
+        }
+        return status;
+      }
       case Routine::geev:
         return call(api.size_geev, api.geev, solver::kNoVectors, job(), n_, type, p.a, n_,
                     list_type, p.list, type, AnyPointer{}, n_, type, p.b, n_, type);

@@ -82,6 +82,13 @@ class Planner {
     return matrices;
   }
 
+  // Filled with `a`, for a method that iterates.
+  View screened(const View& matrices) {
+    const char* part = how_.method != Method::eigh ? "whole" : how_.upper ? "upper" : "lower";
+    add_touch_up(plan_, "screen", part, {filled(matrices, a_)});
+    return matrices;
+  }
+
   // One matrix keeps the device busy only if it is large, and batched routines give each a block.
   bool is_batched(std::int64_t order_per_matrix) const {
     return count_ > 1 &&
@@ -159,19 +166,18 @@ class Planner {
   void add_eigh() {
     const bool has_vectors = how_.vectors != Factorization::Vectors::none;
     const View matrices =
-        filled(has_vectors ? target_for(operands_[1]) : scratch(a_.dtype, n_, n_), a_);
-    add_touch_up(plan_, "screen", how_.upper ? "upper" : "lower", {matrices});
+        screened(has_vectors ? target_for(operands_[1]) : scratch(a_.dtype, n_, n_));
     const Routine routine = n_ <= kLargestJacobiOrder ? Routine::syevj_batch
                             : count_ == 1             ? Routine::syevd
                                                       : Routine::syev_batch;
     call(
         {.routine = routine, .a = matrices, .list = target_for(operands_[0]), .upper = how_.upper});
     report();
+    if (has_vectors && routine != Routine::syevj_batch) add_orthonormalize(plan_, matrices);
   }
 
   void add_eig() {
-    const View matrices = filled(scratch(a_.dtype, n_, n_), a_);
-    add_touch_up(plan_, "screen", "whole", {matrices});
+    const View matrices = screened(scratch(a_.dtype, n_, n_));
     const View values = target_for(operands_[0]);
     Views vectors;
     if (how_.vectors != Factorization::Vectors::none) vectors.push_back(target_for(operands_[1]));
@@ -192,27 +198,36 @@ class Planner {
       if (has_vectors)
         operands_ = {operands_[0], gpu::transposed(operands_[2]), gpu::transposed(operands_[1])};
     }
-    const View matrices = filled(scratch(a_.dtype, m_, n_), a_);
-    add_touch_up(plan_, "screen", "whole", {matrices});
+    const View matrices = screened(scratch(a_.dtype, m_, n_));
     const View values = target_for(operands_[0]);
-    const bool jacobi = n_ <= kMostJacobiColumns && suits_blocks(1 << 13);
-    std::optional<View> u;
-    std::optional<View> vh;
-    if (has_vectors) {
-      u = target_for(operands_[1]);
-      vh = target_for(operands_[2]);
-    }
-    if (!jacobi) {
-      call({Routine::gesvd, matrices, values, u, vh});
+    const bool is_ours = n_ <= kMostJacobiColumns && suits_blocks(1 << 13);
+    if (!has_vectors) {
+      if (is_ours) return add_jacobi(plan_, {matrices, values});
+      call({Routine::gesvd, matrices, values});
       return report();
     }
-    if (!u || !vh) return add_jacobi(plan_, {matrices, values});
+    const View u = target_for(operands_[1]);
+    const View vh = target_for(operands_[2]);
+    const View v = scratch(a_.dtype, n_, n_);
+    if (!is_ours) {
+      // The polar method is several times faster, but fails on a matrix that is nearly singular.
+      call({Routine::gesvdp, matrices, values, u, v});
+      if (is_complex(a_.dtype)) add_touch_up(plan_, "conjugate", "whole", {v});
+      plan_.add_copy(vh, gpu::transposed(v));
+      call({.routine = Routine::gesvd,
+            .a = screened(matrices),
+            .list = values,
+            .b = u,
+            .c = vh,
+            .retries = true});
+      return report();
+    }
     // The directions' QR makes them exactly orthogonal, and supplies those that are missing.
     const View directions = scratch(a_.dtype, m_, n_);
     const View factors = scratch(a_.dtype, 1, n_);
-    add_jacobi(plan_, {matrices, values, scratch(a_.dtype, n_, n_), directions, *vh});
+    add_jacobi(plan_, {matrices, values, v, directions, vh});
     add_householder(plan_, directions, factors);
-    add_reflect(plan_, *u, directions, factors, true);
+    add_reflect(plan_, u, directions, factors, true);
   }
 
   Plan& plan_;

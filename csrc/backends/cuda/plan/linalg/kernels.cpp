@@ -129,6 +129,11 @@ void add_householder(Plan& plan, const View& matrices, const View& factors) {
   add_blocks(plan, kernel, matrices.shape, matrices.shape[2]);
 }
 
+void add_orthonormalize(Plan& plan, const View& vectors) {
+  KernelBuilder kernel = kernel_on("orthonormalize", {vectors});
+  add_blocks(plan, kernel, vectors.shape, vectors.shape[2]);
+}
+
 void add_jacobi(Plan& plan, const Views& operands) {
   const Dims& shape = operands[0].shape;
   KernelBuilder kernel = kernel_on("jacobi", operands);

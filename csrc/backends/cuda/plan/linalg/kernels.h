@@ -21,6 +21,7 @@ void add_determinant(Plan& plan, const Views& operands);
 // `a` has any strides, and the other two are broadcast to its shape.
 void add_spread_nan(Plan& plan, const View& a, const View& last_pivots, const View& status);
 void add_householder(Plan& plan, const View& matrices, const View& factors);
+void add_orthonormalize(Plan& plan, const View& vectors);
 void add_reflect(Plan& plan, const View& q, const View& packed, const View& factors,
                  bool fixes_signs);
 // The matrices and the values. For vectors: room for the rotations, the directions, and V's
