@@ -46,8 +46,10 @@ GemmLayout::GemmLayout(const Operation& operation, const TileShape& tile)
     const bool is_small = shape.k * std::abs(right.row) * tile.itemsize <= kSmallBytes;
     // A packed panel would spread its rows further apart.
     const bool is_narrow = 2 * std::abs(right.row) <= tile.columns;
-    right_in_place =
-        is_wide && right.column == 1 && (method == Method::stream || is_small || is_narrow);
+    // One strip reads each panel once, and would gain nothing from packing it.
+    const bool is_read_once =
+        method == Method::stream || (shape.m <= kTileRows && right.row == shape.n);
+    right_in_place = is_wide && right.column == 1 && (is_read_once || is_small || is_narrow);
   }
 }
 
