@@ -18,7 +18,7 @@ from .._dispatch.operands import arrays, as_array, deliver, scalar_if_0d
 from .._dispatch.registry import PUBLIC, refuse
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import numbers
-from . import shapes
+from . import shapes, tall
 
 # NumPy's named tuples have no public names.
 _TUPLES = sys.modules["numpy.linalg._linalg"]
@@ -241,9 +241,11 @@ def svd(
     [x] = matrices("svd", x, square=hermitian)
     if hermitian:
         return _hermitian_svd(x, compute_uv)
+    is_tall = tall.is_tall(x) and not (compute_uv and full_matrices)
+    quick = tall.svd(x, compute_uv, run) if is_tall else None
     if not compute_uv:
-        return run("svd", x)[0][..., 0, :]
-    s, u, vh = run("svd", x, vectors="complete" if full_matrices else "reduced")
+        return (quick or run("svd", x))[0][..., 0, :]
+    s, u, vh = quick or run("svd", x, vectors="complete" if full_matrices else "reduced")
     if full_matrices and not x.size:
         u, vh = identity_like(u), identity_like(vh)
     return _TUPLES.SVDResult(u, s[..., 0, :], vh)
