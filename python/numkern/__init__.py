@@ -35,6 +35,7 @@ from . import (
     memory as memory,
     nn as nn,
     random as random,
+    special as special,
 )
 from ._array_api import (
     __array_api_version__ as __array_api_version__,

@@ -20,7 +20,7 @@ from ._functions.elementwise import round as around
 from ._functions.elementwise import array_equal as array_equal
 from ._functions.elementwise import array_equiv as array_equiv
 from ._functions.rearranging import array_split as array_split
-from ._core import asarray as asarray
+from ._functions.creation import asarray as asarray
 from ._functions.creation import astype as astype
 from ._functions.shapes import atleast_1d as atleast_1d
 from ._functions.shapes import atleast_2d as atleast_2d

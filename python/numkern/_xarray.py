@@ -15,10 +15,17 @@ class _Method:
         self._name, self._function, self._is_for_xarray = name, function, is_for_xarray
 
     def __get__(self, array: Array | None, owner: type | None = None) -> Any:
+        if array is None:
+            return self._function
         is_xarray = package_of(sys._getframe(1).f_globals.get("__name__")) == "xarray"
         if is_xarray != self._is_for_xarray:
             raise AttributeError(f"'numkern.Array' object has no attribute {self._name!r}")
         return self._function.__get__(array, owner)
+
+
+def to_numpy(self: Array, /) -> Any:
+    """For xarray alone, which calls it to download, as in as_numpy() and plots. Use numpy()."""
+    return self.numpy()
 
 
 for _name, _function, _is_for_xarray in (
@@ -26,7 +33,7 @@ for _name, _function, _is_for_xarray in (
     # indexing, assigns to the wrong elements through two lists, and computes a Dask array that it
     # meets beside ours.
     ("__array_namespace__", __array_namespace__, False),
-    # What it calls where it means to download, as in as_numpy(), dropna() and plots.
-    ("to_numpy", lambda array: array.numpy(), True),
+    # Matplotlib and others would call it too, and download unasked.
+    ("to_numpy", to_numpy, True),
 ):
     setattr(Array, _name, _Method(_name, _function, is_for_xarray=_is_for_xarray))

@@ -16,7 +16,7 @@ WITHOUT_CONSTRUCTOR = (nk.Array, nk.random.Generator, nk.nn.DropoutState)
 def public_objects(name, value):
     yield name, value
     if inspect.ismodule(value):
-        members = [n for n in value.__all__ if n != "__version__"]
+        members = [n for n in value.__all__ if n not in ("__version__", "newaxis")]
     elif inspect.isclass(value):
         fields = getattr(value, "__dataclass_fields__", ())
         members = [n for n in vars(value) if not n.startswith("_") and n not in fields]

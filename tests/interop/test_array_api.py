@@ -3,7 +3,8 @@
 import array_api_compat
 import numpy as np
 import pytest
-from support.compare import assert_same
+import scipy.special
+from support.compare import assert_close, assert_same
 from support.layouts import put
 
 import numkern as nk
@@ -26,6 +27,7 @@ CREATIONS = [
     "linspace(0, 1, 7)",
     "linspace(-3, 9, num=4, endpoint=False, dtype=np.float32)",
     "linspace(0, 1, 0)",
+    "fft.fftfreq(4)",
 ]
 
 
@@ -61,7 +63,7 @@ def test_inspection(device):
     with pytest.raises(ValueError, match=str(most)):
         nk.zeros([1] * (most + 1), device=device)
     for name, dtype in info.dtypes(device=device).items():
-        assert_on(device, nk.ones(2, dtype=dtype, device=device), np.ones(2, name))
+        assert_on(device, nk.ones(2, dtype=dtype, device=device) * True, np.ones(2, name))
 
 
 def test_an_adapter_without_float64_does_not_offer_it(monkeypatch):
@@ -105,6 +107,7 @@ def test_what_has_a_device_keeps_it(default_device):
     assert nk.asarray(x) is x
     assert_on("cpu", nk.asarray(X, copy=False), X)
     assert_on("cpu", nk.from_dlpack(X), X)
+    assert_on("cpu", nk.fft.rfftfreq(2, 1.0, "cpu"), [0, 0.5])
     assert_on("cpu", nk.zeros_like(x), 0 * abs(X))
     assert_on("cpu", nk.linspace(x[0, 0], 3, 3), np.float32([1, 2, 3]))
     assert_on("cpu", np.isin(x, [3, 4]), np.isin(X, [3, 4]))
@@ -178,6 +181,24 @@ def test_a_0d_array_on_the_cpu_is_not_written_from_a_gpu(gpu):
     with pytest.raises(ValueError, match="share a device"):
         total += nk.ones((), device=gpu)
     assert total == 0
+
+
+def test_a_list_of_arrays_becomes_one_on_their_device(device):
+    x = put(X, device)
+    got = nk.asarray([[x[0, 1], 7], x[1, :2]], dtype=nk.int16, device=device)
+    assert_on(device, got, np.int16([[-2, 7], [4, 5]]))
+    assert_on(device, nk.asarray((x.max(), x.min())), np.float32([5, -6]))
+    with pytest.raises(ValueError, match="copy=False"):
+        nk.asarray([x], copy=False)
+
+
+def test_a_special_function_leaves_a_gpu_only_with_a_warning(device, recwarn):
+    x = np.abs(X) / 8
+    assert_close(nk.special.entr(put(x, device)), scipy.special.entr(x), rtol=1e-6)
+    assert not recwarn
+    assert_on(device, nk.special.stdtr(3, put(x, device)), scipy.special.stdtr(3, x))
+    assert [w.category for w in recwarn] == [nk.FallbackWarning] * (device != "cpu")
+    assert not hasattr(nk.special, "logsumexp")
 
 
 def test_shared_memory(device):

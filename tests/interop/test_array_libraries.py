@@ -12,6 +12,7 @@ import numkern as nk
 
 xr = pytest.importorskip("xarray")
 da = pytest.importorskip("dask.array")
+array_api_compat = pytest.importorskip("array_api_compat")
 einops = pytest.importorskip("einops.array_api")
 
 FULL = uniform(0.1, 1, (6, 4))
@@ -26,7 +27,7 @@ a.__setitem__({"t": [0, 2], "s": [1, 3]}, 7) or a
 a.where(a > 0.5), a.where(a.t > 20, drop=True), xr.where(a > 0.5, a, -1), a.fillna(0), a.dropna("t")
 a.groupby("g").mean(), a.groupby("g") + a.groupby("g").sum(), a.coarsen(t=2).mean()
 a.rolling(t=3).mean(), a.rolling(t=3, center=True, min_periods=1).max(), a.shift(t=1), a.roll(t=1)
-a.weighted(b[:, 0]).mean("t"), b.dot(b[0].drop_vars(["t", "g"]))
+a.weighted(b[:, 0]).mean("t"), b.dot(b[0].drop_vars(["t", "g"])), xr.cov(b, b, "t")
 a.reindex(t=[0, 5, 10]), a[1:] + a[:-1], xr.concat([a, b], "k"), a.stack(z=("t", "s")).unstack("z")
 a.to_dataset(name="v").mean("t").v, a.chunk(t=2).mean("t"), a + b.chunk(t=3)
 """
@@ -34,7 +35,7 @@ DASK = """
 np.exp(d) + 1, d + x, x + d, d.astype("f8"), da.where(d > 0.5, d, 0), d.map_blocks(np.tanh)
 d.sum(), d.mean(0), d.mean(), d.std(1), d.var(), d.max(0), d.argmax(0), (d > 0.5).any(0)
 d.mean(0, split_every=2), d.mean((0, -1), keepdims=True), da.nanmean(n, 0), da.nansum(n)
-d.cumsum(0), d.T @ d, da.tensordot(d, d, (0, 0))
+d.cumsum(0), d.T @ d, da.tensordot(d, d, (0, 0)), da.einsum("ij,ik->jk", d, d)
 d[1:5, ::2], d[[4, 0, 1]], d[d > 0.5], d.rechunk((3, 2)), d.ravel(), da.concatenate([d, d])
 d.map_overlap(lambda block: block + np.roll(block, 1, 0), depth=1, boundary="reflect")
 da.topk(d, 2, 0), da.histogram(d, 4, (0, 1))[0], da.from_array(FULL, 2).map_blocks(place).mean(0)
@@ -62,6 +63,23 @@ def evaluate(line, place):
 def test_everyday_work(device, line):
     got = evaluate(line, lambda x: put(x, device))
     assert_alike(got, evaluate(line, np.copy), device, "result")
+
+
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+@pytest.mark.parametrize(
+    "line",
+    [
+        'einops.reduce(x, "(a b) c -> a c", "max", a=2)',
+        "array_api_compat.array_namespace(x, FULL).sort(x, descending=True)",
+        "xr.DataArray(x).rolling(dim_0=2).max().data",
+    ],
+)
+def test_a_compiled_function_hands_them_what_the_plain_one_would(device, line):
+    function = eval(f"lambda x: {line}")
+    compiled = nk.compile(function, device=device)
+    for x in (FULL, -FULL):
+        assert type(compiled(x)) is np.ndarray
+        assert_same(compiled(x), function(x))
 
 
 def test_xarray_downloads_when_asked(device):

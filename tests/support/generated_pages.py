@@ -90,7 +90,8 @@ def numpy_page():
 
 
 def methods_of(cls):
-    own = [name for name in vars(cls) if not name.startswith("_") and hasattr(cls, name)]
+    # Only xarray sees to_numpy.
+    own = [name for name in vars(cls) if not name.startswith("_") and name != "to_numpy"]
     return {name: getattr(cls, name) for name in own if inspect.isroutine(getattr(cls, name))}
 
 

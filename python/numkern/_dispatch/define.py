@@ -53,8 +53,14 @@ def creator(module: str = "numkern") -> Callable[[_F], _F]:
 
     def define(definition: _F) -> _F:
         def public(*args: Any, **kwargs: Any) -> Any:
-            if _default_device.gpu is not None and _default_device.applies(args, kwargs):
-                kwargs["device"] = _default_device.gpu
+            if _default_device.gpu is not None:
+                # A primitive takes its device by name only.
+                if code := getattr(definition, "__code__", None):
+                    places = code.co_varnames[: code.co_argcount]
+                    if len(args) == len(places) and places[-1] == "device":
+                        args, kwargs["device"] = args[:-1], args[-1]
+                if _default_device.applies(args, kwargs):
+                    kwargs["device"] = _default_device.gpu
             return definition(*args, **kwargs)
 
         entry = _named_as(definition, public, module), definition

@@ -68,7 +68,9 @@ def _is_numpys(ufunc: np.ufunc) -> bool:
 
 
 def _is_scipys(ufunc: np.ufunc) -> bool:
-    return getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc
+    """Under SCIPY_ARRAY_API=1, SciPy's name is that of a wrapper."""
+    named = getattr(sys.modules.get("scipy.special"), ufunc.__name__, None)
+    return getattr(named, "__wrapped__", named) is ufunc
 
 
 def name_of(ufunc: np.ufunc, method: str = "__call__") -> str:

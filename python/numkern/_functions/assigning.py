@@ -45,7 +45,7 @@ def put(
 
 
 @function(np.put_along_axis)
-def put_along_axis(x: Target, indices: Operand, values: Operand, /, axis: int | None) -> None:
+def put_along_axis(x: Target, /, indices: Operand, values: Operand, axis: int | None) -> None:
     """Writes values to the elements that take_along_axis() would read."""
     x = target("put_along_axis", x)
     values = held(values, x.device, x.dtype)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core as core
+from .._compile import host
 from .._core import Array, calls
 from .._dispatch.define import creator, function, implements
 from .._dispatch.operands import (
@@ -36,8 +37,31 @@ from .._dispatch.types import (
 from .._graphs.scalars import TracedScalar
 from .shapes import moveaxis
 
-for _primitive in (core.asarray, core.arange, core.empty, core.full, core.ones, core.zeros):
+for _primitive in (core.arange, core.empty, core.full, core.ones, core.zeros):
     creator()(_primitive)
+
+
+@creator()
+def asarray(
+    x: Operand, /, *, dtype: DType = None, device: Place = None, copy: bool | None = None
+) -> Array:
+    """x as an nk.Array, sharing its memory unless a cast, a move or copy=True needs a copy."""
+    try:
+        return core.asarray(x, dtype=dtype, device=device, copy=copy)
+    except TypeError:
+        # NumPy cannot read the items of a list that lie on a GPU.
+        home = device_of(*host.arrays_in(x)) if isinstance(x, list | tuple) else None
+        if home is None or home.kind == "cpu":
+            raise
+    if copy is False:
+        raise ValueError("asarray: copy=False, but a list of arrays needs a copy")
+    return _stacked(x, dtype, device or home)
+
+
+def _stacked(x: Any, dtype: DType, device: Place) -> Array:
+    if isinstance(x, list | tuple) and x:
+        return array(core.stack([_stacked(item, dtype, device) for item in x]))
+    return core.asarray(x, dtype=dtype, device=device)
 
 
 @creator()

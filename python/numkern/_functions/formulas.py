@@ -113,6 +113,11 @@ def xlogy(x: Operand, y: Operand) -> Result:
     return _times(x, core.log, y)
 
 
+@scipy_ufunc("entr")
+def entr(x: Operand) -> Result:
+    return core.where(core.less(x, 0), -math.inf, _times(core.negative(x), core.log, x))
+
+
 @scipy_ufunc("xlog1py")
 def xlog1py(x: Operand, y: Operand) -> Result:
     return _times(x, core.log1p, y)

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import _core as core
 from .._core import Array
 from .._dispatch import registry
-from .._dispatch.define import function
+from .._dispatch.define import creator, function
 from .._dispatch.operands import array, deliver, device_of
 from .._dispatch.registry import Function
 from .._dispatch.types import Axes, DType, Operand, Out, Place, Result
@@ -239,18 +239,16 @@ def _frequencies(name: str, n: Any, d: float, dtype: DType, device: Place) -> Ar
     return core.astype(core.multiply(cycles, step), wanted, copy=False)  # type: ignore[no-any-return]
 
 
+@creator("numkern.fft")
 def fftfreq(n: int, /, d: float = 1.0, device: Place = None, *, dtype: DType = None) -> Array:
     """The frequency of each term of a transform of n samples, d apart."""
     return _frequencies("fftfreq", n, d, dtype, device)
 
 
+@creator("numkern.fft")
 def rfftfreq(n: int, /, d: float = 1.0, device: Place = None, *, dtype: DType = None) -> Array:
     """The same for the terms that rfft gives."""
     return _frequencies("rfftfreq", n, d, dtype, device)
-
-
-# They make arrays, so they give nk.Arrays, and NumPy has no protocol for them.
-registry.PUBLIC["numkern.fft"].update({f.__name__: (f, f) for f in (fftfreq, rfftfreq)})
 
 
 def _as_scipy_spells(name: str) -> Function:
