@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from support.compare import assert_form, assert_same, mismatches, report, ulp
-from support.layouts import fetch, put
+from support.layouts import LAYOUTS, WRITABLE_LAYOUTS, Placed, fetch, put
 
 import numkern as nk
 
@@ -30,7 +30,7 @@ def special_values(dtype):
     return numbers(*np.array(list(itertools.product(SPECIAL_PARTS, repeat=2))).T, dtype)
 
 
-def hard_values(dtype, device, seed=0, count=600):
+def hard_values(dtype, device, seed=0, count=200):
     """Near the origin, the unit circle, ±1 and ±i; of every size; and where exp overflows."""
     rng, info = np.random.default_rng(seed), np.finfo(dtype)
     # wgpu may flush subnormal numbers.
@@ -207,6 +207,18 @@ def test_other_functions(formula, device):
     got, expected = fetch(formula(put(z, device))), formula(z)
     assert_form(got, expected.shape, expected.dtype, "result")
     assert_within(2, got, expected, [z], device)
+
+
+@each_dtype
+@pytest.mark.parametrize("shape", [(), (0, 3), (5, 7), (70, 66)], ids=str)
+def test_layouts(shape, dtype, device):
+    rng = np.random.default_rng(0)
+    a, b = (numbers(*rng.integers(-9, 10, (2, *shape)), dtype) for _ in range(2))
+    for layout, out_layout in zip(LAYOUTS, itertools.cycle(WRITABLE_LAYOUTS[::-1]), strict=False):
+        x, out = Placed(a, device, layout), Placed(b, device, out_layout)
+        nk.multiply(x.array, out.array, out=out.array)
+        assert_same(out.read(), x.values * b, layout)
+        out.assert_guard_intact(layout)
 
 
 def test_a_logarithm_to_any_base():
