@@ -41,8 +41,12 @@ fn sqrt_${Float}(x: ${Float}) -> ${Float} {
   return select(root, nan_${Float}(), x < 0);
 }
 
-// In units of the longer side's last place, where no square overflows or is flushed.
 fn hypot_${Float}(a: ${Float}, b: ${Float}) -> ${Float} {
+  let size = max(magnitude_bits_${Float}(a), magnitude_bits_${Float}(b));
+  if ((size > bits_${Float}(0x1p-40)) & (size < bits_${Float}(0x1p60))) {
+    return positive_sqrt_${Float}(opaque_${Float}(a * a + b * b));
+  }
+  // In units of the longer side's last place, where no square overflows or is flushed.
   let swap = magnitude_bits_${Float}(a) < magnitude_bits_${Float}(b);
   let longer = unpack_${Float}(select(a, b, swap));
   let shorter = unpack_${Float}(select(b, a, swap));

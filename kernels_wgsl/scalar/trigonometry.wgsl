@@ -84,19 +84,18 @@ fn sine_of_angle_${Float}(quadrant: u32, rest: ${Float}) -> ${Float} {
   return negate_if_${Float}(select(sine, cosine, (quadrant & 1u) != 0u), (quadrant & 2u) != 0u);
 }
 
-fn sin_${Float}(x: ${Float}) -> ${Float} {
-  let angle = reduce_angle_${Float}(x);
+// These three take x and its reduced angle, which a program finds once for all of them.
+
+fn sin_${Float}(x: ${Float}, angle: Angle_${Float}) -> ${Float} {
   let sine = sine_of_angle_${Float}(angle.quadrant, angle.rest);
   return negate_if_${Float}(sine, signbit_${Float}(x));
 }
 
-fn cos_${Float}(x: ${Float}) -> ${Float} {
-  let angle = reduce_angle_${Float}(x);
+fn cos_${Float}(x: ${Float}, angle: Angle_${Float}) -> ${Float} {
   return sine_of_angle_${Float}(angle.quadrant + 1u, angle.rest);
 }
 
-fn tan_${Float}(x: ${Float}) -> ${Float} {
-  let angle = reduce_angle_${Float}(x);
+fn tan_${Float}(x: ${Float}, angle: Angle_${Float}) -> ${Float} {
   let sine = sine_of_angle_${Float}(angle.quadrant, angle.rest);
   let cosine = sine_of_angle_${Float}(angle.quadrant + 1u, angle.rest);
   return negate_if_${Float}(sine / cosine, signbit_${Float}(x));

@@ -1,5 +1,7 @@
 #include "backends/wgpu/shader/program_text.h"
 
+#include <set>
+
 #include "backends/wgpu/shader/linker.h"
 #include "core/support/error.h"
 
@@ -7,6 +9,12 @@ namespace nk::wgpu {
 namespace {
 
 using Kind = Instruction::Kind;
+
+bool takes_angle(const Instruction& instruction) {
+  const ScalarOp op = instruction.op;
+  return instruction.kind == Kind::apply &&
+         (op == ScalarOp::sin || op == ScalarOp::cos || op == ScalarOp::tan);
+}
 
 // Spells instructions as calls into the library.
 class Speller {
@@ -40,6 +48,7 @@ class Speller {
     }
     std::string operands = variable(args[0]);
     if (info(op).arity == 2) operands += ", " + variable(args[1]);
+    if (takes_angle(program_.instructions[id])) operands += text(", angle", args[0]);
     return fence(call(function_for(op, program_.dtype_of(args[0])), operands), dtype);
   }
 
@@ -131,8 +140,14 @@ void declare_program(Shader& shader, const std::string& name, const Program& pro
     parameters += text(", x", i, ": ", bits_type(inputs[i].dtype));
   }
   std::string statements;
+  std::set<ValueId> angles;
   for (std::size_t i = 0; i < program.instructions.size(); ++i) {
     const auto id = static_cast<ValueId>(i);
+    const Instruction& step = program.instructions[i];
+    if (takes_angle(step) && angles.insert(step.args[0]).second) {
+      statements += text("let angle", step.args[0], " = reduce_angle_", wgsl_type(step.dtype), "(",
+                         Speller::variable(step.args[0]), ");\n");
+    }
     statements += text("let ", Speller::variable(id), " = ", speller.value(id), ";\n");
   }
   std::string members;
