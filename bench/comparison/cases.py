@@ -7,6 +7,7 @@ from typing import Any
 
 from comparison import (
     compiled,
+    complex_formulas,
     einsum,
     factorizations,
     fourier,
@@ -292,6 +293,7 @@ def cpu_cases() -> Iterator[Case]:
     yield from fourier.cases()
     yield from sampling.draws(24)
     yield from sampling.quantizations(4096)
+    yield from complex_formulas.cases(23, small_power=14)
     yield from compiled.cases(24, resnet_batches=(1, 8))
     yield from small_calls()
 
@@ -321,6 +323,7 @@ def gpu_cases() -> Iterator[Case]:
     yield from fourier.cases()
     yield from sampling.draws(26)
     yield from sampling.quantizations(8192)
+    yield from complex_formulas.cases(25)
     yield from compiled.cases(26, resnet_batches=(1, 8, 64))
     yield from small_calls()
     yield from transfers.cases(256)

@@ -8,6 +8,7 @@ from typing import Any
 
 # A row belongs to the first family whose pattern matches the start of its name.
 PATTERNS = {
+    "Complex formulas": r"complex ",
     "Unary functions, 2^16": r"\w+ float\d+ 2\^16",
     "Unary functions, large": r"\w+ float\d+ 2\^\d+$",
     "Unary functions, large, out=": r"\w+ float\d+ 2\^",
