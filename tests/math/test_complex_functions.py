@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 each_dtype = pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 
 UNARY = """abs negative positive conj sign square reciprocal sqrt exp exp2 expm1 log log1p log2
-log10 sin cos tan arcsin arccos arctan sinh cosh tanh rint isnan isinf
+log10 sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh rint isnan isinf
 isfinite logical_not""".split()  # noqa: SIM905
 BINARY = """add subtract multiply divide maximum minimum fmax fmin equal not_equal less less_equal
 greater greater_equal logical_and logical_or logical_xor""".split()  # noqa: SIM905

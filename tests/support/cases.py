@@ -165,7 +165,7 @@ ROWS = [
     unary("pow", None, POWER, SOME_DTYPES, powers),
     binary("atan2", FUNCTION, FLOATS),
     binary("hypot", FUNCTION, FLOATS),
-    *(binary(name, EQUAL) for name in ("maximum", "minimum")),
+    *(binary(name, EQUAL) for name in ("maximum", "minimum", "fmax", "fmin")),
     *map(binary, ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")),
     *(binary(name, dtypes=FEW) for name in ("logical_and", "logical_or", "logical_xor")),
     *(binary(name, dtypes=BITS) for name in ("bitwise_and", "bitwise_or", "bitwise_xor")),

@@ -89,6 +89,8 @@ void bind_formulas(py::module_& module) {
                       nk::nextafter);
   define_ufunc(module, "spacing", "The step from x to the next float, as NumPy gives it.", spacing);
   bind_pairs(module);
+  define_binary_ufunc(module, "fmax", "The larger of the two; NaN only if both are.", nk::fmax);
+  define_binary_ufunc(module, "fmin", "The smaller of the two; NaN only if both are.", nk::fmin);
 
   define_float_ufunc(module, "heaviside", "0 where x1 < 0, x2 where x1 == 0, and 1 where x1 > 0.",
                      special::heaviside);

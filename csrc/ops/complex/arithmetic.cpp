@@ -35,7 +35,7 @@ Complex divide(Complex a, Complex b) {
 
 Complex divide(Complex a, Real b) {
   const Term by_zero = b == 0;
-  const Real slope = signed_as(b.like(0), b);
+  const Real slope = copysign(0, b);
   // Without the sign of a zero.
   const Real divisor = b + 0;
   return {choose(by_zero, a.re, a.re + a.im * slope) / divisor,
@@ -57,7 +57,7 @@ Complex sign(Complex z) {
   const Term is_undefined = isinf(z.re) & isinf(z.im);
   const auto part = [&](Real x, Real other) {
     const Real if_infinite =
-        choose(is_undefined, std::numeric_limits<double>::quiet_NaN(), signed_as(x.like(1), x));
+        choose(is_undefined, std::numeric_limits<double>::quiet_NaN(), copysign(1, x));
     return choose(isinf(x), if_infinite, choose(is_zero | isinf(other), 0, x / length));
   };
   return {part(scaled.re, scaled.im), part(scaled.im, scaled.re)};
@@ -75,7 +75,7 @@ Complex sqrt(Complex z) {
   const Real major = choose(parts_are_equal, y, root);
   const Real minor = choose(parts_are_equal, y, y / (root + root));
   const Term is_left = z.re < 0;
-  return {choose(is_left, minor, major), signed_as(choose(is_left, major, minor), z.im)};
+  return {choose(is_left, minor, major), copysign(choose(is_left, major, minor), z.im)};
 }
 
 }  // namespace nk::complex_math

@@ -56,6 +56,9 @@ Complex complex_valued(ScalarOp op, Complex z) {
     case ScalarOp::sinh: return sinh(z);
     case ScalarOp::cosh: return cosh(z);
     case ScalarOp::tanh: return tanh(z);
+    case ScalarOp::asinh: return mirrored(asin(mirrored(z)));
+    case ScalarOp::acosh: return acosh(z);
+    case ScalarOp::atanh: return atanh(z);
     case ScalarOp::round: return {round(z.re), round(z.im)};
     default: refuse_complex(op, z);
   }

@@ -64,7 +64,7 @@ InverseSine inverse_sine(Complex z) {
 Complex sinh(Complex z) {
   const auto [x, y] = z;
   const auto [odd, even, scale] = hyperbolic_of(x);
-  const Real cosine = choose((isinf(x) | (x == 0)) & !isfinite(y), signed_as(x.like(1), x), cos(y));
+  const Real cosine = choose((isinf(x) | (x == 0)) & !isfinite(y), copysign(1, x), cos(y));
   return {odd * cosine * scale, choose(y == 0, y, even * sin(y) * scale)};
 }
 
@@ -74,7 +74,7 @@ Complex cosh(Complex z) {
   const Term has_no_angle = !isfinite(y);
   const Real cosine = choose(isinf(x) & has_no_angle, 1, cos(y));
   const Real sine = choose((x == 0) & has_no_angle, 1, sin(y));
-  return {even * cosine * scale, choose(y == 0, y * signed_as(x.like(1), x), odd * sine * scale)};
+  return {even * cosine * scale, choose(y == 0, y * copysign(1, x), odd * sine * scale)};
 }
 
 Complex tanh(Complex z) {
@@ -84,23 +84,23 @@ Complex tanh(Complex z) {
   const Real cosine = cos(y);
   const Real divisor = square(odd) + square(cosine);
   const Term is_saturated = (abs(x) > 20) & isfinite(y);
-  return {choose(is_saturated, signed_as(x.like(1), x), choose(x == 0, x, odd * cosh(x) / divisor)),
+  return {choose(is_saturated, copysign(1, x), choose(x == 0, x, odd * cosh(x) / divisor)),
           choose(y == 0, y, sin(y) * cosine / divisor)};
 }
 
 Complex asin(Complex z) {
   const auto [adjacent, height] = inverse_sine(z);
-  return {atan2(z.re, adjacent), signed_as(height, z.im)};
+  return {atan2(z.re, adjacent), copysign(height, z.im)};
 }
 
 Complex acos(Complex z) {
   const auto [adjacent, height] = inverse_sine(z);
-  return {atan2(adjacent, z.re), -signed_as(height, z.im)};
+  return {atan2(adjacent, z.re), -copysign(height, z.im)};
 }
 
 Complex acosh(Complex z) {
   const auto [adjacent, height] = inverse_sine(z);
-  return {height, signed_as(atan2(adjacent, z.re), z.im)};
+  return {height, copysign(atan2(adjacent, z.re), z.im)};
 }
 
 Complex atanh(Complex z) {
@@ -111,9 +111,9 @@ Complex atanh(Complex z) {
   // So near to the pole at 1, the quotient would overflow.
   const Real stretch = choose(distance < 0x1p-60, (std::numbers::ln2 - log(distance)) * 0.5,
                               log1p(x / distance / distance * 4) * 0.25);
-  const Real angle = choose(isinf(y), signed_as(y.like(std::numbers::pi), y),
-                            atan2(y, (gap * (1 + x) - square(y)) * 0.5));
-  return {signed_as(choose(isinf(distance) | (x == 0), 0, stretch), z.re), angle * 0.5};
+  const Real angle =
+      choose(isinf(y), copysign(std::numbers::pi, y), atan2(y, (gap * (1 + x) - square(y)) * 0.5));
+  return {copysign(choose(isinf(distance) | (x == 0), 0, stretch), z.re), angle * 0.5};
 }
 
 }  // namespace nk::complex_math

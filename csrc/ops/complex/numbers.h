@@ -50,6 +50,7 @@ NK_BINARY(Real, larger, maximum)
 NK_BINARY(Real, smaller, minimum)
 NK_BINARY(Real, hypot, hypot)
 NK_BINARY(Real, atan2, atan2)
+NK_BINARY(Real, copysign, copysign)
 NK_BINARY(Term, operator==, equal)
 NK_BINARY(Term, operator<, less)
 NK_BINARY(Term, operator<=, less_equal)
@@ -88,17 +89,6 @@ Real choose(Term condition, A if_true, B if_false) {
 
 inline Complex choose(Term condition, Complex if_true, Complex if_false) {
   return {choose(condition, if_true.re, if_false.re), choose(condition, if_true.im, if_false.im)};
-}
-
-inline Term bits_of(Real x) {
-  return bitcast(x.term, x.term.dtype() == DType::float32 ? DType::uint32 : DType::uint64);
-}
-
-// `magnitude`, which has no sign, with that of `x`.
-inline Real signed_as(Real magnitude, Real x) {
-  const Term bits = bits_of(x);
-  const Term sign = bits & constant(bits, std::uint64_t{1} << (8 * itemsize(bits.dtype()) - 1));
-  return {bitcast(bits_of(magnitude) | sign, x.term.dtype())};
 }
 
 }  // namespace nk::complex_math

@@ -23,7 +23,7 @@ constexpr Extended<double> kQuarterTurn{0x1.922p0, -4.454455103380769e-06};
 
 // x with only its first `count` significant bits.
 Real leading_bits(Real x, int count) {
-  const Term bits = bits_of(x);
+  const Term bits = bitcast(x.term, itemsize(x.term.dtype()) == 4 ? DType::uint32 : DType::uint64);
   const int dropped = dtypes::row(x.term.dtype()).digits - count;
   const Term mask = constant(bits, Scalar(~std::uint64_t{0} << dropped).with_dtype(DType::uint64));
   return {bitcast(bits & mask, x.term.dtype())};

@@ -4,6 +4,7 @@
 
 #include "core/support/error.h"
 #include "ops/complex/functions.h"
+#include "ops/lowering/checks.h"
 #include "ops/lowering/expression.h"
 #include "ops/lowering/fast_path.h"
 
@@ -92,9 +93,15 @@ Term compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
 
 const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
 
-DType ordered_dtype(std::string_view op, DType dtype) {
-  if (is_complex(dtype)) fail<TypeError>(op, ": needs real numbers, not ", dtype, "; pass x.real");
-  return dtype;
+// x1 where `comparison` holds or x2 is NaN, else x2.
+Array preferred(std::string_view op, ScalarOp comparison, const Value& x1, const Value& x2,
+                const Out& out) {
+  const DType dtype = result_type({&x1, &x2});
+  Expression e(op);
+  const Term a = e.load(x1, dtype);
+  const Term b = e.load(x2, dtype);
+  const Term holds = apply(comparison, a, b);
+  return e.evaluate(cast(select(holds | apply(ScalarOp::not_equal, b, b), a, b), dtype), out);
 }
 
 }  // namespace
@@ -162,6 +169,14 @@ Array conj(const Value& x, const Out& out) {
   return e.evaluate(complex(first, apply(ScalarOp::negative, imag(value))), out);
 }
 
+Array fmax(const Value& x1, const Value& x2, const Out& out) {
+  return preferred("fmax", ScalarOp::greater_equal, x1, x2, out);
+}
+
+Array fmin(const Value& x1, const Value& x2, const Out& out) {
+  return preferred("fmin", ScalarOp::less_equal, x1, x2, out);
+}
+
 Array where(const Value& condition, const Value& x1, const Value& x2, const Out& out) {
   const DType dtype = result_type({&x1, &x2});
   Expression e("where");
@@ -185,7 +200,8 @@ Array clip(const Value& x, const Bound& min, const Bound& max, const Out& out) {
 }
 
 Array relu(const Array& x, const Scalar& negative_slope, const Out& out) {
-  const DType dtype = ordered_dtype("relu", x.dtype());
+  const DType dtype = x.dtype();
+  check_real("relu", dtype);
   check_factor("relu", "negative_slope", negative_slope, dtype);
   Expression e("relu");
   const Term value = e.load(x, dtype);
@@ -200,7 +216,8 @@ Array relu(const Array& x, const Scalar& negative_slope, const Out& out) {
 }
 
 Array relu_mask(const Array& x, const Scalar& negative_slope, const Out& out) {
-  const DType dtype = ordered_dtype("relu_mask", x.dtype());
+  const DType dtype = x.dtype();
+  check_real("relu_mask", dtype);
   check_factor("relu_mask", "negative_slope", negative_slope, dtype);
   Expression e("relu_mask");
   const Term value = e.load(x, dtype);

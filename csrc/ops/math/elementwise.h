@@ -20,6 +20,10 @@ Array log(const Value& x, double base, const Out& out = {});
 // The complex conjugate, which of a real number is a copy.
 Array conj(const Value& x, const Out& out = {});
 
+// As `maximum` and `minimum`, but NaN only if both are.
+Array fmax(const Value& x1, const Value& x2, const Out& out = {});
+Array fmin(const Value& x1, const Value& x2, const Out& out = {});
+
 Array where(const Value& condition, const Value& x1, const Value& x2, const Out& out = {});
 
 using Bound = std::optional<Value>;

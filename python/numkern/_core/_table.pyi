@@ -73,6 +73,8 @@ lcm: _Binary
 ldexp: _Binary
 nextafter: _Binary
 spacing: _Unary
+fmax: _Binary
+fmin: _Binary
 heaviside: _Binary
 logaddexp: _Binary
 logaddexp2: _Binary

@@ -80,18 +80,6 @@ def rad2deg(x: Operand) -> Result:
     return core.multiply(x, 180 / math.pi)
 
 
-@ufunc(np.fmax)
-def fmax(x1: Operand, x2: Operand) -> Result:
-    """The larger of the two; NaN only if both are."""
-    return core.where(core.logical_or(core.greater_equal(x1, x2), core.isnan(x2)), x1, x2)
-
-
-@ufunc(np.fmin)
-def fmin(x1: Operand, x2: Operand) -> Result:
-    """The smaller of the two; NaN only if both are."""
-    return core.where(core.logical_or(core.less_equal(x1, x2), core.isnan(x2)), x1, x2)
-
-
 scipy_ufunc("erf")(core.erf)
 scipy_ufunc("expit")(core.sigmoid)
 scipy_ufunc("expm1")(core.expm1)

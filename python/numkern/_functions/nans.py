@@ -14,7 +14,6 @@ from .._dispatch.registry import Function
 from .._dispatch.types import Axes, DType, Operand, Out, Result
 from .._dispatch.values import check, is_at_hand
 from . import moments, reductions
-from .formulas import fmax, fmin
 from .reductions import accumulator, masked, starting_value
 
 
@@ -86,7 +85,7 @@ def _extreme(
     initial: Operand | None,
     where: Operand,
 ) -> Result:
-    reduce, combine = (reductions.max, fmax) if is_largest else (reductions.min, fmin)
+    reduce, combine = (reductions.max, core.fmax) if is_largest else (reductions.min, core.fmin)
     x = array(x, device_of(where, out))
     if x.dtype.kind not in "fc" or (initial is None and where is not True):
         return reduce(x, axis, out, keepdims, initial, where)
