@@ -3,34 +3,45 @@
 #include <limits>
 #include <type_traits>
 
-// How scatters and scans combine two numbers. Integers that add or multiply are unsigned, so that
-// they wrap.
+// How reductions, scans and scatters combine two numbers, or two vectors of them. Integers that add
+// or multiply are unsigned, so that they wrap.
 namespace nk::cpu {
 
 template <class T>
 struct AddRule {
   // The one value that leaves every other, -0.0 included, as it is.
   static constexpr T kIdentity = -T{};
-  static T combine(T a, T b) { return a + b; }
+  static auto combine(auto a, auto b) { return a + b; }
 };
 
 template <class T>
 struct MultiplyRule {
   static constexpr T kIdentity = 1;
-  static T combine(T a, T b) { return a * b; }
+  static auto combine(auto a, auto b) { return a * b; }
 };
 
-// The first NaN stays.
 template <class T, bool kIsMax>
 struct ExtremeRule {
   using Limits = std::numeric_limits<T>;
   static constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
   static constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::min();
   static constexpr T kIdentity = kIsMax ? kLowest : kHighest;
-  static T combine(T a, T b) {
-    const T better = (kIsMax ? a > b : a < b) ? a : b;
-    return a != a ? a : better;
+
+  // These two know nothing of NaN.
+  static auto exceeds(auto a, auto b) { return kIsMax ? a > b : a < b; }
+  template <class V>
+  static V better(V a, V b) {
+    return kIsMax ? (a > b ? a : b) : (a < b ? a : b);
   }
+
+  // The first NaN stays.
+  template <class V>
+  static V combine(V a, V b) {
+    const V number = better(a, b);
+    return a != a ? a : number;
+  }
+  // NaN beats all but NaN.
+  static auto beats(auto a, auto b) { return (kIsMax ? !(a <= b) : !(a >= b)) & (b == b); }
 };
 
 // Adds to a total whose rounding errors so far are `excess` (Knuth's two-sum).

@@ -19,11 +19,6 @@
 namespace nk {
 namespace {
 
-// `dims` with the entry at `axis` replaced by `middle`.
-Dims splice(const Dims& dims, std::size_t axis, const Dims& middle) {
-  return joined(joined(slice(dims, 0, axis), middle), slice(dims, axis + 1, dims.size()));
-}
-
 Array join(std::string_view op, std::span<const Array> arrays, std::int64_t given_axis,
            const Out& out) {
   const Array& first = arrays.front();
@@ -33,7 +28,7 @@ Array join(std::string_view op, std::span<const Array> arrays, std::int64_t give
   Reads reads;
   for (const Array& x : arrays) {
     if (x.ndim() != first.ndim() ||
-        splice(x.shape(), axis, {}) != splice(first.shape(), axis, {})) {
+        spliced(x.shape(), axis, {}, 1) != spliced(first.shape(), axis, {}, 1)) {
       fail<ValueError>(op, ": shapes ", first.shape(), " and ", x.shape(),
                        " may differ only along axis ", axis);
     }
@@ -168,7 +163,7 @@ Array take(const Array& x, const Array& indices, std::optional<std::int64_t> giv
   // Here a bool counts as 0 or 1, though in a subscript it is a mask.
   const Array positions = indices.dtype() == DType::bool_ ? as_dtype(indices, DType::int32)
                                                           : as_indices("take", indices);
-  const Dims shape = splice(x.shape(), axis, indices.shape());
+  const Dims shape = spliced(x.shape(), axis, indices.shape(), 1);
   const Gather gather{x.shape()[axis], x.strides()[axis]};
   if (gather.extent == 0 && indices.size() > 0) {
     fail<IndexError>("take: axis ", axis, " of shape ", x.shape(), " has no elements to take");
@@ -179,8 +174,8 @@ Array take(const Array& x, const Array& indices, std::optional<std::int64_t> giv
   return deliver(result, reads, out, [&](const Array& target) {
     Launch(gather)
         .output(target)
-        .input(x.view(shape, splice(x.strides(), axis, Dims(indices.ndim(), 0))))
-        .input(positions.view(shape, splice(Dims(x.ndim(), 0), axis, positions.strides())))
+        .input(x.view(shape, spliced(x.strides(), axis, Dims(indices.ndim(), 0), 1)))
+        .input(positions.view(shape, spliced(Dims(x.ndim(), 0), axis, positions.strides(), 1)))
         .run();
   });
 }

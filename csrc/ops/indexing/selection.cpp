@@ -42,10 +42,6 @@ Dims index_shape(const Selection& s) {
   return shape;
 }
 
-Dims inserted(const Dims& dims, std::size_t place, const Dims& middle) {
-  return joined(joined(slice(dims, 0, place), middle), slice(dims, place, dims.size()));
-}
-
 // start + the sum of each checked index times its weight, which must lie in [0, count). With
 // `marks_faults`, an index out of range gives `count`, and not the place of index 0.
 Array weighted_sum(const Selection& s, const Dims& weights, std::int64_t start, std::int64_t count,
@@ -88,7 +84,7 @@ Array flat_positions(const Selection& s) {
 // Of `dtype`, and with the axes that Scatter takes: those of a slice, then one for the positions.
 Array values_to_scatter(const Selection& s, const Value& value, DType dtype,
                         const Dims& slice_shape, const Dims& indices) {
-  const Dims shape = inserted(slice_shape, s.place, indices);
+  const Dims shape = spliced(slice_shape, s.place, indices);
   Array values =
       value.array() != nullptr ? *value.array() : full({}, value, s.x.dtype(), s.x.device());
   check_same_device("assign", s.x.device(), values.device());
@@ -126,7 +122,7 @@ Array gather(const Selection& s) {
       s.x.shape()[s.axes[0]] > 0)
     return take(s.x, s.indices[0], s.axes[0]);
   const Array slices = select_axes(s.x, other_axes(s.axes, s.x.ndim()));
-  const Dims shape = inserted(slices.shape(), s.place, indices);
+  const Dims shape = spliced(slices.shape(), s.place, indices);
   Array result = Result{"index", s.x.device(), s.x.dtype(), shape}.allocate();
   if (element_count(indices) == 0) return result;
 
@@ -144,9 +140,9 @@ Array gather(const Selection& s) {
   const Array offsets = weighted_sum(s, weights, -lowest, extent);
   Launch(Gather{extent, step})
       .output(result)
-      .input(s.x.view(shape, inserted(slices.strides(), s.place, Dims(indices.size(), 0)),
+      .input(s.x.view(shape, spliced(slices.strides(), s.place, Dims(indices.size(), 0)),
                       lowest * step))
-      .input(offsets.view(shape, inserted(Dims(slices.ndim(), 0), s.place, offsets.strides())))
+      .input(offsets.view(shape, spliced(Dims(slices.ndim(), 0), s.place, offsets.strides())))
       .run();
   return result;
 }

@@ -63,6 +63,10 @@ Dims joined(Dims first, const Dims& second) {
   return first;
 }
 
+Dims spliced(const Dims& dims, std::size_t place, const Dims& middle, std::size_t replaced) {
+  return joined(joined(slice(dims, 0, place), middle), slice(dims, place + replaced, dims.size()));
+}
+
 Dims broadcast_shapes(std::string_view op, const Dims& a, const Dims& b) {
   Dims shape = a.size() >= b.size() ? a : b;
   const Dims& shorter = a.size() >= b.size() ? b : a;

@@ -24,6 +24,8 @@ Dims all_axes(std::size_t rank);
 Dims other_axes(const Dims& axes, std::size_t rank);
 bool contains(const Dims& dims, std::int64_t value);
 Dims joined(Dims first, const Dims& second);
+// `dims` with `middle` at `place`, instead of the `replaced` entries from there.
+Dims spliced(const Dims& dims, std::size_t place, const Dims& middle, std::size_t replaced = 0);
 
 Dims broadcast_shapes(std::string_view op, const Dims& a, const Dims& b);
 bool can_broadcast(const Dims& from, const Dims& to);

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <limits>
 #include <type_traits>
 
+#include "backends/cpu/rules.h"
 #include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/folding.h"
@@ -12,41 +12,6 @@
 // Every reduction but the float sums.
 namespace nk::cpu::NK_ISA {
 namespace {
-
-// Each rule's functions take scalars or vectors.
-template <class T>
-struct Sum {
-  static constexpr T kIdentity = 0;
-  static auto combine(auto a, auto b) { return a + b; }
-};
-
-template <class T>
-struct Prod {
-  static constexpr T kIdentity = 1;
-  static auto combine(auto a, auto b) { return a * b; }
-};
-
-template <class T, bool kIsMax>
-struct Extreme {
-  using Limits = std::numeric_limits<T>;
-  static constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
-  static constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::min();
-  static constexpr T kIdentity = kIsMax ? kLowest : kHighest;
-
-  // These two know nothing of NaN.
-  static auto exceeds(auto a, auto b) { return kIsMax ? a > b : a < b; }
-  template <class V>
-  static V better(V a, V b) {
-    return kIsMax ? (a > b ? a : b) : (a < b ? a : b);
-  }
-
-  template <class V>
-  static V combine(V a, V b) {
-    return a != a ? a : better(a, b);
-  }
-  // NaN beats all but NaN.
-  static auto beats(auto a, auto b) { return (kIsMax ? !(a <= b) : !(a >= b)) & (b == b); }
-};
 
 bool any(auto mask) {
   return fold_lanes<std::uint64_t>(load_as<Native<std::uint64_t>>(&mask), std::bit_or{}) != 0;
@@ -307,15 +272,15 @@ Reducer reducer_of(Reduction reduction) {
       if constexpr (std::is_floating_point_v<T>) {
         return find_sum(Summand::value, kDTypeOf<T>);
       } else {
-        return Values<Wrapping, Sum<Wrapping>>::reducer();
+        return Values<Wrapping, AddRule<Wrapping>>::reducer();
       }
-    case Reduction::prod: return Values<Wrapping, Prod<Wrapping>>::reducer();
-    case Reduction::max: return Values<T, Extreme<T, true>>::reducer();
-    case Reduction::min: return Values<T, Extreme<T, false>>::reducer();
-    case Reduction::argmax: return Positions<T, Extreme<T, true>>::reducer();
+    case Reduction::prod: return Values<Wrapping, MultiplyRule<Wrapping>>::reducer();
+    case Reduction::max: return Values<T, ExtremeRule<T, true>>::reducer();
+    case Reduction::min: return Values<T, ExtremeRule<T, false>>::reducer();
+    case Reduction::argmax: return Positions<T, ExtremeRule<T, true>>::reducer();
     case Reduction::argmin: break;
   }
-  return Positions<T, Extreme<T, false>>::reducer();
+  return Positions<T, ExtremeRule<T, false>>::reducer();
 }
 
 }  // namespace
@@ -330,8 +295,8 @@ Reducer find_reducer(Reduction reduction, DType dtype) {
     case DType::float32: return reducer_of<float>(reduction);
     case DType::float64: return reducer_of<double>(reduction);
     case DType::bool_:
-      if (reduction == Reduction::max) return Values<Byte, Extreme<Byte, true>>::reducer();
-      if (reduction == Reduction::min) return Values<Byte, Extreme<Byte, false>>::reducer();
+      if (reduction == Reduction::max) return Values<Byte, ExtremeRule<Byte, true>>::reducer();
+      if (reduction == Reduction::min) return Values<Byte, ExtremeRule<Byte, false>>::reducer();
       [[fallthrough]];
     default: fail<UnsupportedError>("this reduction cannot accumulate in ", dtype);
   }
