@@ -124,9 +124,15 @@ Quantized quantize(const Array& x, const QuantizeOptions& options) {
   const Array zero_points = broadcast_parameter(kOp, "zero_point", zero_point, x.shape(), axis);
   Expression e(kOp);
   const Term data = e.load(x, wide);
-  const Term steps = apply(ScalarOp::round, data / e.load(scales, wide));
+  // A number that was given is cheaper to read than the array that holds it.
+  const auto parameter = [&](const std::optional<Value>& given, const Array& held) {
+    const Scalar* number = given ? given->scalar() : nullptr;
+    return number != nullptr ? cast(e.load(*number, held.dtype()), wide) : e.load(held, wide);
+  };
+  const Term step = parameter(options.scale, scales);
+  const Term zero = parameter(options.zero_point, zero_points);
   const Term level =
-      clamp(steps + e.load(zero_points, wide), lowest_level(options.scheme), kHighest);
+      clamp(apply(ScalarOp::round, data / step) + zero, lowest_level(options.scheme), kHighest);
   return {e.evaluate(cast(level, DType::int8)), scale, zero_point, axis};
 }
 

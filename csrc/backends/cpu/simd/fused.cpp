@@ -90,6 +90,7 @@ struct Accumulator {
       case FusedOp::square: return each_vector([&](int i) { held[i] = math::square(held[i]); });
       case FusedOp::negative: return each_vector([&](int i) { held[i] = math::negative(held[i]); });
       case FusedOp::abs: return each_vector([&](int i) { held[i] = math::abs(held[i]); });
+      case FusedOp::round: return each_vector([&](int i) { held[i] = math::round(held[i]); });
       default: return each_vector([&](int i) { held[i] = math::sqrt(held[i]); });
     }
   }

@@ -27,6 +27,7 @@ enum class FusedOp : std::uint8_t {
   square,
   negative,
   abs,
+  round,
   sqrt,
 };
 

@@ -50,6 +50,7 @@ std::optional<Op> TileProgram::fused_op(const Instruction& instruction) {
     case ScalarOp::square: return Op::square;
     case ScalarOp::negative: return Op::negative;
     case ScalarOp::abs: return Op::abs;
+    case ScalarOp::round: return Op::round;
     case ScalarOp::sqrt: return Op::sqrt;
     default: return {};
   }
