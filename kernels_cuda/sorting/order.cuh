@@ -13,6 +13,7 @@ constexpr Key kLargestKey = kSign | (kSign - 1);
 constexpr Key kInfinity = Key(sizeof(Bits) == 2   ? 0x7c00
                               : sizeof(Bits) == 4 ? 0x7f800000
                                                   : 0x7ff0000000000000);
+constexpr Key kTies = Key(1) << (4 * sizeof(Key));
 
 struct Order {
   Index is_signed;
@@ -42,5 +43,20 @@ struct Order {
     key ^= flip();
     if constexpr (kSortsFloats) key = key >= kSign ? key - kSign : (kSign - key) | kSign;
     return Bits(key);
+  }
+
+  // For keys of 4 or 8 bytes. A shared key takes a position in its low half. Positive numbers make
+  // room by moving up, to where no NaN has a key.
+  __forceinline__ Key untied(Key key, uint32 position) const {
+    if constexpr (!kSortsFloats) return key;
+    const Key plain = key ^ flip();
+    const Key moved = (plain > kSign ? plain + kTies : plain) ^ flip();
+    return is_shared(key) ? (key & ~(kTies - 1)) | position : moved;
+  }
+  __forceinline__ Key tied(Key untied_key) const {
+    if constexpr (!kSortsFloats) return untied_key;
+    const Key plain = untied_key ^ flip();
+    const Key moved = plain >= kSign + kTies ? plain - kTies : plain >= kSign ? kSign : plain;
+    return (plain > kLargestKey - kTies ? kLargestKey : moved) ^ flip();
   }
 };

@@ -1,4 +1,4 @@
-// Moves each element of a part to its place by one byte of its key. A tile at a time is sorted by
+// Moves each element of a part to its place by one byte of its key. The part is one tile, sorted by
 // that digit into shared memory, so that neighbouring threads write to neighbouring places.
 #include "sorting/digits.cuh"
 
@@ -68,80 +68,75 @@ extern "C" __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   const uint32 lane = thread % 32;
   uint32* warp_counters = counters[thread / 32];
   const Part part = p.keys.own_part(p.arguments.operand(kInput));
-  // Each thread also looks after one digit. This is where its next element goes.
+  // Each thread also looks after one digit. This is where its first element goes.
   const uint32 counted = thread * uint32(p.keys.parts) + part.number;
-  uint32 next = counted == 0 ? 0 : p.at<const uint32>(kCounts, part.row, counted - 1);
-  next -= uint32(p.first);
+  const uint32 earlier = counted == 0 ? 0 : p.at<const uint32>(kCounts, part.row, counted - 1);
+  const uint32 first_place = earlier - uint32(p.first);
 
-#pragma unroll 1
-  for (uint32 tile = part.start; tile < part.end; tile += kTile) {
-    // A warp takes consecutive elements, 32 at a time.
-    const uint32 start = tile + thread / 32 * 32 * kHeld + lane;
-    const int32 left = int32(part.end - start);
-    Key bits[kHeld];
+  // A warp takes consecutive elements, 32 at a time.
+  const uint32 start = part.start + thread / 32 * 32 * kHeld + lane;
+  const int32 left = int32(part.end - start);
+  Key bits[kHeld];
 #pragma unroll
-    for (int i = 0; i < kHeld; ++i) bits[i] = 32 * i < left ? (part.elements + start)[32 * i] : 0;
+  for (int i = 0; i < kHeld; ++i) bits[i] = 32 * i < left ? (part.elements + start)[32 * i] : 0;
 #pragma unroll
-    for (int i = 0; i < kDigits; i += 32) warp_counters[i + lane] = 0;
+  for (int i = 0; i < kDigits; i += 32) warp_counters[i + lane] = 0;
+  __syncwarp();
+
+  // The digit, and above it the number of the warp's earlier elements that have it.
+  uint32 ranks[kHeld];
+#pragma unroll
+  for (int i = 0; i < kHeld; ++i) {
+    // What lies past the end takes the last slots.
+    const uint32 digit = p.keys.digit(bits[i], p.byte) | (32 * i < left ? 0 : kDigits - 1);
+    const uint32 peers = lanes_with(digit);
+    const uint32 rank = warp_counters[digit] + __popc(peers & ((1u << lane) - 1));
     __syncwarp();
+    if ((peers & (~1u << lane)) == 0) warp_counters[digit] = rank + 1;
+    __syncwarp();
+    ranks[i] = rank * kDigits + digit;
+  }
+  uint32 origins[kHeld];
+#pragma unroll
+  for (int i = 0; i < kHeld; ++i) {
+    origins[i] = start + 32 * i;
+    if (kHasOrigins && 32 * i < left) {
+      origins[i] = p.at<const uint32>(kOrigins, part.row, origins[i]);
+    }
+  }
+  __syncthreads();
 
-    // The digit, and above it the number of the warp's earlier elements that have it.
-    uint32 ranks[kHeld];
+  uint32 total = 0;
 #pragma unroll
-    for (int i = 0; i < kHeld; ++i) {
-      // What lies past the end takes the last slots.
-      const uint32 digit = p.keys.digit(bits[i], p.byte) | (32 * i < left ? 0 : kDigits - 1);
-      const uint32 peers = lanes_with(digit);
-      const uint32 rank = warp_counters[digit] + __popc(peers & ((1u << lane) - 1));
-      __syncwarp();
-      if ((peers & (~1u << lane)) == 0) warp_counters[digit] = rank + 1;
-      __syncwarp();
-      ranks[i] = rank * kDigits + digit;
-    }
-    uint32 origins[kHeld];
+  for (int warp = 0; warp < kWarps; ++warp) total += counters[warp][thread];
+  uint32 first_slot = sum_before(total);
+  jumps[thread] = first_place - first_slot;
 #pragma unroll
-    for (int i = 0; i < kHeld; ++i) {
-      origins[i] = start + 32 * i;
-      if (kHasOrigins && 32 * i < left) {
-        origins[i] = p.at<const uint32>(kOrigins, part.row, origins[i]);
-      }
-    }
-    __syncthreads();
-
-    uint32 total = 0;
-#pragma unroll
-    for (int warp = 0; warp < kWarps; ++warp) total += counters[warp][thread];
-    uint32 first_slot = sum_before(total);
-    jumps[thread] = next - first_slot;
-    next += total;
-#pragma unroll
-    for (int warp = 0; warp < kWarps; ++warp) {
-      const uint32 count = counters[warp][thread];
-      counters[warp][thread] = first_slot;
-      first_slot += count;
-    }
-    __syncthreads();
+  for (int warp = 0; warp < kWarps; ++warp) {
+    const uint32 count = counters[warp][thread];
+    counters[warp][thread] = first_slot;
+    first_slot += count;
+  }
+  __syncthreads();
 
 #pragma unroll
-    for (int i = 0; i < kHeld; ++i) {
-      const uint32 slot = swizzled(warp_counters[ranks[i] % kDigits] + ranks[i] / kDigits);
-      staged[slot] = bits[i];
-      if constexpr (kGivesIndices) staged_origins[slot] = origins[i];
-    }
-    __syncthreads();
+  for (int i = 0; i < kHeld; ++i) {
+    const uint32 slot = swizzled(warp_counters[ranks[i] % kDigits] + ranks[i] / kDigits);
+    staged[slot] = bits[i];
+    if constexpr (kGivesIndices) staged_origins[slot] = origins[i];
+  }
+  __syncthreads();
 
-    // The next tile passes a barrier before it changes anything that is read here.
 #pragma unroll
-    for (int i = 0; i < kHeld; ++i) {
-      const uint32 slot = i * kThreads + thread;
-      const uint32 stored = swizzled(i * kThreads) ^ swizzled(thread);
-      const Key moved = staged[stored];
-      const uint32 place = jumps[p.keys.digit(moved, p.byte)] + slot;
-      if (slot < part.end - tile && place < uint32(p.count)) {
-        if constexpr (kGivesValues) p.at<Bits>(kValues, part.row, place) = Bits(moved);
-        if constexpr (kGivesIndices) {
-          p.at<WrittenIndex>(kIndices, part.row, place) = staged_origins[stored];
-        }
+  for (int i = 0; i < kHeld; ++i) {
+    const uint32 slot = i * kThreads + thread;
+    const uint32 stored = swizzled(i * kThreads) ^ swizzled(thread);
+    const Key moved = staged[stored];
+    const uint32 place = jumps[p.keys.digit(moved, p.byte)] + slot;
+    if (slot < part.end - part.start && place < uint32(p.count)) {
+      if constexpr (kGivesValues) p.at<Bits>(kValues, part.row, place) = Bits(moved);
+      if constexpr (kGivesIndices) {
+        p.at<WrittenIndex>(kIndices, part.row, place) = staged_origins[stored];
       }
     }
   }

@@ -6,6 +6,7 @@
 
 constexpr int kRank = ${rank};
 constexpr int kHeldBits = ${held_bits};
+constexpr bool kKeysOnly = ${keys_only};
 constexpr bool kGivesValues = ${gives_values};
 constexpr bool kGivesIndices = ${gives_indices};
 constexpr bool kHasCandidates = ${has_candidates};
@@ -30,6 +31,17 @@ struct Parameters {
   Axes<kRank, 3> rows;
 };
 static_assert(sizeof(Parameters) == kParameterBytes);
+
+// An untied key is held as if its high half were the key and its low half the position.
+__forceinline__ Entry entry_of(const Order& order, Key key, uint32 position) {
+  if constexpr (!kKeysOnly) return Entry::of(key, position);
+  const Key untied = order.untied(key, position);
+  return Entry::of(untied / kTies, uint32(untied % kTies));
+}
+
+__forceinline__ Key key_in(const Order& order, const Entry& entry) {
+  return kKeysOnly ? order.tied(entry.key() * kTies + entry.position()) : entry.key();
+}
 
 // A gap after every kHeld slots spreads each window over the banks, and keeps it evenly spaced.
 __forceinline__ int spaced(uint32 slot) { return slot + (slot >> kHeldBits); }
@@ -139,8 +151,8 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_sort_network(const Par
       const auto* positions = static_cast<const uint32*>(p.arguments.operand(kPositions));
       position = positions[(row << p.row_bits) + position];
     }
-    const Key key = p.order.key_of(read(row, position));
-    tile[own.slot] = Entry::of(is_real ? key : kLargestKey, is_real ? position : ~0u);
+    const Entry entry = entry_of(p.order, p.order.key_of(read(row, position)), position);
+    tile[own.slot] = is_real ? entry : Entry::of(kLargestKey, ~0u);
   }
   __syncthreads();
   sort_tile(tile, p.row_bits);
@@ -157,7 +169,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_sort_network(const Par
       return origin.of[operand] + Index(place) * p.strides.of[operand];
     };
     if constexpr (kGivesValues) {
-      const Key key = entry.key();
+      const Key key = key_in(p.order, entry);
       static_cast<Bits*>(p.arguments.operand(kValues))[offset(kValues)] =
           p.order.is_shared(key) ? read(own.row, entry.position()) : p.order.bits_of(key);
     }

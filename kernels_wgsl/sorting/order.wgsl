@@ -35,4 +35,26 @@ fn bits_of_key(key: u32) -> u32 {
   }
 }
 
+// For keys of 4 bytes. A shared key takes a position in its low half. Positive numbers make room by
+// moving up, to where no NaN has a key.
+fn untied(key: u32, position: u32) -> u32 {
+  $if ${is_float} {
+    let plain = key ^ flip().x;
+    let moved = select(plain, plain + 0x10000, plain > sign_bit) ^ flip().x;
+    return select(moved, (key & 0xffff0000) | position, is_shared(key));
+  } $else {
+    return key;
+  }
+}
+
+fn tied(untied_key: u32) -> u32 {
+  $if ${is_float} {
+    let plain = untied_key ^ flip().x;
+    let moved = select(min(plain, sign_bit), plain - 0x10000, plain >= sign_bit + 0x10000);
+    return select(moved, largest_key, plain >= 0xffff0000) ^ flip().x;
+  } $else {
+    return untied_key;
+  }
+}
+
 fn byte_of_key(key: u32, byte: u32) -> u32 { return (key >> (8 * byte)) & 0xff; }

@@ -28,6 +28,26 @@ fn bits_of_key(key: vec2u) -> vec2u {
   }
 }
 
+fn untied(key: vec2u, position: u32) -> vec2u {
+  $if ${is_float} {
+    let high = key.y ^ flip().y;
+    let moved = vec2u(key.x, (high + (high >> 31)) ^ flip().y);
+    return select(moved, vec2u(position, key.y), is_shared(key));
+  } $else {
+    return key;
+  }
+}
+
+fn tied(untied_key: vec2u) -> vec2u {
+  $if ${is_float} {
+    let plain = untied_key ^ flip();
+    let moved = select(vec2u(plain.x, plain.y - (plain.y >> 31)), sign_bit, plain.y == sign_bit.y);
+    return select(moved, largest_key, plain.y == largest_key.y) ^ flip();
+  } $else {
+    return untied_key;
+  }
+}
+
 fn byte_of_key(key: vec2u, byte: u32) -> u32 {
   return (select(key.x, key.y, byte >= 4) >> (byte % 4 * 8)) & 0xff;
 }

@@ -102,7 +102,8 @@ fn load_cell(cell: Cell) {
     let is_real = cell.at < params.length;
     let position = select(0, cell.at, is_real);
   }
-  let entry = entry_of(key_of(read_element(row, position)), position);
+  let key = key_of(read_element(row, position));
+  let entry = $if ${keys_only} { untied } $else { entry_of }(key, position);
   tile[cell.slot] = packed_entry(select(Entry(0xffffffffu), entry, is_real));
 }
 
@@ -113,8 +114,9 @@ fn store_cell(cell: Cell) {
   if place >= params.count { return; }
   let entry = unpacked_entry(tile[cell.slot]);
   $if ${gives_values} {
-    var bits = bits_of_key(key_in(entry));
-    if is_shared(key_in(entry)) { bits = read_element(cell.row, position_in(entry)); }
+    let key = $if ${keys_only} { tied } $else { key_in }(entry);
+    var bits = bits_of_key(key);
+    if is_shared(key) { bits = read_element(cell.row, position_in(entry)); }
     write_values(params.values_start + rows_values(cell.row) + place * params.values_stride, bits);
   }
   $if ${gives_indices} {

@@ -53,6 +53,7 @@ def test_every_dtype_is_sorted_stably_and_keeps_its_bits(device, dtype, descendi
     values = awkward((2, LONG), dtype)
     x = put(values, device)
     check(x[:, :300], values[:, :300], descending=descending)
+    check(x[:, :3000], values[:, :3000], gives="values", descending=descending)
     check(x, values, gives="values", descending=descending)
     check(x, values, descending=descending, first=LONG // 3, count=20)
 

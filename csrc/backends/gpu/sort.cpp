@@ -9,13 +9,12 @@
 namespace nk::gpu {
 namespace {
 
-// The most elements that a thread holds: in the network, where it is a power of two, and in a move.
+// The most elements that a thread of the network holds: a power of two.
 constexpr std::int64_t kMostNetworkHeld = 16;
-constexpr std::int64_t kMostMoveHeld = 16;
 // What a thread loads at once when it only counts, as the kernels have it.
 constexpr std::int64_t kCountHeld = 16;
-constexpr std::int64_t kMostTilesInPart = 8;
-constexpr std::int64_t kMostDigitCounters = 4096;
+constexpr std::int64_t kMostSelectTiles = 8;
+constexpr std::int64_t kMostDigitCounters = 2048;
 
 constexpr std::int64_t kDigitValues = 256;
 // Besides its tile, a move keeps a count of each digit for each of 8 warps, and two more rows.
@@ -70,7 +69,7 @@ class SortPlanner {
 
   void add_steps() {
     const std::int64_t wide_words = key_bytes_ == 8 ? 3 : 2;
-    const std::int64_t words = key_bytes_ <= 2 ? 1 : wide_words;
+    const std::int64_t words = key_bytes_ <= 2 ? 1 : indices_ ? wide_words : wide_words - 1;
     if (length_ <= kSortThreads * network_held(words)) return add_network(words, length_, {});
 
     if (!is_plain_rows(input_)) {
@@ -117,10 +116,10 @@ class SortPlanner {
                           side_by_side});
   }
 
-  KeyParts cut_into_parts(std::int64_t held, std::int64_t blocks) const {
+  KeyParts cut_into_parts(std::int64_t held, std::int64_t blocks, std::int64_t most_tiles) const {
     const std::int64_t tile = kSortThreads * held;
     const std::int64_t tiles = ceil_div(length_, tile);
-    const std::int64_t most = std::clamp<std::int64_t>(rows_ * tiles / blocks, 1, kMostTilesInPart);
+    const std::int64_t most = std::clamp<std::int64_t>(rows_ * tiles / blocks, 1, most_tiles);
     std::int64_t counters = kMostDigitCounters;
     while (4 * counters >= tuning_.shared_bytes) counters /= 2;
     return {order_, as_plain_rows(input_), tile * ceil_div(tiles, ceil_div(tiles, most)), counters};
@@ -143,7 +142,8 @@ class SortPlanner {
     plan_.add(Map{zero}, {candidates.records}, {});
 
     // A block does more before it starts counting than a sort's does, so there are fewer.
-    const KeyParts keys = cut_into_parts(kCountHeld, ceil_div<std::int64_t>(tuning_.blocks, 2));
+    const KeyParts keys =
+        cut_into_parts(kCountHeld, ceil_div<std::int64_t>(tuning_.blocks, 2), kMostSelectTiles);
     for (std::int64_t step = 0; step < steps; ++step) {
       kernels_.add_select({keys, candidates, step, step == 0 ? key_bytes_ + 4 : bytes[step - 1],
                            bytes[step], first_, first_ + count_ - 1});
@@ -159,8 +159,9 @@ class SortPlanner {
 
   void add_radix_sort(std::int64_t passes, std::optional<View> origins) {
     const std::int64_t staged_bytes = std::max<std::int64_t>(key_bytes_, 4) + (indices_ ? 4 : 0);
-    const std::int64_t held = std::min(
-        kMostMoveHeld, (tuning_.shared_bytes - kMoveCounterBytes) / (kSortThreads * staged_bytes));
+    const std::int64_t held =
+        std::min(indices_ ? tuning_.indexed_move_held : tuning_.move_held,
+                 (tuning_.shared_bytes - kMoveCounterBytes) / (kSortThreads * staged_bytes));
     const std::optional<View> values = last_target(values_);
     const std::optional<View> indices = last_target(indices_);
 
@@ -174,7 +175,7 @@ class SortPlanner {
       if (indices) spare_indices[turn] = add_scratch(DType::uint32, {rows_, length_});
     }
 
-    KeyParts keys = cut_into_parts(held, tuning_.blocks);
+    KeyParts keys = cut_into_parts(held, tuning_.blocks, tuning_.move_tiles);
     for (std::int64_t byte = 0; byte < passes; ++byte) {
       const View counts = plan_.add_scratch(DType::int32, {rows_, kDigitValues * keys.parts()});
       const RadixCount count{keys, byte, counts};

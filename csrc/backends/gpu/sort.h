@@ -7,7 +7,8 @@
 // Elements move as bits, and are compared by keys: unsigned numbers in the order of the sort.
 //
 // - Rows that fit in shared memory are sorted there, by a bitonic network. It compares entries, a
-//   key and then a position, so that no two tie and the sort is stable.
+//   key and then a position, so that no two tie and the sort is stable. For values alone a key is
+//   enough: only zeros and NaNs tie with other bits, and their keys have room for a position.
 // - Longer rows take a radix sort, from the lowest byte of the key up. Each pass counts the digits
 //   of each part of a row, scans the counts, and moves the elements. No block waits for another.
 // - A few ranks of long rows are selected. Each step counts one more byte of the entries, from the
@@ -24,6 +25,11 @@ struct SortTuning {
   std::int64_t shared_bytes;
   // Enough to keep the device evenly busy. Larger work gives each block more to do.
   std::int64_t blocks;
+  // The most elements that a thread of a move holds, without indices and with them.
+  std::int64_t move_held;
+  std::int64_t indexed_move_held;
+  // The most tiles that a block moves, one after another.
+  std::int64_t move_tiles;
 };
 
 // The views of elements below have the unsigned dtype of the same size.
@@ -48,7 +54,7 @@ struct NetworkSort {
   View input;
   std::int64_t first;
   std::optional<Candidates> candidates;
-  // 1 if a key and a position share a word, or else one more than the key has.
+  // 1 if a key and a position share a word. Or else one more than the key has, unless `keys_only`.
   std::int64_t entry_words;
   // Exponents of two: the entries that a thread holds, and those of a padded row.
   int held_bits;
@@ -57,6 +63,7 @@ struct NetworkSort {
   bool side_by_side;
 
   const View& output() const { return values ? *values : *indices; }
+  bool keys_only() const { return 4 * entry_words == itemsize(input.dtype); }
   std::int64_t row_count() const { return input.size() / input.shape.back(); }
   std::int64_t blocks() const {
     return ceil_div(row_count(), (kSortThreads << held_bits) >> row_bits);

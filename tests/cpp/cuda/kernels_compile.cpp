@@ -155,6 +155,7 @@ void add_sorts(Operations& operations) {
     operations.push_back(operation);
   };
   add(Sort::Gives::values, dense(bool_, {100, 27}), 27);
+  add(Sort::Gives::values, dense(float32, {100, 1000}), 1000);
   add(Sort::Gives::values, dense(float16, {1, 50000}), 50000);
   add(Sort::Gives::indices, dense(int32, {100, 50000}), 50);
   add(Sort::Gives::both, strided(float64, {2, 50000}, {kHuge, 1}), 50000);

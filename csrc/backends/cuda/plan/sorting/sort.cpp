@@ -22,6 +22,7 @@ class SortCalls final : public gpu::SortKernels {
     kernel.add_buffer(candidates ? std::optional(candidates->records.slot) : std::nullopt);
     kernel.define("rank", last);
     kernel.define("entry_words", sort.entry_words);
+    kernel.define("keys_only", sort.keys_only());
     kernel.define("held_bits", sort.held_bits);
     kernel.define("gives_values", sort.values.has_value());
     kernel.define("gives_indices", sort.indices.has_value());
@@ -102,7 +103,13 @@ class SortCalls final : public gpu::SortKernels {
 };
 
 gpu::SortTuning sort_tuning(const Plan& plan) {
-  return {kSortSharedBytes, kSortBlocksPerProcessor * plan.target.processors};
+  // The kernel moves one tile. Neighbouring tiles then run at once, and fill each other's cache
+  // lines.
+  return {.shared_bytes = kSortSharedBytes,
+          .blocks = kSortBlocksPerProcessor * plan.target.processors,
+          .move_held = 20,
+          .indexed_move_held = 18,
+          .move_tiles = 1};
 }
 
 }  // namespace

@@ -12,7 +12,11 @@ constexpr std::int64_t kMostSortSharedBytes = 48 << 10;
 // WebGPU does not tell how many processors a card has.
 constexpr std::int64_t kSortWorkgroups = 4096;
 // A CPU has few processors, and compiles large tiles for seconds. Every adapter has these bytes.
-constexpr gpu::SortTuning kSoftwareSortTuning{.shared_bytes = 16 << 10, .blocks = 16};
+constexpr gpu::SortTuning kSoftwareSortTuning{.shared_bytes = 16 << 10,
+                                              .blocks = 16,
+                                              .move_held = 16,
+                                              .indexed_move_held = 16,
+                                              .move_tiles = 8};
 
 class SortShaders final : public gpu::SortKernels {
  public:
@@ -49,6 +53,7 @@ class SortShaders final : public gpu::SortKernels {
                    {{"held_bits", digits(sort.held_bits)},
                     {"held", digits(1 << sort.held_bits)},
                     {"pairs", digits(1 << (sort.held_bits - 1))},
+                    {"keys_only", digits(sort.keys_only())},
                     {"gives_values", digits(sort.values.has_value())},
                     {"gives_indices", digits(sort.indices.has_value())},
                     {"has_candidates", digits(sort.candidates.has_value())}});
@@ -149,9 +154,14 @@ class SortShaders final : public gpu::SortKernels {
 gpu::SortTuning sort_tuning(const Plan& plan) {
   const Context& context = plan.runtime.context;
   if (context.adapter().info.is_software) return kSoftwareSortTuning;
-  return {
-      std::min<std::int64_t>(context.limits().maxComputeWorkgroupStorageSize, kMostSortSharedBytes),
-      kSortWorkgroups};
+  // With 14 words for each thread a move stays within 24 KiB, past which it is much slower on
+  // NVIDIA.
+  return {.shared_bytes = std::min<std::int64_t>(context.limits().maxComputeWorkgroupStorageSize,
+                                                 kMostSortSharedBytes),
+          .blocks = kSortWorkgroups,
+          .move_held = 14,
+          .indexed_move_held = 16,
+          .move_tiles = 8};
 }
 
 }  // namespace
