@@ -21,8 +21,7 @@ class ReduceKernel final : public Kernel {
  public:
   ReduceKernel(const Reduce& reduce, const Operation& operation)
       : plan_(plan_reduce(reduce, operation)),
-        outputs_(static_cast<int>(operation.outputs.size())),
-        totals_(std::max(outputs_, static_cast<int>(reduce.element.outputs.size()))) {
+        outputs_(static_cast<int>(operation.outputs.size())) {
     const Dims& shape = operation.inputs[0].shape;
     const int kept_rank = static_cast<int>(operation.outputs[0].shape.size());
     groups_ = TileGrid(operation, shape, 0, kept_rank, plan_.kept(), {});
@@ -31,8 +30,10 @@ class ReduceKernel final : public Kernel {
 
     const DType dtype = reduce.element.dtype_of(reduce.element.outputs[0]);
     const bool is_position = gives_position(reduce.reduction);
-    const DType result = is_position ? DType::int64 : dtype;
+    const DType result = is_position ? DType::int64 : real_dtype(dtype);
+    totals_ = is_complex(dtype) ? 2 : outputs_;
     value_size_ = itemsize(dtype);
+    total_size_ = itemsize(real_dtype(dtype));
     copy_ = kernel_set().find_copy(dtype);
     const auto source = [&](int input) {
       const Operand& operand = operation.inputs[input];
@@ -59,8 +60,9 @@ class ReduceKernel final : public Kernel {
       layouts.push_back({output.dtype, 0, stride_along(output, kept.axis)});
     }
     layouts.insert(layouts.end(), totals_, {result, 0, 1});
-    finish_ = TileProgram(is_position ? cast_program(result, result) : reduce.finish, layouts, 1,
-                          kept.size);
+    finish_ =
+        TileProgram(is_position ? cast_program(result, result) : with_real_terms(reduce).finish,
+                    layouts, 1, kept.size);
 
     // The extra line keeps long fields out of each other's cache sets.
     field_bytes_ = round_up(kept.size * plan_.joined_rows * itemsize(result), kWidestVectorBytes) +
@@ -87,11 +89,13 @@ class ReduceKernel final : public Kernel {
     std::int64_t output_stride = 0;
   };
 
+  // The element program's buffers take the places of the last outputs.
   void prepare_element(const Program& element, const Operation& operation) {
+    const int values = static_cast<int>(element.outputs.size());
     std::vector<TileLayout> layouts;
-    for (const ValueId value : element.outputs) {
-      tiles_.push_back({static_cast<int>(tiles_.size()), plan_.column.size});
-      layouts.push_back({element.dtype_of(value), plan_.column.size, 1});
+    for (int i = 0; i < values; ++i) {
+      tiles_.push_back({outputs_ - values + i, plan_.column.size});
+      layouts.push_back({element.dtype_of(element.outputs[i]), plan_.column.size, 1});
     }
     for (const Operand& input : operation.inputs) {
       layouts.push_back({input.dtype, stride_along(input, plan_.row.axis),
@@ -174,18 +178,13 @@ class ReduceKernel final : public Kernel {
         TilePlace place = reduced_.locate(tile, addresses);
         if (plan_.fold != Fold::whole)
           (plan_.fold == Fold::rows ? place.rows : place.columns) = count;
-        if (element) {
-          // Its buffers take the place of the outputs.
-          Addresses operands;
-          for (int i = 0; i < std::ssize(tiles_); ++i)
-            operands.push_back(workspace.data() + partials_bytes_ + i * buffer_bytes_);
-          operands.append(addresses.begin() + outputs_, addresses.end());
-          element->run(operands.data(), place.rows, place.columns);
-          addresses = operands;
-        }
         ReducedTiles tiles{};
-        for (int i = 0; i < std::ssize(tiles_); ++i)
-          tiles[i] = {addresses[tiles_[i].operand], tiles_[i].row_stride};
+        for (int i = 0; i < std::ssize(tiles_); ++i) {
+          std::byte*& data = addresses[tiles_[i].operand];
+          if (element) data = workspace.data() + partials_bytes_ + i * buffer_bytes_;
+          tiles[i] = {data, tiles_[i].row_stride};
+        }
+        if (element) element->run(&addresses[tiles_[0].operand], place.rows, place.columns);
         fold_tiles(partials, count, tiles, place);
       }
       for (std::int64_t half = plan_.joined_rows / 2; half > 0; half /= 2) {
@@ -204,7 +203,7 @@ class ReduceKernel final : public Kernel {
       return reducer.fold_rows(partials, tiles, rows, columns, position);
     if (plan_.fold == Fold::whole) {
       if (!plan_.is_direct) return reducer.fold_rows(partials, tiles, 1, rows * columns, position);
-      for (; count > 0; --count, partials.data += value_size_) {
+      for (; count > 0; --count, partials.data += total_size_) {
         reducer.fold_whole(partials, tiles, rows, columns);
         for (std::size_t i = 0; i < tiles_.size(); ++i) {
           tiles[i].data += tiles_[i].output_stride * value_size_;
@@ -261,6 +260,7 @@ class ReduceKernel final : public Kernel {
   // For each computed tile.
   std::int64_t buffer_bytes_ = 0;
   std::int64_t value_size_;
+  std::int64_t total_size_;
   std::int64_t field_bytes_;
   std::int64_t partials_bytes_;
   std::int64_t parts_ = 1;
@@ -273,7 +273,7 @@ class ReduceKernel final : public Kernel {
 
 std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& operation) {
   if (std::unique_ptr<Kernel> count = prepare_count(reduce, operation)) return count;
-  return std::make_unique<ReduceKernel>(with_real_terms(reduce), operation);
+  return std::make_unique<ReduceKernel>(reduce, operation);
 }
 
 }  // namespace nk::cpu

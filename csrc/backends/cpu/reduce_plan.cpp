@@ -58,6 +58,7 @@ std::optional<DirectForm> direct_form(const Reduce& reduce, const Operation& ope
   const ValueId last = program.outputs.back();
   const std::optional<int> first = input(program.outputs[0]);
   if (program.outputs.size() == 1) {
+    if (first && is_complex(program.dtype_of(last))) return {{Summand::parts, {*first}}};
     if (first) return {{gives_moments(reduce) ? Summand::moments : Summand::value, {*first}}};
     const std::optional<int> x = input(argument(last, ScalarOp::abs, 0));
     const bool is_sum = reduce.reduction == Reduction::sum && is_float(program.dtype_of(last));
@@ -85,7 +86,6 @@ struct Planner {
   const Operation& operation;
   const std::optional<DirectForm>& form;
   bool folds_whole_tiles;
-  bool has_two_totals;
   // Elements in a computed tile.
   std::int64_t buffer;
   const Dims& shape = operation.inputs[0].shape;
@@ -135,7 +135,7 @@ struct Planner {
           static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(most, 1)));
     }
     const bool is_direct = can_read(axis, 1) && (joined == 1 || can_read(last, shape[axis]));
-    const bool is_pair = !is_direct && has_two_totals;
+    const bool is_pair = !is_direct && operation.outputs.size() > 1;
     const std::int64_t columns = std::min(shape[axis], is_pair ? buffer / 4 : buffer);
     // Partials take long to update, a pair's all the more, so computed tiles outgrow the L1 cache
     // rather than have few rows.
@@ -166,15 +166,15 @@ ReducePlan plan_reduce(const Reduce& reduce, const Operation& operation) {
   const DType dtype = reduce.element.dtype_of(reduce.element.outputs[0]);
   const auto reducer_for = [&](Summand summand) {
     return summand == Summand::value ? kernel_set().find_reducer(reduce.reduction, dtype)
-                                     : kernel_set().find_sum(summand, dtype);
+                                     : kernel_set().find_sum(summand, real_dtype(dtype));
   };
-  const bool is_pair = operation.outputs.size() > 1 || reduce.element.outputs.size() > 1;
-  const Reducer general = reducer_for(!is_pair                ? Summand::value
-                                      : gives_moments(reduce) ? Summand::moments
-                                                              : Summand::pair);
+  const Reducer general = reducer_for(is_complex(dtype)               ? Summand::parts
+                                      : operation.outputs.size() == 1 ? Summand::value
+                                      : gives_moments(reduce)         ? Summand::moments
+                                                                      : Summand::pair);
   const std::optional<DirectForm> form = direct_form(reduce, operation);
   const std::int64_t buffer = kBufferBytes / std::max<std::int64_t>(itemsize(dtype), 4);
-  ReducePlan plan = Planner{operation, form, general.fold_whole != nullptr, is_pair, buffer}.plan();
+  ReducePlan plan = Planner{operation, form, general.fold_whole != nullptr, buffer}.plan();
   plan.reducer = general;
   if (form && plan.is_direct) {
     plan.reducer = reducer_for(form->summand);

@@ -25,6 +25,8 @@ enum class Summand : std::uint8_t {
   magnitude,
   // a, and apart from it b
   pair,
+  // The real part of a complex a, and apart from it the imaginary part.
+  parts,
   // a, and apart from it a * (b - centre) * scale. The caller of `start` then puts each partial's
   // centre and scale in the last two fields.
   weighted_deviation,

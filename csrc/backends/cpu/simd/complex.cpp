@@ -10,12 +10,6 @@
 namespace nk::cpu::NK_ISA {
 namespace {
 
-// Every other lane of `a` and then of `b`, from kFirst on.
-template <std::size_t kFirst, class V, std::size_t... kLane>
-V deinterleave(V a, V b, std::index_sequence<kLane...>) {
-  return __builtin_shufflevector(a, b, (kFirst + 2 * kLane)...);
-}
-
 template <class T, std::size_t kPart>
 void part_block(void* result, const void* a, const void*, const void*, std::int64_t count,
                 unsigned) {

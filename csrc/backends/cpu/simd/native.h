@@ -42,4 +42,10 @@ V interleave(V a, V b, std::index_sequence<kLane...>) {
   return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
 }
 
+// Every other lane of `a` and then of `b`, from kFirst on.
+template <std::size_t kFirst, class V, std::size_t... kLane>
+V deinterleave(V a, V b, std::index_sequence<kLane...>) {
+  return __builtin_shufflevector(a, b, (kFirst + 2 * kLane)...);
+}
+
 }  // namespace nk::cpu::NK_ISA

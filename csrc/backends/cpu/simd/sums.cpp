@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <complex>
 #include <functional>
 #include <type_traits>
 
@@ -22,7 +23,7 @@ std::array<X, kCount> operator+(std::array<X, kCount> a, std::array<X, kCount> b
   return a;
 }
 
-// A place in both tiles.
+// A place in both tiles, whose elements are of type T.
 template <class T>
 struct Place {
   const T* a;
@@ -44,6 +45,13 @@ struct Place {
     const X x = load_as<X>(a);
     if constexpr (kSummand == Summand::value) {
       return {x};
+    } else if constexpr (kSummand == Summand::parts && std::is_floating_point_v<X>) {
+      return {x, a->imag()};
+    } else if constexpr (kSummand == Summand::parts) {
+      constexpr std::size_t kLanes = 2 * sizeof(X) / sizeof(T);
+      const X rest = load_as<X>(a + kLanes / 2);
+      return {deinterleave<0>(x, rest, std::make_index_sequence<kLanes>()),
+              deinterleave<1>(x, rest, std::make_index_sequence<kLanes>())};
     } else if constexpr (kSummand == Summand::magnitude) {
       return {x > -x ? x : -x};
     } else if constexpr (kSummand == Summand::pair) {
@@ -57,9 +65,9 @@ struct Place {
 };
 
 // Sums kRuns patches of `rows` by `columns`. Each gives what it would alone.
-template <Summand kSummand, class T, std::size_t kRuns>
-auto sum_patches(const std::array<Place<T>, kRuns>& places, std::int64_t rows, std::int64_t columns,
-                 const std::array<T, kRuns>& centres) {
+template <Summand kSummand, class Element, std::size_t kRuns, class T>
+auto sum_patches(const std::array<Place<Element>, kRuns>& places, std::int64_t rows,
+                 std::int64_t columns, const std::array<T, kRuns>& centres) {
   using V = Native<T>;
   constexpr std::int64_t kLanes = kNativeLanes<T>;
   constexpr int kSums = sum_count(kSummand);
@@ -124,6 +132,7 @@ struct Sums {
   static constexpr std::size_t kStreams = reads_two(kSummand) ? 2 : 4;
   // This many runs of rows are added plainly before a partial takes them in.
   static constexpr std::int64_t kBatchOfRuns = kShortColumn / kRunOfRows;
+  using Element = std::conditional_t<kSummand == Summand::parts, std::complex<T>, T>;
   using Ledger = std::conditional_t<kIsMoments, Moments<T>, Totals<T, kSums>>;
   static constexpr int kCentreField = Ledger::kFields;
   static constexpr int kScaleField = kCentreField + 1;
@@ -139,14 +148,15 @@ struct Sums {
   // Folds patches into the partials from `first` on, `step` apart.
   template <std::size_t kRuns>
   static void fold_patches(Partials partials, std::int64_t first, std::int64_t step,
-                           const std::array<Place<T>, kRuns>& places, std::int64_t rows,
+                           const std::array<Place<Element>, kRuns>& places, std::int64_t rows,
                            std::int64_t columns) {
     std::array<T, kRuns> centres;
     if constexpr (kIsMoments) {
       const std::int64_t height = ceil_div(rows, kValuesPerSample);
       const std::int64_t part = round_up(ceil_div(columns, kValuesPerSample), kNativeLanes<T>);
       const std::int64_t width = rows > 1 ? columns : std::min(part, columns);
-      const auto samples = sum_patches<Summand::value>(places, height, width, {});
+      const auto samples =
+          sum_patches<Summand::value>(places, height, width, std::array<T, kRuns>{});
       for (std::size_t i = 0; i < kRuns; ++i) {
         centres[i] = Ledger::finite_or_zero(samples[i][0] / static_cast<T>(height * width));
       }
@@ -161,10 +171,10 @@ struct Sums {
   }
 
   template <std::size_t kRuns>
-  [[gnu::flatten]] static void fold_streams(Partials partials, Place<T> origin,
+  [[gnu::flatten]] static void fold_streams(Partials partials, Place<Element> origin,
                                             const Streams& streams) {
     for (std::int64_t done = 0; done < streams.length; done += kRunOfColumns<T>) {
-      std::array<Place<T>, kRuns> places;
+      std::array<Place<Element>, kRuns> places;
       for (std::size_t i = 0; i < kRuns; ++i) {
         places[i] = origin.at(streams.row + i * streams.row_gap,
                               streams.column + i * streams.column_gap + done);
@@ -176,7 +186,7 @@ struct Sums {
 
   static void fold_rows(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
                         std::int64_t columns, std::int64_t) {
-    const auto origin = Place<T>::of(tiles, reads_two(kSummand));
+    const auto origin = Place<Element>::of(tiles, reads_two(kSummand));
     each_stream<T, kStreams>(
         rows, columns,
         [&](const Streams& streams) { fold_streams<kStreams>(partials, origin, streams); },
@@ -185,7 +195,7 @@ struct Sums {
 
   [[gnu::flatten]] static void fold_whole(Partials partials, const ReducedTiles& tiles,
                                           std::int64_t rows, std::int64_t columns) {
-    const auto origin = Place<T>::of(tiles, reads_two(kSummand));
+    const auto origin = Place<Element>::of(tiles, reads_two(kSummand));
     const std::int64_t height = ceil_div(kRunOfColumns<T> / 2, columns);
     for (std::int64_t row = 0; row < rows; row += height) {
       fold_patches<1>(partials, 0, 0, {origin.at(row, 0)}, std::min(height, rows - row), columns);
@@ -194,7 +204,7 @@ struct Sums {
 
   // `place` has the strides from one row of the run to the next.
   template <Summand kTerms, class X>
-  static auto sum_down(Place<T> place, std::int64_t rows, X centre) {
+  static auto sum_down(Place<Element> place, std::int64_t rows, X centre) {
     const auto at = [&](std::int64_t row) {
       return place.at(row, 0).template terms<kTerms>(centre);
     };
@@ -207,8 +217,8 @@ struct Sums {
     return sums;
   }
 
-  static Place<T> place_of(const ReducedTiles& tiles, RunOfRows run) {
-    const auto place = Place<T>::of(tiles, reads_two(kSummand)).at(run.first, 0);
+  static Place<Element> place_of(const ReducedTiles& tiles, RunOfRows run) {
+    const auto place = Place<Element>::of(tiles, reads_two(kSummand)).at(run.first, 0);
     return {place.a, place.b, place.a_stride * run.gap, place.b_stride * run.gap};
   }
 
@@ -219,7 +229,7 @@ struct Sums {
     T seen = partials.field<T>(Ledger::count)[columns - 1];
     if (seen == 0) {
       seen = static_cast<T>(run.count);
-      const Place<T> place = place_of(tiles, run);
+      const Place<Element> place = place_of(tiles, run);
       each_column<T>(columns, [&]<class X>(X, std::int64_t i) {
         const X mean = sum_down<Summand::value>(place.at(0, i), run.count, X{})[0] / seen;
         const auto is_empty = Ledger::template get<X>(partials, Ledger::count, i) == 0;
@@ -246,7 +256,7 @@ struct Sums {
       const auto count = static_cast<T>(std::min(end * kRunOfRows, rows) - first * kRunOfRows);
       for (std::int64_t index = first; index < end; ++index) {
         const RunOfRows run(index, rows);
-        const Place<T> place = place_of(tiles, run);
+        const Place<Element> place = place_of(tiles, run);
         each_column<T>(columns, [&]<class X>(X, std::int64_t i) {
           const X centre = centre_of<X>(partials, i);
           auto sums = sum_down<kSummand>(place.at(0, i), run.count, centre);
@@ -265,7 +275,7 @@ struct Sums {
     T* sums = reinterpret_cast<T*>(results);
     for (std::int64_t index = 0; index < ceil_div(rows, kRunOfRows); ++index) {
       const RunOfRows run(index, rows);
-      const Place<T> place = place_of(tiles, run);
+      const Place<Element> place = place_of(tiles, run);
       each_column<T>(columns, [&]<class X>(X, std::int64_t i) {
         const X before = index > 0 ? load_as<X>(sums + i) : X{};
         store_to<X>(sums + i, sum_down<kSummand>(place.at(0, i), run.count, X{})[0] + before);
@@ -303,6 +313,7 @@ Reducer sum_of(Summand summand) {
     case Summand::value: return Sums<T, Summand::value>::reducer();
     case Summand::magnitude: return Sums<T, Summand::magnitude>::reducer();
     case Summand::pair: return Sums<T, Summand::pair>::reducer();
+    case Summand::parts: return Sums<T, Summand::parts>::reducer();
     case Summand::weighted_deviation: return Sums<T, Summand::weighted_deviation>::reducer();
     case Summand::moments: break;
   }
