@@ -8,6 +8,7 @@
 #include "ops/arrays/creation.h"
 #include "ops/arrays/devices.h"
 #include "ops/arrays/pad.h"
+#include "ops/arrays/parts.h"
 #include "ops/arrays/rearrange.h"
 #include "ops/arrays/views.h"
 #include "ops/linalg/blas.h"

@@ -7,7 +7,7 @@ target_link_libraries(test_cpu_backend PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
 add_test(NAME cpu_backend COMMAND test_cpu_backend)
 add_subdirectory(wgpu)
 
-foreach(name classic_blas complex_scalars concurrency dtypes)
+foreach(name classic_blas complex_arrays complex_scalars concurrency dtypes)
   add_executable(test_${name} ${name}.cpp)
   target_link_libraries(test_${name} PRIVATE numkern Threads::Threads)
   add_test(NAME ${name} COMMAND test_${name})
