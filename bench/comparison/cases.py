@@ -244,9 +244,15 @@ def gemm(m: int, n: int, k: int, dtype: str = "float32", form: str = "NN", batch
         f"gemm {dtype} {form} {f'{batch} of ' if batch else ''}{m}x{n}x{k}",
         (operand((m, k), 0), operand((k, n), 1)),
         call("matmul"),
-        flops=2 * max(batch, 1) * m * n * k,
+        flops=(8 if "complex" in dtype else 2) * max(batch, 1) * m * n * k,
         tolerance=2e-3 if dtype == "float16" else 1e-5,
     )
+
+
+def complex_products() -> Iterator[Case]:
+    yield from (gemm(2048, 2048, 2048, "complex64", form) for form in ("NN", "TN"))
+    yield gemm(1024, 1024, 1024, "complex128")
+    yield from (gemm(m, n, 4096, "complex64") for m, n in ((1, 4096), (4096, 1)))
 
 
 def small_calls() -> Iterator[Case]:
@@ -287,6 +293,7 @@ def cpu_cases() -> Iterator[Case]:
     yield gemm(64, 64, 65536, form="TN")
     yield gemm(512, 512, 512, "int32")
     yield from einsum.cases(4096)
+    yield from complex_products()
     yield from layers.cases(conv_batches=(1, 8))
     yield from factorizations.cases()
     yield from indexing.cases(24)
@@ -315,6 +322,7 @@ def gpu_cases() -> Iterator[Case]:
     yield gemm(64, 64, 64, batch=4096)
     yield from (gemm(m, 4096, 4096) for m in (1, 16))
     yield gemm(4096, 4096, 4096, "float16")
+    yield from complex_products()
     yield from split.cases()
     yield from einsum.cases(8192)
     yield from layers.cases(conv_batches=(64,))

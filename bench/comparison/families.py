@@ -23,6 +23,7 @@ PATTERNS = {
     "Softmax, cumulative sums": r"(softmax|cumulative)(?!.* out=)",
     "Softmax, cumulative sums, out=": r"softmax|cumulative",
     "Products, float": r"gemm float",
+    "Products, complex": r"gemm complex",
     "Products, integer": r"gemm",
     "Factorisations, batches": r"linalg \w+ 2\^",
     "Factorisations, large": r"linalg",
