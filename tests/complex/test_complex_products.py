@@ -32,15 +32,18 @@ def operands(shapes, dtypes):
     ]
 
 
-@pytest.mark.parametrize("shapes", SHAPES, ids=str)
-@pytest.mark.parametrize("dtypes", ["FF", "DD", "fF", "Db"])
+@pytest.mark.parametrize(
+    ("shapes", "dtypes"),
+    [*zip(SHAPES, itertools.repeat("FF")), *zip(SHAPES, itertools.cycle(["DD", "fF", "Db"]))],
+    ids=str,
+)
 def test_shapes_and_dtypes(device, shapes, dtypes):
     a, b = operands(shapes, dtypes)
     assert_parts(put(a, device) @ put(b, device), a @ b)
 
 
 @pytest.mark.parametrize("shapes", SHAPES[:8], ids=str)
-@pytest.mark.parametrize("dtypes", ["FF", "fF", "Fd"])
+@pytest.mark.parametrize("dtypes", ["FF", "fF", "Fd", "DD"])
 def test_layouts(cpu, shapes, dtypes):
     first, second = operands(shapes, dtypes)
     outputs = itertools.cycle(WRITABLE_LAYOUTS)

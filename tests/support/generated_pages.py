@@ -1,10 +1,12 @@
 """The pages and the stubs that come from the code. `make docs` writes them; tests check them."""
 
 import collections
+import functools
 import inspect
 import itertools
 import re
 import textwrap
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,8 @@ import numkern as nk
 from numkern._dispatch import registry
 
 from .cases import ROWS
-from .data import DTYPES, sample
+from .complex_data import COMPLEX_DTYPES
+from .data import DTYPES as REAL_DTYPES, sample
 from .generated_stubs import stubs
 from .graphs import on
 from .numpy_names import coverage_page
@@ -30,10 +33,12 @@ MODULES = {
     "nk.memory": nk.memory,
 }
 NOTICE = "<!-- Written by `make docs`. -->\n"
+DTYPES = (*REAL_DTYPES, *COMPLEX_DTYPES)
 FAMILIES = {
     "all": set(DTYPES),
     "integers": {dtype for dtype in DTYPES if np.dtype(dtype).kind in "iu"},
     "floats": {dtype for dtype in DTYPES if np.dtype(dtype).kind == "f"},
+    "complex": set(COMPLEX_DTYPES),
 }
 
 
@@ -82,7 +87,8 @@ def numpy_page():
         elif (module := registry.module_of(spelling)) != "numpy":
             rows[f"`{module.removeprefix('numpy.')}`"].add(spelling.__name__)
         else:
-            rows[definition.__module__.rpartition(".")[2].capitalize()].add(spelling.__name__)
+            family = definition.__module__.rpartition(".")[2].replace("_", " ")
+            rows[family.capitalize()].add(spelling.__name__)
     rows["`scipy.special`"] = set(registry.SCIPY_FORMULAS)
     table = "".join(f"| {title} | `{' '.join(sorted(rows[title]))}` |\n" for title in sorted(rows))
     page = (DOCS / "numpy.md").read_text()
@@ -96,7 +102,14 @@ def methods_of(cls):
 
 
 def row_call(case):
-    return lambda dtype, device: case.function(*on(device, case.arguments(dtype)), **case.options)
+    def call(dtype, device):
+        if dtype not in COMPLEX_DTYPES:
+            return case.function(*on(device, case.arguments(dtype)), **case.options)
+        function = functools.partial(case.function, **case.options)
+        with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
+            return other_call(function, *case.arguments("float32"))(dtype, device)
+
+    return call
 
 
 def other_call(function, *arguments):
@@ -144,8 +157,10 @@ def supported_dtypes(name, device):
 
 def describe(dtypes):
     missing = [dtype for dtype in DTYPES if dtype not in dtypes]
-    if 0 < len(missing) <= 3 and set(missing) != FAMILIES["floats"]:
-        return "all but " + ", ".join(missing)
+    return "all but " + in_words(missing) if 0 < len(missing) <= 3 else in_words(dtypes)
+
+
+def in_words(dtypes):
     words, left = [], set(dtypes)
     for family, members in FAMILIES.items():
         if members <= left:
