@@ -13,8 +13,8 @@ from numkern._dispatch import registry
 
 # Public functions that compute no single array from arrays, or that write to an argument.
 TESTED_ELSEWHERE = {
-    *("asarray", "empty", "zeros", "ones", "full", "arange", "empty_like", "split"),
-    *("devices", "synchronize", "set_num_threads", "get_num_threads"),
+    *("empty_like", "split"),
+    *("devices", "set_default_device", "synchronize", "set_num_threads", "get_num_threads"),
     *("blas.axpy", "blas.scal", "blas.copy"),
     *("quantize", "dequantize", "compile", "trace", "from_dlpack"),
 }

@@ -81,7 +81,7 @@ def test_limits_of_dtypes(device):
     assert (nk.iinfo(x.astype(nk.int8)).min, nk.iinfo(nk.uint64).max) == (-128, 2**64 - 1)
     assert nk.isdtype(x.dtype, ("integral", nk.float32))
     assert not nk.isdtype(x.dtype, "integral")
-    with pytest.raises(ValueError, match="not inexact"):
+    with pytest.raises(ValueError, match="int8"):
         nk.finfo(nk.int8)
 
 
