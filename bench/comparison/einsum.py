@@ -19,7 +19,6 @@ def row(subscripts: str, flops: int = 0, **extents: int) -> Case:
         torch=lambda torch, *x: torch.einsum(subscripts, *x),
         flops=flops,
         bytes_moved=0 if flops else sum(x.nbytes for x in inputs),
-        only_reads=not flops,
     )
 
 
