@@ -71,6 +71,9 @@ ConstantBlocks run_setup(const graph::Plan& plan, Device device, Constants* shar
   std::ranges::reverse(missing);
   if (!missing.empty())
     graph::Replay(context(device), graph.blocks, missing, bindings.blocks).run(bindings, [] {});
+  // A GPU reports a fault late. The bad constants would be kept by then, and used in silence.
+  if (std::ranges::any_of(missing, may_fault, &graph::Node::kind))
+    context(device).backend().synchronize();
 
   for (const graph::Node& node : missing) {
     const BlockId block = node.outputs[0].block;
