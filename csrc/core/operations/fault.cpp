@@ -19,8 +19,8 @@ namespace {
                         matrix, "; add to its diagonal, or use eigh");
     case Fault::Kind::not_finite:
       fail<LinAlgError>(
-          "Array must not contain infs or NaNs: svd, eigh or eig did not converge on ", matrix,
-          ", which does; replace them first, as nan_to_num can");
+          "Array must not contain infs or NaNs: svd, eigh or eig did not converge, since ", matrix,
+          " has some; replace them first, as nan_to_num can");
     default:
       fail<LinAlgError>("svd, eigh or eig did not converge on ", matrix,
                         "; scale it, or use float64");
