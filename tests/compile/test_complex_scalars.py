@@ -31,6 +31,36 @@ def test_real_scalars_beside_complex_arrays(device):
         assert_same(put(Z, device) * scalar, Z * scalar)
 
 
+def test_result_type_takes_them_as_weak(device):
+    def widened(x, factor):
+        return x.astype(np.result_type(x, 1j)), x.astype(np.result_type(x, factor))
+
+    for factor in (2j, np.complex128(2j)):
+        for function in (widened, nk.compile(widened)):
+            got = function(put(X, device), factor)
+            assert [z.dtype for z in got] == [z.dtype for z in widened(X, factor)]
+
+
+def test_a_power_of_floats_turns_complex_as_pythons_does(device):
+    def scaled(x, base, exponent):
+        return x * base**0.5, x * base**exponent
+
+    compiled = nk.compile(scaled, device=device, strict=True)
+    for base, exponent in ((4.0, 1.5), (0.0, 2.0), (np.inf, -1.0), (9.0, 0.5)):
+        compiled(X, base, exponent)
+    assert "1 trace," in compiled.explain()
+    for base in (np.nan, -4.0, 4.0):
+        for got, expected in zip(compiled(X, base, 1.5), scaled(X, base, 1.5), strict=True):
+            assert_same(got, expected)
+
+
+def test_a_replay_warns_in_code_that_has_no_module():
+    compiled = nk.compile(eval("lambda z: z.astype('f4')", {}), strict=True)
+    for _ in range(2):
+        with pytest.warns(ComplexWarning):
+            compiled(Z)
+
+
 def test_stored_values(device):
     assert_same(nk.full(2, 1 - 2j, device=device), np.full(2, 1 - 2j))
     assert_same(nk.full(2, 1j, dtype=bool, device=device), np.full(2, True))

@@ -58,8 +58,8 @@ def result_type(*operands: Operand | DType) -> np.dtype[Any]:
     """The dtype that these arrays, numbers and dtypes promote to."""
 
     def describe(x: Any) -> Any:
-        is_value = isinstance(x, Array) or (is_scalar(x) and hasattr(type(x), "__float__"))
-        return type_of(x) if is_value else np.result_type(x)
+        is_number = isinstance(x, complex) or (is_scalar(x) and hasattr(type(x), "__float__"))
+        return type_of(x) if is_number or isinstance(x, Array) else np.result_type(x)
 
     return promoted(*map(describe, operands))
 

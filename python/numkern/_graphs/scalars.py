@@ -1,5 +1,6 @@
 """Float, complex and NumPy scalar arguments while a function is traced."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -88,8 +89,22 @@ def _calculate(name: str, function: Callable[..., Any], a: Any, b: Any) -> Any:
         # A power of Python's floats is complex only for some values.
         has_complex = any(type(x) in _COMPLEX_TYPES for x in values)
         if type(result) in (_COMPLEX_TYPES if has_complex else _REAL_TYPES):
-            return TracedScalar(result, name, a, b)
+            traced = TracedScalar(result, name, a, b)
+            if name != "pow" or type(result) is not float or _stays_real(traced, a, b):
+                return traced
     return function(looked_at(a), looked_at(b))
+
+
+def _stays_real(power: TracedScalar, base: Any, exponent: Any) -> bool:
+    """Ties the graph to the values for which a power of Python's floats is real, if it can."""
+    is_whole = type(exponent) is not TracedScalar and exponent % 1 == 0
+    if is_whole or (type(base) is not TracedScalar and base >= 0):
+        return True
+    if math.isnan(power._value):
+        return False
+    # A replay finds NaN where Python's power is complex. This is 0 for every other value.
+    TracedScalar(0.0, "pow", 0.0, power * power + 1)._pin()
+    return True
 
 
 def _binary(name: str, reflected: bool) -> Callable[[TracedScalar, Any], Any]:

@@ -156,7 +156,12 @@ class Output:
     def warn_at(self, frame: types.FrameType, message: Warning) -> None:
         if self._catches:
             self._trip(reasons.here("it catches a warning of its own", reasons.REWRITE))
-        place = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__")
+        # A warning whose module is None would be dropped.
+        place = (
+            frame.f_code.co_filename,
+            frame.f_lineno,
+            frame.f_globals.get("__name__", "<string>"),
+        )
         self.warnings.append(functools.partial(warnings.warn_explicit, message, None, *place, {}))
 
     @contextlib.contextmanager
