@@ -189,6 +189,76 @@ def test_a_handler_sees_the_error_on_any_device(device, order):
             assert_same(function(put(sign * 4 * identity, device)), 2 * identity)
 
 
+def test_a_handler_need_not_name_the_error(device):
+    errors = (LinAlgError, FloatingPointError)
+
+    def near(x):
+        try:
+            return np.linalg.cholesky(x)
+        except errors:
+            return x
+
+    def factor(x):
+        return np.linalg.cholesky(x)
+
+    def far(x):
+        try:
+            return factor(x)
+        except ValueError:
+            return x
+
+    identity = np.eye(3, dtype=np.float32)
+    for function in (near, nk.compile(near), nk.compile(far)):
+        assert_same(function(put(4 * identity, device)), 2 * identity)
+        assert_same(function(put(-identity, device)), -identity)
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_an_error_in_constant_work_comes_at_every_call(device, freeze):
+    singular, places = np.zeros((3, 3), np.float32), np.int32([0, 1, 7])
+    for function, error in (
+        (lambda x: x @ np.linalg.inv(np.zeros((3, 3), np.float32)), LinAlgError),
+        (lambda x: x @ np.linalg.inv(singular), LinAlgError),
+        (lambda x: x + np.ones(3, np.float32)[places], IndexError),
+    ):
+        compiled = nk.compile(function, device=device, freeze=freeze)
+        for _ in range(3):
+            with pytest.raises(error):
+                compiled(np.ones(3, np.float32))
+
+
+def test_a_distant_handler_of_anything_does_not_make_a_call_wait(device, monkeypatch):
+    def invert(x):
+        return np.linalg.inv(x)
+
+    waits = []
+    monkeypatch.setattr(nk._core, "synchronize", waits.append)
+    try:
+        invert(nk.eye(3, device=device))
+    except KeyboardInterrupt:
+        pytest.exit("interrupted")
+    assert not waits
+
+
+def test_lists_of_traced_arrays_are_operands(device):
+    def function(u, v):
+        matrix = [[u[0], 1], [v[1], u[1]]]
+        return (
+            np.linalg.solve(matrix, (u[0], v[0])),
+            np.linalg.det([u, v]),
+            np.linalg.norm([u, v], axis=0),
+            np.linalg.multi_dot([u, np.outer(u, v), v]),
+            np.fft.fft([u, v]),
+        )
+
+    u, v = np.float32([3, 4]), np.float32([4, -3])
+    compiled = nk.compile(function, device=device, strict=True)
+    for arguments in ((u, v), (v, u)):
+        for got, expected in zip(compiled(*arguments), function(*arguments), strict=True):
+            assert (type(got), got.dtype) == (type(expected), expected.dtype)
+            np.testing.assert_allclose(got, expected, rtol=1e-6)
+
+
 def test_only_what_leaves_wgpu_warns(device):
     def warned(function):
         with warnings.catch_warnings(record=True) as caught:

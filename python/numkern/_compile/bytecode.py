@@ -99,6 +99,8 @@ def line_of(codes: list[types.CodeType], name: str) -> tuple[str, int] | None:
 def is_inside_try(frame: types.FrameType) -> bool:
     """Whether an exception would now meet a `try` in the frame, or a `with suppress(...)`."""
     code, offset = frame.f_code, frame.f_lasti
+    if not code.co_exceptiontable:
+        return False
     entries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
     # From each handler to the one around it. Comprehensions and generators have some too.
     while targets := [entry.target for entry in entries if entry.start <= offset < entry.end]:

@@ -9,7 +9,7 @@ import numpy as np
 from .._core import Array, Device, calls
 from .._dispatch.registry import SCIPY_COUNTERPARTS
 from . import host, origins
-from .creators import CREATORS
+from .creators import CREATORS, asarray
 from .origins import Origin
 
 # NumPy's protocol brings these to us if they are given a stand-in, but they must always make one.
@@ -21,6 +21,8 @@ _DISPATCHED_CREATORS = frozenset(
 _QUESTIONS: frozenset[Any] = frozenset(
     {np.isscalar, np.iterable, np.ndim, np.result_type, np.shape, np.size}
 )
+# Where it is not one, for the functions of np.fft and np.linalg.
+_OPERAND_COUNTS: dict[Any, int] = {np.linalg.multi_dot: 0, np.linalg.solve: 2, np.linalg.lstsq: 2}
 _DISPATCHER = type(np.sum)
 # The standard library takes a stand-in as it is, but for this module's exact checks of types.
 STRICT_MODULES = ("json",)
@@ -65,8 +67,19 @@ class Entry:
         elif type(self._target) is _DISPATCHER and any(
             True for _ in host.arrays_in((args, kwargs))
         ):
-            return self._target(*args, **kwargs)
+            return self._target(*self._stacked(args), **kwargs)
         return host.call(self._name, self._target, args, kwargs)
+
+    def _stacked(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """NumPy's protocol does not look inside an operand such as `[[a, b], [c, d]]`."""
+        if not self._name.startswith(("numpy.fft.", "numpy.linalg.")):
+            return args
+        count = _OPERAND_COUNTS.get(self._target, 1)
+        stacked = [
+            asarray(x) if type(x) in (list, tuple) and any(True for _ in host.arrays_in(x)) else x
+            for x in args[:count]
+        ]
+        return (*stacked, *args[count:])
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._target, name)

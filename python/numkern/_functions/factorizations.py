@@ -10,7 +10,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from .. import _core as core
-from .._compile import bytecode, host, reasons
+from .._compile import bytecode, host, origins, reasons
+from .._compile.live.call import LiveCall
 from .._core import Array, calls, graphs
 from .._core.linalg import factorize, largest_small_order
 from .._dispatch.define import function, implements
@@ -75,11 +76,19 @@ def warn_of_host(method: str, device: core.Device) -> None:
 
 
 def _expects_failure() -> bool:
-    """Whether a caller is inside a `try`, in a function that names LinAlgError."""
+    """Whether a caller is inside a `try` that may be meant for this call.
+
+    Any counts in the user's innermost function, and in a compiled one. Further out, where it may
+    enclose a whole program, its function must name LinAlgError.
+    """
     frame: types.FrameType | None = sys._getframe(2)
+    is_near, is_compiled = True, calls.is_inside()
     while frame is not None:
-        if "LinAlgError" in frame.f_code.co_names and bytecode.is_inside_try(frame):
+        is_near &= frame.f_code is not LiveCall.run.__code__
+        counts = is_near and origins.of_globals(frame.f_globals) is origins.Origin.USER
+        if (counts or "LinAlgError" in frame.f_code.co_names) and bytecode.is_inside_try(frame):
             return True
+        is_near &= is_compiled or not counts
         frame = frame.f_back
     return False
 
