@@ -95,7 +95,7 @@ def _calculate(name: str, function: Callable[..., Any], a: Any, b: Any) -> Any:
     return function(looked_at(a), looked_at(b))
 
 
-def _stays_real(power: TracedScalar, base: Any, exponent: Any) -> bool:
+def _stays_real(power: Any, base: Any, exponent: Any) -> bool:
     """Ties the graph to the values for which a power of Python's floats is real, if it can."""
     is_whole = type(exponent) is not TracedScalar and exponent % 1 == 0
     if is_whole or (type(base) is not TracedScalar and base >= 0):
