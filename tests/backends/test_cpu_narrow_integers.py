@@ -16,6 +16,7 @@ COMPARISONS = [operator.lt, operator.le, operator.gt, operator.ge, operator.eq, 
 CHAINS = {
     "wrapping": lambda x, y: (x + y) * x - np.square(y) + -x * 3,
     "bitwise": lambda x, y: (~x & y) ^ (x | 5),
+    "shifts": lambda x, y: [x << y, x >> y, (x + 1 << (y & 15)) >> 3, 77 >> y, np.bitwise_count(x)],
     "order": lambda x, y: np.maximum(x + y, 7) - np.minimum(x, y) + np.minimum(100, y),
     "comparisons": lambda x, y: [test(x + 1, y) for test in COMPARISONS],
     "choice": lambda x, y: np.where((x > 3) ^ ~(y == x), x - y, 9) + np.where(x < y, 1, y),
@@ -56,7 +57,7 @@ def test_chains(cpu, chain, dtype):
 
 @pytest.mark.parametrize(("first", "second"), list(itertools.permutations(NARROW, 2)))
 def test_mixed_dtypes(cpu, first, second):
-    for name in ("wrapping", "order", "comparisons", "widened after wrapping"):
+    for name in ("wrapping", "shifts", "order", "comparisons", "widened after wrapping"):
         check(CHAINS[name], values(first, 203), values(second, 203, seed=1))
 
 
@@ -67,6 +68,7 @@ def test_a_scalar_may_lie_outside_the_narrow_range(cpu, dtype, number):
         wide = x.astype(np.int32)
         tests = [test(*pair) for test in COMPARISONS for pair in [(wide, number), (number, wide)]]
         bounded = [np.maximum(wide, number), np.minimum(number, wide)]
+        bounded += [wide << number, wide >> number]
         return tests + [y.astype(dtype) for y in bounded]
 
     check(function, values(dtype, 131))

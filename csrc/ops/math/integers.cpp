@@ -8,9 +8,9 @@ namespace {
 
 // Unsigned, so that the lowest integer has one too.
 Term unsigned_magnitude(Expression& e, const Value& x, DType dtype) {
-  const Term value = e.load(x, dtype);
-  return cast(is_signed(dtype) ? apply(ScalarOp::abs, value) : value,
-              itemsize(dtype) == 8 ? DType::uint64 : DType::uint32);
+  const DType word = itemsize(dtype) == 8 ? DType::uint64 : DType::uint32;
+  if (x.array() != nullptr && !is_signed(x.dtype())) return e.load(x, word);
+  return cast(apply(ScalarOp::abs, e.load(x, dtype)), word);
 }
 
 Array of_magnitudes(std::string_view op, Term (*formula)(Term, Term), const Value& x1,

@@ -10,6 +10,26 @@
 // Block functions for bools, and for integers of one and two bytes in their own width.
 namespace nk::cpu::NK_ISA::narrow {
 
+// By each bit of the count in turn, since few processors shift narrow lanes by counts of their own.
+template <ScalarOp kOp, class V>
+V shift(V x, V count) {
+  using T = std::remove_reference_t<decltype(x[0])>;
+  constexpr T kWidth = 8 * sizeof(T);
+  const V emptied = kOp == ScalarOp::shift_right && std::is_signed_v<T> ? x >> (kWidth - 1) : V{};
+#pragma GCC unroll 4
+  for (T bit = 1; bit < kWidth; bit *= 2) {
+    x = (count & bit) != 0 ? (kOp == ScalarOp::shift_left ? x << bit : x >> bit) : x;
+  }
+  return (count & static_cast<T>(-kWidth)) != 0 ? emptied : x;
+}
+
+template <class V>
+V count_ones_in_bytes(V x) {
+  x -= (x >> 1) & 0x55;
+  x = (x & 0x33) + ((x >> 2) & 0x33);
+  return (x + (x >> 4)) & 0x0F;
+}
+
 template <ScalarOp kOp, class V>
 auto compute(V x, V y) {
   using enum ScalarOp;
@@ -23,6 +43,8 @@ auto compute(V x, V y) {
   if constexpr (kOp == bitwise_or || kOp == logical_or) return x | y;
   if constexpr (kOp == bitwise_xor || kOp == logical_xor) return x ^ y;
   if constexpr (kOp == logical_not) return x ^ 1;
+  if constexpr (shifts(kOp)) return shift<kOp>(x, y);
+  if constexpr (kOp == count_ones) return count_ones_in_bytes(x);
   if constexpr (kOp == maximum) return x > y ? x : y;
   if constexpr (kOp == minimum) return x < y ? x : y;
   if constexpr (kOp == equal) return (x == y) & 1;
@@ -98,9 +120,10 @@ template <ScalarOp kOp, class T>
 BlockFunction function_for() {
   if constexpr (std::is_same_v<T, bool>) {
     if constexpr (info(kOp).rule == TypeRule::logical) return apply<kOp, std::uint8_t>;
-  } else if constexpr (wraps(kOp)) {
+  } else if constexpr (wraps(kOp) || kOp == ScalarOp::shift_left) {
     return apply<kOp, std::make_unsigned_t<T>>;
-  } else if constexpr (compares(kOp)) {
+  } else if constexpr (compares(kOp) || kOp == ScalarOp::shift_right ||
+                       (kOp == ScalarOp::count_ones && std::is_same_v<T, std::uint8_t>)) {
     return apply<kOp, T>;
   }
   return nullptr;

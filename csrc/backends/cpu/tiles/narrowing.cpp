@@ -66,7 +66,29 @@ class Narrower {
       step.dtype = dtype;
       return push(step);
     }
+    if (shifts(step.op)) return shift(step, dtype);
+    if (step.op == ScalarOp::count_ones && dtype == DType::uint8 && fits(x, dtype))
+      return push({Kind::apply, dtype, step.op, {as(x, dtype)}});
     return compares(step.op) ? comparison(step, dtype, dtype) : std::nullopt;
+  }
+
+  // A left shift needs only the low bits of its value. The count must not wrap into range.
+  std::optional<ValueId> shift(const Instruction& step, DType dtype) {
+    const ValueId x = step.args[0];
+    const ValueId count = step.args[1];
+    if (step.op == ScalarOp::shift_right && !fits(x, dtype)) return std::nullopt;
+    if (fits(count, dtype))
+      return push({Kind::apply, dtype, step.op, {as(x, dtype), as(count, dtype)}});
+    if (!is_invariant_[count]) return std::nullopt;
+    const ValueId given = new_.cast(exact(count), DType::uint64);
+    const ValueId bounded =
+        new_.apply(ScalarOp::minimum, given, new_.constant({64}, DType::uint64));
+    return push({Kind::apply, dtype, step.op, {as(x, dtype), new_.cast(bounded, dtype)}});
+  }
+
+  // Whether it varies, and came from a dtype whose every value `dtype` has.
+  bool fits(ValueId value, DType dtype) const {
+    return !is_invariant_[value] && holds(dtype, old_.dtype_of(before_widening(value)));
   }
 
   ValueId copy(ValueId value) {
@@ -84,17 +106,15 @@ class Narrower {
 
   // Nothing unless each argument fits `dtype`, but for one that is the same for all elements.
   std::optional<ValueId> comparison(const Instruction& step, DType dtype, DType result) {
-    const auto fits = [&](ValueId arg) {
-      return !is_invariant_[arg] && holds(dtype, old_.dtype_of(before_widening(arg)));
-    };
     const ValueId x = step.args[0];
     const ValueId y = step.args[1];
     const DType wide = old_.dtype_of(x);
-    const ValueId other = fits(x) ? y : x;
-    if (!holds(wide, dtype) || !(fits(x) || fits(y)) || !(fits(other) || is_invariant_[other]))
+    const ValueId other = fits(x, dtype) ? y : x;
+    if (!holds(wide, dtype) || !(fits(x, dtype) || fits(y, dtype)) ||
+        !(fits(other, dtype) || is_invariant_[other]))
       return std::nullopt;
     const ValueId narrow = push({Kind::apply, result, step.op, {as(x, dtype), as(y, dtype)}});
-    if (fits(other)) return narrow;
+    if (fits(other, dtype)) return narrow;
 
     // A scalar is known only at run time, and may be out of range. Every value in range then
     // compares with it alike, its own low bits included. Only the last choice is for each element.

@@ -19,9 +19,14 @@ constexpr bool compares(ScalarOp op) {
          info(op).rule == TypeRule::comparison;
 }
 
+constexpr bool shifts(ScalarOp op) {
+  return op == ScalarOp::shift_left || op == ScalarOp::shift_right;
+}
+
 constexpr bool is_narrow(DType dtype) { return is_integer(dtype) && itemsize(dtype) < 4; }
 
-// An equal program that selects, and applies those two kinds of operation, in narrow dtypes too.
+// An equal program that selects, counts bits, and applies those kinds of operation, in narrow
+// dtypes too.
 Program narrowed(const Program& program);
 
 }  // namespace nk::cpu
