@@ -75,15 +75,15 @@ def _two_results(
     dtype: DType,
     casting: Casting,
 ) -> tuple[Result, Result]:
+    if out is None and where is True and dtype is None and casting == "same_kind":
+        return primitive(*inputs)  # type: ignore[no-any-return]
     targets = (None, None) if out is None else out
     is_pair = isinstance(targets, tuple) and len(targets) == 2
     if not is_pair or not all(isinstance(x, core.Array | np.ndarray | None) for x in targets):
         raise TypeError(f"{ufunc.__name__}: out must be a tuple of two arrays")
     if where is not True and any(target is None for target in targets):
         refuse(f"{name_of(ufunc)} with where= but no out=")
-    if out is not None or dtype is not None or casting != "same_kind":
-        inputs = in_loop_dtypes(ufunc, inputs, targets, where, dtype, casting)
-    results = primitive(*inputs)
+    results = primitive(*in_loop_dtypes(ufunc, inputs, targets, where, dtype, casting))
     # The first target is not written unless the second fits too.
     for target in targets:
         if target is not None:

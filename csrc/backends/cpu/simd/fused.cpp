@@ -85,6 +85,16 @@ struct Accumulator {
     });
   }
 
+  // Leaves `code` at the last addition.
+  void horner(const FusedInstruction*& code, auto x) {
+    const FusedInstruction* last = code + 2 * code->pairs - 1;
+    for (++code;; code += 2) {
+      const V coefficient(*address(code->operand));
+      each_vector([&](int i) { held[i] = held[i] * x(i) + coefficient; });
+      if (code == last) return;
+    }
+  }
+
   void apply(FusedOp op) {
     switch (op) {
       case FusedOp::square: return each_vector([&](int i) { held[i] = math::square(held[i]); });
@@ -115,8 +125,9 @@ struct Accumulator {
       }
       if (code->operand.kind != Kind::none) [[likely]] {
         read(code->operand, [&](auto operand) {
-          if (code->op != FusedOp::select) [[likely]]
+          if (code->op < FusedOp::select) [[likely]]
             return apply(code->op, operand);
+          if (code->op == FusedOp::horner) return horner(code, operand);
           read(code->alternative, [&](auto alternative) { select(operand, alternative); });
         });
       } else {

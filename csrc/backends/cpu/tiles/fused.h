@@ -23,6 +23,9 @@ enum class FusedOp : std::uint8_t {
   greater_equal,
   // Replaces a mask's set lanes with the operand's, and the others with the alternative's.
   select,
+  // A multiply that starts `pairs` pairs of instructions, each a multiply by this same operand and
+  // the addition of a uniform one. They run as one loop, which spares their dispatch.
+  horner,
   // These take no operand.
   square,
   negative,
@@ -58,6 +61,7 @@ struct FusedInstruction {
   FusedPlace target;
   FusedOp op;
   bool is_last = false;
+  int pairs = 0;
 };
 
 }  // namespace nk::cpu

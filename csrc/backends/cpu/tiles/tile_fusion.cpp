@@ -35,6 +35,23 @@ std::optional<Op> comparison(const Instruction& instruction) {
   }
 }
 
+// How many steps of Horner's rule start at `first`, with nothing loaded or stored between them.
+int count_horner_pairs(const FusedInstruction* first) {
+  using Kind = FusedPlace::Kind;
+  const auto passes_on = [](const FusedInstruction* step) {
+    return !step->is_last && step->target.kind == Kind::none && step[1].source.kind == Kind::none;
+  };
+  int pairs = 0;
+  for (const FusedInstruction* step = first;; step += 2) {
+    if (step->op != Op::multiply || step->operand.value != first->operand.value ||
+        !passes_on(step) || step[1].op != Op::add || step[1].operand.kind != Kind::uniform) {
+      return pairs;
+    }
+    ++pairs;
+    if (!passes_on(step + 1)) return pairs;
+  }
+}
+
 }  // namespace
 
 std::optional<Op> TileProgram::fused_op(const Instruction& instruction) {
@@ -184,6 +201,13 @@ void TileProgram::write_passes() {
     if (step.pass_end == kNone) continue;
     step.is_stored = is_read[value];
     instruction++->target = step.is_stored ? place_of(value) : FusedPlace{};
+  }
+  for (std::size_t i = 0; i < code_.size(); ++i) {
+    const int pairs = count_horner_pairs(&code_[i]);
+    if (pairs < 2) continue;
+    code_[i].op = Op::horner;
+    code_[i].pairs = pairs;
+    i += 2 * pairs - 1;
   }
 }
 
