@@ -31,7 +31,7 @@ def names_of(function):
 
 @pytest.mark.parametrize("case", ROWS, ids=lambda case: case.name)
 def test_every_function(case):
-    arguments = on("cpu", case.arguments("int32" if "bitwise" in case.name else "float32"))
+    arguments = on("cpu", case.arguments(case.usual_dtype))
     results = []
     [(name, args, kwargs, result)] = calls_of(
         lambda: results.append(case.function(*arguments, **case.options))

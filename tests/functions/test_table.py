@@ -49,7 +49,7 @@ def test_row(device, name, dtype):
 @pytest.mark.parametrize("name", [c.name for c in ROWS if c.takes_out])
 def test_row_with_out(device, name):
     case = CASES[name]
-    arguments = case.arguments("int32" if name.startswith(("bitwise", "gcd", "lcm")) else "float32")
+    arguments = case.arguments(case.usual_dtype)
     out = np.ones_like(reference_result(case, arguments, case.options))
     # A GPU reuses the kernel of test_row this way, and test_out.py gives it the other layouts.
     layout = "sliced" if device == "cpu" else "contiguous"

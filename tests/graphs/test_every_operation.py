@@ -28,7 +28,7 @@ def check_round_trip(function, arguments, device, tolerance):
 
 @pytest.mark.parametrize("case", ROWS, ids=lambda case: case.name)
 def test_row(device, case):
-    usual = "int32" if case.name.startswith("bitwise") else "float32"
+    usual = case.usual_dtype
     for dtype in case.dtypes if device == "cpu" else [usual]:
         arguments = case.arguments(dtype)
         is_array = [isinstance(leaves(x)[0], np.ndarray) for x in arguments]

@@ -31,6 +31,10 @@ class Case:
         return self.name.partition("-")[0]
 
     @property
+    def usual_dtype(self):
+        return "int32" if self.name.startswith(("bitwise", "gcd", "lcm")) else "float32"
+
+    @property
     def function(self):
         return functools.reduce(getattr, self.public_name.split("."), nk)
 

@@ -76,7 +76,7 @@ def _two_results(
     casting: Casting,
 ) -> tuple[Result, Result]:
     if out is None and where is True and dtype is None and casting == "same_kind":
-        return primitive(*inputs)  # type: ignore[no-any-return]
+        return primitive(*inputs)
     targets = (None, None) if out is None else out
     is_pair = isinstance(targets, tuple) and len(targets) == 2
     if not is_pair or not all(isinstance(x, core.Array | np.ndarray | None) for x in targets):
