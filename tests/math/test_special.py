@@ -173,12 +173,7 @@ def test_special_values(device, function, dtype):
         assert_identical(function(put(x, device)), function(x), function.__name__, [x])
 
 
-# Which of two zeros NumPy's maximum and minimum give varies with the processor.
-WITH_SPECIAL_CASES = [
-    f
-    for f in DIRECT
-    if any(loop.startswith("f" * f.nin) for loop in f.types) and f not in (np.maximum, np.minimum)
-]
+WITH_SPECIAL_CASES = [f for f in DIRECT if any(loop.startswith("f" * f.nin) for loop in f.types)]
 
 
 @pytest.mark.parametrize("function", WITH_SPECIAL_CASES, ids=lambda f: f.__name__)
@@ -188,6 +183,9 @@ def test_zeros_and_infinities_have_numpys_signs(device, function):
     with np.errstate(all="ignore"):
         expected = function(*x)
     is_special = (expected == 0) | ~np.isfinite(expected)
+    if function in (np.maximum, np.minimum, np.fmax, np.fmin):
+        # Which of two zeros NumPy gives varies with the processor.
+        is_special &= (x[0] != 0) | (x[1] != 0)
     got = fetch(function(*(put(y, device) for y in x)))
     assert_identical(np.where(is_special, got, expected), expected, function.__name__, x)
 
