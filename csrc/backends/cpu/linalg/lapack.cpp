@@ -18,8 +18,6 @@ namespace {
 
 std::atomic<const LentLapack*> lent_lapack = nullptr;
 
-// LAPACK shares out the work on a larger matrix among threads of its own.
-constexpr std::int64_t kMostElementsOnOneThread = 96 * 96;
 // OpenBLAS has a fixed number of work areas, one for each thread that calls it.
 constexpr int kMostCallers = 32;
 
@@ -64,7 +62,7 @@ class LapackKernel final : public Kernel {
 
     const double cycles = 2000 + arithmetic(operation) / static_cast<double>(count_);
     grains_ = cycles * static_cast<double>(count_) / kGrainCycles;
-    is_threaded_ = elements <= kMostElementsOnOneThread && grains_ >= 2;
+    is_threaded_ = stays_on_one_thread() && grains_ >= 2;
     run_length_ = is_threaded_ ? 1 + static_cast<std::int64_t>(8 * kGrainCycles / cycles) : count_;
   }
 
@@ -98,6 +96,19 @@ class LapackKernel final : public Kernel {
     blocks_.push_back({x.shape[rows], x.shape.back(), itemsize(block.dtype),
                        prepare_kernel(std::get<Map>(copy.kind), copy)});
     scratch_bytes.push_back(block.size() * itemsize(block.dtype));
+  }
+
+  // Whether OpenBLAS leaves its own threads asleep. If not, calls from several of ours would fight
+  // over them, and take up to ten times as long as in turn.
+  bool stays_on_one_thread() const {
+    // Past this, LAPACK divides and conquers.
+    constexpr std::int64_t kLargestIteratedOrder = 25;
+    constexpr std::int64_t kMostRealElements = std::int64_t{96} * 96;
+    const std::int64_t order = std::min(blocks_[0].rows, blocks_[0].columns);
+    if (how_.iterates() && (is_complex_ || order > kLargestIteratedOrder)) return false;
+    return std::ranges::all_of(blocks_, [&](const Staged& x) {
+      return x.rows * x.columns <= kMostRealElements / (is_complex_ ? 4 : 1);
+    });
   }
 
   void choose_loops() {

@@ -58,7 +58,7 @@ class Solver {
   }
 
  private:
-  static constexpr int kParts = sizeof(Number) / sizeof(Reals);
+  static constexpr int kParts = std::is_same_v<Number, Reals> ? 1 : 2;
 
   std::byte* start_of(const MatrixRun& run, int lane) const {
     return run.data + (first_ + lane) * run.step;
