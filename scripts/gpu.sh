@@ -32,6 +32,9 @@ sanitize() {
     watch_kernels $tool split python -m pytest -q --require-devices=cuda -k 'cuda and eager' \
       tests/linalg/test_split_precision.py::test_{infinity_and_nan_reach_only_their_own_results,columns_and_rows_scaled_inversely} &
     jobs+=($!)
+    watch_kernels $tool linalg python -m pytest -q --require-devices=cuda -k 'cuda and offset' \
+      tests/linalg/test_{solving,decompositions}.py::test_layouts &
+    jobs+=($!)
     for kind in sort search scatter compact; do
       watch_kernels $tool $kind python -m pytest -q --require-devices=cuda -k cuda \
         tests/indexing/test_${kind}_kernels.py &

@@ -1,19 +1,9 @@
-// QR of a batch, with a block for each matrix, which is gapless and column-major. cuBLAS has one,
-// but it loses orthogonality where a low rank leaves columns whose squares underflow.
+// QR of a batch. cuBLAS has one, but it loses orthogonality where a low rank leaves columns whose
+// squares underflow.
+#include "linalg/block.cuh"
 #include "linalg/reflection.cuh"
 
-constexpr int kThreads = ${block};
-// The threads that share a column.
-constexpr int kGroup = ${group};
 enum { kMatrices, kFactors };
-
-struct Parameters {
-  Arguments arguments;
-  Index matrices;
-  Index rows;
-  Index columns;
-};
-static_assert(sizeof(Parameters) == kParameterBytes);
 
 // Replaces x by its length, negated if x[0] is positive, and the rest of its reflector. Gives the
 // reflector's factor.
@@ -53,7 +43,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_householder(const Para
       if (threadIdx.x == 0) factors[k] = factor;
     }
     __syncthreads();
-    for (Index j = k + 1 + threadIdx.x / kGroup; j < n; j += kThreads / kGroup) {
+    for (Index j = k + 1 + threadIdx.x / kGroup; j < n; j += kGroups) {
       reflect<kGroup>(a + j * m, a + k * m, conjugate(factors[k]), k, m);
     }
     __syncthreads();

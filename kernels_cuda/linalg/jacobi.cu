@@ -1,12 +1,8 @@
 // Singular values by Hestenes's method, since the libraries take only tiny matrices in batches. A
 // block rotates pairs of one matrix's columns until all are orthogonal. Their lengths are then the
-// values, and the rotations make V. Matrices are gapless and column-major, and not wide.
-#include "linalg/numbers.cuh"
+// values, and the rotations make V. No matrix is wide.
+#include "linalg/block.cuh"
 
-constexpr int kThreads = ${block};
-// The threads that rotate one pair.
-constexpr int kGroup = ${group};
-constexpr int kGroups = kThreads / kGroup;
 constexpr int kMostColumns = ${most_columns};
 constexpr bool kHasVectors = ${has_vectors};
 constexpr int kMostSweeps = 60;
@@ -14,14 +10,6 @@ constexpr int kMostSweeps = 60;
 constexpr Real kNegligible = kEpsilon * kEpsilon * kEpsilon * kEpsilon;
 // The directions are the columns at length 1, or 0, in the order of the values.
 enum { kMatrices, kValues, kRotations, kDirections, kAdjointOfV };
-
-struct Parameters {
-  Arguments arguments;
-  Index matrices;
-  Index rows;
-  Index columns;
-};
-static_assert(sizeof(Parameters) == kParameterBytes);
 
 // In Rutishauser's form, in which a small angle does not lengthen the columns.
 __forceinline__ void rotate(Number* x, Number* y, Index length, Number sine, Real versine) {

@@ -1,20 +1,8 @@
 // cuSOLVER's eigenvectors lose their orthogonality where squares underflow in its reflectors, as in
 // a matrix of ones. That shows in their lengths, and affects only those of eigenvalues near 0, so
-// Gram and Schmidt's method mends it. A block takes a matrix, which is gapless and column-major.
-#include "linalg/numbers.cuh"
+// Gram and Schmidt's method mends it.
+#include "linalg/block.cuh"
 
-constexpr int kThreads = ${block};
-// The threads that share a column.
-constexpr int kGroup = ${group};
-constexpr int kGroups = kThreads / kGroup;
-
-struct Parameters {
-  Arguments arguments;
-  Index matrices;
-  Index rows;
-  Index columns;
-};
-static_assert(sizeof(Parameters) == kParameterBytes);
 
 __forceinline__ Number inner_product(const Number* x, const Number* y, Index length) {
   Number sum = number(0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -10,7 +11,7 @@
 namespace nk::cuda {
 
 // Thrown by a command that cannot be captured, before it has queued anything.
-struct CaptureRefused {};
+struct CaptureRefused : std::exception {};
 
 // Captures one thread's launches into a CUDA graph, while other threads' go to the device.
 class Capturer {
