@@ -1,5 +1,7 @@
 """einsum against NumPy's. The operands are whole numbers, so every order of summation is exact."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
@@ -113,7 +115,7 @@ KERNELS = {
     "ij->ji": [],
     "iij->ij": [],
     "ii": ["sum"],
-    "ij,ij->i": ["sum"],
+    "ij,ij->j": ["sum"],
     "ij,ji": ["sum"],
     "ij,ij,i->j": ["sum"],
     "ijl,ij,j->il": ["sum"],
@@ -127,7 +129,7 @@ KERNELS = {
     "bihl,bjhl->bhij": ["gemm"],
     "ijl,kjl->ik": ["gemm"],
     "ij,jk,k->i": ["gemm", "gemm"],
-    "ij,jk,ki": ["gemm", "sum"],
+    "ij,jl,il->l": ["gemm", "sum"],
     "ijl,jk->ik": ["gemm", "sum"],
 }
 
@@ -152,6 +154,15 @@ def test_no_needless_kernel(device, subscripts):
         out = put(np.zeros_like(expected), device)
         assert kernels_of(lambda: np.einsum(subscripts, *placed, out=out))[1] == kernels
         assert_same(out, expected)
+
+
+def test_long_dot_products_use_matmul_only_on_the_cpu(device):
+    a, b = operands_of([(3, 8, 9)] * 2)
+    x, y = put(a, device), put(b, device)
+    for subscripts in ("ijk,ijk->i", "ijk,ijk"):
+        result, kernels = kernels_of(partial(np.einsum, subscripts, x, y))
+        assert kernels == ["gemm" if device == "cpu" else "sum"]
+        assert_same(result, np.einsum(subscripts, a, b))
 
 
 def test_a_chain_is_contracted_from_its_cheap_end(cpu):

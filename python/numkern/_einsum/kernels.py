@@ -16,6 +16,8 @@ _FEWEST_ROWS_IN_A_BATCH = 64
 # fastest axis in memory, that sum is vectorised along it, and so wins for longer.
 _MOST_TERMS_SUMMED = 32
 _MOST_TERMS_INTERLEAVED = 1024
+# The CPU's matmul has a loop for contiguous dot products, which wins from this length on.
+_SHORTEST_DOT = 64
 
 
 class Factor(NamedTuple):
@@ -64,13 +66,19 @@ class Steps:
     """The kernels of one einsum, in order."""
 
     def __init__(
-        self, operand_count: int, extents: dict[str, int], output: str, dtype: np.dtype[Any]
+        self,
+        operand_count: int,
+        extents: dict[str, int],
+        output: str,
+        dtype: np.dtype[Any],
+        is_on_cpu: bool,
     ) -> None:
         self.kernels: list[Step] = []
         self._operand_count = operand_count
         self._extents = extents | {UNIT: 1}
         self._output = output.replace(UNIT, "")
         self._dtype = dtype
+        self._is_on_cpu = is_on_cpu
 
     def view(self, x: Factor, groups: Sequence[str]) -> View:
         """With an axis for each group of labels. Where `x` lacks them, its extent is 1."""
@@ -124,7 +132,8 @@ class Steps:
         is_split = all(len(group) == 1 for group in groups)
         shape = None if is_split else tuple(map(self._size, labels))
         self.kernels.append(Step(operands, summed_axes, groups, shape))
-        strides = tuple(self._size(labels[axis + 1 :]) for axis in range(len(labels)))
+        itemsize = self._dtype.itemsize
+        strides = tuple(self._size(labels[axis + 1 :]) * itemsize for axis in range(len(labels)))
         return Factor(self._operand_count + len(self.kernels) - 1, labels, strides, self._dtype)
 
     def _stored(self, term: Term) -> Factor:
@@ -149,7 +158,7 @@ class Steps:
     def _suits_matmul(self, a: Term, b: Term, kept: set[str]) -> bool:
         of_a, of_b = labels_of(a), labels_of(b)
         summed = (of_a & of_b) - kept
-        if not summed or of_a == of_b or not of_a ^ of_b <= kept:
+        if not summed or not of_a ^ of_b <= kept:
             return False
         batch = of_a & of_b & kept
         largest = max(a + b, key=lambda x: self._size(x.labels))
@@ -164,6 +173,13 @@ class Steps:
             return False
         if not a[0].dtype == b[0].dtype == self._dtype:
             return False
+        if of_a == of_b:
+            depth = largest.in_memory_order(summed)
+            is_long = self._is_on_cpu and self._size(depth) >= _SHORTEST_DOT
+            return is_long and all(
+                len(self._runs(x, depth)) == 1 and x.stride(depth[-1]) == self._dtype.itemsize
+                for x in a + b
+            )
         matrix = (a if of_a > of_b else b)[0]
         return all(
             len(self._runs(matrix, matrix.in_memory_order(labels))) == 1
@@ -191,5 +207,8 @@ class Steps:
         outer_rows, rows = self._rows(a, of_a - of_b, depth)
         outer_columns, columns = self._rows(b, of_b - of_a, depth)
         batch = larger.in_memory_order(of_a & of_b & kept) + outer_rows + outer_columns
+        if not batch + rows + columns:
+            # Of two vectors, matmul gives a scalar.
+            return self._add([self.view(a, [depth]), self.view(b, [depth])], None, [])
         operands = [self.view(a, [*batch, rows, depth]), self.view(b, [*batch, depth, columns])]
         return self._add(operands, None, [*batch, rows, columns])

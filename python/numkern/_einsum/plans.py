@@ -68,10 +68,14 @@ def _path(factors: list[Factor], equation: Equation, optimize: Any) -> list[tupl
 
 
 def _contracted(
-    plan: Plan, factors: list[Factor], equation: Equation, path: list[tuple[int, ...]]
+    plan: Plan,
+    factors: list[Factor],
+    equation: Equation,
+    path: list[tuple[int, ...]],
+    is_on_cpu: bool,
 ) -> Plan:
     output = _without_units(equation.output, plan.shape)
-    steps = Steps(len(factors), equation.extents, output, plan.working_dtype)
+    steps = Steps(len(factors), equation.extents, output, plan.working_dtype, is_on_cpu)
     terms = [[factor] for factor in factors]
     for group in path:
         chosen = [terms[i] for i in sorted(group)]
@@ -92,6 +96,7 @@ def plan_for(
     dtype: np.dtype[Any] | None,
     casting: str,
     optimize: Any,
+    is_on_cpu: bool,
 ) -> Plan:
     # Only NumPy's optimised einsum lets an ellipsis be summed.
     equation = parse(subscripts, [shape for shape, _, _ in layouts], optimize is not False)
@@ -120,8 +125,12 @@ def plan_for(
             strides = tuple(int(np.dot(step, strides)) for step in diagonal[1])
         factors.append(Factor(slot, _without_units(distinct, diagonal[0]), strides, own_dtype))
     path = _path(factors, equation, optimize)
-    plan = _contracted(Plan(shape, dtype, dtype, None, diagonals), factors, equation, path)
+    plan = _contracted(
+        Plan(shape, dtype, dtype, None, diagonals), factors, equation, path, is_on_cpu
+    )
     # Unless it optimises, NumPy rounds no partial result to float16.
     if len(plan.steps) > 1 and optimize is False and working(dtype) != dtype:
-        return _contracted(plan._replace(working_dtype=working(dtype)), factors, equation, path)
+        return _contracted(
+            plan._replace(working_dtype=working(dtype)), factors, equation, path, is_on_cpu
+        )
     return plan

@@ -96,7 +96,9 @@ def einsum(
         raise ValueError(f"einsum: order={order!r} is not one of 'K', 'A', 'C', 'F'")
     layouts = tuple([(x.shape, x.strides, x.dtype) for x in slots])
     out_dtype = None if out is None else out.dtype
-    plan = plan_for(subscripts, layouts, out_dtype, wanted, casting, _hashable(optimize))
+    device = calls.live_device() or device_of(*slots)
+    is_on_cpu = device is None or device.kind == "cpu"
+    plan = plan_for(subscripts, layouts, out_dtype, wanted, casting, _hashable(optimize), is_on_cpu)
 
     if plan.view is not None:
         return scalar_if_0d(indexing.affine_view(slots[0], *plan.view, writable=True))
