@@ -27,6 +27,7 @@ from numpy import (
 from . import (
     _cuda_interface as _cuda_interface,
     _dask as _dask,
+    _einops as _einops,
     _threadpoolctl as _threadpoolctl,
     _xarray as _xarray,
     blas as blas,

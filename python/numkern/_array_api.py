@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import _default_device
-from ._compile import host, origins
-from ._compile.live.gateways import gateway_for
+from ._compile import origins
+from ._compile.live.gateways import as_global
 from ._core import Array, Device, calls, device_details, devices
 from ._dispatch.define import method
 from ._dispatch.types import Place
@@ -76,20 +76,35 @@ def __array_namespace_info__() -> NamespaceInfo:
 @method()
 def __array_namespace__(self: Array, /, *, api_version: str | None = None) -> Any:
     """The module `numkern`. A compiled function's stand-in for a NumPy array names NumPy."""
+    caller = sys._getframe(1)
+    if (numpys := _compat_numpy(self, caller)) is not None:
+        return numpys
     if calls.role(self)[0]:
-        return _as_callers_global(np.empty(0).__array_namespace__(api_version=api_version))  # type: ignore[arg-type]
+        return as_global(np.empty(0).__array_namespace__(api_version=api_version), caller.f_globals)  # type: ignore[arg-type]
     if api_version is not None and api_version not in _VERSIONS:
         raise ValueError(
             f"__array_namespace__: api_version={api_version!r} is not one of {_VERSIONS}"
         )
-    return _as_callers_global(sys.modules["numkern"])
+    return as_global(sys.modules["numkern"], caller.f_globals)
 
 
-def _as_callers_global(module: types.ModuleType) -> Any:
-    """A compiled function has its own view of a module, which guards it and makes arrays."""
-    if not calls.is_inside():
-        return module
-    caller = sys._getframe(2).f_globals
-    if (tracer := host.thread.tracer) is not None:
-        return tracer.view_of(module, caller)
-    return gateway_for(module) if origins.of_globals(caller) is origins.Origin.USER else module
+def _compat_numpy(x: Array, caller: types.FrameType) -> Any:
+    """array_api_compat's wrapper of NumPy, if that library is asking and should see NumPy's array.
+
+    It refuses operands whose namespaces differ. That would part a stand-in from the arrays that it
+    stands among, and a CPU array from the lists and NumPy arrays that SciPy takes beside it.
+    """
+    module = str(caller.f_globals.get("__name__"))
+    if caller.f_code.co_name != "array_namespace" or "array_api_compat." not in module:
+        return None
+    if not calls.role(x)[0]:
+        operands = caller.f_locals.get("xs", ()) if origins.package_of(module) == "scipy" else ()
+        is_mixed = any(
+            calls.role(other)[0]
+            if type(other) is Array
+            else isinstance(other, np.ndarray | np.generic)
+            for other in operands
+        )
+        if not is_mixed or x.device.kind != "cpu":
+            return None
+    return caller.f_globals["array_namespace"](np.empty(0))

@@ -6,14 +6,15 @@ from support.compare import assert_same
 from support.data import uniform
 from support.layouts import put
 from support.numpy_lines import assert_alike
-from support.process import run_interpreter
+from support.process import run_interpreter, run_python
 
 import numkern as nk
 
 xr = pytest.importorskip("xarray")
 da = pytest.importorskip("dask.array")
 array_api_compat = pytest.importorskip("array_api_compat")
-einops = pytest.importorskip("einops.array_api")
+einops = pytest.importorskip("einops")
+pytest.importorskip("einops.array_api")
 
 FULL = uniform(0.1, 1, (6, 4))
 GAPPY = np.where(np.arange(24).reshape(6, 4) == 6, np.nan, FULL)
@@ -44,6 +45,8 @@ EINOPS = """
 einops.rearrange(x, "(a b) c -> c b a", a=2), einops.rearrange([x, x], "k a c -> a (k c)")
 einops.reduce(x, "(a b) c -> a c", "mean", a=2), einops.repeat(x, "a c -> a (k c)", k=2)
 einops.pack([x, x[:, 0]], "a *")[0], *einops.unpack(x, [[3], []], "a *")
+einops.einsum(x, x, "a b, a c -> b c"), einops.array_api.rearrange([x, x], "k a c -> a (k c)")
+einops.array_api.reduce(x, "(a b) c -> a c", "mean", a=2), einops.array_api.pack([x, x], "a *")[0]
 """
 
 
@@ -80,6 +83,77 @@ def test_a_compiled_function_hands_them_what_the_plain_one_would(device, line):
     for x in (FULL, -FULL):
         assert type(compiled(x)) is np.ndarray
         assert_same(compiled(x), function(x))
+
+
+PORTABLE = [
+    'einops.reduce(einops.repeat(x, "a c -> a (k c)", k=2), "(a b) c -> a c", "max", a=2)',
+    'einops.array_api.rearrange([x, -x], "k a c -> a (k c)")',
+    "xp.exp(x) + xp.ones(4, device=array_api_compat.device(x)) * array_api_compat.size(x)",
+    "xp.astype(x, xp.float32) * xp.asarray([1, 2, 3, 4], dtype=xp.float32, device=x.device)",
+    "x * array_api_compat.is_numpy_array(x) + xp.zeros_like(x, device=x.device)",
+]
+
+
+@pytest.mark.filterwarnings("error::numkern.FallbackWarning")
+@pytest.mark.parametrize("is_live", [False, True])
+@pytest.mark.parametrize("is_ours", [False, True])
+@pytest.mark.parametrize("line", PORTABLE)
+def test_portable_code_stays_on_the_device_when_compiled(device, line, is_ours, is_live):
+    read = "float(x[0, 0])" if is_live else "0"
+    function = eval(f"lambda x: ({read}, xp := array_api_compat.array_namespace(x), {line})[-1]")
+    compiled = nk.compile(function, device=device, strict=not is_live)
+    for data in (FULL, -FULL):
+        x = put(data, device) if is_ours else data
+        got, expected = compiled(x), function(x)
+        assert (type(got), got.device, got.dtype) == (type(x), x.device, expected.dtype)
+        assert np.allclose(got, expected)
+
+
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+def test_a_stand_ins_device_is_one_that_its_namespace_takes(device):
+    def frequencies(x):
+        return array_api_compat.array_namespace(x).fft.fftfreq(4, device=x.device) + x
+
+    assert_same(nk.compile(frequencies, device=device)(FULL), frequencies(FULL))
+
+
+def test_other_libraries_arrays_are_still_theirs_when_compiled():
+    def scaled(x, other):
+        flat = einops.rearrange(other, "a b -> (a b)")
+        return x * len(flat) if array_api_compat.is_dask_array(lazy) else -x
+
+    def asked(x, other):
+        return x if array_api_compat.is_numpy_array(other) else -x
+
+    lazy = da.ones(2)
+    for function, other in ((scaled, FULL), (asked, lazy), (asked, np.float32(2)), (asked, 2.0)):
+        assert_same(nk.compile(function, device="cpu")(FULL, other), function(FULL, other))
+
+
+def test_scipy_with_its_array_api_on(device):
+    code = f"""
+        import warnings
+        from scipy import interpolate, signal, special
+
+        t = np.linspace(0.1, 1, 8)
+        smooth = lambda x: signal.lfilter([1, 2], np.array([1, 0.5]), x)
+        spline = lambda x: interpolate.CubicSpline(list(range(8)), x)(x)
+        for function in (smooth, spline):
+            assert np.array_equal(function(nk.asarray(t)), function(t))
+            with warnings.catch_warnings(action="ignore", category=nk.FallbackWarning):
+                assert np.allclose(nk.compile(function, device="{device}")(t), function(t))
+        fused = lambda x: special.erf(x) + special.xlogy(2.0, x)
+        assert np.allclose(nk.compile(fused, device="{device}", strict=True)(t), fused(t))
+    """
+    run_python(code, SCIPY_ARRAY_API="1")
+
+
+def test_a_fallback_names_a_decorated_method(device):
+    if device == "cpu":
+        pytest.skip("the CPU gives no warning")
+    scaler = pytest.importorskip("sklearn.preprocessing").MinMaxScaler().fit(FULL)
+    with pytest.warns(nk.FallbackWarning, match=r"MinMaxScaler\.transform has no kernel"):
+        nk.compile(lambda x: scaler.transform(x), device=device)(FULL)
 
 
 def test_xarray_downloads_when_asked(device):

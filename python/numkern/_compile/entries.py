@@ -24,6 +24,7 @@ _QUESTIONS: frozenset[Any] = frozenset(
 # Where it is not one, for the functions of np.fft and np.linalg.
 _OPERAND_COUNTS: dict[Any, int] = {np.linalg.multi_dot: 0, np.linalg.solve: 2, np.linalg.lstsq: 2}
 _DISPATCHER = type(np.sum)
+_NUMPYS = ("numpy.", "array_api_compat.")
 # The standard library takes a stand-in as it is, but for this module's exact checks of types.
 STRICT_MODULES = ("json",)
 UNKNOWN_MODULE = "<extension>"
@@ -42,6 +43,9 @@ class Entry:
         package, *path = name.split(".")
         is_scipys = package == "scipy" and len(path) > 1
         self._counterpart = SCIPY_COUNTERPARTS.get(f"{path[0]}.{path[-1]}") if is_scipys else None
+        # Under SCIPY_ARRAY_API=1, the ufuncs of scipy.special are inside Python functions.
+        wrapped = getattr(function, "__wrapped__", None) if is_scipys else None
+        self._ufunc = wrapped if isinstance(wrapped, np.ufunc) else None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not calls.is_inside():
@@ -49,7 +53,7 @@ class Entry:
         if type(kwargs.get("like")) is Array:
             del kwargs["like"]
         # `x.device` of a stand-in is the function's device, where new arrays lie in any case.
-        if kwargs and self._name.startswith("numpy.") and type(kwargs.get("device")) is Device:
+        if kwargs and self._name.startswith(_NUMPYS) and type(kwargs.get("device")) is Device:
             del kwargs["device"]
         if self._creator is not None:
             try:
@@ -64,6 +68,8 @@ class Entry:
             except host.REFUSALS as error:
                 if not host.should_retry(error, args):
                     raise
+        elif self._ufunc is not None and Array in map(type, args):
+            return self._ufunc(*args, **kwargs)
         elif type(self._target) is _DISPATCHER and any(
             True for _ in host.arrays_in((args, kwargs))
         ):

@@ -28,9 +28,14 @@ def _on_event(frame: types.FrameType, event: str, _: Any) -> None:
     count = code.co_argcount + code.co_kwonlyargcount
     count += sum(bool(code.co_flags & flag) for flag in _ARGUMENT_COLLECTORS)
     arguments = frame.f_locals
+    label = f"{module}.{code.co_qualname}"
+    # A decorator's wrapper is known to the user by the name of the function inside.
+    for inner in map(arguments.get, code.co_freevars if "<locals>" in label else ()):
+        if type(inner) is types.FunctionType:
+            label = f"{inner.__module__}.{inner.__qualname__}"
     for name in code.co_varnames[:count]:
         if name in arguments:
-            arguments[name] = calls.lend_all(f"{module}.{code.co_qualname}", arguments[name])
+            arguments[name] = calls.lend_all(label, arguments[name])
 
 
 class Watch:

@@ -9,13 +9,14 @@ import functools
 import importlib
 import operator
 import os
+import sys
 import threading
 import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..._core import calls
-from .. import entries, host, origins
+from .. import entries, host, origins, portable
 from ..entries import Entry
 from ..origins import Origin
 
@@ -69,6 +70,30 @@ class _GeneratorFactory(Entry):
         return gateway_for(made) if calls.is_inside() else made
 
 
+class PortableEntry(Entry):
+    """For a function that works on any library's arrays, and so needs no trip to the host."""
+
+    def __init__(self, function: types.FunctionType) -> None:
+        super().__init__(function, f"{function.__module__}.{function.__name__}")
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not calls.is_inside():
+            return self._target(*args, **kwargs)
+        result = portable.call(self._name, self._target, args, kwargs)
+        if type(result) is types.ModuleType:
+            return as_global(result, sys._getframe(1).f_globals)
+        return result
+
+
+def as_global(module: types.ModuleType, caller: dict[str, Any]) -> Any:
+    """A compiled function has its own view of a module, which guards it and makes arrays."""
+    if not calls.is_inside():
+        return module
+    if (tracer := host.thread.tracer) is not None:
+        return tracer.view_of(module, caller)
+    return gateway_for(module) if origins.of_globals(caller) is Origin.USER else module
+
+
 @functools.cache
 def _generator_class(kind: type) -> type:
     """A subclass, so that it is a generator to C code too. Both draw from one bit generator."""
@@ -108,6 +133,8 @@ def gateway_for(value: Any) -> Any:
         gateway = _generator_class(kind)(value._bit_generator)
         gateway._target = value
         return gateway
+    if portable.is_portable(value):
+        return PortableEntry(value)
     entry = entries.entry_for(value)
     if entry is not value and entry._name.endswith("random.default_rng"):
         return _GeneratorFactory(value, entry._name)

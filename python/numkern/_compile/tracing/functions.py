@@ -8,7 +8,8 @@ import numpy as np
 
 from ..._core import graphs
 from ..._graphs.scalars import looked_at
-from .. import entries, origins, reasons
+from .. import entries, origins, portable, reasons
+from ..live.gateways import PortableEntry
 from . import containers, purity, tripwires, values
 from .guards import Check, Path, Step, constant
 
@@ -37,6 +38,8 @@ def _part(snapshot: "Snapshot", slot: int, owner: Any, name: str) -> Any:
 def copy(snapshot: "Snapshot", path: Path, real: Any) -> Any:
     """NotImplemented if it is no kind of callable that is known here."""
     kind = type(real)
+    if portable.is_portable(real):
+        return snapshot.remember(snapshot.share(path, real), PortableEntry(real))
     if kind is types.FunctionType:
         return _copy_function(snapshot, path, real)
     if kind is _CACHE:
