@@ -64,7 +64,9 @@ def test_default_thread_count_follows_affinity():
     assert done.stdout.strip() == "1", done.stderr
 
 
-@pytest.mark.parametrize("variable", ["NUMKERN_NUM_THREADS", "NUMKERN_CPU_ISA"])
+@pytest.mark.parametrize(
+    "variable", ["NUMKERN_NUM_THREADS", "NUMKERN_CPU_ISA", "NUMKERN_CPU_CODEGEN"]
+)
 def test_bad_setting_is_named(variable):
     done = run_interpreter("-c", "import numkern as nk; nk.exp(1.0)", **{variable: "plenty"})
     assert done.returncode == 1

@@ -106,7 +106,11 @@ struct SmallMatrices;
 struct SortRoutines;
 enum class Summand : std::uint8_t;
 
+// The instruction sets for which machine code can be generated.
+enum class VectorSet : std::uint8_t { none, avx2, avx512 };
+
 struct KernelSet {
+  VectorSet vector_set;
   BlockFunction (*find_apply)(ScalarOp op, DType dtype);
   FusedFunction (*find_fused)(DType dtype);
   BlockFunction (*find_select)(DType dtype);

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "backends/cpu/simd/exports.h"
-#include "backends/cpu/simd/formulas.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/streaming.h"
 #include "core/dtype_visit.h"
@@ -154,10 +153,6 @@ std::int64_t elements_before_line(const FusedPlace& place, std::byte* const* val
 template <class T>
 [[gnu::flatten]] void run_fused(const FusedInstruction* code, std::byte* const* values,
                                 std::int64_t rows, std::int64_t columns, bool streaming) {
-  if (try_formula<Normalization, T>(code, values, rows, columns, streaming) ||
-      try_formula<NormalizationGradient, T>(code, values, rows, columns, streaming)) {
-    return;
-  }
   constexpr std::int64_t kFull = kVectors * kLanes<T>;
   const FusedPlace* output = streaming && columns >= 4 * kFull ? &last_of(code).target : nullptr;
   for (std::int64_t row = 0; row < rows; ++row) {

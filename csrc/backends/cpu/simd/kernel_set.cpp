@@ -34,6 +34,9 @@ double run_multiply_adds() {
 #define NK_ENTRY_POINT(isa) NK_JOIN(numkern_, isa, _kernels)
 
 extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
+    .vector_set = kNativeBytes == 64   ? VectorSet::avx512
+                  : kNativeBytes == 32 ? VectorSet::avx2
+                                       : VectorSet::none,
     .find_apply = find_apply,
     .find_fused = find_fused,
     .find_select = find_select,

@@ -101,43 +101,50 @@ void TileProgram::choose_masks(const Program& program, std::span<const int> valu
     step.uses_mask = true;
     step.op = selects ? Op::select : comparison(instruction);
     if (!selects) step.dtype = compared_dtype(id);
+    step.lane_bytes = itemsize(step.dtype);
   }
 }
 
 bool TileProgram::can_fuse_whole() const {
+  int lane_bytes = 0;
+  for (const Step& step : steps_) lane_bytes = std::max(lane_bytes, step.lane_bytes.value_or(0));
   const auto is_fusable = [&](const Step& step) {
     if (step.is_invariant) return true;
     if (step.function == nullptr) {
       return step.is_uniform || operands_[step.operand].layout.column_stride == 1;
     }
-    return step.op.has_value() && step.dtype == operands_[0].layout.dtype;
+    return step.lane_bytes == 0 || step.lane_bytes == lane_bytes;
   };
   for (int output = 0; output < std::ssize(stored_values_); ++output) {
     const int stored = stored_values_[output];
-    if (stored < first_step_ || !step_of(stored).op || step_of(stored).output != output ||
+    if (stored < first_step_ || !step_of(stored).lane_bytes || step_of(stored).output != output ||
         operands_[output].layout.column_stride != 1) {
       return false;
     }
   }
-  return std::ranges::all_of(steps_, is_fusable);
+  return lane_bytes != 0 && std::ranges::all_of(steps_, is_fusable);
 }
 
 // A pass runs at its last step. Loads and uniform steps do not end it, as they need nothing from
 // it.
 void TileProgram::group_passes() {
   std::vector<int> members;
+  int lane_bytes = 0;
   const auto close = [&] {
     for (const int member : members) {
-      if (members.size() > 1 || is_whole_ || steps_[member].uses_mask)
+      if (lane_bytes != 0 && (members.size() > 1 || is_whole_ || steps_[member].uses_mask))
         steps_[member].pass_end = members.back();
     }
     members.clear();
+    lane_bytes = 0;
   };
   for (int i = 0; i < std::ssize(steps_); ++i) {
     const Step& step = steps_[i];
     if (step.function == nullptr || step.is_uniform) continue;
-    if (!members.empty() && (!step.op || step.dtype != steps_[members[0]].dtype)) close();
-    if (step.op) members.push_back(i);
+    const int wanted = step.lane_bytes.value_or(0);
+    if (!step.lane_bytes || (wanted != 0 && lane_bytes != 0 && wanted != lane_bytes)) close();
+    if (step.lane_bytes) members.push_back(i);
+    lane_bytes = std::max(lane_bytes, wanted);
   }
   close();
 }

@@ -20,6 +20,8 @@ constexpr std::int64_t kSmallestBlock = 128;
 constexpr std::int64_t kLongTileRow = 128;
 // A pass runs well along rows of this size, which would be too short for a block of their own.
 constexpr std::int64_t kFusedRowBytes = 160;
+// Generated code takes about as long over a row of this size as packing it would.
+constexpr std::int64_t kGeneratedRowBytes = 32;
 constexpr std::int64_t kLeastTransposedRows = 4;
 
 BlockFunction find_function(const Program& program, const Instruction& instruction) {
@@ -59,10 +61,16 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
     operands_.push_back({layout, itemsize(layout.dtype), kernel_set().find_copy(layout.dtype)});
   }
   const bool is_transposed = std::ranges::any_of(operands, &TileLayout::is_transposed);
-  bool packs_rows = rows > 1 && (columns * operands_[0].itemsize < kFusedRowBytes || is_transposed);
+  const auto is_copied_by_rows = [columns](const TileLayout& layout) {
+    return layout.row_stride != 0 && layout.row_stride != columns;
+  };
+  const bool runs_short_rows =
+      generated_set() != VectorSet::none && std::ranges::any_of(operands, is_copied_by_rows);
+  const std::int64_t least_bytes = runs_short_rows ? kGeneratedRowBytes : kFusedRowBytes;
+  bool packs_rows = rows > 1 && (columns * operands_[0].itemsize < least_bytes || is_transposed);
   const Program narrow = paired(narrowed(program));
   translate(narrow, packs_rows);
-  const auto is_fusable = [](const Step& step) { return step.op.has_value(); };
+  const auto is_fusable = [](const Step& step) { return step.lane_bytes.has_value(); };
   // A lone step has a loop of its own, which a pass beats only by taking many rows at once, or by
   // streaming its results while it reads.
   const bool gains = streams || std::ranges::count_if(steps_, is_fusable) > 1 ||
@@ -73,7 +81,11 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
     translate(narrow, packs_rows);
   }
   group_passes();
-  write_passes();
+  if (generated_set() == VectorSet::none) {
+    write_passes();
+  } else {
+    generate_passes(streams);
+  }
   allocate_registers(rows, columns, packs_rows);
   for (int i = 0; i < std::ssize(steps_); ++i) {
     const Step& step = steps_[i];
@@ -93,6 +105,18 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
   };
   const auto is_invariant = [&](int value) {
     return value < first_step_ || step_of(value).is_invariant;
+  };
+
+  const VectorSet generated = generated_set();
+  const auto offer_to_passes = [&](Step& step, const Instruction& instruction, DType argument) {
+    if (step.is_uniform) return;
+    step.instruction = instruction;
+    if (generated != VectorSet::none) {
+      step.lane_bytes = lane_bytes_of(instruction, argument, generated);
+    } else {
+      step.op = fused_op(instruction);
+      if (step.op) step.lane_bytes = itemsize(step.dtype);
+    }
   };
 
   std::vector<int> value_of;
@@ -116,6 +140,7 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
         step.operand = kNone;
         step.is_kept = false;
         step.function = kernel_set().find_cast(DType::bool_, DType::bool_);
+        offer_to_passes(step, {Kind::cast, DType::bool_}, DType::bool_);
       }
     } else {
       step.function = find_function(program, instruction);
@@ -127,13 +152,14 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
       step.is_uniform = count > 0 && std::popcount(step.uniform_args) == count;
       step.is_invariant =
           step.is_uniform && std::all_of(&step.args[0], &step.args[0] + count, is_invariant);
-      if (!step.is_uniform) step.op = fused_op(instruction);
+      if (count > 0)
+        offer_to_passes(step, instruction, program.dtype_of(instruction.args[count - 1]));
     }
     value_of.push_back(append(step));
   }
   for (const ValueId output : program.outputs) stored_values_.push_back(value_of[output]);
   cost_ = std::max<std::int64_t>(cost, 1);
-  choose_masks(program, value_of);
+  if (generated == VectorSet::none) choose_masks(program, value_of);
   choose_direct_outputs();
 }
 
@@ -219,6 +245,10 @@ void TileProgram::allocate_registers(std::int64_t rows, std::int64_t columns, bo
     return std::exchange(workspace_bytes_, workspace_bytes_ + round_up(size, kWidestVectorBytes));
   };
   reserve(std::ssize(last_use) * static_cast<std::int64_t>(sizeof(std::byte*)));
+  std::int64_t scratch_bytes = 0;
+  for (const GeneratedPass& pass : generated_)
+    scratch_bytes = std::max(scratch_bytes, pass.scratch_bytes());
+  scratch_offset_ = reserve(scratch_bytes);
   for (Scalar& scalar : scalars_) scalar.offset = reserve(kUniformCopies * itemsize(scalar.dtype));
   const std::int64_t size = round_up(block_rows_ * block_columns_ * widest, kWidestVectorBytes);
   const std::int64_t file = reserve(registers * size);

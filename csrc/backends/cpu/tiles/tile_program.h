@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/cpu/generator/generated_pass.h"
 #include "backends/cpu/kernel_set.h"
 #include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/tiles/fused.h"
@@ -28,7 +29,8 @@ struct TileLayout {
 
 // A scalar program made ready to run over tiles. It runs one instruction at a time over a block of
 // elements, keeping the values between them in registers: arrays that together fit the L1 cache.
-// Neighbouring steps of float arithmetic share a pass (see fused.h).
+// Neighbouring simple steps share a pass, which is generated machine code (see generator/pass.h)
+// or, where there can be none, is interpreted (see fused.h).
 class TileProgram {
  public:
   TileProgram() = default;
@@ -72,17 +74,24 @@ class TileProgram {
     std::int64_t offset = 0;
     DType dtype{};
 
-    // What it would be in a pass, and the last step of the one that it is in.
+    Instruction instruction{};
+    // If it can be in a pass, the size of its lanes; 0 suits any pass.
+    std::optional<int> lane_bytes;
+    // What it would be in an interpreted pass.
     std::optional<FusedOp> op;
+    // The last step of its pass.
     int pass_end = kNone;
     // For a comparison that only chooses between floats, and those choices. Its result is then as
     // wide as they are, which only a pass can write or read.
     bool uses_mask = false;
     // False if only the accumulator ever holds it.
     bool is_stored = true;
-    // For the last step of a pass.
+    // For the last step of a pass: its place in `generated_`, or else how to interpret it.
+    int generated = kNone;
     FusedFunction pass = nullptr;
     int code = 0;
+
+    bool ends_pass() const { return generated != kNone || pass != nullptr; }
   };
 
   // What a kept register holds. It lies just before that.
@@ -113,6 +122,10 @@ class TileProgram {
   FusedPlace place_of(int value) const;
   void write_passes();
 
+  DType dtype_of(int value) const;
+  void generate_passes(bool streams);
+  GeneratedPass generate_pass(int last, bool streams) const;
+
   std::vector<Access> operands_;
   // Values are numbered: the block's position, the scalars, then the steps.
   std::vector<Scalar> scalars_;
@@ -121,6 +134,9 @@ class TileProgram {
   // The steps that have something to do in each block.
   std::vector<int> active_steps_;
   std::vector<FusedInstruction> code_;
+  std::vector<GeneratedPass> generated_;
+  // Of their scratch memory, in the workspace.
+  std::int64_t scratch_offset_ = 0;
   // Whether it is one pass, which reads and writes whole tiles where they lie.
   bool is_whole_ = false;
   std::vector<int> stored_values_;
@@ -161,6 +177,8 @@ class TileRunner {
     step.function(result, values_[step.args[0]], values_[step.args[1]], values_[step.args[2]],
                   count, step.uniform_args);
   }
+  void run_pass(const TileProgram::Step& last, std::int64_t rows, std::int64_t columns,
+                bool streaming);
   void run_whole(std::byte* const* addresses, std::int64_t rows, std::int64_t columns);
   std::byte* load(const TileProgram::Step& step, Tile input, std::byte* result,
                   const Subtile& part) const;

@@ -59,15 +59,23 @@ void TileRunner::run(std::byte* const* addresses, std::int64_t rows, std::int64_
   }
 }
 
+inline void TileRunner::run_pass(const TileProgram::Step& last, std::int64_t rows,
+                                 std::int64_t columns, bool streaming) {
+  if (last.pass != nullptr)
+    return last.pass(&program_.code_[last.code], values_, rows, columns, streaming);
+  program_.generated_[last.generated].run(values_, workspace_.data() + program_.scratch_offset_,
+                                          rows, columns, streaming);
+}
+
 void TileRunner::run_whole(std::byte* const* addresses, std::int64_t rows, std::int64_t columns) {
   const TileProgram::Step* last = nullptr;
   for (const int index : program_.active_steps_) {
     const TileProgram::Step& step = program_.steps_[index];
     const int operand = step.function == nullptr ? step.operand : step.output;
     if (operand != TileProgram::kNone) values_[program_.first_step_ + index] = addresses[operand];
-    if (step.pass != nullptr) last = &step;
+    if (step.ends_pass()) last = &step;
   }
-  last->pass(program_.code_.data(), values_, rows, columns, streaming_);
+  run_pass(*last, rows, columns, streaming_);
 }
 
 // Returns where the value is, which is `result` if it had to be copied.
@@ -117,8 +125,8 @@ inline void TileRunner::run_block(std::byte* const* addresses, const Subtile& pa
     }
     if (step.function == nullptr) result = load(step, tile_of(step.operand), result, part);
     values_[program_.first_step_ + index] = result;
-    if (step.pass != nullptr) {
-      step.pass(&program_.code_[step.code], values_, 1, count, passes_stream);
+    if (step.ends_pass()) {
+      run_pass(step, 1, count, passes_stream);
     } else if (step.function != nullptr && !is_fused) {
       compute(step, result, step.is_uniform ? kUniformCopies : count);
     }
