@@ -25,7 +25,7 @@ PRELUDE = """
     def run(n):
         def chain(x):
             y = x
-            for bit in range(10):
+            for bit in range(13):
                 y = y + x if n >> bit & 1 else y * x
             return y
 
@@ -69,10 +69,11 @@ def test_cpu_cache_is_bounded_and_survives_fork():
         gc.collect()
         return code_bytes()
 
-    full = size_after(range(300))
-    assert size_after(range(300, 900)) <= 1.1 * full
+    # The 2048 kernels that a device keeps hold on to their code too.
+    full = size_after(range(2400))
+    assert size_after(range(2400, 3600)) <= 1.1 * full
     if os.fork() == 0:
-        run(899), run(1000)
+        run(3599), run(5000)
         os._exit(0)
     print(os.wait()[1])
     """

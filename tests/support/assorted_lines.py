@@ -33,6 +33,7 @@ np.take(v, c), np.take(a, [True, False], 1), np.take(v, True), c.choose(a, b), c
 
 # These read values, so no trace holds them.
 ASSORTED_READING_VALUES = """
+np.abs(np.linalg.eig(np.diag(u[0]))[0]).max(), np.abs(np.linalg.eigvals(np.diag(u[0]))).min()
 np.polymul(v, k), np.polymul(k[1:], [0, 0, 3]), np.polymul(k[1:2], v), np.min_scalar_type(k[2])
 np.polydiv(v, [2, 1]), np.polydiv(k, v[:1] * 0 + 4), np.polydiv(k[:1], v), np.polydiv(k * 0, 1)
 np.trim_zeros(np.pad(v, (1, 2))), np.trim_zeros(k[1:], "B"), np.trim_zeros(k * 0, "f")
