@@ -94,14 +94,16 @@ Term compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
 const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
 
 // x1 where `comparison` holds or x2 is NaN, else x2.
-Array preferred(std::string_view op, ScalarOp comparison, const Value& x1, const Value& x2,
+Array preferred(std::string_view op, ScalarOp extreme, const Value& x1, const Value& x2,
                 const Out& out) {
   const DType dtype = result_type({&x1, &x2});
   Expression e(op);
   const Term a = e.load(x1, dtype);
   const Term b = e.load(x2, dtype);
-  const Term holds = apply(comparison, a, b);
-  return e.evaluate(cast(select(holds | apply(ScalarOp::not_equal, b, b), a, b), dtype), out);
+  const Term a_is_nan = apply(ScalarOp::not_equal, a, a);
+  const Term unless_b_is_nan = select(a_is_nan, b, apply(extreme, a, b));
+  const Term value = select(apply(ScalarOp::not_equal, b, b), a, unless_b_is_nan);
+  return e.evaluate(cast(value, dtype), out);
 }
 
 }  // namespace
@@ -170,11 +172,11 @@ Array conj(const Value& x, const Out& out) {
 }
 
 Array fmax(const Value& x1, const Value& x2, const Out& out) {
-  return preferred("fmax", ScalarOp::greater_equal, x1, x2, out);
+  return preferred("fmax", ScalarOp::maximum, x1, x2, out);
 }
 
 Array fmin(const Value& x1, const Value& x2, const Out& out) {
-  return preferred("fmin", ScalarOp::less_equal, x1, x2, out);
+  return preferred("fmin", ScalarOp::minimum, x1, x2, out);
 }
 
 Array where(const Value& condition, const Value& x1, const Value& x2, const Out& out) {
