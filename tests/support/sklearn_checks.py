@@ -3,9 +3,11 @@
 SCIPY_ARRAY_API=1 python tests/support/sklearn_checks.py DEVICE [ESTIMATOR ...]
 """
 
+import inspect
 import sys
 import traceback
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import sklearn
@@ -60,9 +62,11 @@ def check(estimator, device, dtype):
         check_label_encoder(device)
         return
     has_signs = type(estimator) is LinearDiscriminantAnalysis and nk.Device(device).kind == "cuda"
-    check_array_api_input(
-        "", estimator, "numkern", device, dtype, not has_signs, check_sample_weight=True
-    )
+    # From scikit-learn 1.10 on, the namespace and the device are one argument.
+    is_one = "X_ns_and_device" in inspect.signature(check_array_api_input).parameters
+    place = [SimpleNamespace(xp="numkern", device=device)] if is_one else ["numkern", device]
+    options = {"dtype_name": dtype, "check_values": not has_signs, "check_sample_weight": True}
+    check_array_api_input("", estimator, *place, **options)
     if has_signs:
         check_discriminants(estimator, device, dtype)
 

@@ -93,7 +93,7 @@ Term compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
 
 const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
 
-// x1 where `comparison` holds or x2 is NaN, else x2.
+// The maximum or the minimum, but of a NaN and a number, the number.
 Array preferred(std::string_view op, ScalarOp extreme, const Value& x1, const Value& x2,
                 const Out& out) {
   const DType dtype = result_type({&x1, &x2});
