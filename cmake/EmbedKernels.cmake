@@ -3,6 +3,6 @@ file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/kernels_cuda/* ${ROOT}/kernels_
 set(entries "")
 foreach(path IN LISTS paths)
   file(READ ${ROOT}/${path} source)
-  string(APPEND entries "{\"${path}\", R\"kernel(${source})kernel\"},\n")
+  string(APPEND entries "{\"${path}\", R\"kernel(${source})kernel\"sv},\n")
 endforeach()
 file(WRITE ${OUTPUT} "${entries}")

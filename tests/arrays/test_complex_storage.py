@@ -50,11 +50,12 @@ def test_steps_on_complex_numbers_fuse(device):
 
     @nk.compile(strict=True)
     def choose(keep, z):
-        return np.where(keep, 2, np.where(keep[::-1], z[::-1], z)).astype(np.complex128)
+        return np.where(keep, 2, np.where(z.real > 0, z[::-1], z)).astype(np.complex128)
 
     arguments = nk.asarray(keep, device=device), nk.asarray(z, device=device)
     choose(*arguments)
     with nk.profile() as profile:
         result = choose(*arguments)
     assert sum(row.calls for row in profile.rows) == 1
-    assert same_bits(result, choose.__wrapped__(keep, z))
+    # A cast may change a NaN's payload.
+    np.testing.assert_array_equal(result.numpy(), choose.__wrapped__(keep, z), strict=True)

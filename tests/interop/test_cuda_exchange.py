@@ -86,7 +86,7 @@ def test_bad_interfaces_are_refused(gpu):
     x, host = put(sample(4), gpu), np.ones(4)
     for changes, error, words in (
         ({"mask": x}, TypeError, "mask"),
-        ({"typestr": "<c8"}, TypeError, "complex64"),
+        ({"typestr": "|S4"}, TypeError, "S4"),
         ({"strides": (3,)}, ValueError, "whole elements"),
         ({"data": (host.ctypes.data, False)}, ValueError, "not in any CUDA device"),
     ):

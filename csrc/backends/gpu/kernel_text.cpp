@@ -8,6 +8,10 @@
 namespace nk {
 namespace {
 
+// Literals of this kind know their lengths. Counting the characters would pass Clang's limit on
+// constant evaluation.
+using std::string_view_literals::operator""sv;
+
 constexpr std::pair<std::string_view, std::string_view> kFiles[] = {
 #include "embedded_kernels.inc"
 };
