@@ -66,6 +66,15 @@ def test_python_numbers_take_the_dtype_of_the_array(device):
         np.select([x > 0, x == 0], [x, 300])
 
 
+def test_the_method_choose_takes_choices_or_out_by_position(device):
+    i, a, b, out = (put(np.int64(x), device) for x in ([0, 1], [1, 2], [3, 4], [0, 0]))
+    assert_same(i.choose(a, b), np.int64([1, 4]))
+    assert i.choose([b, a], out) is out
+    assert_same(out, np.int64([3, 2]))
+    assert i.choose(np.stack([a, b]), out) is out
+    assert_same((i + 3).choose([a, b], None, "wrap"), np.int64([3, 2]))
+
+
 def test_a_ufunc_method_takes_operands_by_name(device):
     x = put(np.float32([3, 1, 4]), device)
     assert_same(np.add.reduceat(x, indices=[0, 2]), np.float32([4, 4]))

@@ -115,16 +115,28 @@ def tolist(self: Array, /) -> Any:
     return self.numpy().tolist()
 
 
+def _are_out_and_mode(choices: Any, more: tuple[Any, ...]) -> bool:
+    """Unlike NumPy's method, ours also takes these by position, after a whole list of choices."""
+    if len(more) > 1:
+        return len(more) == 2 and isinstance(more[1], str)
+    if not isinstance(more[0], Array | np.ndarray):
+        return more[0] is None
+    return isinstance(choices, list | tuple) or np.ndim(choices) > more[0].ndim
+
+
 @method()
 def choose(
     self: Array,
     /,
     choices: Operand | Operands,
-    *more: Operand,
+    *more: Any,
     out: Out = None,
     mode: Literal["raise", "wrap", "clip"] = "raise",
 ) -> Result:
     """At each place, the element of the choice that this array names: of a list, or of several."""
+    if more and not calls.role(self)[0] and _are_out_and_mode(choices, more):
+        out, mode, *_ = *more, mode
+        more = ()
     listed: Any = [choices, *more] if more else choices
     return selecting.choose(self, listed, out, mode)
 
