@@ -47,6 +47,16 @@ def test_kernel_count(device, function, kernels):
     check_compiled(function, device, A, B, kernels=kernels, tolerance=1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
+def test_literals_do_not_use_up_the_scalars(device, dtype):
+    def offsets(x):
+        for k in range(1, 56):
+            x = x + k if k % 2 else x - k
+        return x
+
+    check_compiled(offsets, device, A.astype(dtype), kernels=1)
+
+
 def test_work_is_repeated_after_its_input_changes(device):
     def function(a, b):
         first = a @ b.T

@@ -13,6 +13,9 @@ using Kind = Instruction::Kind;
 
 // Each product rounds, so a long chain of them would be less accurate than pow.
 constexpr int kLargestExpandedPower = 8;
+// A literal stays a scalar at first, so that programs which differ only in their numbers share a
+// kernel. Past this many scalars it becomes a constant, and leaves the other slots to symbols.
+constexpr std::size_t kMostScalarsForLiterals = 32;
 constexpr ValueId kNotCopied = std::numeric_limits<ValueId>::max();
 
 std::optional<int> small_exponent(const Node& node, const Instruction& instruction) {
@@ -152,6 +155,8 @@ ValueId Splicer::load(const ScalarSource& scalar, DType dtype) {
     if (same != program.instructions.end())
       return static_cast<ValueId>(same - program.instructions.begin());
   }
+  if (scalar.is_constant() && scalars.size() >= kMostScalarsForLiterals)
+    return emit({Kind::constant, dtype, {}, {}, scalar.bits});
   return push({Kind::scalar, dtype, {}, {add_scalar(scalar)}});
 }
 
