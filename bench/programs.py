@@ -11,9 +11,31 @@ from functools import partial
 
 from corpus import PROGRAMS
 from corpus.program import SIZES
-from trial import measure, report
+from trial import measure, peers, report
 
 import numkern as nk
+
+
+def beside_numpy(names: list[str], settings: measure.Settings, pool: ThreadPoolExecutor) -> int:
+    print(f"{report.LEGEND}\n\n{report.HEADER}", flush=True)
+    outcomes = {}
+    runs = pool.map(partial(measure.run, settings=settings), names)
+    for name, outcome in zip(names, runs, strict=True):
+        outcomes[name] = outcome
+        print(report.line(name, outcome, settings), flush=True)
+    print("\n" + report.summary(outcomes, settings))
+    return int(any(isinstance(outcome, str) for outcome in outcomes.values()))
+
+
+def beside_peers(names: list[str], settings: measure.Settings, pool: ThreadPoolExecutor) -> int:
+    print(f"{peers.LEGEND}\n\n{peers.header(settings.device)}", flush=True)
+    outcomes = {}
+    runs = pool.map(partial(peers.run, settings=settings), names)
+    for name, times in zip(names, runs, strict=True):
+        outcomes[name] = times
+        print(peers.line(name, times), flush=True)
+    print("\n" + peers.summary(outcomes, settings.device))
+    return int(any(isinstance(times[peers.OURS], str) for times in outcomes.values()))
 
 
 def main() -> int:
@@ -29,6 +51,11 @@ def main() -> int:
         "and one for every four cores on a GPU",
     )
     parser.add_argument("--timeout", type=float, default=300, help="seconds for each program")
+    parser.add_argument(
+        "--peers",
+        action="store_true",
+        help="compare with Numba and jax.jit, or on a GPU with CuPy, in place of NumPy",
+    )
     arguments = parser.parse_args()
     try:
         device = nk.Device(arguments.device)
@@ -50,16 +77,8 @@ def main() -> int:
         f"{device}: {device.name}; {nk.get_num_threads()} threads; "
         f"size {settings.size}; {jobs} at a time"
     )
-    print(f"{report.LEGEND}\n\n{report.HEADER}", flush=True)
-    outcomes = {}
     with ThreadPoolExecutor(jobs) as pool:
-        for name, outcome in zip(
-            names, pool.map(partial(measure.run, settings=settings), names), strict=True
-        ):
-            outcomes[name] = outcome
-            print(report.line(name, outcome, settings), flush=True)
-    print("\n" + report.summary(outcomes, settings))
-    return int(any(isinstance(outcome, str) for outcome in outcomes.values()))
+        return (beside_peers if arguments.peers else beside_numpy)(names, settings, pool)
 
 
 if __name__ == "__main__":

@@ -134,7 +134,7 @@ def _torch_on(index: int) -> Library | None:
     )
 
 
-def _cupy_on(index: int) -> Library | None:
+def cupy_on(index: int) -> Library | None:
     if not find_spec("cupy") or not (cupy := import_module("cupy")).cuda.is_available():
         return None
     device = cupy.cuda.Device(index)
@@ -146,7 +146,7 @@ def _cupy_on(index: int) -> Library | None:
 
 def gpu_peers(index: int) -> list[Library]:
     """Those that are installed and can reach CUDA device `index`."""
-    return list(filter(None, [_torch_on(index), _cupy_on(index)]))
+    return list(filter(None, [_torch_on(index), cupy_on(index)]))
 
 
 def jitted(formula: Callable[..., Any]) -> Callable[..., Any]:

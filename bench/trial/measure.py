@@ -1,13 +1,10 @@
 """Checks and times one program beside NumPy, in a process of its own."""
 
-import os
 import warnings
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
-from tempfile import TemporaryDirectory
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -16,7 +13,8 @@ from corpus import PROGRAMS
 
 import numkern as nk
 from trial import memory
-from trial.check import Mismatch, check, compare
+from trial.check import check, compare
+from trial.process import run_apart
 from trial.ways import ways
 
 
@@ -89,34 +87,6 @@ def _measure(name: str, settings: Settings) -> Figures:
     )
 
 
-def _child(name: str, settings: Settings, cache_folder: str, parent: Connection) -> None:
-    os.environ["NUMKERN_CACHE_DIR"] = cache_folder
-    try:
-        parent.send(_measure(name, settings))
-    except Mismatch as error:
-        parent.send(f"WRONG {error}")
-    except Exception as error:
-        parent.send(f"FAILED with {type(error).__name__}: {error}")
-
-
 def run(name: str, settings: Settings) -> Figures | str:
-    """The figures, or why there are none. The process starts with an empty kernel cache."""
-    context = get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
-    with TemporaryDirectory() as folder, receiver:
-        child = context.Process(target=_child, args=(name, settings, folder, sender))
-        with sender:
-            child.start()
-        try:
-            if not receiver.poll(settings.timeout):
-                return f"FAILED to finish in {settings.timeout:g} s"
-            try:
-                outcome: Figures | str = receiver.recv()
-            except EOFError:
-                outcome = "FAILED without a result"
-            child.join(settings.timeout)
-            # A crash or a hang at exit counts too.
-            return outcome if child.exitcode == 0 else f"FAILED with exit status {child.exitcode}"
-        finally:
-            child.kill()
-            child.join()
+    """The figures, or why there are none."""
+    return run_apart(partial(_measure, name, settings), settings.timeout)

@@ -56,6 +56,10 @@ def summary(outcomes: Mapping[str, Figures | str], settings: Settings) -> str:
     text = f"{len(right)} of {len(outcomes)} programs are right."
     if ratios := [figures.numpy_time / figures.warm_time for figures in right.values()]:
         text += f" Geometric mean {geometric_mean(ratios):.2f}x; lowest {min(ratios):.2f}x."
+    everyday = [figures for name, figures in right.items() if name.startswith("everyday.")]
+    if 0 < len(everyday) < len(right):
+        mean = geometric_mean(figures.numpy_time / figures.warm_time for figures in everyday)
+        text += f" The {len(everyday)} everyday ones: {mean:.2f}x."
     if missing := sum(bool(misses(name, figures, settings)) for name, figures in right.items()):
         text += f" Rows that miss a target: {missing}."
     return text

@@ -78,6 +78,13 @@ def test_the_command_prints_a_row_for_each_program():
     assert "2 of 2 programs are right. Geometric mean" in done.stdout
 
 
+def test_a_peer_counts_only_where_it_does_what_the_program_does():
+    # JAX's `+=` leaves the caller's arrays as they were.
+    done = run_interpreter(BENCH / "programs.py", "--peers", "--size", "S", "sobel", "gray_scott")
+    assert done.returncode == 0
+    assert "jax.jit runs 1 of 2 programs. Geometric mean" in done.stdout
+
+
 def test_the_command_fails_on_a_wrong_result(tmp_path):
     # The processes that the command starts import this script too.
     script = tmp_path / "broken.py"
