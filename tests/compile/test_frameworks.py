@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from support.compare import assert_close, assert_same
+from support.compare import assert_same
 from support.twins import calls, check_scenario
 
 import numkern as nk
@@ -115,7 +115,8 @@ def test_a_regression_leaves_its_input_alone(device):
     for step in range(3):
         target = M @ np.float32([2, -1]) + 20 + step
         x, y = M.copy(), target.copy()
-        assert_close(f(x, y), target)
+        # The last bits of a least-squares fit depend on the processor's BLAS kernels.
+        assert_same(f(x, y), type(model)().fit(M, target).predict(M))
         assert_same(x, M)
         assert_same(y, target)
 
