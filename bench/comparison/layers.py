@@ -177,6 +177,24 @@ def batch_norms(shape: tuple[int, ...], order: str) -> Iterator[Case]:
     )
 
 
+def layer_norms(rows: int, length: int) -> Iterator[Case]:
+    x, scale, bias = Input((rows, length)), Input((length,), seed=1), Input((length,), seed=2)
+    yield layer(
+        f"layer norm {rows}x{length}",
+        (x, scale, bias),
+        lambda nk, *inputs: nk.nn.layer_norm(*inputs),
+        lambda torch, x, *rest: torch.nn.functional.layer_norm(x, (length,), *rest),
+        bytes_moved=2 * x.nbytes,
+    )
+    yield layer(
+        f"rms norm {rows}x{length}",
+        (x, scale),
+        lambda nk, *inputs: nk.nn.rms_norm(*inputs),
+        lambda torch, x, scale: torch.nn.functional.rms_norm(x, (length,), scale, 1e-6),
+        bytes_moved=2 * x.nbytes,
+    )
+
+
 def biases(shape: tuple[int, ...], order: str) -> Iterator[Case]:
     x, label = images(shape, order), f"{order} {size(shape)}"
     yield layer(
@@ -291,5 +309,7 @@ def cases(conv_batches: tuple[int, ...]) -> Iterator[Case]:
             yield from batch_norms(batch_shape, order)
         yield from biases(shape, order)
         yield from dropouts(shape, order)
+    yield from layer_norms(128 * batch, 768)
+    yield from layer_norms(512 * batch, 4096)
     yield from linears(64 * batch, 1024, 1024)
     yield from cross_entropies(512 * batch, 1000)

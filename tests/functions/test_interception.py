@@ -45,7 +45,8 @@ def test_every_function(case):
 @pytest.mark.parametrize("name", [name for name in nk.nn.__all__ if name in OTHERS])
 def test_every_layer(name):
     function, *arguments = OTHERS[name]
-    assert f"nn.{name}" in names_of(lambda: function(*arguments))
+    primitive = "conv2d" if name == "conv1d" else name
+    assert f"nn.{primitive}" in names_of(lambda: function(*arguments))
 
 
 @pytest.mark.parametrize(

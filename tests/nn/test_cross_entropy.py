@@ -61,6 +61,61 @@ def test_scalar_dloss_and_out(device, reduction):
     check_layer("cross_entropy_backward", device, 0.5, logits, labels, out=logits, **options)
 
 
+@each_reduction
+def test_logits_of_higher_rank(device, reduction):
+    labels = np.random.default_rng(1).integers(5, size=(3, 4, 6))
+    check_loss(device, sample((3, 5, 4, 6)), labels, reduction)
+
+
+WEIGHT = np.float32([0.5, 2, 0, 1, 3])
+OPTIONS = {
+    "weight": {"weight": WEIGHT},
+    "ignore": {"ignore_index": 3},
+    "smoothing": {"label_smoothing": 0.2},
+    "all": {"weight": WEIGHT, "ignore_index": 3, "label_smoothing": 0.2},
+}
+
+
+@each_reduction
+@pytest.mark.parametrize("options", OPTIONS)
+def test_options(device, options, reduction):
+    for home in (device, None) if device == "cpu" else (device,):
+        check_layer("cross_entropy", home, *problem(37, 5), reduction=reduction, **OPTIONS[options])
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+@pytest.mark.parametrize("options", [{}, OPTIONS["all"]], ids=["plain", "all"])
+def test_axis(device, axis, options):
+    logits = np.moveaxis(sample((5, 3, 4)), 0, axis)
+    labels = np.random.default_rng(1).integers(5, size=(3, 4))
+    placing = {"out": np.ones((3, 4), np.float32), "out_layout": "sliced"}
+    check_layer("cross_entropy", device, logits, labels, axis=axis, **options)
+    check_layer(
+        "cross_entropy", device, logits, labels, axis=axis, reduction="none", **options, **placing
+    )
+
+
+@each_reduction
+def test_ignored_rows_may_hold_anything(device, reduction):
+    logits, labels = problem(4, 5)
+    logits[1], labels[1] = np.nan, -100
+    options = {"ignore_index": -100, "label_smoothing": 0.1, "reduction": reduction}
+    check_layer("cross_entropy", device, logits, labels, **options)
+    check_layer("cross_entropy", device, logits, np.full(4, -100), **options)
+
+
+def test_only_the_ignored_label_may_be_out_of_range(device):
+    with pytest.raises(ValueError, match=r"label.*-1\b"):
+        nk.nn.cross_entropy(put(sample((2, 5)), device), [-100, -1], ignore_index=-100).numpy()
+
+
+def test_float16_weighted_mean_whose_sums_overflow(device):
+    logits = put(np.tile(np.float16([0, 100]), (1000, 1)), device)
+    loss = nk.nn.cross_entropy(logits, [0] * 1000, weight=[1000, 1])
+    assert loss.dtype == np.float16
+    assert_close(loss, 100)
+
+
 def test_extreme_logits(device):
     inf, nan = np.inf, np.nan
     rows = [[1000, 0, -1000], [0, -inf, 1], [-inf, 0, 1], [0, nan, 1], [-inf] * 3, [0, inf, 1]]

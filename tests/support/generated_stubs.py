@@ -62,6 +62,8 @@ def table_stub():
 def stubs():
     """By their paths in the package."""
     files = {module: module.partition(".")[2] or "_names" for module in registry.PUBLIC}
+    # It imports its few composites by name.
+    del files["numkern.nn"]
     return {
         "_core/_members.pyi": members_stub(),
         "_core/_table.pyi": table_stub(),

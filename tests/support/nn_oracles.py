@@ -60,6 +60,10 @@ def conv2d(x, w, bias=None, *, activation=None, **geometry):
     return activate(functional.conv2d(x, w, bias, **geometry), activation)
 
 
+def conv1d(x, w, bias=None, *, activation=None, **geometry):
+    return activate(functional.conv1d(x, w, bias, **geometry), activation)
+
+
 def conv2d_backward_data(dy, w, input_shape, *, y=None, activation=None, **geometry):
     dy = before_activation(dy, y, activation)
     return gradient(lambda x: conv2d(x, w, **geometry), dy, zeros(input_shape))
@@ -100,8 +104,24 @@ def batch_norm_backward(dy, x, scale, mean=None, inv_std=None, *, eps=1e-5):
     return gradients(lambda *inputs: batch_norm_train(*inputs, eps=eps)[0], dy, *inputs)
 
 
-def cross_entropy(logits, labels, *, reduction="mean"):
-    return functional.cross_entropy(logits, labels, reduction=reduction)
+def over_axes(norm, x, axis, *arguments):
+    """PyTorch normalises only the last axes."""
+    axes = axis if isinstance(axis, tuple) else (axis,)
+    last = tuple(range(-len(axes), 0))
+    moved = x.movedim(axes, last)
+    return norm(moved, moved.shape[-len(axes) :], *arguments).movedim(last, axes)
+
+
+def layer_norm(x, scale=None, bias=None, *, axis=-1, eps=1e-5):
+    return over_axes(functional.layer_norm, x, axis, scale, bias, eps)
+
+
+def rms_norm(x, scale=None, *, axis=-1, eps=1e-6):
+    return over_axes(functional.rms_norm, x, axis, scale, eps)
+
+
+def cross_entropy(logits, labels, *, axis=1, **options):
+    return functional.cross_entropy(logits.movedim(axis, 1), labels, **options)
 
 
 def cross_entropy_backward(dloss, logits, labels, *, reduction="mean"):

@@ -39,6 +39,11 @@ OTHERS = {
         ROWS_OUT,
     ),
     "conv2d": (lambda x, w: nn.conv2d(x, w, w[:, 0, 0, 0], **WINDOW), IMAGES, FILTERS),
+    "conv1d": (
+        lambda x, w: nn.conv1d(x, w, padding="same", groups=2),
+        IMAGES[:, :, 0],
+        FILTERS[..., 0, 1:],
+    ),
     "conv2d_backward_data": (
         lambda dy, w: nn.conv2d_backward_data(dy, w, IMAGES.shape, **WINDOW),
         *(GRADIENT, FILTERS),
@@ -56,8 +61,16 @@ OTHERS = {
     "batch_norm_train": (nn.batch_norm_train, IMAGES, *CHANNELS),
     "batch_norm_inference": (nn.batch_norm_inference, IMAGES, *CHANNELS),
     "batch_norm_backward": (nn.batch_norm_backward, IMAGES[::-1], IMAGES, CHANNELS[0]),
+    "layer_norm": (nn.layer_norm, MATRIX, *WEIGHT[:2]),
+    "rms_norm": (nn.rms_norm, MATRIX, WEIGHT[0]),
     "dropout_backward": (lambda dy: nn.dropout_backward(dy, MASK), MATRIX),
     "cross_entropy": (nn.cross_entropy, MATRIX, LABELS),
+    "cross_entropy-options": (
+        lambda x, labels, w: nn.cross_entropy(
+            x, labels, weight=w * w, ignore_index=3, label_smoothing=0.1
+        ),
+        *(MATRIX, LABELS, WEIGHT[0]),
+    ),
     "cross_entropy_backward": (lambda *given: nn.cross_entropy_backward(1, *given), MATRIX, LABELS),
     "quantize": (quantized, MATRIX),
     "quantize-rows": (lambda x: quantized(x, scheme="symmetric", axis=0), MATRIX),

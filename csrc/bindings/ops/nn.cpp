@@ -3,6 +3,7 @@
 #include "ops/nn/batch_norm.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/cross_entropy.h"
+#include "ops/nn/layer_norm.h"
 #include "ops/nn/linear.h"
 #include "ops/nn/pooling.h"
 
@@ -88,9 +89,13 @@ void bind_linear(py::handle scope) {
 
 nn::ConvOptions conv_options(Call& call) {
   call.expect_long_work();
-  return {{pair_of(call["stride"]), pair_of(call["padding"]), pair_of(call["dilation"])},
+  const Argument padding = call["padding"];
+  const bool is_named = PyUnicode_Check(padding.object.ptr());
+  return {{pair_of(call["stride"]), is_named ? Pair{0, 0} : pair_of(padding),
+           pair_of(call["dilation"])},
           call["groups"].integer(),
-          call["precision"].precision()};
+          call["precision"].precision(),
+          is_named && padding.choice<bool>({{"same", true}, {"valid", false}})};
 }
 
 void bind_convolution(py::handle scope) {
@@ -231,6 +236,29 @@ void bind_batch_norm(py::handle scope) {
       });
 }
 
+void bind_layer_norm(py::handle scope) {
+  define(scope, "layer_norm(x, /, scale=None, bias=None, *, axis=-1, eps=1e-5, out=None)",
+         "(x - mean) / sqrt(variance + eps) * scale + bias, with the statistics over axis.",
+         [](Call& call) {
+           const Array x = call.array("x");
+           const std::optional<Array> scale = call.optional_array("scale");
+           const std::optional<Array> bias = call.optional_array("bias");
+           const Dims axes = call["axis"].dims();
+           const double eps = call["eps"].real();
+           const Out out = call.out();
+           return call.compute([&] { return nn::layer_norm(x, scale, bias, axes, eps, out); });
+         });
+  define(scope, "rms_norm(x, /, scale=None, *, axis=-1, eps=1e-6, out=None)",
+         "x / sqrt(mean(x ** 2) + eps) * scale, with the mean over axis.", [](Call& call) {
+           const Array x = call.array("x");
+           const std::optional<Array> scale = call.optional_array("scale");
+           const Dims axes = call["axis"].dims();
+           const double eps = call["eps"].real();
+           const Out out = call.out();
+           return call.compute([&] { return nn::rms_norm(x, scale, axes, eps, out); });
+         });
+}
+
 nn::LossReduction reduction_of(const Call& call) {
   using enum nn::LossReduction;
   return call["reduction"].choice<nn::LossReduction>(
@@ -267,6 +295,7 @@ void bind_nn(py::module_& module) {
   bind_convolution(scope);
   bind_pooling(scope);
   bind_batch_norm(scope);
+  bind_layer_norm(scope);
   bind_cross_entropy(scope);
 }
 

@@ -150,7 +150,7 @@ Array take_labelled(const Array& x, const Array& labels) {
   Array picked = empty(labels.shape(), x.dtype(), x.device());
   Launch(Gather{x.shape()[1], x.strides()[1], true})
       .output(picked)
-      .input(select_axes(x, {0}))
+      .input(select_axes(x, other_axes({1}, x.ndim())))
       .input(positions)
       .run();
   return picked;

@@ -30,7 +30,7 @@ Array concat(std::span<const Array> arrays, std::optional<std::int64_t> axis = 0
 Array take(const Array& x, const Array& indices, std::optional<std::int64_t> axis = {},
            const Out& out = {});
 
-// x[i, labels[i]] for each row i. A label outside the row is a ValueError.
+// x[i, labels[i, ...], ...] for each row i. A label outside axis 1 is a ValueError.
 Array take_labelled(const Array& x, const Array& labels);
 
 Array stack(std::span<const Array> arrays, std::int64_t axis = 0, const Out& out = {});

@@ -13,6 +13,9 @@ struct ConvOptions {
   Window window;
   std::int64_t groups = 1;
   Precision precision = Precision::full;
+  // Instead of the window's padding, that which keeps the image's size. It needs a stride of 1. Of
+  // an odd number of zeros, the extra one goes after the image.
+  bool same_padding = false;
 };
 
 // The shape of the output. Refuses an impossible geometry; `op` names the operation in errors.

@@ -20,9 +20,9 @@ DType check_arguments(std::string_view op, const Array& logits, const Array& lab
   check_same_device(op, logits.device(), labels.device());
   if (!is_integer(labels.dtype()))
     fail<TypeError>(op, ": labels must be integers, not ", labels.dtype());
-  if (logits.ndim() != 2 || labels.shape() != Dims{logits.shape()[0]}) {
-    fail<ValueError>(op, ": logits ", logits.shape(), " must be (N, C), and labels ",
-                     labels.shape(), " (N,)");
+  if (logits.ndim() < 2 || labels.shape() != spliced(logits.shape(), 1, {}, 1)) {
+    fail<ValueError>(op, ": logits ", logits.shape(), " must be (N, C, ...), and labels ",
+                     labels.shape(), " (N, ...)");
   }
   if (logits.shape()[1] == 0 || logits.shape()[1] > std::numeric_limits<std::int32_t>::max()) {
     fail<ValueError>(op, ": logits ", logits.shape(), " must have from 1 to 2^31 - 1 classes");
@@ -36,7 +36,7 @@ Array cross_entropy(const Array& logits, const Array& labels, LossReduction redu
                     const Out& out) {
   constexpr std::string_view kOp = "cross_entropy";
   const DType wide = check_arguments(kOp, logits, labels);
-  const Array likelihoods = take_labelled(log_softmax(as_dtype(logits, wide)), labels);
+  const Array likelihoods = take_labelled(log_softmax(as_dtype(logits, wide), Dims{1}), labels);
   Expression e(kOp);
   const Term loss = apply(ScalarOp::negative, e.load(likelihoods));
   if (reduction == LossReduction::none) return e.evaluate(cast(loss, logits.dtype()), out);
@@ -63,10 +63,11 @@ Array cross_entropy_backward(const Value& dloss, const Array& logits, const Arra
   }
 
   // Looking each label up among the classes checks it, and narrows it to 32 bits.
-  const Array classes = arange(0, logits.shape()[1], 1, DType::int32, logits.device());
+  const Array classes = expand_dims(arange(0, logits.shape()[1], 1, DType::int32, logits.device()),
+                                    other_axes({1}, logits.ndim()));
   const Array targets =
       expand_dims(take_labelled(broadcast_to(classes, logits.shape()), labels), {1});
-  const Array probabilities = softmax(as_dtype(logits, wide));
+  const Array probabilities = softmax(as_dtype(logits, wide), Dims{1});
 
   Expression e(kOp);
   const Term probability = e.load(probabilities);

@@ -3,7 +3,7 @@
 #include "core/array.h"
 #include "ops/value.h"
 
-// Logits are (N, C), and labels N integers in [0, C).
+// Logits are (N, C, ...), and labels (N, ...) integers in [0, C).
 
 namespace nk::nn {
 

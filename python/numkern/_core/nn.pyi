@@ -4,6 +4,7 @@ from . import _Number, _Operand, _Out, _Precision, _Result, _Shape
 from .random import Generator
 
 _Activation: TypeAlias = Literal["relu", "sigmoid"] | None
+_Padding: TypeAlias = _Shape | Literal["same", "valid"]
 _Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
 @final
@@ -59,7 +60,7 @@ def conv2d(
     bias: _Operand | None = None,
     *,
     stride: _Shape = 1,
-    padding: _Shape = 0,
+    padding: _Padding = 0,
     dilation: _Shape = 1,
     groups: int = 1,
     activation: _Activation = None,
@@ -73,7 +74,7 @@ def conv2d_backward_data(
     input_shape: _Shape,
     *,
     stride: _Shape = 1,
-    padding: _Shape = 0,
+    padding: _Padding = 0,
     dilation: _Shape = 1,
     groups: int = 1,
     y: _Operand | None = None,
@@ -88,7 +89,7 @@ def conv2d_backward_filter(
     filter_shape: _Shape,
     *,
     stride: _Shape = 1,
-    padding: _Shape = 0,
+    padding: _Padding = 0,
     dilation: _Shape = 1,
     groups: int = 1,
     y: _Operand | None = None,
@@ -186,6 +187,25 @@ def batch_norm_backward(
 ) -> tuple[_Result, _Result, _Result]: ...
 def dropout(x: _Operand, /, p: _Number, *, rng: Generator) -> tuple[_Result, DropoutState]: ...
 def dropout_backward(dy: _Operand, /, state: DropoutState, *, out: _Out = None) -> _Result: ...
+def layer_norm(
+    x: _Operand,
+    /,
+    scale: _Operand | None = None,
+    bias: _Operand | None = None,
+    *,
+    axis: _Shape = -1,
+    eps: float = 1e-5,
+    out: _Out = None,
+) -> _Result: ...
+def rms_norm(
+    x: _Operand,
+    /,
+    scale: _Operand | None = None,
+    *,
+    axis: _Shape = -1,
+    eps: float = 1e-6,
+    out: _Out = None,
+) -> _Result: ...
 def cross_entropy(
     logits: _Operand, labels: _Operand, /, *, reduction: _Reduction = "mean", out: _Out = None
 ) -> _Result: ...

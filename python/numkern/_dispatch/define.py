@@ -19,7 +19,10 @@ _F = TypeVar("_F", bound=Function)
 
 
 def function(
-    *spellings: Function | None, primitive: Function | None = None, method: bool = False
+    *spellings: Function | None,
+    primitive: Function | None = None,
+    method: bool = False,
+    module: str = "numkern",
 ) -> Callable[[_F], _F]:
     """Defines a public function. Its parameters are NumPy's, with the operands positional-only.
 
@@ -27,7 +30,7 @@ def function(
     `np.add.reduce`; None is for one that this NumPy lacks. It is public under its own name and
     theirs, and those of `np.linalg` are in `nk.linalg`.
     `primitive` takes the calls that fit its signature, which then never reach Python.
-    `method` also makes it a method of nk.Array.
+    `method` also makes it a method of nk.Array. `module` is the home of one with no spelling.
     """
     present = [spelling for spelling in spellings if spelling is not None]
     named = [f for f in present if not isinstance(getattr(f, "__self__", None), np.ufunc)]
@@ -36,9 +39,9 @@ def function(
     def define(definition: _F) -> _F:
         if primitive is not None and definition.__doc__ is None:
             definition.__doc__ = primitive.__doc__
-        module = names[0][0] if names else "numkern"
-        public = _public(definition, module, named[0] if named else None, primitive)
-        for home, name in ((module, definition.__name__), *names):
+        first_home = names[0][0] if names else module
+        public = _public(definition, first_home, named[0] if named else None, primitive)
+        for home, name in ((first_home, definition.__name__), *names):
             registry.PUBLIC.setdefault(home, {})[name] = public, definition
         implements(*present)(definition)
         if method:
