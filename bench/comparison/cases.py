@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from comparison import (
+    bfloat16,
     compiled,
     complex_formulas,
     einsum,
@@ -292,6 +293,7 @@ def cpu_cases() -> Iterator[Case]:
     yield from (gemm(2048, n, 2048) for n in (1, 4, 16))
     yield gemm(64, 64, 65536, form="TN")
     yield gemm(512, 512, 512, "int32")
+    yield from bfloat16.cases(4096, product_side=1024)
     yield from einsum.cases(4096)
     yield from complex_products()
     yield from layers.cases(conv_batches=(1, 8))
@@ -322,6 +324,7 @@ def gpu_cases() -> Iterator[Case]:
     yield gemm(64, 64, 64, batch=4096)
     yield from (gemm(m, 4096, 4096) for m in (1, 16))
     yield gemm(4096, 4096, 4096, "float16")
+    yield from bfloat16.cases(8192, product_side=4096)
     yield from complex_products()
     yield from split.cases()
     yield from einsum.cases(8192)

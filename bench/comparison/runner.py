@@ -85,6 +85,9 @@ def _samples(case: Case, library: Library, result: Any) -> list[_Sample]:
         # An odd step visits every column of a matrix, and this start ends on its last element.
         step = size // CHECKED_VALUES | 1
         values = array.reshape(-1)[(size - 1) % step :: step]
+        if str(values.dtype) == "torch.bfloat16":
+            # PyTorch gives NumPy no array of it.
+            values = values.float()
         on_host = isinstance(values, np.ndarray)
         values = values if on_host else library.download(values)
         values = np.ascontiguousarray(values, np.result_type(values, np.float64)).view(np.float64)

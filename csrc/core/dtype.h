@@ -28,7 +28,8 @@ namespace nk {
   X(float32,    "float32",    float,                floating,  float32,    24,  128) \
   X(float64,    "float64",    double,               floating,  float64,    53, 1024) \
   X(complex64,  "complex64",  std::complex<float>,  complex,   complex64,  24,  128) \
-  X(complex128, "complex128", std::complex<double>, complex,   complex128, 53, 1024)
+  X(complex128, "complex128", std::complex<double>, complex,   complex128, 53, 1024) \
+  X(bfloat16,   "bfloat16",   BFloat16,             floating,  float32,     8,  128)
 // clang-format on
 
 enum class DType : std::uint8_t {

@@ -38,6 +38,29 @@ inline ScalarBits float_bits(DType t, double value) {
   });
 }
 
+// float16 or bfloat16: a float that is only stored, and is computed in float32.
+constexpr bool is_narrow_float(DType t) { return is_float(t) && compute_dtype(t) != t; }
+
+template <class T>
+concept NarrowFloat = is_narrow_float(kDTypeOf<T>);
+
+// Rounds once, to nearest even.
+template <NarrowFloat To, class From>
+constexpr To to_narrow_float(From value) {
+  if constexpr (std::is_same_v<To, BFloat16>) {
+    return to_bfloat16(value);
+  } else {
+    // An integer that a double would round is far past float16's range.
+    return to_float16(static_cast<double>(value));
+  }
+}
+
+// The bits of a float dtype's positive infinity.
+constexpr std::uint64_t infinity_bits(DType t) {
+  const dtypes::Row& row = dtypes::row(t);
+  return static_cast<std::uint64_t>(2 * row.max_exponent - 1) << (row.digits - 1);
+}
+
 // The largest finite value of a float dtype.
 inline double largest_float(DType t) {
   const dtypes::Row& row = dtypes::row(t);

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 namespace nk {
 
@@ -41,6 +42,30 @@ constexpr Float16 to_float16(double value) {
   // The leading bit, and any carry out of the rounding, add themselves to the exponent field.
   const std::uint64_t field = subnormal ? 0 : static_cast<std::uint64_t>(exponent + 14) << 10;
   return with_sign(field + ((significand + bias) >> dropped));
+}
+
+// The upper half of a float32, for storage too.
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
+constexpr float to_float(BFloat16 value) {
+  return std::bit_cast<float>(std::uint32_t{value.bits} << 16);
+}
+
+// Rounds any number once, to nearest even.
+template <class T>
+constexpr BFloat16 to_bfloat16(T value) {
+  const auto single = static_cast<float>(value);
+  auto bits = std::bit_cast<std::uint32_t>(single);
+  if constexpr (!std::is_same_v<T, float> && sizeof(T) > 2) {
+    // Rounding to float32 misleads only where it makes a tie, which the exact value then breaks.
+    if ((bits & 0xffffU) == 0x8000U && value != static_cast<T>(single))
+      bits = (value > static_cast<T>(single)) == (single > 0) ? bits + 1 : bits - 1;
+  }
+  const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
+  const std::uint32_t rounded = is_nan ? bits | 0x400000U : bits + 0x7fffU + ((bits >> 16) & 1U);
+  return {static_cast<std::uint16_t>(rounded >> 16)};
 }
 
 }  // namespace nk

@@ -79,13 +79,14 @@ int Scalar::side_of_range(DType dtype) const {
 template <class T>
 T Scalar::cast() const {
   using Limits = std::numeric_limits<T>;
-  if constexpr (std::is_same_v<T, Float16>) {
-    return to_float16(real_);
+  // A typed integer rounds once; Python's goes through a double, as in NumPy.
+  const bool is_exact = is_integer(dtype_) && !weak_;
+  if constexpr (NarrowFloat<T>) {
+    return is_exact ? to_narrow_float<T>(whole_) : to_narrow_float<T>(real_);
   } else if constexpr (std::is_same_v<T, bool>) {
     return real_ != 0 || imag_ != 0;
   } else if constexpr (std::is_floating_point_v<T>) {
-    // A typed integer rounds once; Python's goes through a double, as in NumPy.
-    return is_integer(dtype_) && !weak_ ? static_cast<T>(whole_) : static_cast<T>(real_);
+    return is_exact ? static_cast<T>(whole_) : static_cast<T>(real_);
   } else {
     if (!is_float(dtype_)) return static_cast<T>(whole_);
     if (std::isnan(real_)) return 0;
@@ -97,7 +98,7 @@ T Scalar::cast() const {
 ScalarBits Scalar::bits(DType dtype) const {
   looked_at();
   return visit_real_dtype(dtype, [this]<class T>(std::type_identity<T>) {
-    if constexpr (std::is_same_v<T, Float16>) {
+    if constexpr (NarrowFloat<T>) {
       return ScalarBits::of(to_float(cast<T>()));
     } else if constexpr (compute_dtype(kDTypeOf<T>) == DType::int32) {
       return ScalarBits::of<std::int32_t>(cast<T>());

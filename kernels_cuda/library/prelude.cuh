@@ -15,6 +15,9 @@ using float64 = double;
 struct float16 {
   uint16 bits;
 };
+struct bfloat16 {
+  uint16 bits;
+};
 template <class T>
 struct alignas(2 * sizeof(T)) Complex {
   T real, imag;
@@ -33,6 +36,8 @@ constexpr bool kSame<A, A> = true;
 
 template <class T>
 constexpr bool kIsFloat = kSame<T, float32> || kSame<T, float64>;
+template <class T>
+constexpr bool kIsNarrowFloat = kSame<T, float16> || kSame<T, bfloat16>;
 template <class T>
 constexpr bool kIsSigned = T(-1) < T(0);
 
@@ -74,7 +79,7 @@ __forceinline__ T lowest() {
 // The value whose bytes are the low bytes of `bits`. Any non-zero byte is a true bool.
 template <class T, class Bits>
 __forceinline__ T from_bits(Bits bits) {
-  if constexpr (kSame<T, float16>) {
+  if constexpr (kIsNarrowFloat<T>) {
     return {uint16(bits)};
   } else if constexpr (kSame<T, float32>) {
     return __uint_as_float(uint32(bits));
@@ -91,7 +96,7 @@ __forceinline__ T from_bits(Bits bits) {
 
 template <class T>
 __forceinline__ Unsigned<T> to_bits(T value) {
-  if constexpr (kSame<T, float16>) {
+  if constexpr (kIsNarrowFloat<T>) {
     return value.bits;
   } else if constexpr (kSame<T, float32>) {
     return __float_as_uint(value);

@@ -10,9 +10,7 @@ constexpr int kThreads = ${threads};
 
 constexpr Key kSign = Key(1) << (8 * sizeof(Bits) - 1);
 constexpr Key kLargestKey = kSign | (kSign - 1);
-constexpr Key kInfinity = Key(sizeof(Bits) == 2   ? 0x7c00
-                              : sizeof(Bits) == 4 ? 0x7f800000
-                                                  : 0x7ff0000000000000);
+constexpr Key kInfinity = ${infinity};
 constexpr Key kTies = Key(1) << (4 * sizeof(Key));
 
 struct Order {

@@ -41,6 +41,7 @@ fn decode_int8(bits: u32) -> i32 { return wrap_int8(bitcast<i32>(bits)); }
 fn decode_int16(bits: u32) -> i32 { return wrap_int16(bitcast<i32>(bits)); }
 fn decode_int32(bits: u32) -> i32 { return bitcast<i32>(bits); }
 fn decode_int64(bits: vec2u) -> i64 { return bitcast<i64>(decode_uint64(bits)); }
+fn decode_bfloat16(bits: u32) -> f32 { return from_bits_f32(bits << 16); }
 fn decode_float16(bits: u32) -> f32 { return f16_bits_to_f32(bits); }
 fn decode_float32(bits: u32) -> f32 { return bitcast<f32>(bits); }
 fn decode_float64(bits: vec2u) -> f64 { return bitcast<f64>(decode_uint64(bits)); }
@@ -54,6 +55,7 @@ fn encode_int8(x: i32) -> u32 { return encode_uint8(x); }
 fn encode_int16(x: i32) -> u32 { return encode_uint16(x); }
 fn encode_int32(x: i32) -> u32 { return bitcast<u32>(x); }
 fn encode_int64(x: i64) -> vec2u { return encode_uint64(bitcast<u64>(x)); }
+fn encode_bfloat16(x: f32) -> u32 { return f32_to_bf16_bits(x); }
 fn encode_float16(x: f32) -> u32 { return f32_to_f16_bits(x); }
 fn encode_float32(x: f32) -> u32 { return bitcast<u32>(x); }
 fn encode_float64(x: f64) -> vec2u { return encode_uint64(bitcast<u64>(x)); }

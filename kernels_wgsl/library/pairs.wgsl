@@ -42,3 +42,16 @@ fn cast_f32_i64pair(x: f32) -> vec2u {
   if signbit_f32(x) { return select(negate_pair(magnitude), vec2u(0, 0x80000000), overflows); }
   return select(magnitude, vec2u(~0u, 0x7fffffff), overflows);
 }
+
+fn is_less_pair(a: vec2u, b: vec2u) -> bool { return select(a.y < b.y, a.x < b.x, a.y == b.y); }
+
+fn u64pair_to_bf16_bits(x: vec2u) -> u32 {
+  let single = fence_f32(cast_u64pair_f32(x));
+  let back = cast_f32_u64pair(single);
+  return break_bf16_tie(single, is_less_pair(back, x), is_less_pair(x, back));
+}
+
+fn i64pair_to_bf16_bits(x: vec2u) -> u32 {
+  let negative = is_negative_pair(x);
+  return u64pair_to_bf16_bits(select(x, negate_pair(x), negative)) | select(0u, 0x8000u, negative);
+}

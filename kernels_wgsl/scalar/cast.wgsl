@@ -47,3 +47,22 @@ fn ${Float}_to_f16_bits(x: ${Float}) -> u32 {
   let finite = select(normal, subnormal, magnitude < bits_${Float}(0x1p-14));
   return select(finite, 0x7e00u, isnan_${Float}(x)) | select(0u, 0x8000u, signbit_${Float}(x));
 }
+
+fn f32_to_bf16_bits(x: f32) -> u32 {
+  let bits = bits_f32(x);
+  return select(bits + 0x7fffu + ((bits >> 16u) & 1u), bits | 0x400000u, isnan_f32(x)) >> 16u;
+}
+
+// Rounding to float32 misleads only where it makes a tie, which the exact value then breaks.
+fn break_bf16_tie(single: f32, is_above: bool, is_below: bool) -> u32 {
+  let bits = bits_f32(single);
+  let nudged = select(bits + 1u, bits - 1u, is_below != signbit_f32(single));
+  let is_false_tie = ((bits & 0xffffu) == 0x8000u) & (is_above | is_below);
+  return f32_to_bf16_bits(from_bits_f32(select(bits, nudged, is_false_tie)));
+}
+
+fn ${T}_to_bf16_bits(x: ${T}) -> u32 {
+  let single = fence_f32(cast_${T}_f32(x));
+  let back = cast_f32_${T}(single);
+  return break_bf16_tie(single, x > back, x < back);
+}

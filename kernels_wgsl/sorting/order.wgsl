@@ -3,7 +3,7 @@
 alias Bits = u32;
 const sign_bit = 1u << (8 * ${size} - 1);
 const largest_key = sign_bit | (sign_bit - 1);
-const infinity_bits = select(0x7f800000u, 0x7c00u, ${size} == 2);
+const infinity_bits = ${infinity}u;
 
 // Both zeros have one key, and so has every NaN.
 fn key_of(bits: u32) -> u32 {

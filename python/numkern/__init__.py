@@ -57,6 +57,7 @@ from ._core import (
 )
 from ._default_device import set_default_device as set_default_device
 from ._dlpack import from_dlpack as from_dlpack
+from ._dtypes import dtype_named as _dtype_named
 from ._graphs.graph import Graph as Graph, trace as trace
 from ._names import *  # noqa: F403
 from ._pickles import _restore as _restore
@@ -64,5 +65,13 @@ from ._profile import profile as profile
 from ._quantized import Quantized as Quantized, dequantize as dequantize, quantize as quantize
 
 # Type checkers would take a computed list for an empty one.
-if not _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    bfloat16: type[_typing.Any]
+else:
     __all__ = ["__version__", *sorted(name for name in globals() if not name.startswith("_"))]
+
+    def __getattr__(name: str) -> type:
+        """`bfloat16` is imported on first use, and so is not among the names that `*` takes."""
+        if name != "bfloat16":
+            raise AttributeError(f"module 'numkern' has no attribute {name!r}")
+        return globals().setdefault(name, _dtype_named(name).type)

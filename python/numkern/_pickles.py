@@ -18,6 +18,7 @@ from . import _core
 from ._compile.function import CompiledFunction, compile
 from ._core import Array, calls, random
 from ._core.nn import DropoutState
+from ._dtypes import dtype_named, is_bfloat16
 from ._quantized import Quantized
 
 _VERSION = 1
@@ -58,13 +59,14 @@ def _reduce_array(self: Array, protocol: int = 0, /) -> Reduced:
         dense = _core.copy(dense, order="C")
     flat = dense.reshape(-1).view(np.uint8)
     data = pickle.PickleBuffer(flat.data) if protocol >= _OUT_OF_BAND else flat.tobytes()
-    return _reduced("array", host.dtype.str, host.shape, axes, str(self.device), data)
+    dtype = host.dtype.name if is_bfloat16(host.dtype) else host.dtype.str
+    return _reduced("array", dtype, host.shape, axes, str(self.device), data)
 
 
 def _build_array(
     dtype: str, shape: tuple[int, ...], axes: tuple[int, ...], device: str, data: Any
 ) -> Array:
-    dense = np.frombuffer(data, dtype).reshape([shape[axis] for axis in axes])
+    dense = np.frombuffer(data, dtype_named(dtype)).reshape([shape[axis] for axis in axes])
     host = dense.transpose([axes.index(axis) for axis in range(len(shape))])
     return _core.asarray(host, device=device, copy=None if host.flags.writeable else True)
 

@@ -43,6 +43,9 @@ int main() try {
         row.name);
   }
   expect(nk::largest_float(DType::float16) == 65504, "the largest float16");
+  expect(nk::largest_float(DType::bfloat16) == 0xffp120, "the largest bfloat16");
+  expect(nk::infinity_bits(DType::float16) == 0x7c00, "float16's infinity");
+  expect(nk::infinity_bits(DType::bfloat16) == 0x7f80, "bfloat16's infinity");
   expect(nk::largest_float(DType::float32) == std::numeric_limits<float>::max(),
          "the largest float32");
   expect(nk::largest_float(DType::float64) == std::numeric_limits<double>::max(),

@@ -122,7 +122,7 @@ def test_bad_capsule_is_refused_and_left_to_its_producer(fields, error, words):
 @pytest.mark.parametrize(
     ("source", "error", "words"),
     [
-        (torch.ones(2, dtype=torch.bfloat16), TypeError, "bfloat16"),
+        (torch.ones(2).to(torch.float8_e4m3fn), TypeError, "8 bits"),
         (torch.ones(2, 2, dtype=torch.float16).view(torch.complex32), TypeError, "complex32"),
         (torch.ones(2, requires_grad=True), BufferError, "detach"),
         (torch.tensor([1j]).conj().imag, BufferError, "resolve_neg"),

@@ -33,11 +33,11 @@ MODULES = {
     "nk.memory": nk.memory,
 }
 NOTICE = "<!-- Written by `make docs`. -->\n"
-DTYPES = (*REAL_DTYPES, *COMPLEX_DTYPES)
+DTYPES = (*REAL_DTYPES, np.dtype(nk.bfloat16).name, *COMPLEX_DTYPES)
 FAMILIES = {
     "all": set(DTYPES),
     "integers": {dtype for dtype in DTYPES if np.dtype(dtype).kind in "iu"},
-    "floats": {dtype for dtype in DTYPES if np.dtype(dtype).kind == "f"},
+    "floats": {dtype for dtype in DTYPES if nk.isdtype(np.dtype(dtype), "real floating")},
     "complex": set(COMPLEX_DTYPES),
 }
 
@@ -103,7 +103,7 @@ def methods_of(cls):
 
 def row_call(case):
     def call(dtype, device):
-        if dtype not in COMPLEX_DTYPES:
+        if dtype in REAL_DTYPES:
             return case.function(*on(device, case.arguments(dtype)), **case.options)
         function = functools.partial(case.function, **case.options)
         with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):

@@ -7,7 +7,7 @@
 #include "backends/cpu/tiles/tile_program.h"
 #include "core/dtype_visit.h"
 
-// Vectors run across channels. An operand whose channels are not adjacent, or which is float16,
+// Vectors run across channels. An operand whose channels are not adjacent, or which has 16 bits,
 // goes through a buffer, a band of rows at a time. The commonest gradient of a max pool has loops
 // that run along the rows of one plane instead. No result depends on how the work is cut.
 namespace nk::cpu {

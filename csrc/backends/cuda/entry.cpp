@@ -71,7 +71,8 @@ class CudaBackend final : public Backend {
     const Context::Scope scope(context_);
     const auto load = [&](bool is_hopeful) {
       const DeviceProperties& device = context_.properties();
-      const Target target{device.processors, is_hopeful, is_hopeful, device.capability};
+      const Target target{device.processors, is_hopeful, is_hopeful, device.capability,
+                          is_hopeful && device.capability >= 80};
       return std::make_unique<LoadedPlan>(context_, make_plan(operation, target),
                                           operation.outputs[0].dtype,
                                           std::bind_front(&CudaBackend::load_step, this));

@@ -15,6 +15,17 @@ using Api = py::detail::npy_api;
 
 constexpr int kHalfTypeNumber = 23;
 
+// ml_dtypes gets its type number from NumPy when it is imported, and until then no array has it.
+bool is_bfloat16(py::handle descriptor, int type_number) {
+  static std::optional<int> known_number;
+  if (known_number) return type_number == *known_number;
+  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "ml_dtypes");
+  if (module == nullptr || !py::getattr(module, "bfloat16", py::none()).is(descriptor.attr("type")))
+    return false;
+  known_number = type_number;
+  return true;
+}
+
 std::optional<DType> supported_dtype(py::handle descriptor) {
   const auto* fields = py::detail::array_descriptor_proxy(descriptor.ptr());
   // By type number. C's long, at 7 and 8, has 64 bits wherever this library builds.
@@ -30,15 +41,17 @@ std::optional<DType> supported_dtype(py::handle descriptor) {
     case Api::NPY_CFLOAT_: return DType::complex64;
     case Api::NPY_CDOUBLE_: return DType::complex128;
     case kHalfTypeNumber: return DType::float16;
-    default: return std::nullopt;
+    default:
+      return is_bfloat16(descriptor, fields->type_num) ? std::optional(DType::bfloat16)
+                                                       : std::nullopt;
   }
 }
 
 DType dtype_of(std::string_view op, py::handle descriptor) {
   if (const std::optional<DType> dtype = supported_dtype(descriptor)) return *dtype;
   fail<TypeError>(op, ": dtype ", std::string(py::str(descriptor)),
-                  " is not supported; use bool, an integer, float16, float32, float64, complex64 "
-                  "or complex128");
+                  " is not supported; use bool, an integer, bfloat16, float16, float32, float64, "
+                  "complex64 or complex128");
 }
 
 // Looked up once, with the GIL held. A static's own guard could deadlock against the GIL.
@@ -231,8 +244,10 @@ DType to_dtype(std::string_view op, py::handle object) {
 py::object to_python(DType dtype) {
   static std::array<py::handle, dtypes::kTable.size()> descriptors;
   return py::reinterpret_borrow<py::object>(
-      remembered(descriptors[static_cast<std::size_t>(dtype)],
-                 [dtype] { return py::dtype(std::string(to_text(dtype))); }));
+      remembered(descriptors[static_cast<std::size_t>(dtype)], [dtype]() -> py::object {
+        if (dtype != DType::bfloat16) return py::dtype(std::string(to_text(dtype)));
+        return py::module_::import("numkern._dtypes").attr("dtype_named")("bfloat16");
+      }));
 }
 
 }  // namespace nk::python

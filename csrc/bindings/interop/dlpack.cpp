@@ -14,6 +14,7 @@ std::uint8_t type_code(DType dtype) {
   if (dtype == DType::bool_) return kBool;
   if (is_integer(dtype)) return is_signed(dtype) ? kSigned : kUnsigned;
   switch (dtype) {
+    case DType::bfloat16: return kBFloat;
     case DType::float16:
     case DType::float32:
     case DType::float64: return kFloat;
@@ -96,8 +97,8 @@ DType dtype_in(const Tensor& tensor) {
                                ? text(kKinds[tensor.type_code], tensor.bits)
                                : text("code ", tensor.type_code, " of ", tensor.bits, " bits");
   fail<TypeError>("from_dlpack: dtype ", name, tensor.lanes == 1 ? "" : text("x", tensor.lanes),
-                  " is not supported; use bool, an integer, float16, float32, float64, complex64 "
-                  "or complex128");
+                  " is not supported; use bool, an integer, bfloat16, float16, float32, float64, "
+                  "complex64 or complex128");
 }
 
 Device device_in(const Tensor& tensor) {

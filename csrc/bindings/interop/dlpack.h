@@ -9,7 +9,14 @@ namespace nk::python::dlpack {
 inline constexpr std::uint32_t kMajorVersion = 1;
 
 enum DeviceType : std::uint8_t { kHost = 1, kCuda = 2, kPinnedHost = 3, kCudaManaged = 13 };
-enum TypeCode : std::uint8_t { kSigned = 0, kUnsigned = 1, kFloat = 2, kComplex = 5, kBool = 6 };
+enum TypeCode : std::uint8_t {
+  kSigned = 0,
+  kUnsigned = 1,
+  kFloat = 2,
+  kBFloat = 4,
+  kComplex = 5,
+  kBool = 6
+};
 
 inline constexpr std::uint64_t kReadOnly = 1;
 inline constexpr std::uint64_t kIsCopy = 2;

@@ -61,7 +61,7 @@ NK_SAVED_NAMES(Instruction::Kind, "input", "scalar", "index", "cast", "select", 
 // How many of its `args` are earlier values.
 int value_arg_count(const Instruction& instruction);
 
-// Straight-line scalar code, run once for each element. Storage dtypes (float16 and the narrow
+// Straight-line scalar code, run once for each element. Storage dtypes (the narrow floats and
 // integers) appear only as inputs and in casts. A complex value is only loaded and taken apart, or
 // put together and stored.
 struct Program {

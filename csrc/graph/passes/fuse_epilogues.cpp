@@ -15,7 +15,7 @@ constexpr std::size_t kChannelAxis = 1;
 constexpr std::size_t kLookAhead = 48;
 
 // The activation of a float32 or float64 product or convolution whose epilogue is still open.
-// float16 is left alone, since each operation on it rounds.
+// 16-bit floats are left alone, since each operation on them rounds.
 Activation* open_activation(Node& node) {
   Activation* activation = nullptr;
   if (auto* gemm = std::get_if<Gemm>(&node.kind)) activation = &gemm->activation;

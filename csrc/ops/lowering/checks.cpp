@@ -17,7 +17,7 @@ DType common_float_dtype(std::string_view op, std::initializer_list<const Array*
     if (x == nullptr) continue;
     check_same_device(op, first.device(), x->device());
     if (!is_float(x->dtype())) {
-      fail<TypeError>(op, ": needs float16, float32 or float64, not ", x->dtype());
+      fail<TypeError>(op, ": needs bfloat16, float16, float32 or float64, not ", x->dtype());
     }
     if (x->dtype() != first.dtype()) {
       fail<TypeError>(op, ": arrays of ", first.dtype(), " and ", x->dtype(),

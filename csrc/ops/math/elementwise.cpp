@@ -40,7 +40,7 @@ DType operand_dtype(ScalarOp op, DType common) {
 DType operand_dtype(ScalarOp op, const Value& x1, const Value& x2) {
   const DType common = result_type({&x1, &x2});
   // NumPy takes the first float that holds each operand: int8 and uint8 give float16, not float32.
-  if (info(op).rule == TypeRule::floating && !is_complex(common) && !x1.is_weak() &&
+  if (info(op).rule == TypeRule::floating && !is_float(real_dtype(common)) && !x1.is_weak() &&
       !x2.is_weak()) {
     return promote(float_dtype(x1.dtype()), float_dtype(x2.dtype()));
   }

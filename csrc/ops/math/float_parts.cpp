@@ -12,16 +12,22 @@ Term bits_of_float(Term x) {
   return bitcast(x, x.dtype() == DType::float32 ? DType::uint32 : DType::uint64);
 }
 
+// The last place of `dtype`, in the bits of its compute dtype, which must have the same exponents.
+std::uint64_t last_place(DType dtype) {
+  return std::uint64_t{1} << (dtypes::row(compute_dtype(dtype)).digits - dtypes::row(dtype).digits);
+}
+
 // In integers, so that no device flushes a subnormal. Neither operand is NaN.
-Term next_float(Term x, Term toward) {
+Term next_float(Term x, Term toward, DType dtype) {
   using enum ScalarOp;
   const Term from = bits_of_float(x);
   const Term to = bits_of_float(toward);
   const Literals c{from};
   const std::uint64_t top = std::uint64_t{1} << (8 * itemsize(x.dtype()) - 1);
   const Term shrinks = (from > to) | (apply(bitwise_xor, from, to) >= c(top));
-  const Term stepped = select(shrinks, from - c(1), from + cast(from < to, from.dtype()));
-  const Term from_zero = apply(minimum, to, (to & c(top)) + c(1));
+  const Term step = c(last_place(dtype));
+  const Term stepped = select(shrinks, from - step, select(from < to, from + step, from));
+  const Term from_zero = apply(minimum, to, (to & c(top)) + step);
   return bitcast(select((from & c(top - 1)) > c(0), stepped, from_zero), x.dtype());
 }
 
@@ -92,7 +98,7 @@ Array nextafter(const Value& x, const Value& toward, const Out& out) {
   Expression e("nextafter");
   const Term from = e.load(x, dtype);
   const Term to = e.load(toward, dtype);
-  const Term next = dtype == DType::float16 ? next_float16(from, to) : next_float(from, to);
+  const Term next = dtype == DType::float16 ? next_float16(from, to) : next_float(from, to, dtype);
   const Term unless_nan = select(apply(ScalarOp::isnan, to), to, next);
   return e.evaluate(cast(select(apply(ScalarOp::isnan, from), from, unless_nan), dtype), out);
 }
@@ -112,7 +118,8 @@ Array spacing(const Value& x, const Out& out) {
   // -0.0 counts as 0.0. What follows infinity is a NaN.
   const Term start = select(apply(ScalarOp::equal, value, zero), zero, value);
   const Term bits = bits_of_float(start);
-  return e.evaluate(bitcast(bits + constant(bits, 1), dtype) - start, out);
+  const Term next = bitcast(bits + constant(bits, last_place(dtype)), start.dtype());
+  return e.evaluate(cast(next - start, dtype), out);
 }
 
 }  // namespace nk

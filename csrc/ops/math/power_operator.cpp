@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/dtype_visit.h"
 #include "ops/lowering/expression.h"
 #include "ops/math/elementwise.h"
 
@@ -30,8 +31,8 @@ std::optional<Shortcut> find_shortcut(const Value& base, const Value& exponent) 
     return Shortcut{power == 2 ? ScalarOp::square : ScalarOp::reciprocal, dtype};
   }
   // NumPy's operator looks only at Python's numbers. Its float32 and float64 loops look at any
-  // scalar, but its float16 loop does not.
-  if (!is_float(dtype) || (dtype == DType::float16 && !exponent.is_weak())) return std::nullopt;
+  // scalar, but those of 16-bit floats do not.
+  if (!is_float(dtype) || (is_narrow_float(dtype) && !exponent.is_weak())) return std::nullopt;
   if (power == 0.5) return Shortcut{ScalarOp::sqrt, dtype};
   if (power == -1) return Shortcut{ScalarOp::reciprocal, dtype};
   return std::nullopt;

@@ -6,7 +6,7 @@
 #include "ops/value.h"
 
 // x is (N, C, ...), and each parameter (C,). Parameters have the dtype of x, or are float32 beside
-// float16 data; the saved statistics are float32 then.
+// 16-bit data; the saved statistics are float32 then.
 
 namespace nk::nn {
 

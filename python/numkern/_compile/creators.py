@@ -15,6 +15,7 @@ from .. import _core as nk
 from .._core import Array, calls
 from .._dispatch import registry
 from .._dispatch.operands import is_contiguous
+from .._dtypes import kind_of
 from .._graphs.scalars import TracedScalar
 
 Function = Callable[..., Any]
@@ -84,7 +85,7 @@ def linspace(
     if not _holds_traced([start, stop]) or np.ndim(start) or np.ndim(stop) or num < 2:
         return NotImplemented
     wide = np.result_type(start, stop, 1.0)
-    if dtype is not None and np.dtype(dtype).kind not in "fc":
+    if dtype is not None and kind_of(np.dtype(dtype)) not in "fc":
         return NotImplemented
     first, last = (nk.full((), end, dtype=wide) for end in (start, stop))
     result = nk.arange(num, dtype=wide) * ((last - first) / (num - bool(endpoint))) + first

@@ -32,8 +32,8 @@ _CONTAINERS = frozenset(
 )
 # Large libraries with state of their own. Their Python code is not worth tracing into.
 LARGE_LIBRARIES = frozenset(
-    """cupy cv2 dask h5py jax jaxlib matplotlib numba numkern numpy pandas PIL pint polars pyarrow
-    scipy skimage sklearn tensorflow torch tqdm xarray""".split()  # noqa: SIM905
+    """cupy cv2 dask h5py jax jaxlib matplotlib ml_dtypes numba numkern numpy pandas PIL pint
+    polars pyarrow scipy skimage sklearn tensorflow torch tqdm xarray""".split()  # noqa: SIM905
 )
 
 # Installed packages whose own functions have been compiled.

@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core as core
 from .._core import Array, calls, graphs, indexing
+from .._dtypes import kind_of
 from .operands import device_of, is_contiguous, is_scalar, is_stray
 from .registry import refuse
 from .values import counter
@@ -53,7 +54,7 @@ def held_index(x: Any, device: core.Device | None) -> Array:
 def integers(name: str, x: Any, device: core.Device | None) -> Array:
     """Indices or counts, in a dtype that kernels index by. A bool counts as 0 or 1."""
     indices = held_index(x, device)
-    if indices.dtype.kind in "fc":
+    if kind_of(indices.dtype) in "fc":
         if not hasattr(x, "dtype"):
             refuse(f"numpy.{name} with floats for integers")
         raise TypeError(f"{name}: needs integers, not {indices.dtype}; cast them with astype(int)")

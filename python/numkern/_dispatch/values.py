@@ -7,6 +7,7 @@ import numpy as np
 from .. import _core as core
 from .._compile import host
 from .._core import Array, calls, graphs
+from .._dtypes import is_narrow_float, kind_of
 from .operands import array, device_of
 from .registry import refuse
 
@@ -42,7 +43,7 @@ def is_at_hand(x: Any) -> bool:
 
 def inexact(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype of a mean."""
-    return dtype if dtype.kind in "fc" else np.dtype(np.float64)
+    return dtype if kind_of(dtype) in "fc" else np.dtype(np.float64)
 
 
 def real_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -58,8 +59,8 @@ def check_real(name: str, what: str, *operands: Any) -> None:
 
 
 def working(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The dtype of the steps toward a result, which for float16 is rounded only once."""
-    return np.dtype(np.float32) if dtype == np.float16 else dtype
+    """The dtype of the steps toward a result, which for a 16-bit float is rounded only once."""
+    return np.dtype(np.float32) if is_narrow_float(dtype) else dtype
 
 
 def counter(most: int) -> type[np.signedinteger[Any]]:

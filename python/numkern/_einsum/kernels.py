@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._dtypes import kind_of
+
 # Stands for the label of an axis of extent 1, which takes no part.
 UNIT = "1"
 # A kernel reads at most this many arrays.
@@ -169,7 +171,7 @@ class Steps:
         if of_a - of_b and of_b - of_a:
             return True
         # A matrix times a vector reads each element once, so that no copy or cast could pay.
-        if is_interleaved or len(a + b) > 2 or self._dtype.kind != "f":
+        if is_interleaved or len(a + b) > 2 or kind_of(self._dtype) != "f":
             return False
         if not a[0].dtype == b[0].dtype == self._dtype:
             return False

@@ -128,7 +128,7 @@ def plan_for(
     plan = _contracted(
         Plan(shape, dtype, dtype, None, diagonals), factors, equation, path, is_on_cpu
     )
-    # Unless it optimises, NumPy rounds no partial result to float16.
+    # Unless it optimises, NumPy rounds no partial result to 16 bits.
     if len(plan.steps) > 1 and optimize is False and working(dtype) != dtype:
         return _contracted(
             plan._replace(working_dtype=working(dtype)), factors, equation, path, is_on_cpu

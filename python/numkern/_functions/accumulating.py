@@ -18,6 +18,7 @@ from .._dispatch.registry import refuse
 from .._dispatch.types import DType, Operand, Out, Result
 from .._dispatch.ufuncs import DIRECT
 from .._dispatch.values import check_real, counter
+from .._dtypes import kind_of
 from .shapes import moveaxis
 
 # On bool, `or` is the maximum and `and` the minimum.
@@ -44,7 +45,7 @@ def _running_dtype(ufunc: np.ufunc, x: Array, dtype: DType, out: Out) -> np.dtyp
         return np.dtype(np.bool)
     if out is not None:
         return promoted(x.dtype, out.dtype)
-    if ufunc in (np.add, np.multiply) and x.dtype.kind not in "fc":
+    if ufunc in (np.add, np.multiply) and kind_of(x.dtype) not in "fc":
         return np.dtype(np.uint64 if x.dtype.kind == "u" else np.int64)
     return x.dtype
 
@@ -97,7 +98,7 @@ def _dtype_to_combine_in(ufunc: np.ufunc, x: Array, given: Any, values: Array) -
     if ufunc in _LOGICAL:
         loop = np.dtype(np.bool)
     else:
-        is_number = type(given) is not Array and is_scalar(given) and x.dtype.kind in "fc"
+        is_number = type(given) is not Array and is_scalar(given) and kind_of(x.dtype) in "fc"
         types = (x.dtype, type_of(given) if is_number else values.dtype, None)
         loop = ufunc.resolve_dtypes(types, casting="unsafe")[2]
     if "c" in (loop.kind, x.dtype.kind):
@@ -105,9 +106,9 @@ def _dtype_to_combine_in(ufunc: np.ufunc, x: Array, given: Any, values: Array) -
             return loop
     elif ufunc is np.divide:
         # The divisors are multiplied together first, which needs a range wider than theirs.
-        if x.dtype.kind == "f" and x.itemsize < 8:
+        if kind_of(x.dtype) == "f" and x.itemsize < 8:
             return np.dtype(np.float64)
-    elif loop == x.dtype or (x.dtype.kind == "f" and ufunc not in _LOGICAL):
+    elif loop == x.dtype or (kind_of(x.dtype) == "f" and ufunc not in _LOGICAL):
         # Rounding keeps the order of values, so an extreme needs no wider dtype.
         return x.dtype if ufunc in (np.maximum, np.minimum) else loop
     elif x.dtype.kind in "iu" and values.dtype.kind in "iu":
@@ -142,7 +143,7 @@ def _define_at(ufunc: np.ufunc) -> None:
         # Kernels combine in 4 bytes or more, so any other dtype has the whole array copied.
         if (dtype != x.dtype or x.itemsize < 4) and is_on_host(x) and _names_few(x, key):
             refuse(f"numpy.{name} of a few elements of {x.dtype}")
-        is_float = type(given) is not Array and is_scalar(given) and dtype.kind in "fc"
+        is_float = type(given) is not Array and is_scalar(given) and kind_of(dtype) in "fc"
         values = held(given, x.device, dtype) if is_float else held(values, None, dtype)
         if ufunc is np.divide:
             divisors = core.ones_like(x, dtype=dtype)

@@ -14,6 +14,7 @@ from .._dispatch.indices import held, row_major, with_axis
 from .._dispatch.operands import along, deliver, store
 from .._dispatch.registry import refuse
 from .._dispatch.types import DType, Operand, Out, Result
+from .._dtypes import kind_of
 
 
 def _place_values(name: str, bitorder: str, x: Array, axis: int) -> Array:
@@ -104,7 +105,7 @@ def getfield(self: Array, /, dtype: DType, offset: int = 0) -> Result:
     field = np.dtype(dtype)
     if not 0 <= operator.index(offset) <= self.itemsize - field.itemsize:
         raise ValueError(f"getfield: {self.dtype} has no room for {field} at offset {offset}")
-    if field.kind not in "biufc" or not field.isnative or offset % field.itemsize:
+    if kind_of(field) not in "biufc" or not field.isnative or offset % field.itemsize:
         refuse(f"numpy.ndarray.getfield of {field} at offset {offset}")
     return _parts(self, field)[..., offset // field.itemsize]
 

@@ -26,6 +26,7 @@ from .._dispatch.operands import (
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import check_real, inexact, is_at_hand, numbers, real_dtype, working
+from .._dtypes import kind_of
 from .elementwise import diff, imag, real
 
 
@@ -44,7 +45,7 @@ def _gaps(spacing: Any, f: Array, axis: int) -> Result:
     if not shape:
         return as_array(x, None, dtype)
     # Differences come before any narrowing, and those of integers must not wrap.
-    if x.dtype.kind != "f":
+    if kind_of(x.dtype) != "f":
         x = as_array(x, None, np.int32 if x.itemsize < 4 else np.int64)
     gaps = as_array(diff(x), None, dtype)
     if is_at_hand(gaps) and core.all(gaps == gaps[0]):

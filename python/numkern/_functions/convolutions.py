@@ -15,6 +15,7 @@ from .._dispatch.define import function
 from .._dispatch.operands import as_array, device_of, is_contiguous, promoted
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import finish, numbers, working
+from .._dtypes import kind_of
 
 # NumPy takes the numbers too.
 _MODES = {"valid": "valid", "same": "same", "full": "full", 0: "valid", 1: "same", 2: "full"}
@@ -73,7 +74,7 @@ def _convolve(signal: Array, taps: Array, mode: str, lag: int, out: Out) -> Resu
     """`signal` is no shorter than `taps`. The mode "same" drops the first `lag` results."""
     dtype = promoted(signal.dtype, taps.dtype)
     # Before the windows are taken: a cast of those would copy each.
-    steps = working(dtype) if dtype.kind == "f" or dtype.itemsize >= 4 else np.dtype(np.int32)
+    steps = working(dtype) if kind_of(dtype) == "f" or dtype.itemsize >= 4 else np.dtype(np.int32)
     signal, taps = (as_array(x, None, steps) for x in (signal, taps))
     signal = core.asarray(signal if is_contiguous(signal, "C") else core.copy(signal, order="C"))
     edge = taps.size - 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._dispatch.define import function
 from .._dispatch.types import DType, Target
+from .._dtypes import float_limits, is_bfloat16
 
 
 class FloatLimits(NamedTuple):
@@ -30,10 +31,14 @@ def _dtype_of(x: Any) -> np.dtype[Any]:
     return np.dtype(x if isinstance(x, type) else getattr(x, "dtype", x))
 
 
+def _names_bfloat16(x: Any) -> bool:
+    return isinstance(x, np.dtype | type) and is_bfloat16(np.dtype(x))
+
+
 @function()
 def finfo(type: Target | DType, /) -> FloatLimits:
     """The limits of a float or complex dtype or array: bits, eps, max, min, smallest_normal."""
-    limits = np.finfo(_dtype_of(type))
+    limits = float_limits(_dtype_of(type))
     values = (limits.eps, limits.max, limits.min, limits.smallest_normal)
     eps, largest, least, smallest_normal = map(float, values)
     return FloatLimits(limits.bits, eps, largest, least, smallest_normal, limits.dtype)
@@ -48,4 +53,10 @@ def iinfo(type: Target | DType, /) -> np.iinfo[Any]:
 @function()
 def isdtype(dtype: DType, kind: DType | tuple[DType, ...]) -> bool:
     """Whether dtype is that dtype, is of a kind such as "real floating", or is any of a tuple."""
-    return np.isdtype(dtype, kind)  # type: ignore[arg-type]
+    kinds = kind if isinstance(kind, tuple) else (kind,)
+    # NumPy refuses bfloat16 on either side.
+    others = tuple(one for one in kinds if not _names_bfloat16(one))
+    if not _names_bfloat16(dtype):
+        return np.isdtype(dtype, others)  # type: ignore[arg-type]
+    words = tuple(one for one in others if isinstance(one, str))
+    return len(others) < len(kinds) or np.isdtype(np.float32, words)

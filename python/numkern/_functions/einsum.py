@@ -13,6 +13,7 @@ from .._dispatch.operands import device_of, is_contiguous, scalar_if_0d, shape_o
 from .._dispatch.registry import refuse
 from .._dispatch.types import Casting, DType, Out, Result
 from .._dispatch.values import numbers
+from .._dtypes import kind_of
 from .._einsum.kernels import Step, View
 from .._einsum.plans import Plan, plan_for
 from .._einsum.subscripts import split_arguments
@@ -88,7 +89,7 @@ def einsum(
     *slots, _ = numbers("einsum", *given, out)
     wanted = None if dtype is None else np.dtype(dtype)
     if wanted is not None and (
-        wanted.kind not in "biufc" or wanted.char in "gG" or not wanted.isnative
+        kind_of(wanted) not in "biufc" or wanted.char in "gG" or not wanted.isnative
     ):
         refuse(f"numpy.einsum with dtype={wanted}")
     layout = (order or "K").upper()

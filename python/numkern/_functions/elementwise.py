@@ -33,6 +33,7 @@ from .._dispatch.types import (
     Result,
 )
 from .._dispatch.ufuncs import apply_elementwise
+from .._dtypes import float_limits, kind_of
 from .selecting import nonzero
 
 # The rows of csrc/core/scalar_ops.def, and the ufuncs written over them.
@@ -175,16 +176,16 @@ def nan_to_num(
 ) -> Result:
     """x with numbers for NaN and the infinities: by default 0 and the largest finite ones."""
     if not copy and out is None and isinstance(x, Array | np.ndarray):
-        if x.dtype.kind not in "fc":
+        if kind_of(x.dtype) not in "fc":
             return x
         out = x
     x = array(x, device_of(out))
     if x.dtype.kind == "c":
         parts = (nan_to_num(part(x), True, nan, posinf, neginf) for part in (real, imag))
         return core.from_parts(*parts, out=out)
-    if x.dtype.kind != "f":
+    if kind_of(x.dtype) != "f":
         return scalar_if_0d(core.copy(x)) if out is None else core.copy(x, out=out)
-    largest = float(np.finfo(x.dtype).max)
+    largest = float(float_limits(x.dtype).max)
     result = x
     for is_replaced, value in (
         (core.isnan(x), nan),

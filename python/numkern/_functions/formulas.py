@@ -14,17 +14,19 @@ from .._dispatch.types import (
     Operand,
     Result,
 )
+from .._dtypes import is_narrow_float
 from .shapes import iscomplexobj
 
 
 def _rounded_once(formula: Function) -> Function:
-    """Keeps the steps of a float16 formula in float32."""
+    """Keeps the steps of a 16-bit formula in float32."""
 
     @functools.wraps(formula)
     def widened(*operands: Operand) -> Result:
-        if getattr(operands[0], "dtype", None) != np.float16:
+        dtype = getattr(operands[0], "dtype", None)
+        if dtype is None or not is_narrow_float(dtype):
             return formula(*operands)
-        return core.astype(formula(*(core.astype(x, np.float32) for x in operands)), np.float16)
+        return core.astype(formula(*(core.astype(x, np.float32) for x in operands)), dtype)
 
     return widened
 

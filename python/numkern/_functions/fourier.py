@@ -16,6 +16,7 @@ from .._dispatch.define import creator, function
 from .._dispatch.operands import array, deliver, device_of
 from .._dispatch.registry import Function
 from .._dispatch.types import Axes, DType, Operand, Out, Place, Result
+from .._dtypes import is_narrow_float, kind_of
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 Length: TypeAlias = SupportsIndex | None
@@ -83,9 +84,9 @@ def _transform_many(
 
 
 def _as_numpy_gives(real: Any, x: Array, axes: int, out: Out) -> Result:
-    """NumPy keeps float16 where the one transform gives real numbers."""
-    is_half = x.dtype == np.float16 and axes == 1 and out is None
-    return core.astype(real, np.float16) if is_half else real
+    """NumPy keeps a 16-bit float where the one transform gives real numbers."""
+    is_half = is_narrow_float(x.dtype) and axes == 1 and out is None
+    return core.astype(real, x.dtype) if is_half else real
 
 
 @function(np.fft.fft)
@@ -228,7 +229,7 @@ def _frequencies(name: str, n: Any, d: float, dtype: DType, device: Place) -> Ar
     if not isinstance(n, int | np.integer) or n < 0:
         raise ValueError(f"{name}: n={n!r} must be a positive integer")
     wanted = np.dtype(np.float64 if dtype is None else dtype)
-    if wanted.kind != "f":
+    if kind_of(wanted) != "f":
         raise TypeError(f"{name}: frequencies cannot be {wanted}; ask for a real floating dtype")
     n = int(n)
     step = 1.0 / (n * d)

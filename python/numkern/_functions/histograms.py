@@ -16,6 +16,7 @@ from .._dispatch.operands import array, as_array, deliver, device_of, promoted, 
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import check, check_real, counter, is_at_hand, numbers, working
+from .._dtypes import float_limits, kind_of
 from .shapes import with_rank
 
 
@@ -39,7 +40,7 @@ def _given_edges(name: str, bins: Any, device: Any) -> Any:
         edges = array(bins, device)
     else:
         edges = np.asarray(bins)
-    if edges.dtype.kind not in "biuf" or edges.itemsize > 8:
+    if kind_of(edges.dtype) not in "biuf" or edges.itemsize > 8:
         refuse(f"numpy.{name} with bins of {edges.dtype}")
     return edges
 
@@ -67,13 +68,13 @@ def _edges(name: str, x: Array, bins: Any, limits: Any) -> Any:
 @np.errstate(all="ignore")
 def _spacing(edges: Any) -> tuple[float, float] | None:
     """If they are evenly spaced, the origin and scale that take edge i to about i + 1/2."""
-    if edges.dtype.kind != "f" or not 1 < edges.size < 1 << 22:
+    if kind_of(edges.dtype) != "f" or not 1 < edges.size < 1 << 22:
         return None
     scale = (edges.size - 1) / (edges[-1] - edges[0])
     origin = edges[0] - 0.5 / scale
     error = (edges - origin) * scale - (np.arange(edges.size) + 0.5)
     # A GPU may flush subnormals to zero.
-    is_normal = min(scale, 1 / scale) > 1e3 * np.finfo(edges.dtype).tiny
+    is_normal = min(scale, 1 / scale) > 1e3 * float_limits(edges.dtype).tiny
     return (float(origin), float(scale)) if is_normal and np.abs(error).max() < 0.25 else None
 
 
@@ -84,7 +85,9 @@ def _slots(x: Array, edges: Any) -> Result:
         # The last bin is closed, so the outliers start just after its end.
         is_flushed = starts[-1] == 0 and device is not None and device.kind == "wgpu"
         with np.errstate(all="ignore"):
-            starts[-1] = np.finfo(dtype).tiny if is_flushed else np.nextafter(starts[-1], np.inf)
+            starts[-1] = (
+                float_limits(dtype).tiny if is_flushed else np.nextafter(starts[-1], np.inf)
+            )
         # Arithmetic finds an edge next to each value, and a comparison on which side it lies.
         x = as_array(x, None, dtype)
         guess = core.multiply(core.subtract(x, spacing[0]), spacing[1])

@@ -23,22 +23,23 @@ from .._dispatch.types import (
     Out,
     Result,
 )
+from .._dtypes import is_narrow_float, kind_of
 from . import factorizations, products, rearranging, reductions, shapes, views
 from .complex_arrays import as_real, sum_of_squares
 
 
-def _float16_norm(x: Array, axis: Axes, keepdims: bool, ord: float | None) -> Result:
-    """Computed in float32, since the powers leave float16's range long before the norm does."""
-    x = core.astype(x, np.float32)
+def _narrow_float_norm(x: Array, axis: Axes, keepdims: bool, ord: float | None) -> Result:
+    """Computed in float32, which rounds once, and holds the powers that leave float16's range."""
+    dtype, x = x.dtype, core.astype(x, np.float32)
     if ord is None or ord == 2:
-        return core.astype(_vector_norm(x, axis, keepdims), np.float16)
+        return core.astype(_vector_norm(x, axis, keepdims), dtype)
     # High powers leave float32's range too, so they are taken in units of the dominant element.
     sizes = core.abs(x)
     extreme, initial = (reductions.max, 0) if ord > 0 else (reductions.min, math.inf)
     unit = extreme(sizes, axis, keepdims=True, initial=initial)
     unit = core.where(core.logical_and(core.isfinite(unit), core.greater(unit, 0)), unit, 1)
     scaled = _vector_norm(core.divide(sizes, unit), axis, keepdims, ord)
-    return core.astype(core.multiply(scaled, core.reshape(unit, scaled.shape)), np.float16)
+    return core.astype(core.multiply(scaled, core.reshape(unit, scaled.shape)), dtype)
 
 
 def _vector_norm(x: Array, axis: Axes, keepdims: bool, ord: float | str | None = 2) -> Result:
@@ -46,10 +47,10 @@ def _vector_norm(x: Array, axis: Axes, keepdims: bool, ord: float | str | None =
         raise ValueError(f"linalg.norm: ord={ord!r} is not an order for vectors")
     if x.dtype.kind == "c" and ord not in (None, 2):
         x = core.abs(x)
-    if x.dtype.kind not in "fc":
+    if kind_of(x.dtype) not in "fc":
         x = core.astype(x, np.float64)
-    if x.dtype == np.float16 and ord not in (0, 1, math.inf, -math.inf):
-        return _float16_norm(x, axis, keepdims, ord)
+    if is_narrow_float(x.dtype) and ord not in (0, 1, math.inf, -math.inf):
+        return _narrow_float_norm(x, axis, keepdims, ord)
     if ord is None or ord == 2:
         if axis is None and not keepdims:
             flat = core.reshape(as_real(x) if x.dtype.kind == "c" else x, -1)

@@ -32,6 +32,7 @@ from .._dispatch.values import (
     real_dtype,
     working,
 )
+from .._dtypes import kind_of
 from .complex_arrays import as_real, sum_of_squares
 from .rearranging import diag
 from .reductions import accumulator, as_mask, masked
@@ -41,7 +42,7 @@ from .shapes import with_rank
 def _dtypes(name: str, x: Array, dtype: DType) -> tuple[np.dtype[Any], np.dtype[Any]]:
     """Of the result, and of the steps toward it."""
     result = inexact(x.dtype) if dtype is None else np.dtype(dtype)
-    if result.kind not in ("c" if x.dtype.kind == "c" else "fc"):
+    if kind_of(result) not in ("c" if x.dtype.kind == "c" else "fc"):
         refuse(f"numpy.{name} of {x.dtype} with dtype={result}")
     return result, working(promoted(x.dtype, result))
 
@@ -113,7 +114,7 @@ def mean(
     *,
     where: Operand = True,
 ) -> Result:
-    if out is not None and np.dtype(type_of(x)).kind in "fc":
+    if out is not None and kind_of(np.dtype(type_of(x))) in "fc":
         dtype = accumulator(x, dtype, out)
     if where is not True:
         return masked_mean("mean", x, axis, dtype, out, keepdims, where)
@@ -235,7 +236,7 @@ def _sample_weights(name: str, weights: Array | None, count: int, dtype: DType) 
     if weights is None:
         return None
     check_real("cov", name, weights)
-    if name == "fweights" and weights.dtype.kind == "f":  # noqa: SIM102
+    if name == "fweights" and kind_of(weights.dtype) == "f":  # noqa: SIM102
         if not core.all(core.equal(weights, core.round(weights))):
             raise TypeError("cov: fweights must be whole numbers; pass others as aweights")
     if weights.shape != (count,):
@@ -247,7 +248,7 @@ def _sample_weights(name: str, weights: Array | None, count: int, dtype: DType) 
 def _covariance_dtype(name: str, x: Array, y: Array | None, dtype: DType) -> np.dtype[Any]:
     natural = promoted(np.float64, *(part.dtype for part in (x, y) if part is not None))
     result = natural if dtype is None else np.dtype(dtype)
-    if result.kind not in (natural.kind, "c"):
+    if kind_of(result) not in (kind_of(natural), "c"):
         refuse(f"numpy.{name} of {natural} with dtype={result}")
     return result
 

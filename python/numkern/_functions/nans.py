@@ -13,13 +13,14 @@ from .._dispatch.operands import array, deliver, device_of, scalar_if_0d
 from .._dispatch.registry import Function
 from .._dispatch.types import Axes, DType, Operand, Out, Result
 from .._dispatch.values import check, is_at_hand
+from .._dtypes import is_narrow_float, kind_of
 from . import moments, reductions
 from .reductions import accumulator, masked, starting_value
 
 
 def _filled(x: Operand, fill: float, *beside: object) -> Result:
     x = array(x, device_of(*beside))
-    return core.where(core.isnan(x), fill, x) if x.dtype.kind in "fc" else x
+    return core.where(core.isnan(x), fill, x) if kind_of(x.dtype) in "fc" else x
 
 
 def _present(x: Array, where: Operand) -> Result:
@@ -87,9 +88,9 @@ def _extreme(
 ) -> Result:
     reduce, combine = (reductions.max, core.fmax) if is_largest else (reductions.min, core.fmin)
     x = array(x, device_of(where, out))
-    if x.dtype.kind not in "fc" or (initial is None and where is not True):
+    if kind_of(x.dtype) not in "fc" or (initial is None and where is not True):
         return reduce(x, axis, out, keepdims, initial, where)
-    if initial is None and is_at_hand(x) and x.ndim and x.dtype != np.float16:
+    if initial is None and is_at_hand(x) and x.ndim and not is_narrow_float(x.dtype):
         # NumPy's vector loop takes one pass over the array's own memory, and the steps below four.
         loop = np.fmax if is_largest else np.fmin
         best = core.asarray(loop.reduce(x.numpy(), axis, keepdims=keepdims))
@@ -140,7 +141,7 @@ def _position(
     find: Function, worst: float, x: Operand, axis: Axes, out: Out, keepdims: bool
 ) -> Result:
     x = array(x, device_of(out))
-    if x.dtype.kind in "fc" and x.size:
+    if kind_of(x.dtype) in "fc" and x.size:
         present = core.equal(x, x)
         check(core.any(present, axis), f"nan{find.__name__}: a slice holds nothing but NaN")
         x = core.where(present, x, worst)
@@ -176,7 +177,7 @@ def nanmean(
 ) -> Result:
     """The mean along axis, without the NaNs."""
     x = array(x, device_of(where, out))
-    if x.dtype.kind not in "fc":
+    if kind_of(x.dtype) not in "fc":
         return moments.mean(x, axis, dtype, out, keepdims, where=where)
     return moments.masked_mean("nanmean", x, axis, dtype, out, keepdims, _present(x, where))
 
@@ -197,7 +198,7 @@ def nanvar(
 ) -> Result:
     """The variance along axis, without the NaNs."""
     x, ddof = array(x, device_of(where, out)), moments.one_correction("nanvar", ddof, correction)
-    if x.dtype.kind not in "fc":
+    if kind_of(x.dtype) not in "fc":
         return moments.var(x, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
     present = _present(x, where)
     return moments.masked_dispersion("nanvar", x, axis, dtype, out, ddof, keepdims, present, mean)
@@ -219,7 +220,7 @@ def nanstd(
 ) -> Result:
     """The square root of nanvar()."""
     x, ddof = array(x, device_of(where, out)), moments.one_correction("nanstd", ddof, correction)
-    if x.dtype.kind not in "fc":
+    if kind_of(x.dtype) not in "fc":
         return moments.std(x, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
     present = _present(x, where)
     return moments.masked_dispersion("nanstd", x, axis, dtype, out, ddof, keepdims, present, mean)

@@ -16,6 +16,7 @@ from .._dispatch.operands import deliver, device_of
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import numbers
+from .._dtypes import float_limits, kind_of
 from .assigning import fill_diagonal
 from .convolutions import convolve
 from .editing import nonzero_span
@@ -40,7 +41,7 @@ def _vectors(name: str, *operands: Operand) -> list[Array]:
 
 
 def _as_inexact(x: Array) -> Array:
-    return x if x.dtype.kind in "fc" else held(x, None, np.float64)
+    return x if kind_of(x.dtype) in "fc" else held(x, None, np.float64)
 
 
 def _order(name: str, m: Any) -> int:
@@ -208,7 +209,7 @@ def polyfit(
     count = _order("polyfit", deg) + 1
     points, values, weights = _samples(x, y, w)
     per_row = (slice(None), *[None] * (values.ndim - 1))
-    cutoff: Any = points.size * np.finfo(points.dtype).eps if rcond is None else rcond
+    cutoff: Any = points.size * float_limits(points.dtype).eps if rcond is None else rcond
     design = vander(points, count)
     if weights is not None:
         design *= weights[:, None]

@@ -15,6 +15,7 @@ from .._dispatch.define import function, settable_attribute
 from .._dispatch.indices import bounded, cycled, held, held_index, integers
 from .._dispatch.operands import device_of, is_contiguous
 from .._dispatch.types import Operand, Operands, Result, Shape
+from .._dtypes import kind_of
 
 # Past this share of an array, copying it all is quicker than working out each element's indices.
 _SHARE_WORTH_A_COPY = 1 / 8
@@ -143,7 +144,7 @@ class FlatIterator:
             if not -len(self) <= key < len(self):
                 raise IndexError(f"flat: index {key} is out of range for {len(self)} elements")
             return int(key) % len(self)
-        if key is None or (key := held_index(key, self.base.device)).dtype.kind in "fc":
+        if key is None or kind_of((key := held_index(key, self.base.device)).dtype) in "fc":
             raise IndexError("flat: needs integers, a slice or a mask")
         return key  # type: ignore[no-any-return]
 

@@ -16,6 +16,7 @@ from .._dispatch.operands import array, as_array, device_of, promoted
 from .._dispatch.registry import refuse
 from .._dispatch.types import Axes, Operand, Out, Result
 from .._dispatch.values import check, check_real, counter, inexact, is_at_hand, numbers, working
+from .._dtypes import kind_of
 from . import ranks
 from .shapes import moveaxis
 
@@ -43,7 +44,7 @@ def _shaped(values: Any, shape: tuple[int, ...], dtype: Any, out: Out) -> Result
 
 def _with_nans(rows: Array, results: Any) -> Result:
     """NaN for each row that holds one."""
-    if rows.dtype.kind != "f":
+    if kind_of(rows.dtype) != "f":
         return results
     return core.where(core.isnan(core.max(rows, 1)), np.nan, results)
 
@@ -66,7 +67,7 @@ def _median(name: str, x: Operand, axis: Axes, out: Out, keepdims: bool) -> Resu
     length, dtype = rows.shape[1], inexact(rows.dtype)
     if rows.size == 0:
         return _shaped(core.mean(rows, 1), shape, dtype, out)
-    if name == "nanmedian" and rows.dtype.kind in "fc":
+    if name == "nanmedian" and kind_of(rows.dtype) in "fc":
         count = _count_present(rows)
         if not (is_at_hand(rows) and core.all(count == length)):
             ordered = indexing.sort(name, rows, 1, count=length // 2 + 1)
@@ -128,7 +129,7 @@ def _fractions(name: str, q: Any, device: Any) -> Any:
         q = q.numpy() if is_at_hand(q) else q
     else:
         q = np.asarray(q)
-        if q.dtype.kind not in "biuf" or q.itemsize > 8:
+        if kind_of(q.dtype) not in "biuf" or q.itemsize > 8:
             refuse(f"numpy.{name} with q of {q.dtype}")
         if not ((q >= 0) & (q <= scale)).all():
             raise ValueError(f"{rule}, not {q}")
@@ -177,7 +178,7 @@ def _quantile(
     q_shape, q_dtype = ((), np.dtype(float)) if isinstance(q, Symbol) else (q.shape, q.dtype)
     if len(q_shape) > 2:
         raise ValueError(f"{name}: q must be a scalar or a vector, not of shape {q_shape}")
-    if method == "linear" and q_dtype.kind != "f":
+    if method == "linear" and kind_of(q_dtype) != "f":
         method = "lower"
     if method in ranks.DISCRETE:
         dtype = rows.dtype
@@ -194,7 +195,7 @@ def _quantile(
         raise IndexError(f"{name}: there are no values along axis {axis} of shape {values.shape}")
     if not isinstance(q, Symbol):
         q = q.astype(working(inexact(q_dtype))).reshape(math.prod(q_shape), 1)
-    omits_nans = omits_nans and rows.dtype.kind == "f"
+    omits_nans = omits_nans and kind_of(rows.dtype) == "f"
     if omits_nans and is_at_hand(rows):
         omits_nans = bool(core.any(core.isnan(core.max(rows, 1))))
 

@@ -14,6 +14,7 @@ from .._dispatch.indices import all_held, held, is_on_host, row_major, with_axis
 from .._dispatch.operands import deliver, is_scalar, promoted, type_of
 from .._dispatch.registry import Function
 from .._dispatch.types import Operand, Out, Result
+from .._dtypes import kind_of
 from .shapes import moveaxis
 from .sorting import differs, lexsort, sort
 
@@ -158,7 +159,7 @@ def isin(
     if kind not in (None, "sort", "table"):
         raise ValueError(f"isin: kind={kind!r} is not one of None, 'sort', 'table'")
     x, values = all_held(x, test_elements)
-    if kind == "table" and {x.dtype.kind, values.dtype.kind} & {"f", "c"}:
+    if kind == "table" and {kind_of(x.dtype), kind_of(values.dtype)} & {"f", "c"}:
         raise ValueError(f"isin: kind='table' needs integers, not {x.dtype} and {values.dtype}")
     found = row_major(_isin(x if x.ndim else x[None], core.reshape(values, -1)))
     return deliver(core.reshape(~found if invert else found, x.shape)[...], out)

@@ -30,6 +30,7 @@ from .._dispatch.types import (
     Shape,
     Target,
 )
+from .._dtypes import is_bfloat16
 
 
 @function(np.shape)
@@ -74,7 +75,10 @@ def can_cast(from_: Target | DType, /, to: DType, casting: Casting = "safe") -> 
 @function(np.common_type)
 def common_type(*operands: Target) -> type[np.inexact[Any]]:
     """The float or complex scalar type that holds all the arrays; for integers, float64."""
-    return np.common_type(*(np.empty(0, x.dtype) for x in operands))
+    dtypes = [x.dtype for x in operands]
+    if dtypes and all(map(is_bfloat16, dtypes)):
+        return dtypes[0].type
+    return np.common_type(*(np.empty(0, np.float32 if is_bfloat16(t) else t) for t in dtypes))
 
 
 @function(np.min_scalar_type)

@@ -16,6 +16,7 @@ from .._dispatch.operands import deliver, device_of
 from .._dispatch.registry import require
 from .._dispatch.types import Operand, Operands, Out, Result
 from .._dispatch.values import finish
+from .._dtypes import kind_of
 from .assigning import put_along_axis
 
 # Each key of a lexsort takes a few kernels. More keys than this are first merged in pairs.
@@ -148,7 +149,7 @@ def top_k(x: Operand, /, k: int, *, axis: int = -1, largest: bool = True) -> tup
 
 def differs(a: Array, b: Array, equal_nan: bool) -> Result:
     """a != b, for neighbours in sorted order, where only a NaN can follow a NaN."""
-    return (a != b) & (a == a) if equal_nan and a.dtype.kind in "fc" else a != b
+    return (a != b) & (a == a) if equal_nan and kind_of(a.dtype) in "fc" else a != b
 
 
 def _merged_in_pairs(keys: Array, axis: int) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core.graphs import Executable, operand_count
+from .._dtypes import dtype_named
 
 Data = dict[str, Any]
 
@@ -64,7 +65,7 @@ class _Speller:
         return f"{self.name(view)}: {view['dtype']}{view['shape']}"
 
     def operand(self, view: Data) -> str:
-        offset = view["offset"] // np.dtype(view["dtype"]).itemsize
+        offset = view["offset"] // dtype_named(view["dtype"]).itemsize
         return f"{self.name(view)}@{offset}" if offset else self.name(view)
 
     def kernel(self, node: Data) -> list[str]:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from .._dtypes import dtype_named
 from . import trees
 from .trees import ARRAY, VALUE, Structure
 
 _MOST_LEVELS = 32
 _CONTAINERS: dict[str, type] = {"tuple": tuple, "list": list, "dict": dict}
 _JSON_VALUES = (type(None), bool, int, str)
-_DTYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefdFD")
+_DTYPES = frozenset({"bfloat16", *(np.dtype(code).name for code in "?bBhHiIqQefdFD")})
 # The dtypes of Python's own run-time scalars.
 _WEAK_DTYPES = {"float": "float64", "complex": "complex128"}
 
@@ -113,5 +114,5 @@ def _decode_value(data: Any) -> Any:
         case {"real": str(real), "imag": str(imag)}:
             return complex(float.fromhex(real), float.fromhex(imag))
         case {"dtype": str(name), "item": item} if name in _DTYPES:
-            return np.dtype(name).type(_decode_value(item))
+            return dtype_named(name).type(_decode_value(item))
     raise ValueError(f"{str(data)[:60]} is not an argument or a result")

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core import Array
+from .._dtypes import is_bfloat16_type
 from .scalars import TracedScalar, looked_at
 
 # One of:
@@ -34,7 +35,9 @@ def flatten(tree: Any, arrays: list[Any], scalars: list[Any] | None) -> Structur
     if issubclass(kind, dict):
         items = tuple([flatten(item, arrays, scalars) for item in tree.values()])
         return kind if kind is OrderedDict else dict, tuple(tree), items
-    if scalars is not None and (kind in (float, complex) or issubclass(kind, np.number | np.bool)):
+    if scalars is not None and (
+        kind in (float, complex) or issubclass(kind, np.number | np.bool) or is_bfloat16_type(kind)
+    ):
         scalars.append(tree)
         return kind.__name__ if kind in (float, complex) else tree.dtype.name
     if kind is TracedScalar:

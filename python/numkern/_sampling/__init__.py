@@ -20,6 +20,7 @@ from .._core.random import Generator
 from .._dispatch.operands import along, array, as_array, device_of, is_scalar, shape_of
 from .._dispatch.types import DType, Operand, Out, Result, Shape
 from .._dispatch.values import check, check_real, finish, working
+from .._dtypes import kind_of
 from . import positions
 
 
@@ -39,7 +40,7 @@ def _exponential(
     name: str, rng: Generator, scale: Any, size: Shape | None, dtype: DType, out: Out
 ) -> Result:
     result, blank = np.dtype(dtype), _no_draw(rng)
-    if result.kind != "f":
+    if kind_of(result) != "f":
         raise TypeError(f"{name}: dtype must be a float, not {result}")
     shape = shape_of(scale if out is None else out) if size is None else _extents(size)
     if np.broadcast_shapes(shape_of(scale), shape) != shape:

@@ -37,11 +37,13 @@ Operation map_of_one(const Program& program, DType input) {
 }
 
 void add_scalar_operations(Operations& operations) {
-  for (const DType dtype : kDTypes) {
+  std::vector<DType> reals(kDTypes.begin(), kDTypes.end());
+  reals.push_back(bfloat16);
+  for (const DType dtype : reals) {
     Program program;
     const ValueId x = program.input(0, dtype);
     const ValueId y = program.input(1, dtype);
-    for (const DType target : kDTypes) program.outputs.push_back(program.cast(x, target));
+    for (const DType target : reals) program.outputs.push_back(program.cast(x, target));
     for (const ScalarOpInfo& row : kScalarOps) {
       if (!computes_in(row.op, dtype)) continue;
       program.outputs.push_back(row.arity == 1 ? program.apply(row.op, x)
@@ -245,6 +247,7 @@ void add_products(Operations& operations) {
   add({}, float32, 8, true);
   add({.activation = Activation::relu}, float64, 8, true);
   add({.activation = Activation::sigmoid, .accumulate = true}, float16, 8, true);
+  add({}, bfloat16, 8, true);
 }
 
 Operand images(DType dtype, const Dims& shape, bool is_channels_last) {
@@ -396,6 +399,29 @@ void compile_clusters(const Compiler& compiler) {
   }
 }
 
+void check_that_old_cards_widen_bfloat16() {
+  const Operand square = dense(bfloat16, {1, 64, 64});
+  const Operand x = images(bfloat16, {2, 8, 8, 8}, true);
+  const Operand w = images(bfloat16, {8, 8, 1, 1}, true);
+  const Operations operations{{Gemm{}, {square}, {square, square}},
+                              {Convolution{Convolution::Pass::forward}, {x}, {x, w}},
+                              {Convolution{Convolution::Pass::backward_filter}, {w}, {x, x}}};
+  for (const bool is_new : {false, true}) {
+    for (const Operation& operation : operations) {
+      std::set<DType> given;
+      const Target target{.processors = 40, .libraries_take_bfloat16 = is_new};
+      for (const Step& step : make_plan(operation, target).steps) {
+        if (const auto* call = std::get_if<LibraryProduct>(&step.action))
+          given.insert({call->output.dtype, call->a.dtype, call->b.dtype});
+        if (const auto* call = std::get_if<LibraryConvolution>(&step.action))
+          given.insert(call->problem.dtype());
+      }
+      if (given.empty() || given.contains(bfloat16) != is_new)
+        fail<Error>("a library is given the wrong dtype for bfloat16");
+    }
+  }
+}
+
 void check_that_shapes_share_source() {
   const auto source = [](std::int64_t rows, std::int64_t columns) {
     const Dims shape{rows, columns};
@@ -419,6 +445,7 @@ int main(int argc, char** argv) {
   }
   try {
     check_that_shapes_share_source();
+    check_that_old_cards_widen_bfloat16();
     compile_all(Compiler(kCapability, kNewestMajorVersion));
     compile_split_products();
     compile_clusters(Compiler(90, kNewestMajorVersion));

@@ -225,7 +225,7 @@ constexpr ConvolutionRoutines kRoutines{
 
 const ConvolutionRoutines& find_convolution(DType dtype) {
   // The rest of conv/ tells sums of float from sums of double by their size.
-  return *visit_as<Float16, float, double>(
+  return *visit_as<BFloat16, Float16, float, double>(
       "conv2d on the cpu", dtype, []<class T>(std::type_identity<T>) { return &kRoutines<T>; });
 }
 

@@ -92,6 +92,7 @@ void Epilogue<S>::apply(Matrix<S> output, Rows<SumOf<S>> sums, Matrix<const S> b
   }
 }
 
+template struct Epilogue<BFloat16>;
 template struct Epilogue<Float16>;
 template struct Epilogue<float>;
 template struct Epilogue<double>;

@@ -141,6 +141,7 @@ class GemmKernel final : public Kernel {
 
 std::unique_ptr<Kernel> prepare_gemm(const Operation& operation) {
   switch (const DType dtype = operation.outputs[0].dtype) {
+    case DType::bfloat16: return std::make_unique<GemmKernel<BFloat16>>(operation);
     case DType::float16: return std::make_unique<GemmKernel<Float16>>(operation);
     case DType::float32: return std::make_unique<GemmKernel<float>>(operation);
     case DType::float64: return std::make_unique<GemmKernel<double>>(operation);

@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/float16.h"
+#include "core/dtype_visit.h"
 
 namespace nk::cpu {
 
 // The type in which products of a storage type are summed.
 template <class S>
-using SumOf = std::conditional_t<std::is_same_v<S, Float16>, float, S>;
+using SumOf = std::conditional_t<NarrowFloat<S>, float, S>;
 
 // A caller's matrix, with any strides.
 template <class S>

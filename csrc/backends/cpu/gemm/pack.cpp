@@ -37,7 +37,7 @@ template <std::int64_t kSize, class Visit>
 template <int kBytes, class S>
 [[gnu::always_inline]] inline Native<SumOf<S>, kBytes> load_lanes(const S* source) {
   using V = Native<SumOf<S>, kBytes>;
-  if constexpr (std::is_same_v<S, Float16>) {
+  if constexpr (NarrowFloat<S>) {
     return load_widened(source).data;
   } else {
     return load_as<V>(source);
@@ -196,6 +196,7 @@ Panels<SumOf<S>> pack_panels(SumOf<S>* scratch, Matrix<const S> source, std::int
   template void deal_rows(Rows<SumOf<S>>, std::int64_t, Rows<const S>, std::int64_t,    \
                           std::int64_t);                                                \
   template Panels<SumOf<S>> pack_panels(SumOf<S>*, Matrix<const S>, std::int64_t, std::int64_t)
+NK_INSTANTIATE(BFloat16);
 NK_INSTANTIATE(Float16);
 NK_INSTANTIATE(float);
 NK_INSTANTIATE(double);

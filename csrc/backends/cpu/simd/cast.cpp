@@ -32,10 +32,10 @@ To saturate(From value) {
 
 template <class To, class From>
 Stored<To> convert(From value) {
-  if constexpr (std::is_same_v<From, Float16>) {
+  if constexpr (NarrowFloat<From>) {
     return convert<To>(to_float(value));
-  } else if constexpr (std::is_same_v<To, Float16>) {
-    return to_float16(static_cast<double>(value));
+  } else if constexpr (NarrowFloat<To>) {
+    return to_narrow_float<To>(value);
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != 0;
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
@@ -98,7 +98,7 @@ void copy_block(void* result, const void* a, const void*, const void*, std::int6
 
 template <class To, class From>
 BlockFunction cast_function() {
-  if constexpr (std::is_same_v<To, Float16> && std::is_same_v<From, Float16>) {
+  if constexpr (NarrowFloat<To> && std::is_same_v<From, To>) {
     return cast_block<std::uint16_t, std::uint16_t>;
   } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To> && std::is_signed_v<To>) {
     // Wrapping gives the same bits whatever the result's sign.

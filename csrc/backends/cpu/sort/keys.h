@@ -56,6 +56,7 @@ struct FloatKeys {
   }
 };
 
+using BFloat16Keys = FloatKeys<std::uint16_t, 7>;
 using HalfKeys = FloatKeys<std::uint16_t, 10>;
 using SingleKeys = FloatKeys<std::uint32_t, 23>;
 using DoubleKeys = FloatKeys<std::uint64_t, 52>;

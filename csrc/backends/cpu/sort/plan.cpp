@@ -25,6 +25,7 @@ KeyRanges zeros_and_nans() {
 KeyRanges twins_of(DType dtype) {
   switch (dtype) {
     case DType::bool_: return {{1, UINT8_MAX}};
+    case DType::bfloat16: return zeros_and_nans<BFloat16Keys>();
     case DType::float16: return zeros_and_nans<HalfKeys>();
     case DType::float32: return zeros_and_nans<SingleKeys>();
     case DType::float64: return zeros_and_nans<DoubleKeys>();

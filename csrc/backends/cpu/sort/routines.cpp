@@ -152,6 +152,7 @@ const SortRoutines& find_sort(DType dtype) {
     case DType::int32: return kRoutines<IntegerKeys<std::uint32_t>>;
     case DType::uint64:
     case DType::int64: return kRoutines<IntegerKeys<std::uint64_t>>;
+    case DType::bfloat16: return kRoutines<BFloat16Keys>;
     case DType::float16: return kRoutines<HalfKeys>;
     case DType::float32: return kRoutines<SingleKeys>;
     case DType::float64: return kRoutines<DoubleKeys>;

@@ -34,6 +34,7 @@ struct Candidate {
   X(kFloat32, CUDA_R_32F, 0)                                          \
   X(kFloat64, CUDA_R_64F, 1)                                          \
   X(kFloat16, CUDA_R_16F, 2)                                          \
+  X(kBFloat16, CUDA_R_16BF, 14)                                       \
   X(kComputeFloat32, CUBLAS_COMPUTE_32F, 68)                          \
   X(kComputeFloat64, CUBLAS_COMPUTE_64F, 70)                          \
   X(kComputeTf32, CUBLAS_COMPUTE_32F_FAST_TF32, 77)                   \

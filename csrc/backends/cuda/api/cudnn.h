@@ -21,6 +21,7 @@ using Handle = struct OpaqueCudnn*;
   X(kFloat32, CUDNN_DATA_FLOAT, 0)                                                       \
   X(kFloat64, CUDNN_DATA_DOUBLE, 1)                                                      \
   X(kFloat16, CUDNN_DATA_HALF, 2)                                                        \
+  X(kBFloat16, CUDNN_DATA_BFLOAT16, 9)                                                   \
   X(kCrossCorrelation, CUDNN_CROSS_CORRELATION, 1)                                       \
   X(kFallbackList, CUDNN_HEUR_MODE_FALLBACK, 2)                                          \
   X(kRankedList, CUDNN_HEUR_MODE_A, 3)                                                   \

@@ -71,6 +71,7 @@ std::string_view cuda_type(DType dtype) {
     case DType::int16:
     case DType::int32:
     case DType::int64:
+    case DType::bfloat16:
     case DType::float16:
     case DType::float32:
     case DType::float64:

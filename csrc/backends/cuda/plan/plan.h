@@ -152,6 +152,13 @@ struct Target {
   bool splits_long_sums = true;
   // 10 * major + minor.
   int capability = 0;
+  // The libraries take it from compute capability 8.0.
+  bool libraries_take_bfloat16 = false;
+
+  // What cuBLASLt and cuDNN are given, for operands of `dtype`.
+  DType library_dtype(DType dtype) const {
+    return dtype == DType::bfloat16 && !libraries_take_bfloat16 ? DType::float32 : dtype;
+  }
 };
 
 struct Plan final : gpu::Plan {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/dtype_visit.h"
 #include "core/support/error.h"
 
 namespace nk::cuda {
@@ -30,6 +31,7 @@ void set(Setter setter, const Object& object, int attribute, T value) {
 
 int library_dtype(DType dtype) {
   switch (dtype) {
+    case DType::bfloat16: return lt::kBFloat16;
     case DType::float16: return lt::kFloat16;
     case DType::float32: return lt::kFloat32;
     case DType::float64: return lt::kFloat64;
@@ -39,6 +41,7 @@ int library_dtype(DType dtype) {
 
 int compute_type(const LibraryProduct& product) {
   switch (product.a.dtype) {
+    case DType::bfloat16:
     case DType::float16: return lt::kComputeFloat32;
     case DType::float32:
       return product.precision == Precision::tf32 ? lt::kComputeTf32 : lt::kComputeFloat32;
@@ -147,8 +150,8 @@ class ProductCommand final : public Command {
     prefer(lt::kAlignmentB, alignment(product_, product_.b, 2));
     prefer(lt::kAlignmentC, alignment(product_, product_.output, 0));
     prefer(lt::kAlignmentD, alignment(product_, product_.output, 0));
-    // The other ways to split the summed axis would round each part to float16.
-    if (product_.output.dtype == DType::float16) {
+    // The other ways to split the summed axis would round each part to 16 bits.
+    if (is_narrow_float(product_.output.dtype)) {
       prefer(lt::kReductionSchemes, lt::kReduceInComputeType);
     }
     int count = 0;

@@ -30,6 +30,7 @@ constexpr std::array<PassAttributes, 3> kPasses{{
 
 int library_dtype(DType dtype) {
   switch (dtype) {
+    case DType::bfloat16: return kBFloat16;
     case DType::float16: return kFloat16;
     case DType::float32: return kFloat32;
     case DType::float64: return kFloat64;
@@ -110,8 +111,9 @@ Notes forbidden_notes(const ConvolutionProblem& problem) {
     case DType::float32:
       if (problem.precision == Precision::full) return notes.set(kUsesTensorCores);
       [[fallthrough]];
+    case DType::bfloat16:
     case DType::float16:
-      // With 11 bits, there are none to spare for any Winograd transform.
+      // With 11 bits or fewer, there are none to spare for any Winograd transform.
       return notes.set(kUsesWinograd).set(kUsesWinograd4x4).set(kUsesWinograd6x6);
     default: unhandled_dtype("a convolution through cuDNN", problem.dtype());
   }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "backends/wgpu/shader/linker.h"
+#include "core/dtype_visit.h"
 #include "core/support/error.h"
 
 namespace nk::wgpu {
@@ -78,10 +79,10 @@ class Speller {
     return itemsize(dtype) == 8 && !(is_float(dtype) ? features.float64 : features.int64);
   }
 
-  // float16 is only ever copied or cast, so it is not widened until a cast asks. A complex
+  // A narrow float is only ever copied or cast, so it is not widened until a cast asks. A complex
   // number is only copied or taken apart.
   bool stays_bits(DType dtype) const {
-    return dtype == DType::float16 || is_complex(dtype) || is_pair(dtype);
+    return is_narrow_float(dtype) || is_complex(dtype) || is_pair(dtype);
   }
 
   // Each float result is fenced, so that a program rounds as its instructions would one by one.
@@ -100,7 +101,13 @@ class Speller {
 
   std::string cast(const std::string& x, DType from, DType to) const {
     if (from == to) return x;
-    if (from == DType::float16) return cast(call("decode_float16", x), DType::float32, to);
+    if (is_narrow_float(from)) return cast(call(text("decode_", from), x), DType::float32, to);
+    if (to == DType::bfloat16) {
+      // These hold values that float32 would round.
+      if (from != DType::float32 && itemsize(from) >= 4)
+        return call(type_name(from) + "_to_bf16_bits", x);
+      return call("encode_bfloat16", cast(x, from, DType::float32));
+    }
     if (to == DType::float16) {
       if (from == DType::float64) return call("f64_to_f16_bits", x);
       return call("encode_float16", cast(x, from, DType::float32));

@@ -38,6 +38,7 @@ std::string wgsl_type(DType dtype) {
     case DType::uint32: return "u32";
     case DType::int64: return "i64";
     case DType::uint64: return "u64";
+    case DType::bfloat16:
     case DType::float16:
     case DType::float32: return "f32";
     case DType::float64: return "f64";

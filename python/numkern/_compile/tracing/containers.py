@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import classes, values
 from .guards import Check, Path, Step, constant
-from .inputs import RUN_TIME_SCALARS
+from .inputs import is_run_time_scalar
 
 if TYPE_CHECKING:
     from .snapshot import Snapshot
@@ -50,7 +50,7 @@ def copy(snapshot: "Snapshot", path: Path, real: Any, kind: type, is_argument: b
     if isinstance(real, dict):
         return _copy_dict(snapshot, path, real, kind, is_argument)
     items = tuple(tuple.__iter__(real) if isinstance(real, tuple) else list.__iter__(real))
-    has_inputs = is_argument and any(type(x) in RUN_TIME_SCALARS or type(x) is tuple for x in items)
+    has_inputs = is_argument and any(is_run_time_scalar(type(x)) or type(x) is tuple for x in items)
     copies: Any = items
     if not has_inputs and values.is_immutable(items):
         slot = snapshot.guards.add(path, Check.ITEMS, type(real), items)

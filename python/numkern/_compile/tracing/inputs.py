@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array, Device, calls, graphs
+from ..._dtypes import is_bfloat16_type
 from ..._graphs.scalars import TracedScalar
 from .. import placement
 
-# The types of the arguments that are inputs too, so that a new value needs no new trace.
-RUN_TIME_SCALARS = frozenset(
+_RUN_TIME_SCALARS = frozenset(
     {float, complex, *(np.dtype(code).type for code in "?bBhHiIlLqQefdFD")}
 )
+
+
+def is_run_time_scalar(kind: type) -> bool:
+    """Whether an argument of this type is an input too, so that a new value needs no new trace."""
+    return kind in _RUN_TIME_SCALARS or is_bfloat16_type(kind)
 
 
 class Inputs:

@@ -8,8 +8,8 @@ from .. import entries, origins
 _PURE_PACKAGES = frozenset(
     """_abc _bisect _collections _collections_abc _functools _heapq _operator _struct _typing abc
     bisect builtins cmath collections contextlib copy dataclasses enum fractions functools heapq
-    itertools json math numbers numkern numpy operator re statistics string struct textwrap types
-    typing""".split()  # noqa: SIM905
+    itertools json math ml_dtypes numbers numkern numpy operator re statistics string struct
+    textwrap types typing""".split()  # noqa: SIM905
 )
 _PURE_PARTS_OF_SCIPY = frozenset(
     "constants fft integrate interpolate linalg ndimage signal spatial special".split()  # noqa: SIM905

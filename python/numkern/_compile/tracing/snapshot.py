@@ -20,7 +20,7 @@ from . import containers, functions, purity, tripwires, values
 from .cells import Cells
 from .classes import Classes
 from .guards import Check, GuardList, Path, constant
-from .inputs import RUN_TIME_SCALARS, Inputs
+from .inputs import Inputs, is_run_time_scalar
 from .instances import Instances
 from .namespaces import Globals, ModuleView
 from .output import Output, Sinks
@@ -65,7 +65,7 @@ class Snapshot:
         """`is_argument` holds for an argument, and for what lies in its tuples, lists and dicts."""
         value = behind_gateway(value)
         kind = type(value)
-        if is_argument and kind in RUN_TIME_SCALARS:
+        if is_argument and is_run_time_scalar(kind):
             self.guards.add(path, Check.SCALAR, kind)
             return self.inputs.scalar(value)
         if values.is_immutable(value) and not (is_argument and kind is tuple):

@@ -5,6 +5,7 @@
 #include "backends/cuda/plan/images/unfolded.h"
 #include "backends/cuda/plan/images/winograd.h"
 #include "backends/gpu/convolution.h"
+#include "core/dtype_visit.h"
 #include "core/support/error.h"
 
 // Fits convolutions to what cuDNN takes: three gapless, aligned tensors of one dtype and one memory
@@ -101,9 +102,9 @@ void add_calls(Plan& plan, ConvolutionProblem problem, const Tensors& tensors, c
 
 // Appends the bare convolution in `dtype`. Returns its result: the output, or else scratch.
 View add_convolution(Plan& plan, const Convolution& convolution, Tensors tensors, DType dtype) {
-  // TF32 holds every float16 exactly.
+  // TF32 holds every 16-bit float exactly.
   const bool may_narrow = dtype == DType::float32 && (convolution.precision == Precision::tf32 ||
-                                                      tensors[kX].dtype == DType::float16);
+                                                      is_narrow_float(tensors[kX].dtype));
   const ConvolutionProblem problem{convolution.pass, simplest_window(convolution.window, tensors),
                                    may_narrow ? Precision::tf32 : Precision::full};
   const Role result = result_role(convolution.pass);
@@ -128,7 +129,7 @@ DType summing_dtype(const Plan& plan, const Convolution& convolution, const Tens
                                ? !plan.target.splits_long_sums
                                : channels * w[2] * w[3] > kLongestFloat32Sum;
   const DType dtype = tensors[kX].dtype;
-  return dtype == DType::float32 && is_too_long ? DType::float64 : dtype;
+  return dtype == DType::float32 && is_too_long ? DType::float64 : plan.target.library_dtype(dtype);
 }
 
 // cuDNN fixes alpha and beta in its plan, so a map applies them.
@@ -138,10 +139,10 @@ void add_filter_gradient(Plan& plan, const Convolution& convolution, const Tenso
     for (Step& step : std::span(plan.steps).subspan(first)) step.when = when;
   };
   const DType dtype = summing_dtype(plan, convolution, tensors);
-  // A float16 gradient may overflow before it is scaled, and must not be rounded in parts.
-  const bool has_float16_branch = dtype == DType::float16 && !convolution.accumulate &&
-                                  images_per_call(tensors) == tensors[kX].shape[0];
-  if (has_float16_branch) {
+  // A 16-bit gradient must not be rounded in parts, nor before it is scaled, when it may overflow.
+  const bool has_narrow_branch = is_narrow_float(dtype) && !convolution.accumulate &&
+                                 images_per_call(tensors) == tensors[kX].shape[0];
+  if (has_narrow_branch) {
     const std::size_t first = plan.steps.size();
     const View gradient = add_convolution(plan, convolution, tensors, dtype);
     if (gradient.is_scratch()) plan.add_copy(output, gradient);
@@ -150,7 +151,7 @@ void add_filter_gradient(Plan& plan, const Convolution& convolution, const Tenso
   const std::size_t first = plan.steps.size();
   const View gradient = add_convolution(plan, convolution, tensors, compute_dtype(dtype));
   add_epilogue(plan, output, gradient, std::nullopt, Activation::none, convolution.accumulate);
-  if (has_float16_branch) {
+  if (has_narrow_branch) {
     restrict_steps(first, Step::When::alpha_is_not_one);
   } else if (!gradient.is_scratch()) {
     plan.steps.back().when = Step::When::alpha_is_not_one;

@@ -90,7 +90,8 @@ void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   }
 
   // The library's relu turns NaN into 0, and it has no sigmoid.
-  const bool suits_output = is_summed || suits_library_output(output, k);
+  const bool suits_output = is_summed || (plan.target.library_dtype(output.dtype) == output.dtype &&
+                                          suits_library_output(output, k));
   if (!is_summed && suits_output && gemm.activation == Activation::none &&
       (!has_bias || (plan.target.has_bias_epilogue && suits_bias_epilogue(output, operands[3])))) {
     add_library_product(plan,

@@ -60,7 +60,9 @@ View with_one_batch_axis(View x) {
 
 // `x` itself if the library can read it, else a copy.
 View readable(Plan& plan, View x, bool needs_even_batches) {
-  if (has_library_layout(x) && (!needs_even_batches || has_even_batches(x))) return x;
+  const DType dtype = plan.target.library_dtype(x.dtype);
+  if (x.dtype == dtype && has_library_layout(x) && (!needs_even_batches || has_even_batches(x)))
+    return x;
   // A matrix that many batches share is copied once, unless that would leave them uneven.
   const Dims shape = x.shape;
   const bool is_shared = std::all_of(x.strides.begin(), x.strides.end() - 2,
@@ -68,7 +70,7 @@ View readable(Plan& plan, View x, bool needs_even_batches) {
   for (std::size_t axis = 0; axis < row_axis(x); ++axis) {
     if (x.strides[axis] == 0 && (is_shared || !needs_even_batches)) x.shape[axis] = 1;
   }
-  View copy = add_library_scratch(plan, x.dtype, x);
+  View copy = add_library_scratch(plan, dtype, x);
   plan.add_copy(copy, x);
   copy.shape = shape;
   return copy;

@@ -1,5 +1,6 @@
 #include "backends/cuda/plan/sorting/sort.h"
 #include "backends/cuda/plan/kernel_builder.h"
+#include "core/dtype_visit.h"
 
 namespace nk::cuda {
 namespace {
@@ -80,6 +81,7 @@ class SortCalls final : public gpu::SortKernels {
   static void push_order(KernelBuilder& kernel, const gpu::SortOrder& order, const View& input) {
     kernel.define("bits", input.dtype);
     kernel.define("is_float", is_float(order.dtype));
+    kernel.define("infinity", is_float(order.dtype) ? infinity_bits(order.dtype) : 0);
     kernel.define("is_bool", order.dtype == DType::bool_);
     kernel.push(is_signed(order.dtype) ? 1 : 0);
     kernel.push(order.descending ? 1 : 0);

@@ -3,6 +3,7 @@
 #include "backends/wgpu/plan/kernels.h"
 #include "backends/wgpu/plan/sorting/sort.h"
 #include "backends/wgpu/shader/axes.h"
+#include "core/dtype_visit.h"
 
 namespace nk::wgpu {
 namespace {
@@ -121,6 +122,7 @@ class SortShaders final : public gpu::SortKernels {
     shader.include(size == 8 ? "sorting/order_pairs.wgsl" : "sorting/order.wgsl",
                    {{"size", digits(size)},
                     {"is_float", digits(is_float(order.dtype))},
+                    {"infinity", text(is_float(order.dtype) ? infinity_bits(order.dtype) : 0)},
                     {"is_bool", digits(order.dtype == DType::bool_)}});
   }
 
