@@ -80,14 +80,15 @@ def test_cpu_cache_is_bounded_and_survives_fork():
     assert run_python(PRELUDE + steps, NUMKERN_CPU_CODEGEN=None) == "0"
 
 
+@pytest.mark.parametrize("half", [0.5, np.float64(0.5)], ids=["one_width", "two_widths"])
 @pytest.mark.parametrize("columns", [2048, 2051, 48, 50])
-def test_cpu_large_results_at_any_alignment(cpu, columns):
+def test_cpu_large_results_at_any_alignment(cpu, columns, half):
     """These are stored past the caches, from each row's first whole line."""
     x = np.random.default_rng(0).random((7_000_000 // columns, columns + 2), np.float32)
 
     def smooth(x):
-        mean = (x[:, :-2] + x[:, 2:]) * 0.5
-        return mean, mean - x[:, 1:-1], mean > 0.5
+        mean = (x[:, :-2] + x[:, 2:]) * half
+        return mean.astype(x.dtype), mean - x[:, 1:-1], mean > 0.5
 
     for ours, theirs in zip(nk.compile(smooth, strict=True)(x), smooth(x), strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)

@@ -22,7 +22,7 @@ FUNCTIONS = {
         *SHARED * 3,
         *COMPARISONS,
         *(np.divide, np.reciprocal, np.sqrt, np.abs, np.floor, np.ceil, np.rint, np.trunc),
-        *(np.isnan, np.isinf, np.isfinite, np.tanh),
+        *(np.isnan, np.isinf, np.isfinite, np.sign, np.tanh),
     ],
 }
 FUNCTIONS["u"] = FUNCTIONS["i"]
@@ -34,6 +34,8 @@ DTYPE_SETS = [
     ["float32", "int32", "uint32", "bool"],
     ["float64", "int64", "uint64", "bool"],
     ["float32", "float64", "int32", "int64", "int8", "bool"],
+    ["float32", "float64", "bool"],
+    ["float64", "float32", "int32", "uint32", "uint64", "int64", "uint8", "bool"],
 ]
 
 
@@ -44,6 +46,7 @@ def sample(rng, shape, dtype):
     if np.dtype(dtype).kind == "f":
         usual = (rng.normal(size=shape) * 3).astype(dtype)
         rare = [0.0, -0.0, 0.5, -2.5, np.inf, -np.inf, np.nan, np.finfo(dtype).smallest_subnormal]
+        rare += [2.0**31, -(2.0**31), 2.0**63, -1e30]
     else:
         usual = rng.integers(-5, 70, shape).astype(dtype)
         rare = [np.iinfo(dtype).min, np.iinfo(dtype).max, np.iinfo(dtype).max // 2 + 1, 31, 32, 64]
@@ -78,9 +81,9 @@ def program(seed, *arguments):
         kind = choices.random()
         if kind < 0.12:
             values.append(np.where(choices.choice([v for v in values if v.dtype == bool]), x, y))
-        elif kind < 0.2:
+        elif kind < 0.3:
             values.append(x.astype(choices.choice(arguments).dtype))
-        elif kind < 0.23 and x.dtype == arguments[0].dtype:
+        elif kind < 0.33 and x.dtype == arguments[0].dtype:
             function = choices.choice(SIGN_READERS)
             values.append(function(*(x, arguments[0])[-function.nin :]))
         else:

@@ -17,9 +17,10 @@ int extension_bits(int reg, const Location& other) {
 
 }  // namespace
 
-void Assembler::vector(Opcode opcode, int reg, int first, const Location& last, Masking masking) {
-  if (set_ == VectorSet::avx512) return evex(opcode, reg, first, last, masking);
-  vex(opcode, reg, first, last, true);
+void Assembler::vector(Opcode opcode, int reg, int first, const Location& last, Masking masking,
+                       bool is_half) {
+  if (set_ == VectorSet::avx512) return evex(opcode, reg, first, last, masking, is_half);
+  vex(opcode, reg, first, last, !is_half);
 }
 
 void Assembler::vex(Opcode opcode, int reg, int first, const Location& last, bool is_long) {
@@ -30,12 +31,13 @@ void Assembler::vex(Opcode opcode, int reg, int first, const Location& last, boo
   operands(reg, last);
 }
 
-void Assembler::evex(Opcode opcode, int reg, int first, const Location& last, Masking masking) {
-  constexpr int kLength64 = 2;
+void Assembler::evex(Opcode opcode, int reg, int first, const Location& last, Masking masking,
+                     bool is_half) {
+  const int length = is_half ? 1 : 2;
   byte(0x62);
   byte((~extension_bits(reg, last) & 7) << 5 | bit(~reg, 4) << 4 | opcode.map);
   byte(int{opcode.wide} << 7 | (~first & 15) << 3 | 1 << 2 | opcode.prefix);
-  byte(int{masking == Masking::load} << 7 | kLength64 << 5 | bit(~first, 4) << 3 |
+  byte(int{masking == Masking::load} << 7 | length << 5 | bit(~first, 4) << 3 |
        int{masking != Masking::none});
   byte(opcode.byte);
   operands(reg, last);

@@ -65,9 +65,10 @@ class Assembler {
  public:
   explicit Assembler(VectorSet set) : set_(set) {}
 
-  // On whole vectors. `first` is the first source, or 0 where the instruction has only one.
+  // On whole vectors, or their lower halves. `first` is the first source, or 0 where the
+  // instruction has only one.
   void vector(Opcode opcode, int reg, int first, const Location& last,
-              Masking masking = Masking::none);
+              Masking masking = Masking::none, bool is_half = false);
   // With the VEX prefix whatever the set, and on 16 bytes unless `is_long`.
   void vex(Opcode opcode, int reg, int first, const Location& last, bool is_long = false);
   void integer(Integer opcode, General reg, const Location& other);
@@ -87,7 +88,7 @@ class Assembler {
   const std::vector<std::uint8_t>& code() const { return code_; }
 
  private:
-  void evex(Opcode opcode, int reg, int first, const Location& last, Masking masking);
+  void evex(Opcode opcode, int reg, int first, const Location& last, Masking masking, bool is_half);
   void operands(int reg, const Location& other);
   void little_endian(std::uint64_t value, int bytes);
 

@@ -96,14 +96,14 @@ void GeneratedPass::run(std::byte* const* values, std::byte* scratch, std::int64
     function(pointers, row_bytes_.data(), height, width, scratch);
   };
   if (!streaming || streamed_.empty()) return call(code_->plain, 0, rows, 0, columns);
+  const std::int64_t item_bytes = places_[streamed_[0]].column_bytes;
   if (is_aligned(values, 0, 0) &&
-      (rows == 1 || (is_aligned(values, 1, 0) && columns * lane_bytes_ % kCacheLine == 0)))
+      (rows == 1 || (is_aligned(values, 1, 0) && columns * item_bytes % kCacheLine == 0)))
     return call(code_->streaming, 0, rows, 0, columns);
-  if (columns * lane_bytes_ < kLeastStreamedRowBytes)
-    return call(code_->plain, 0, rows, 0, columns);
+  if (columns * item_bytes < kLeastStreamedRowBytes) return call(code_->plain, 0, rows, 0, columns);
   for (std::int64_t row = 0; row < rows; ++row) {
     const auto start = reinterpret_cast<std::uintptr_t>(address(streamed_[0], values, row, 0));
-    const auto head = static_cast<std::int64_t>(-start % kCacheLine) / lane_bytes_;
+    const auto head = static_cast<std::int64_t>(-start % kCacheLine) / item_bytes;
     call(code_->plain, row, 1, 0, head);
     call(is_aligned(values, row, head) ? code_->streaming : code_->plain, row, 1, head,
          columns - head);

@@ -94,8 +94,10 @@ class LoopWriter {
       }
       const Location home = registers_.home_of(value);
       const int* kept = std::get_if<int>(&home);
+      const bool has_8_bytes = step.kind == Kind::constant || (wide_ && !step.is_half);
       const Opcode broadcast{Opcode::x66, Opcode::x0F38,
-                             static_cast<std::uint8_t>(wide_ ? 0x19 : 0x18), wide_ && has_avx512_};
+                             static_cast<std::uint8_t>(has_8_bytes ? 0x19 : 0x18),
+                             has_8_bytes && has_avx512_};
       assembler_.vector(broadcast, kept != nullptr ? *kept : 0, 0, source);
       if (kept == nullptr) assembler_.vector(moving(0x11), 0, 0, home);
     }
@@ -131,9 +133,9 @@ class LoopWriter {
 
   void write_step(const VectorStep& step) {
     switch (step.kind) {
-      case Kind::load: return load(step.operand);
-      case Kind::load_bytes: return load_bytes(step.operand);
-      case Kind::store: return store(step.operand, stored(step));
+      case Kind::load: return load(step);
+      case Kind::load_bytes: return load_bytes(step);
+      case Kind::store: return store(step, stored(step));
       case Kind::store_bytes: return store_bytes(step.operand, stored(step));
       case Kind::select: return select(step.args);
       default: return apply(step);
@@ -149,7 +151,8 @@ class LoopWriter {
     if (step.immediate) assembler_.byte(*step.immediate);
     // vpmovm2d
     if (gives_mask)
-      assembler_.vector({Opcode::xF3, Opcode::x0F38, 0x38, wide_}, result, 0, kComparisonMask);
+      assembler_.vector({Opcode::xF3, Opcode::x0F38, 0x38, step.opcode.wide}, result, 0,
+                        kComparisonMask);
   }
 
   void select(const std::array<int, 3>& args) {
@@ -170,13 +173,22 @@ class LoopWriter {
     assembler_.byte(chooser << 4);
   }
 
-  void load(int operand) {
-    const Address source = elements_of(operand, pass_.lane_bytes);
+  void load(const VectorStep& step) {
+    const Address source = elements_of(step);
     const int result = registers_.result();
-    if (is_tail_ && !has_avx512_)
-      return assembler_.vector({Opcode::x66, Opcode::x0F38, 0x2C}, result, kTailVector,
-                               source);  // vmaskmovps
-    assembler_.vector(moving(0x10), result, 0, source, is_tail_ ? Masking::load : Masking::none);
+    if (is_tail_ && !has_avx512_) return move_masked(0x2C, result, source, step);
+    assembler_.vector(moving(0x10, step.is_half), result, 0, source,
+                      is_tail_ ? Masking::load : Masking::none, step.is_half);
+  }
+
+  // AVX2's vmaskmovps, to a register (0x2C) or from one (0x2E).
+  void move_masked(std::uint8_t byte, int vector, const Address& tail, const VectorStep& step) {
+    // vcvtpd2ps halves a mask's lanes.
+    if (step.is_half)
+      assembler_.vector({Opcode::x66, Opcode::x0F, 0x5A}, kTemporaryVector, 0, kTailVector);
+    assembler_.vector({Opcode::x66, Opcode::x0F38, byte}, vector,
+                      step.is_half ? kTemporaryVector : kTailVector, tail, Masking::none,
+                      step.is_half);
   }
 
   int stored(const VectorStep& step) {
@@ -185,17 +197,16 @@ class LoopWriter {
     return vector;
   }
 
-  void store(int operand, int vector) {
-    const Address target = elements_of(operand, pass_.lane_bytes);
-    if (is_tail_ && !has_avx512_)
-      return assembler_.vector({Opcode::x66, Opcode::x0F38, 0x2E}, vector, kTailVector,
-                               target);  // vmaskmovps
-    if (is_tail_) return assembler_.vector(moving(0x11), vector, 0, target, Masking::store);
-    const bool streams = streams_ && pass_.operands[operand].may_stream;
-    assembler_.vector(moving(streams ? 0x2B : 0x11), vector, 0, target);
+  void store(const VectorStep& step, int vector) {
+    const Address target = elements_of(step);
+    if (is_tail_ && !has_avx512_) return move_masked(0x2E, vector, target, step);
+    const bool streams = streams_ && !is_tail_ && pass_.operands[step.operand].may_stream;
+    assembler_.vector(moving(streams ? 0x2B : 0x11, step.is_half), vector, 0, target,
+                      is_tail_ ? Masking::store : Masking::none, step.is_half);
   }
 
-  void load_bytes(int operand) {
+  void load_bytes(const VectorStep& step) {
+    const int operand = step.operand;
     const bool is_uniform = pass_.operands[operand].is_uniform;
     Address source = is_uniform ? row_of(operand) : elements_of(operand, 1);
     const bool is_partial = is_tail_ && !is_uniform;
@@ -203,9 +214,8 @@ class LoopWriter {
       copy_tail_bytes(source, false);
       source = slot_address(1);
     }
-    // vpmovzxbd or vpmovzxbq
-    assembler_.vector({Opcode::x66, Opcode::x0F38, static_cast<std::uint8_t>(wide_ ? 0x32 : 0x31)},
-                      registers_.result(), 0, source, is_partial ? Masking::load : Masking::none);
+    assembler_.vector(step.opcode, registers_.result(), 0, source,
+                      is_partial ? Masking::load : Masking::none, step.is_half);
   }
 
   void store_bytes(int operand, int vector) {
@@ -230,7 +240,7 @@ class LoopWriter {
     if (is_tail_) copy_tail_bytes(target, true);
   }
 
-  // Between a row's last bools and a slot, one by one, since AVX2 has no masked move of bytes.
+  // Between a row's last bytes and a slot, one by one, since AVX2 has no masked move of bytes.
   void copy_tail_bytes(const Address& tail, bool to_row) {
     assembler_.integer(Integer::load_address, kRow, tail);
     row_operand_ = kNoValue;
@@ -256,10 +266,14 @@ class LoopWriter {
     return {row_of(operand).base, copy_ * lanes_ * item_bytes, kColumn, item_bytes};
   }
 
+  Address elements_of(const VectorStep& step) {
+    return elements_of(step.operand, step.is_half ? 4 : pass_.lane_bytes);
+  }
+
   // vmovups to a register (0x10) or from one (0x11), or vmovntps (0x2B).
-  Opcode moving(int byte) const {
-    return {wide_ ? Opcode::x66 : Opcode::none, Opcode::x0F, static_cast<std::uint8_t>(byte),
-            wide_};
+  Opcode moving(std::uint8_t byte, bool is_half = false) const {
+    const bool wide = wide_ && !is_half;
+    return {wide ? Opcode::x66 : Opcode::none, Opcode::x0F, byte, wide};
   }
 
   const Pass& pass_;

@@ -27,15 +27,16 @@ struct Pass {
   Program program;
   // The inputs, then the outputs.
   std::vector<Operand> operands;
-  // The size of every value but the bools, which fill lanes of this size with ones or zeros.
+  // 4 or 8. Bools fill lanes of this size with ones or zeros. Where it is 8, values of 4 bytes lie
+  // side by side in the lower half of a vector.
   int lane_bytes = 0;
 
   auto fields() const { return std::tie(program, operands, lane_bytes); }
   bool operator==(const Pass&) const = default;
 };
 
-// The lanes that an instruction needs: of 4 or 8 bytes, or 0 if it has only bools. Nothing if it
-// cannot be generated. `argument` is the dtype of its last argument.
+// The lanes that an instruction needs at least: of 4 or 8 bytes, or 0 if it has only bools. Nothing
+// if it cannot be generated. `argument` is the dtype of its last argument.
 std::optional<int> lane_bytes_of(const Instruction& instruction, DType argument, VectorSet set);
 
 }  // namespace nk::cpu

@@ -3,59 +3,64 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/dtype_visit.h"
+#include "backends/cpu/generator/step_builder.h"
 
 namespace nk::cpu::x86 {
 namespace {
 
-// The immediates of vcmpps.
-enum FloatTest : std::uint8_t { kEqual, kLess, kAtMost, kUnordered, kNotEqual };
-
-// The opcodes that take the same prefixes for floats.
-enum FloatOpcode : std::uint8_t {
-  kSqrt = 0x51,
-  kAnd = 0x54,
-  kAndNot,
-  kOr,
-  kXor,
-  kAdd,
-  kMultiply,
-  kSubtract = 0x5C,
-  kMin,
-  kDivide,
-  kMax,
-  kCompare = 0xC2,
-};
+// A byte-sized integer is an int32 once it is loaded.
+DType in_lanes(DType dtype) {
+  return is_integer(dtype) && itemsize(dtype) == 1 ? DType::int32 : dtype;
+}
 
 // Each function gives nothing for what the set has no short sequence for.
-class Selector {
+class Selector : public StepBuilder {
  public:
-  Selector(VectorSet set, int lane_bytes)
-      : has_avx512_(set == VectorSet::avx512), wide_(lane_bytes == 8) {}
-
-  std::vector<VectorStep> steps;
-
-  int push(const VectorStep& step) {
-    steps.push_back(step);
-    return static_cast<int>(steps.size()) - 1;
-  }
+  Selector(VectorSet set, int lane_bytes) : StepBuilder(set), pass_is_wide_(lane_bytes == 8) {}
 
   int load(int operand, DType dtype, bool is_uniform) {
-    if (dtype != DType::bool_)
-      return push({.kind = is_uniform ? Kind::uniform : Kind::load, .operand = operand});
-    const int bytes = push({.kind = Kind::load_bytes, .operand = operand});
-    return less_integers(constant(0), bytes, DType::int32);
+    work_in(in_lanes(dtype));
+    VectorStep step{.kind = is_uniform ? Kind::uniform : Kind::load,
+                    .operand = operand,
+                    .is_half = wide_ != pass_is_wide_};
+    if (itemsize(dtype) > 1) return push(step);
+    step.kind = Kind::load_bytes;
+    step.opcode = {Opcode::x66, Opcode::x0F38, 0x31};   // vpmovzxbd
+    if (wide_) step.opcode.byte = 0x32;                 // vpmovzxbq
+    if (dtype == DType::int8) step.opcode.byte = 0x21;  // vpmovsxbd
+    const int bytes = push(step);
+    return dtype == DType::bool_ ? less_integers(constant(0), bytes, DType::int32) : bytes;
   }
 
   void store(int operand, DType dtype, int x) {
+    work_in(dtype);
     const bool is_bool = dtype == DType::bool_;
     push({.kind = is_bool ? Kind::store_bytes : Kind::store,
           .args = {is_bool ? floats(kAnd, x, constant(1)) : x, kNoValue, kNoValue},
-          .operand = operand});
+          .operand = operand,
+          .is_half = wide_ != pass_is_wide_});
   }
 
   // `from` is the dtype of its last argument.
   std::optional<int> compute(const Instruction& instruction, DType from, std::array<int, 3> args) {
+    from = in_lanes(from);
+    work_in(from == DType::bool_ ? instruction.dtype : from);
+    // Between instructions, a bool has the pass's lanes.
+    const bool is_half = wide_ != pass_is_wide_;
+    if (is_half && (from == DType::bool_ || instruction.kind == Instruction::Kind::select))
+      args[0] = rounded_to_float32(args[0]);
+    const std::optional<int> result = in_own_lanes(instruction, from, args);
+    return result && is_half && instruction.dtype == DType::bool_ ? extended_with_sign(*result)
+                                                                  : result;
+  }
+
+ private:
+  void work_in(DType dtype) {
+    wide_ = dtype == DType::bool_ ? pass_is_wide_ : itemsize(dtype) == 8;
+  }
+
+  std::optional<int> in_own_lanes(const Instruction& instruction, DType from,
+                                  std::array<int, 3> args) {
     switch (instruction.kind) {
       case Instruction::Kind::bitcast: return args[0];
       case Instruction::Kind::cast: return cast(args[0], from, instruction.dtype);
@@ -65,21 +70,6 @@ class Selector {
                               : on_integers(instruction.op, from, args[0], args[1]);
       default: return std::nullopt;
     }
-  }
-
- private:
-  using Kind = VectorStep::Kind;
-
-  std::optional<int> cast(int x, DType from, DType to) {
-    if (from == to || (is_integer(from) && is_integer(to))) return x;
-    if (from == DType::bool_) return floats(kAnd, x, is_float(to) ? number(1, to) : constant(1));
-    if (to == DType::bool_)
-      return is_float(from) ? test(kNotEqual, x, constant(0))
-                            : inverted(equal_integers(x, constant(0)));
-    if (from == DType::int32) return apply({Opcode::none, Opcode::x0F, 0x5B}, kNoValue, x);
-    if (is_float(from) || !has_avx512_) return std::nullopt;
-    if (from == DType::int64) return apply({Opcode::xF3, Opcode::x0F, 0xE6, true}, kNoValue, x);
-    return apply({wide_ ? Opcode::xF3 : Opcode::xF2, Opcode::x0F, 0x7A, wide_}, kNoValue, x);
   }
 
   std::optional<int> on_floats(ScalarOp op, DType dtype, int x, int y) {
@@ -95,6 +85,11 @@ class Selector {
       case sqrt: return floats(kSqrt, kNoValue, x);
       case negative: return floats(kXor, x, sign_bit());
       case abs: return magnitude(x);
+      case sign: {
+        const int unit = floats(kOr, floats(kAnd, x, sign_bit()), number(1, dtype));
+        const int unit_or_zero = floats(kAnd, unit, test(kNotEqual, x, constant(0)));
+        return push({Kind::select, {test(kUnordered, x, x), x, unit_or_zero}});
+      }
       case copysign: {
         const int sign = floats(kAnd, y, sign_bit());
         return floats(kOr, magnitude(x), sign);
@@ -163,23 +158,6 @@ class Selector {
     }
   }
 
-  int equal_integers(int x, int y) {
-    return push({Kind::compare,
-                 {x, y, kNoValue},
-                 wide_ ? integers(Opcode::x0F38, 0x29) : integers(Opcode::x0F, 0x76)});
-  }
-
-  // Only the signedness of `dtype` counts. Flipping the top bit turns one order into the other.
-  int less_integers(int x, int y, DType dtype) {
-    if (is_unsigned(dtype)) {
-      x = floats(kXor, x, sign_bit());
-      y = floats(kXor, y, sign_bit());
-    }
-    return push({Kind::compare,
-                 {y, x, kNoValue},
-                 wide_ ? integers(Opcode::x0F38, 0x37) : integers(Opcode::x0F, 0x66)});
-  }
-
   int rounded(int x, int direction) {
     constexpr int kQuietly = 8;
     return push({Kind::apply,
@@ -188,33 +166,7 @@ class Selector {
                  direction | kQuietly});
   }
 
-  int magnitude(int x) { return floats(kAnd, x, constant(~std::uint64_t{0} >> (wide_ ? 1 : 33))); }
-  int inverted(int x) { return floats(kXor, x, constant(~std::uint64_t{0})); }
-  int sign_bit() { return constant(std::uint64_t{1} << (wide_ ? 63 : 31)); }
-  int number(double value, DType dtype) { return constant(float_bits(dtype, value).bits); }
-
-  int constant(std::uint64_t bits) {
-    const auto same = std::ranges::find_if(steps, [bits](const VectorStep& step) {
-      return step.kind == Kind::constant && step.bits == bits;
-    });
-    return same != steps.end() ? static_cast<int>(same - steps.begin())
-                               : push({.kind = Kind::constant, .bits = bits});
-  }
-
-  Opcode float_opcode(FloatOpcode byte) const {
-    return {wide_ ? Opcode::x66 : Opcode::none, Opcode::x0F, byte, wide_};
-  }
-  Opcode integers(Opcode::Map map, int byte) const {
-    return {Opcode::x66, map, static_cast<std::uint8_t>(byte), wide_};
-  }
-  int apply(Opcode opcode, int x, int y) { return push({Kind::apply, {x, y, kNoValue}, opcode}); }
-  int floats(FloatOpcode byte, int x, int y) { return apply(float_opcode(byte), x, y); }
-  int test(FloatTest which, int x, int y) {
-    return push({Kind::compare, {x, y, kNoValue}, float_opcode(kCompare), which});
-  }
-
-  bool has_avx512_;
-  bool wide_;
+  const bool pass_is_wide_;
 };
 
 }  // namespace
@@ -248,11 +200,12 @@ std::vector<VectorStep> select_instructions(const Pass& pass, VectorSet set) {
 namespace nk::cpu {
 
 std::optional<int> lane_bytes_of(const Instruction& instruction, DType argument, VectorSet set) {
+  const bool widens_bytes = instruction.kind == Instruction::Kind::cast;
   int bytes = 0;
-  for (const DType dtype : {instruction.dtype, argument}) {
+  for (const DType dtype : {instruction.dtype, widens_bytes ? x86::in_lanes(argument) : argument}) {
     if (dtype == DType::bool_) continue;
-    if (!is_compute_dtype(dtype) || (bytes != 0 && bytes != itemsize(dtype))) return std::nullopt;
-    bytes = static_cast<int>(itemsize(dtype));
+    if (!is_compute_dtype(dtype)) return std::nullopt;
+    bytes = std::max(bytes, static_cast<int>(itemsize(dtype)));
   }
   if (!x86::Selector(set, bytes).compute(instruction, argument, {})) return std::nullopt;
   return bytes;

@@ -16,11 +16,12 @@ inline constexpr int kNoValue = -1;
 // Gives one vector, which its position names, or stores one.
 struct VectorStep {
   enum class Kind : std::uint8_t {
-    // These two fill every lane alike, outside the loop: with `bits`, or from `operand`.
+    // These two fill a vector outside the loop: with copies of all 8 bytes of `bits`, or of
+    // `operand`.
     constant,
     uniform,
     load,
-    // One byte to each lane, extended with zeros.
+    // One byte to each lane, extended by `opcode`.
     load_bytes,
     store,
     // Of lanes that hold 0 or 1.
@@ -39,6 +40,8 @@ struct VectorStep {
   std::optional<std::uint8_t> immediate;
   int operand = 0;
   std::uint64_t bits = 0;
+  // Whether the operand has lanes of 4 bytes in a pass with lanes of 8.
+  bool is_half = false;
 
   bool is_invariant() const { return kind <= Kind::uniform; }
 };

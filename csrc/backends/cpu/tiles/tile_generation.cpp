@@ -9,6 +9,26 @@ DType TileProgram::dtype_of(int value) const {
   return value < first_step_ ? scalars_[value - 1].dtype : step_of(value).dtype;
 }
 
+// A step on 4-byte values can join a pass with lanes of 8, where it takes twice as long. That pays
+// if it saves enough of the stores and loads between passes.
+void TileProgram::mix_lane_sizes() {
+  constexpr int kStepsPerBoundary = 4;
+  int narrow_steps = 0;
+  int boundaries = 0;
+  int previous = 0;
+  for (const Step& step : steps_) {
+    if (step.function == nullptr || step.is_uniform || step.lane_bytes == 0) continue;
+    const int bytes = step.lane_bytes.value_or(0);
+    if (bytes == 4) ++narrow_steps;
+    if (bytes != 0 && previous != 0 && bytes != previous) ++boundaries;
+    previous = bytes;
+  }
+  if (narrow_steps > kStepsPerBoundary * boundaries) return;
+  for (Step& step : steps_) {
+    if (step.lane_bytes == 4) step.lane_bytes = 8;
+  }
+}
+
 void TileProgram::generate_passes(bool streams) {
   // Whether something outside a value's own pass reads it, and whether something in no pass does.
   std::vector<bool> is_read_outside(first_step_ + steps_.size());

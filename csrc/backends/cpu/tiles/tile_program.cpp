@@ -159,7 +159,11 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
   }
   for (const ValueId output : program.outputs) stored_values_.push_back(value_of[output]);
   cost_ = std::max<std::int64_t>(cost, 1);
-  if (generated == VectorSet::none) choose_masks(program, value_of);
+  if (generated == VectorSet::none) {
+    choose_masks(program, value_of);
+  } else {
+    mix_lane_sizes();
+  }
   choose_direct_outputs();
 }
 

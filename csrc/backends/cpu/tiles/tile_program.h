@@ -123,6 +123,7 @@ class TileProgram {
   void write_passes();
 
   DType dtype_of(int value) const;
+  void mix_lane_sizes();
   void generate_passes(bool streams);
   GeneratedPass generate_pass(int last, bool streams) const;
 
