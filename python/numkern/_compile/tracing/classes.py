@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..._graphs.trees import is_named_tuple
+from ..._quantized import Quantized
 from .. import bytecode, origins
 from ..origins import Origin
 from . import functions, values
@@ -39,7 +40,7 @@ _INTERFACES = ("abc", "argparse", "collections.abc", "contextlib", "typing")
 
 
 def is_copied(kind: type) -> bool:
-    if kind.__module__ == "numkern._quantized":
+    if kind is Quantized:
         return True
     origin = origins.of_class(kind)
     if origin is not Origin.USER and origins.of_module(str(kind.__module__)) is Origin.STANDARD:
@@ -157,7 +158,7 @@ class Classes:
         if not is_copied(real):
             return functions.copy_library_callable(snapshot, path, real)
         snapshot.share(path, real)
-        if is_shared(real):
+        if is_shared(real) or real is Quantized:
             return real
         if not can_be_copied(real):
             return snapshot.remember(real, snapshot.tripwire(f"the class {real.__name__}", real))
@@ -170,8 +171,11 @@ class Classes:
             # Filling a base may have come to this class already.
             if real not in self._copies:
                 bases = [*copied, self._snapshot.instances.base, *shared]
+                # numkern's own functions make and expect the real one.
+                bases += [real] if real is Quantized else []
                 record = self._copies[real] = _ClassCopy(self._snapshot, real, bases)
-                self._snapshot.remember(real, record.copy)
+                if real is not Quantized:
+                    self._snapshot.remember(real, record.copy)
                 record.fill()
         return self._copies[real].copy
 

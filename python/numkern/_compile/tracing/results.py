@@ -10,6 +10,7 @@ import numpy as np
 from ..._core import Array, calls
 from ..._graphs import trees
 from ..._graphs.scalars import looked_at
+from ..._quantized import Quantized
 from .. import reasons
 from . import classes, instances, values
 from .snapshot import Snapshot
@@ -75,7 +76,7 @@ class Results:
             return kind, tuple(map(looked_at, value)), of_all(value.values())
         if _is_constant(value):
             return trees.VALUE, kind, value
-        is_plain = real is not kind or classes.is_namespace(kind) or kind.__name__ == "Quantized"
+        is_plain = real is not kind or classes.is_namespace(kind) or kind is Quantized
         if not is_plain or issubclass(kind, dict | list | tuple):
             self._refuse(f"a {kind.__name__}")
         attributes = instances.attributes_of(value)
