@@ -6,11 +6,20 @@ var<private> end_k: u32;
 
 fn a_end() -> vec2u { return vec2u(params.m, end_k); }
 fn b_end() -> vec2u { return vec2u(params.n, end_k); }
+fn scale_end() -> vec2u { return b_end(); }
+fn zero_point_end() -> vec2u { return b_end(); }
 fn output_end() -> vec2u { return vec2u(params.m, params.n); }
 fn bias_end() -> vec2u { return output_end(); }
 
 fn fetch_a(at: vec2u) -> Quad { return a_quad(a_base(batch), at); }
-fn fetch_b(at: vec2u) -> Quad { return b_quad(b_base(batch), at); }
+fn fetch_b(at: vec2u) -> Quad {
+  let quad = b_quad(b_base(batch), at);
+  $if ${quantized} {
+    return (quad - zero_point_quad(zero_point_base(0), at)) * scale_quad(scale_base(0), at);
+  } $else {
+    return quad;
+  }
+}
 
 fn store_sums(at: vec2u, sums: Quad) {
   let base = output_base(batch) + split * params.batch_count * params.m * params.n;

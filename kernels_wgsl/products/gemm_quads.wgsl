@@ -4,19 +4,21 @@
 
 const ${name}_next = vec2u(1 - ${axis}, ${axis});
 
-// Zeros past the edges.
+// Zeros past the edges. The levels of int8 weights become floats here.
 fn ${name}_quad(base: u32, at: vec2u) -> Quad {
   var quad = Quad();
   $if ${packed} {
     if ${name}_holds(at) {
       let bits = read_packed_${name}(${name}_index(base, at));
-      quad = Quad($for i in 4 { decode_${dtype}(bits[$i]), });
+      quad = Quad(vec4($for i in 4 { decode_${dtype}(bits[$i]), }));
     }
   } $else {
+    var values = vec4<${T}>();
     $for i in 4 {
       let at$i = at + $i * ${name}_next;
-      if ${name}_holds(at$i) { quad[$i] = load_${name}(${name}_index(base, at$i)); }
+      if ${name}_holds(at$i) { values[$i] = load_${name}(${name}_index(base, at$i)); }
     }
+    quad = Quad(values);
   }
   return quad;
 }

@@ -1,4 +1,4 @@
-"""int8 quantization."""
+"""int8 quantization, and the linear layer, which takes quantized weights too."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from . import _core
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._core import _Operand, _Out
+    from ._core import _Operand, _Out, _Precision, _Result
+    from ._core.nn import _Activation
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,3 +51,22 @@ def dequantize(q: Quantized, /, *, dtype: DTypeLike = np.float32, out: _Out = No
     if not isinstance(q, Quantized):
         raise TypeError(f"dequantize: q must be an nk.Quantized, not {type(q).__name__}")
     return _core.dequantize(q.values, q.scale, q.zero_point, q.axis, dtype, out)
+
+
+def linear(
+    x: _Operand,
+    w: _Operand | Quantized,
+    /,
+    bias: _Operand | None = None,
+    *,
+    activation: _Activation = None,
+    precision: _Precision = "full",
+    out: _Out = None,
+) -> _Result:
+    """activation(x @ w.T + bias), where w is (out, in). An nk.Quantized is read as int8."""
+    if isinstance(w, Quantized):
+        parts = w.values, w.scale, w.zero_point, w.axis
+        return _core.nn.quantized_linear(
+            x, *parts, bias, activation=activation, precision=precision, out=out
+        )
+    return _core.nn.linear(x, w, bias, activation=activation, precision=precision, out=out)

@@ -18,7 +18,6 @@ from ._core.nn import (
     dropout,
     dropout_backward,
     layer_norm,
-    linear,
     linear_backward_bias,
     linear_backward_input,
     linear_backward_weight,
@@ -28,6 +27,7 @@ from ._core.nn import (
 )
 from ._dispatch.registry import public_functions as _public_functions
 from ._layers import conv1d, cross_entropy
+from ._quantized import linear
 
 # The definitions have the types, and their public forms give NumPy's arrays for NumPy's.
 if not _typing.TYPE_CHECKING:

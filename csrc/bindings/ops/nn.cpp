@@ -6,6 +6,7 @@
 #include "ops/nn/layer_norm.h"
 #include "ops/nn/linear.h"
 #include "ops/nn/pooling.h"
+#include "ops/nn/quantized_linear.h"
 
 namespace nk::python {
 namespace {
@@ -53,6 +54,20 @@ void bind_linear(py::handle scope) {
            const Precision precision = call["precision"].precision();
            const Out out = call.out();
            return call.compute([&] { return nn::linear(x, w, bias, activation, precision, out); });
+         });
+  define(scope,
+         "quantized_linear(x, values, scale, zero_point, axis, bias, /, *, activation=None, "
+         "precision='full', out=None)",
+         "linear, for the parts of a Quantized.", [](Call& call) {
+           const Array x = call.array("x");
+           const Quantized w{call.array("values"), call.array("scale"), call.array("zero_point"),
+                             call["axis"].optional(&Argument::integer)};
+           const std::optional<Array> bias = call.optional_array("bias");
+           const Activation activation = activation_of(call);
+           const Precision precision = call["precision"].precision();
+           const Out out = call.out();
+           return call.compute(
+               [&] { return nn::quantized_linear(x, w, bias, activation, precision, out); });
          });
   define(
       scope,

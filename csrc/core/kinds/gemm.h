@@ -13,6 +13,10 @@ namespace nk {
 // the output's shape, as a rule with stride 0 along all axes but one. There is at least one batch
 // axis. All have one dtype: a float, or int32 or int64, which wrap and take no bias or activation.
 // Scalars: alpha, beta, in the compute dtype.
+//
+// In a float product with a batch of one, b may be int8 instead. It stands for (b - zero) * scale,
+// and those two, in b's shape, are the last inputs. They vary along at most one axis, the same for
+// both, and have the compute dtype, except that `zero` may be int32.
 struct Gemm {
   static constexpr std::string_view kSavedAs = "gemm";
 
@@ -55,22 +59,7 @@ struct Gemm {
     b.shape[batch] = 1;
   }
 
-  void verify(const Verifier& check) const {
-    check.counts(2, 3, 2);
-    const DType dtype = check.one_dtype();
-    const bool is_plain = check.inputs.size() == 2 && activation == Activation::none;
-    require(is_float(dtype) || (is_plain && (dtype == DType::int32 || dtype == DType::int64)),
-            "it cannot multiply ", dtype);
-    const Dims& shape = check.outputs[0].shape;
-    require(shape.size() >= 2 && !check.inputs[0].shape.empty(), "it needs matrices");
-    Dims a = shape;
-    Dims b = shape;
-    a.back() = b[b.size() - 2] = check.inputs[0].shape.back();
-    require_shape(check.inputs[0], a);
-    require_shape(check.inputs[1], b);
-    if (check.inputs.size() == 3) require_shape(check.inputs[2], shape);
-    check.apart(false);
-  }
+  void verify(const Verifier& check) const;
 
   auto fields() const { return std::tie(precision, activation, accumulate); }
   bool operator==(const Gemm&) const = default;

@@ -11,6 +11,7 @@
 #include "ops/lowering/checks.h"
 #include "ops/lowering/reducer.h"
 #include "ops/lowering/shapes.h"
+#include "ops/math/quantized_parameters.h"
 
 namespace nk {
 namespace {
@@ -136,18 +137,21 @@ Quantized quantize(const Array& x, const QuantizeOptions& options) {
   return {e.evaluate(cast(level, DType::int8)), scale, zero_point, axis};
 }
 
+std::pair<Array, Array> broadcast_parameters(std::string_view op, const Quantized& q) {
+  if (q.values.dtype() != DType::int8 || !is_float(q.scale.dtype()) ||
+      !is_integer(q.zero_point.dtype())) {
+    fail<TypeError>(op, ": needs int8 values, a float scale and an integer zero_point, not ",
+                    q.values.dtype(), ", ", q.scale.dtype(), " and ", q.zero_point.dtype());
+  }
+  return {broadcast_parameter(op, "scale", q.scale, q.values.shape(), q.axis),
+          broadcast_parameter(op, "zero_point", q.zero_point, q.values.shape(), q.axis)};
+}
+
 Array dequantize(const Quantized& q, DType dtype, const Out& out) {
   constexpr std::string_view kName = "dequantize";
   if (!is_float(dtype)) fail<TypeError>(kName, ": dtype must be a float, not ", dtype);
-  if (q.values.dtype() != DType::int8 || !is_float(q.scale.dtype()) ||
-      !is_integer(q.zero_point.dtype())) {
-    fail<TypeError>(kName, ": needs int8 values, a float scale and an integer zero_point, not ",
-                    q.values.dtype(), ", ", q.scale.dtype(), " and ", q.zero_point.dtype());
-  }
   const DType wide = compute_dtype(dtype);
-  const Array scales = broadcast_parameter(kName, "scale", q.scale, q.values.shape(), q.axis);
-  const Array zero_points =
-      broadcast_parameter(kName, "zero_point", q.zero_point, q.values.shape(), q.axis);
+  const auto [scales, zero_points] = broadcast_parameters(kName, q);
   Expression e(kName);
   const Term level = e.load(q.values, wide);
   const Term steps = level - e.load(zero_points, wide);

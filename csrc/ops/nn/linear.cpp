@@ -1,11 +1,16 @@
 #include "ops/nn/linear.h"
 
 #include "core/support/error.h"
+#include "ops/arrays/copies.h"
+#include "ops/arrays/creation.h"
 #include "ops/arrays/views.h"
 #include "ops/linalg/products.h"
 #include "ops/lowering/axis_views.h"
 #include "ops/lowering/checks.h"
+#include "ops/lowering/launch.h"
 #include "ops/lowering/shapes.h"
+#include "ops/math/quantized_parameters.h"
+#include "ops/nn/quantized_linear.h"
 
 namespace nk::nn {
 namespace {
@@ -39,6 +44,44 @@ Array linear(const Array& x, const Array& w, const std::optional<Array>& bias,
   check_features(kOp, "x", x, w, 1);
   if (bias) along_axis(kOp, "bias", *bias, w.shape(), 0);
   return product(kOp, x, matrix_transpose(w), {precision, bias, activation, {}, out});
+}
+
+Array quantized_linear(const Array& x, const Quantized& w, const std::optional<Array>& bias,
+                       Activation activation, Precision precision, const Out& out) {
+  constexpr std::string_view kOp = "linear";
+  const DType dtype = common_float_dtype(kOp, {&x, bias ? &*bias : nullptr});
+  check_features(kOp, "x", x, w.values, 1);
+  const std::pair<Array, Array> parameters = broadcast_parameters(kOp, w);
+  if (bias) along_axis(kOp, "bias", *bias, w.values.shape(), 0);
+  const std::int64_t n = w.values.shape()[0];
+  const std::int64_t k = w.values.shape()[1];
+  const Dims shape{element_count(batch_shape(x)), n};
+
+  Reads reads{{&x, &w.values, &w.scale, &w.zero_point}};
+  if (bias) reads.arrays.push_back(&*bias);
+  const Result result{kOp, x.device(), dtype, joined(batch_shape(x), {n})};
+  return deliver(result, reads, out, [&](const Array& target) {
+    if (k == 0) {
+      linear(x, zeros({n, 0}, dtype, x.device()), bias, activation, precision, target);
+      return;
+    }
+    const auto as_operand = [&](const Array& part, DType wanted) {
+      return matrix_transpose(broadcast_to(as_dtype(part, wanted), {n, k}));
+    };
+    const DType real = compute_dtype(dtype);
+    const Array scale = as_operand(parameters.first, real);
+    const Array zero_point =
+        as_operand(parameters.second, w.zero_point.dtype() == DType::int32 ? DType::int32 : real);
+    const Array rows = as_rows(x);
+    const std::optional<Array> view = reshaped_view(target, shape);
+    const Array sums = view ? *view : Result{kOp, x.device(), dtype, shape}.allocate();
+
+    Launch launch(Gemm{precision, activation});
+    launch.output(sums).input(rows).input(matrix_transpose(w.values));
+    if (bias) launch.input(*bias, shape);
+    launch.input(scale).input(zero_point).blend({}).run();
+    if (!view) assign(target, reshape(sums, target.shape()));
+  });
 }
 
 Array linear_backward_input(const Gradient& gradient, const Array& w, Precision precision,

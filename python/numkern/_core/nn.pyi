@@ -20,6 +20,19 @@ def linear(
     precision: _Precision = "full",
     out: _Out = None,
 ) -> _Result: ...
+def quantized_linear(
+    x: _Operand,
+    values: _Operand,
+    scale: _Operand,
+    zero_point: _Operand,
+    axis: int | None,
+    bias: _Operand | None,
+    /,
+    *,
+    activation: _Activation = None,
+    precision: _Precision = "full",
+    out: _Out = None,
+) -> _Result: ...
 def linear_backward_input(
     dy: _Operand,
     w: _Operand,

@@ -248,6 +248,22 @@ void add_products(Operations& operations) {
   add({.activation = Activation::relu}, float64, 8, true);
   add({.activation = Activation::sigmoid, .accumulate = true}, float16, 8, true);
   add({}, bfloat16, 8, true);
+
+  // With int8 weights, whose `order` says which axis is contiguous.
+  const auto add_quantized = [&](DType dtype, std::int64_t rows, std::int64_t depth,
+                                 const Dims& order, const Dims& parameter_strides) {
+    const Dims shape{1, depth, 8};
+    operations.push_back(
+        {Gemm{},
+         {dense(dtype, {1, rows, 8})},
+         {dense(dtype, {1, rows, depth}), strided(int8, shape, dense_strides(shape, order)),
+          strided(dtype, {1, rows, 8}, {0, 0, 1}),
+          strided(compute_dtype(dtype), shape, parameter_strides),
+          strided(int32, shape, parameter_strides)}});
+  };
+  add_quantized(bfloat16, 1, 64, {0, 2, 1}, {0, 0, 1});
+  add_quantized(float64, 5, 9999, {0, 1, 2}, {0, 1, 0});
+  add_quantized(float16, 99, 64, {0, 2, 1}, {0, 0, 0});
 }
 
 Operand images(DType dtype, const Dims& shape, bool is_channels_last) {

@@ -7,6 +7,7 @@
 #include "backends/cpu/gemm/loops.h"
 #include "backends/cpu/gemm/microkernels.h"
 #include "backends/cpu/gemm/pack.h"
+#include "backends/cpu/gemm/quantized.h"
 #include "backends/cpu/runtime/thread_pool.h"
 #include "core/runtime/backend.h"
 #include "core/support/error.h"
@@ -19,13 +20,14 @@ template <class S, class T = SumOf<S>>
 class StridedProduct final : public Product<T> {
  public:
   StridedProduct(const GemmLayout& layout, const Plan& plan, const TileShape& tile,
-                 const Gemm& gemm, const Arguments& arguments)
+                 const Gemm& gemm, const Arguments& arguments, const QuantizedMatrix<T>* quantized)
       : layout_(layout),
         plan_(plan),
         tile_(tile),
         left_(address(arguments.inputs[layout.is_transposed ? 1 : 0])),
         right_(address(arguments.inputs[layout.is_transposed ? 0 : 1])),
-        bias_(arguments.inputs.size() > 2 ? address(arguments.inputs[2]) : nullptr),
+        quantized_(quantized),
+        bias_(layout.has_bias ? address(arguments.inputs[2]) : nullptr),
         output_(address(arguments.outputs[0])),
         epilogue_{gemm.activation, gemm.accumulate, arguments.scalars[0].as<T>(),
                   arguments.scalars[1].as<T>()} {}
@@ -40,6 +42,9 @@ class StridedProduct final : public Product<T> {
   }
 
   Panels<T> right(std::int64_t batch, Range depth, Range columns, T* scratch) const override {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (quantized_ != nullptr) return quantized_->pack(scratch, depth, columns);
+    }
     const Matrix<const S> block =
         matrix(right_, layout_.right, batch).from(depth.first, columns.first);
     const bool is_dots = plan_.method == Method::dots;
@@ -90,6 +95,7 @@ class StridedProduct final : public Product<T> {
   const TileShape& tile_;
   const S* left_;
   const S* right_;
+  const QuantizedMatrix<T>* quantized_;
   const S* bias_;
   S* output_;
   Epilogue<S> epilogue_;
@@ -108,18 +114,40 @@ class GemmKernel final : public Kernel {
     const std::size_t bytes =
         std::max(plan_.scratch_bytes(), lone_plan_.value_or(plan_).scratch_bytes());
     if (bytes > kStackBytes) scratch_bytes = {bytes};
+    if constexpr (std::is_floating_point_v<T>) {
+      if (layout_.is_quantized) quantized_.emplace(operation);
+    }
+    if constexpr (std::is_same_v<T, float>) {
+      if (quantized_ && FewQuantizedRows::suits(layout_.shape, *quantized_)) {
+        scratch_bytes = {few_rows_.emplace(layout_.shape, *quantized_).scratch_bytes()};
+      }
+    }
   }
 
   void launch(const Arguments& arguments) const override {
+    std::optional<QuantizedMatrix<T>> quantized;
+    if constexpr (std::is_floating_point_v<T>) {
+      if (quantized_) quantized = quantized_->in(arguments);
+    }
+    const auto product_for = [&](const Plan& plan) {
+      return StridedProduct<S>(layout_, plan, kernels_.tile, gemm_, arguments,
+                               quantized ? &*quantized : nullptr);
+    };
+    if constexpr (std::is_same_v<T, float>) {
+      if (few_rows_ && quantized) {
+        return few_rows_->multiply(product_for(plan_), *quantized, arguments.scratch[0].address());
+      }
+    }
     alignas(64) std::byte stack[kStackBytes];
     const ThreadChoice choice(plan_.grains);
     const Plan& plan = lone_plan_ && choice.is_alone() ? *lone_plan_ : plan_;
-    const StridedProduct<S> product(layout_, plan, kernels_.tile, gemm_, arguments);
-    multiply(product, plan, kernels_,
+    multiply(product_for(plan), plan, kernels_,
              scratch_bytes.empty() ? stack : arguments.scratch[0].address());
   }
 
  private:
+  using T = SumOf<S>;
+
   // Small products spare themselves a visit to the pool.
   static constexpr std::size_t kStackBytes = 16 << 10;
 
@@ -135,6 +163,8 @@ class GemmKernel final : public Kernel {
   Plan plan_;
   // For a short product, while the threads sleep.
   std::optional<Plan> lone_plan_;
+  std::optional<QuantizedMatrix<T>> quantized_;
+  std::optional<FewQuantizedRows> few_rows_;
 };
 
 }  // namespace

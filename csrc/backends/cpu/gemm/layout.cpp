@@ -26,21 +26,25 @@ MatrixStrides strides_of(const Operand& operand) {
 }  // namespace
 
 GemmLayout::GemmLayout(const Operation& operation, const TileShape& tile)
-    : left(strides_of(operation.inputs[0])),
+    : is_quantized(operation.inputs[1].dtype == DType::int8),
+      has_bias(operation.inputs.size() == (is_quantized ? 5 : 3)),
+      left(strides_of(operation.inputs[0])),
       right(strides_of(operation.inputs[1])),
       output(strides_of(operation.outputs[0])) {
   const Operand& result = operation.outputs[0];
   batch_shape = {result.shape.begin(), result.shape.end() - 2};
   shape = {element_count(batch_shape), result.shape[batch_shape.size()], result.shape.back(),
            operation.inputs[0].shape.back()};
-  if (operation.inputs.size() > 2) bias = strides_of(operation.inputs[2]);
-  if (prefers_transposed()) transpose();
-  method = choose_method(tile);
+  if (has_bias) bias = strides_of(operation.inputs[2]);
+  if (!is_quantized && prefers_transposed()) transpose();
+  method = is_quantized ? Method::tiles : choose_method(tile);
 
   const bool is_wide = result.dtype == compute_dtype(result.dtype);
   const bool rows_compete = left.row * tile.itemsize % kCacheWayBytes == 0 && shape.m > kSkinny;
   left_in_place = is_wide && left.column == 1 && !(rows_compete && packing_is_shared(shape, tile));
-  if (method == Method::dots) {
+  if (is_quantized) {
+    right_in_place = false;
+  } else if (method == Method::dots) {
     right_in_place = is_wide && (right.row == 1 || shape.k < tile.lanes);
   } else {
     const bool is_small = shape.k * std::abs(right.row) * tile.itemsize <= kSmallBytes;

@@ -30,6 +30,9 @@ struct GemmLayout {
   ProductShape shape;
   // Whether this is the transposed product, in which b is the left operand.
   bool is_transposed = false;
+  // Whether b is int8. It is then the right operand, and is never read in place by a tile.
+  bool is_quantized;
+  bool has_bias;
   MatrixStrides left;
   MatrixStrides right;
   MatrixStrides output;

@@ -1,6 +1,7 @@
 #include "backends/cuda/plan/blend.h"
 #include "backends/cuda/plan/kernel_builder.h"
 #include "backends/cuda/plan/products/library_product.h"
+#include "backends/cuda/plan/products/quantized_product.h"
 #include "backends/cuda/plan/products/split_product.h"
 #include "backends/gpu/tiled_map.h"
 
@@ -69,6 +70,7 @@ void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   const View& output = operands[0];
   const View& a = operands[1];
   const View& b = operands[2];
+  if (b.dtype == DType::int8) return add_quantized_product(plan, gemm, operands);
   const bool has_bias = operands.size() > 3;
   const std::int64_t m = a.shape[a.shape.size() - 2];
   const std::int64_t n = b.shape.back();

@@ -3,9 +3,11 @@
 #include <cstdlib>
 #include <utility>
 
+#include "backends/gpu/quantized.h"
 #include "backends/wgpu/plan/kernels.h"
 #include "backends/wgpu/plan/products/gemm_tile.h"
 #include "backends/wgpu/shader/axes.h"
+#include "backends/wgpu/shader/team.h"
 
 namespace nk::wgpu {
 namespace {
@@ -13,6 +15,8 @@ namespace {
 // Up to these, a tile would be mostly empty, or take longer to start than the sums take.
 constexpr std::int64_t kFewOutputs = 32;
 constexpr std::int64_t kFewGemmMultiplies = 1 << 16;
+// Up to this many rows, a product with int8 weights is bound by reading them.
+constexpr std::int64_t kFewQuantizedRows = 8;
 
 // Axis 0 or 1 of the matrices in a view.
 std::size_t matrix_axis(const View& view, std::size_t axis) { return view.shape.size() - 2 + axis; }
@@ -45,9 +49,18 @@ std::int64_t declare_matrix(Shader& shader, Axes& batch, const std::string& name
   return declare_quads(shader, name, view.dtype, axis, packed);
 }
 
-// `a` is (m, k) and `b` is (n, k).
+// The scale and the zero point as (n, k), with quads along `axis`.
+void declare_parameters(Shader& shader, Axes& batch, const gpu::QuantizedMatrix& b,
+                        std::size_t axis) {
+  for (const auto& [name, view] :
+       {std::pair("scale", transposed(b.scale)), std::pair("zero_point", transposed(b.zero))}) {
+    shader.read(name, view, declare_matrix(shader, batch, name, view, axis));
+  }
+}
+
+// `a` is (m, k) and `b` is (n, k). If `b` is int8, `quantized` has its other parts.
 void add_tiles(Plan& plan, const Destination& destination, const ProductShape& shape, const View& a,
-               const View& b) {
+               const View& b, const gpu::QuantizedMatrix* quantized = nullptr) {
   const Context& context = plan.runtime.context;
   const Tile tile = choose_tile(context, compute_dtype(a.dtype), shape, Fetch::strided);
   const std::int64_t chunk = choose_chunk(context, tile, compute_dtype(a.dtype), shape);
@@ -58,6 +71,7 @@ void add_tiles(Plan& plan, const Destination& destination, const ProductShape& s
     shader.write("output", sums.output, declare_matrix(shader, batch, "output", sums.output, 1));
     shader.read("a", a, declare_matrix(shader, batch, "a", a, fast_axis(a)));
     shader.read("b", b, declare_matrix(shader, batch, "b", b, fast_axis(b)));
+    if (quantized != nullptr) declare_parameters(shader, batch, *quantized, fast_axis(b));
     if (sums.bias) {
       shader.read("bias", *sums.bias, declare_matrix(shader, batch, "bias", *sums.bias, 1));
     }
@@ -67,9 +81,49 @@ void add_tiles(Plan& plan, const Destination& destination, const ProductShape& s
     shader.parameter("chunk", chunk);
     declare_tile(shader, context, tile, a.dtype, chunk, fast_axis(a) == 1, fast_axis(b) == 1);
     sums.declare_finish(shader);
-    shader.include("products/gemm.wgsl", {{"biased", digits(sums.bias.has_value())},
+    shader.include("products/gemm.wgsl", {{"quantized", digits(quantized != nullptr)},
+                                          {"biased", digits(sums.bias.has_value())},
                                           {"accumulate", digits(sums.accumulates())}});
     shader.dispatch(tile.count(shape) * splits);
+  });
+}
+
+void add_quantized_product(Plan& plan, const Destination& destination, const View& a,
+                           const gpu::QuantizedMatrix& b) {
+  const ProductShape shape{1, extent(a, 0), extent(b.levels, 1), extent(a, 1)};
+  const View levels = transposed(b.levels);
+  if (shape.m > kFewQuantizedRows) return add_tiles(plan, destination, shape, a, levels, &b);
+
+  const gpu::FewQuantizedRows shares(shape.m, b,
+                                     2 * busy_workgroups(plan.runtime.context) * kWorkgroupSize);
+  split_sums(plan, destination, shares.splits, [&](const Destination& sums) {
+    Shader shader(plan);
+    Axes batch(shader, "batch", a.shape, 0, 1);
+    shader.write("output", sums.output, declare_matrix(shader, batch, "output", sums.output, 1));
+    shader.read("a", a, declare_matrix(shader, batch, "a", a, 1));
+    shader.read("b", levels, declare_matrix(shader, batch, "b", levels, b.along_depth() ? 1 : 0));
+    declare_parameters(shader, batch, b, b.per_depth() ? 1 : 0);
+    if (sums.bias) {
+      shader.read("bias", *sums.bias, declare_matrix(shader, batch, "bias", *sums.bias, 1));
+    }
+    shader.parameter("m", shape.m);
+    shader.parameter("n", shape.n);
+    shader.parameter("k", shape.k);
+    shader.parameter("chunk", shares.chunk);
+    shader.parameter("down", shares.down);
+    shader.parameter("across", shares.across);
+    Team{shares.team, !b.along_depth()}.declare(shader, shader.features().subgroups);
+    Team::declare_fold(shader, "add_Quad", "Quad", shader.features().subgroups);
+    sums.declare_finish(shader);
+    shader.include("products/quantized_rows.wgsl",
+                   {{"T", wgsl_type(a.dtype)},
+                    {"rows", digits(shares.rows)},
+                    {"along_depth", digits(b.along_depth())},
+                    {"per_depth", digits(b.per_depth())},
+                    {"per_lane", digits(b.per_depth() == b.along_depth())},
+                    {"biased", digits(sums.bias.has_value())},
+                    {"accumulate", digits(sums.accumulates())}});
+    shader.dispatch(shares.blocks());
   });
 }
 
@@ -110,6 +164,12 @@ void add_product(Plan& plan, Destination destination, View a, View b) {
 
 void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   Destination destination{operands[0], std::nullopt, gemm};
+  if (operands[2].dtype == DType::int8) {
+    Views plain = operands;
+    const auto b = gpu::QuantizedMatrix::take_from(plain);
+    if (plain.size() > 3) destination.bias = plain[3];
+    return add_quantized_product(plan, destination, plain[1], b);
+  }
   if (operands.size() > 3) destination.bias = operands[3];
   add_product(plan, destination, operands[1], operands[2]);
 }

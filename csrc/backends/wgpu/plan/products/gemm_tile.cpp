@@ -111,9 +111,11 @@ void declare_tile(Shader& shader, const Context& context, const Tile& tile, DTyp
 
 std::int64_t declare_quads(Shader& shader, const std::string& name, DType dtype, std::size_t axis,
                            bool packed) {
-  shader.include(
-      "products/gemm_quads.wgsl",
-      {{"name", name}, {"dtype", text(dtype)}, {"axis", text(axis)}, {"packed", digits(packed)}});
+  shader.include("products/gemm_quads.wgsl", {{"name", name},
+                                              {"T", wgsl_type(dtype)},
+                                              {"dtype", text(dtype)},
+                                              {"axis", text(axis)},
+                                              {"packed", digits(packed)}});
   return packed ? 4 : 1;
 }
 
