@@ -58,6 +58,8 @@ from ._core import (
 from ._default_device import set_default_device as set_default_device
 from ._dlpack import from_dlpack as from_dlpack
 from ._dtypes import dtype_named as _dtype_named
+from ._gradients.custom import custom_vjp as custom_vjp, stop_gradient as stop_gradient
+from ._gradients.transforms import grad as grad, value_and_grad as value_and_grad, vjp as vjp
 from ._graphs.graph import Graph as Graph, trace as trace
 from ._names import *  # noqa: F403
 from ._pickles import _restore as _restore

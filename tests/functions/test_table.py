@@ -17,6 +17,7 @@ TESTED_ELSEWHERE = {
     *("devices", "set_default_device", "synchronize", "set_num_threads", "get_num_threads"),
     *("blas.axpy", "blas.scal", "blas.copy"),
     *("quantize", "dequantize", "compile", "trace", "from_dlpack"),
+    *("grad", "value_and_grad", "vjp", "stop_gradient"),
 }
 
 

@@ -219,7 +219,7 @@ py::object Call::to_result(Array result, bool scalar_if_0d) const {
   // Only new memory can be handed over, since the queue would not know what NumPy does to a view.
   const bool is_late =
       live_ != nullptr &&
-      !(live_->is_idle() &&
+      !(live_->is_idle() && !static_cast<LiveCall*>(live_)->keeps_stand_ins &&
         (is_scalar || (result.owner().use_count() == 1 && live_->leaves_to_numpy(result.size()))));
   if (live_ != nullptr && !is_late) live_->flush();
   if (is_late || result.is_traced() || !result.device().is_cpu())

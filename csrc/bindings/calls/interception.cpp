@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bindings/calls/call.h"
+#include "bindings/compile/hooks.h"
 
 namespace nk::python {
 
@@ -43,7 +44,16 @@ py::object call_interceptor(std::string_view name, py::handle primitive, const p
   return interceptor.function(name, primitive, args, kwargs);
 }
 
+void note_exposure(py::handle array, py::handle borrower) {
+  if (interceptor_count != 0) hook("note_exposure")(array, borrower);
+}
+
+void note_stray_use(py::handle array) {
+  if (interceptor_count != 0) hook("note_stray_use")(array);
+}
+
 void bind_interception(const py::module_& scope) {
+  bind_memory_table(scope);
   define(scope, "intercept(interceptor, function, /)",
          "function(), with interceptor(name, primitive, args, kwargs) in place of each primitive.",
          [](Call& call) {

@@ -23,6 +23,13 @@ inline bool is_intercepted() {
 py::object call_interceptor(std::string_view name, py::handle primitive, const py::tuple& args,
                             const py::dict& kwargs);
 
+// Tells the gradient tapes of all threads that code which no interceptor sees can reach the array:
+// through `borrower`, a NumPy array, for as long as that lives, or if that is None for good.
+void note_exposure(py::handle array, py::handle borrower);
+// Tells them that the array is used outside the live call that made it.
+void note_stray_use(py::handle array);
+
 void bind_interception(const py::module_& scope);
+void bind_memory_table(const py::module_& scope);
 
 }  // namespace nk::python

@@ -123,13 +123,14 @@ class HostCall {
       return to_python(uploaded, role);
     }
     const std::int64_t size = view->size();
-    if (role.is_stand_in && (size <= kMostElementsLeftToNumpy || live_->leaves_to_numpy(size)))
+    if (role.is_stand_in && !live_->keeps_stand_ins &&
+        (size <= kMostElementsLeftToNumpy || live_->leaves_to_numpy(size)))
       return ndarray;
     return to_python(with_owner(*view, ndarray), role);
   }
 
   py::handle name_;
-  Live* live_ = Live::active();
+  LiveCall* live_ = LiveCall::active();
   std::vector<std::pair<py::handle, py::object>> lent_;
   std::vector<std::tuple<py::handle, py::object, py::object>> downloads_;
   bool gives_nk_arrays_ = false;

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "bindings/calls/call.h"
+#include "bindings/calls/interception.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/reach.h"
 #include "bindings/compile/results.h"
@@ -42,6 +43,7 @@ py::list LiveCall::transients() const {
 }
 
 void meet_stranger(ArrayObject& object) {
+  if (object.call != nullptr) note_stray_use(object.handle());
   // The GIL is held along with the other call's lock, so that call can neither end nor wait for it.
   while (object.call != nullptr) {
     if (const std::unique_lock lock(object.call->mutex(), std::try_to_lock); lock) {
@@ -69,7 +71,9 @@ py::object lend_to_numpy(ArrayObject& object) {
     const bool is_queued = live != nullptr && live->device() == array.device();
     return is_queued ? live->lend_to_host(array) : to_device(array, kCpu);
   }();
-  return to_numpy(host);
+  py::object ndarray = to_numpy(host);
+  note_exposure(object.handle(), ndarray);
+  return ndarray;
 }
 
 namespace {
@@ -200,12 +204,24 @@ void bind_live_calls(const py::module_& scope) {
       .def("transients", &LiveCall::transients)
       .def("close", &LiveCall::forget_all)
       .def_readwrite("may_be_plain", &LiveCall::may_be_plain)
+      .def_readwrite("keeps_stand_ins", &LiveCall::keeps_stand_ins)
       .def_readonly("uses_outer_arrays", &LiveCall::uses_outer_arrays)
       .def_property_readonly("counts", [](const LiveCall& call) {
         return py::make_tuple(call.counts.operations, call.counts.elements, call.counts.kernels);
       });
   define(scope, "live_device()", "The device of this thread's live call, or None.", [](Call&) {
     return Live::active() != nullptr ? to_python(Live::active()->device()) : py::none();
+  });
+  define(scope, "keep_stand_ins()", "Has this thread's live call, if any, give no NumPy results.",
+         [](Call&) {
+           if (LiveCall* call = LiveCall::active()) {
+             call->keeps_stand_ins = true;
+             call->may_be_plain = false;
+           }
+           return py::none();
+         });
+  define(scope, "keeps_stand_ins()", "", [](Call&) {
+    return py::bool_(LiveCall::active() != nullptr && LiveCall::active()->keeps_stand_ins);
   });
   define(scope, "is_inside()", "Whether this thread is tracing or in a live call.",
          [](Call&) { return py::bool_(is_tracing() || Live::active() != nullptr); });

@@ -26,6 +26,9 @@ class LiveCall : public Live {
 
   // Whether it has used an nk.Array that it neither made nor was given.
   bool uses_outer_arrays = false;
+  // A gradient tape sees nothing of what NumPy does, so it needs stand-ins for all results, even
+  // the small ones that are otherwise NumPy's own.
+  bool keeps_stand_ins = false;
   // Until it runs: the arrays that have stand-ins, and the same on its device.
   std::vector<Array> given;
   std::vector<Array> placed;

@@ -95,6 +95,7 @@ bool Reach::meet(PyObject* object, int depth_left) {
           (fields->dimensions[axis] - 1) * fields->strides[axis];
     }
     numpy_spans_.push_back(span);
+    if (depth_left < 0) ndarrays.append(object);
     return depth_left < 0 && sought_.contains(object);
   }
   if (PyObject_IS_GC(object) == 0) return false;
@@ -276,6 +277,7 @@ void bind_reach(const py::module_& scope) {
       .def_property_readonly("meets_frameworks", &Reach::meets_frameworks)
       .def_readonly("library_slots", &Reach::library_slots)
       .def_readonly("generator_holders", &Reach::generator_holders)
+      .def_readonly("ndarrays", &Reach::ndarrays)
       .def_readonly("work", &Reach::work)
       .def_readonly("holders", &Reach::holders)
       .def_property_readonly("devices", [](const Reach& reach) {

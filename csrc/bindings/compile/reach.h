@@ -45,6 +45,8 @@ class Reach {
   py::list generator_holders;
   // Those that hold a stand-in, a gateway or a sought object, or a tuple that does.
   py::list holders;
+  // NumPy's arrays, other than those inside a library's objects.
+  py::list ndarrays;
   // What the search took, in units of a few nanoseconds.
   std::size_t work = 0;
 

@@ -15,7 +15,7 @@ PyObject* set_method = nullptr;
 
 bool has_shortcuts(const ArrayObject& object) {
   return object.call != nullptr && object.role.is_stand_in && object.call == LiveCall::active() &&
-         object.array.device().is_cpu() && !is_intercepted();
+         object.array.device().is_cpu() && !object.call->keeps_stand_ins && !is_intercepted();
 }
 
 std::span<PyObject* const> items_of(PyObject* const& key) {

@@ -1,6 +1,7 @@
 #include "bindings/interop/exchange.h"
 
 #include "bindings/calls/call.h"
+#include "bindings/calls/interception.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/hooks.h"
 #include "bindings/compile/live_call.h"
@@ -52,6 +53,7 @@ const Array& shareable(const Argument& argument) {
                            "library could use; download it with numpy()");
   }
   admit_to_call(*as_array_object(argument.object));
+  note_exposure(argument.object, py::none());
   if (Live* live = Live::active()) live->share(*x, x->owner());
   return *x;
 }

@@ -16,6 +16,7 @@ _SEE_THROUGH |= dict.fromkeys(_ATTRIBUTE_LOADS, ("setflags",))
 # stand-in can answer for, such as `id(x)`, `x.resize(...)` or `np.ndarray.sum(x)`.
 NEEDS_REAL_ARRAYS = "<real arrays>"
 IMPORTS_FRAMEWORK = "<framework>"
+DIFFERENTIATES = "<gradients>"
 
 
 class Names(NamedTuple):
@@ -115,3 +116,10 @@ def is_inside_try(frame: types.FrameType) -> bool:
 def is_storing(frame: types.FrameType) -> bool:
     """Whether the frame is in the middle of `a[...] = value`."""
     return dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("STORE_SUBSCR", "STORE_SLICE")
+
+
+def is_formatting(frame: types.FrameType) -> bool:
+    """Whether the frame is in the middle of a `%`, which reads a number only to format it."""
+    steps = dis.get_instructions(frame.f_code)
+    step = max((s for s in steps if s.offset <= frame.f_lasti), key=lambda s: s.offset)
+    return step.opname == "BINARY_OP" and step.argrepr in ("%", "%=")

@@ -23,10 +23,10 @@ Function = Callable[..., Any]
 
 def _is_small(count: int) -> bool:
     """Whether this is a live call on the CPU, where NumPy is quicker on so few elements."""
+    if count > calls.MOST_ELEMENTS_LEFT_TO_NUMPY or calls.keeps_stand_ins():
+        return False
     device = calls.live_device()
-    return (
-        count <= calls.MOST_ELEMENTS_LEFT_TO_NUMPY and device is not None and device.kind == "cpu"
-    )
+    return device is not None and device.kind == "cpu"
 
 
 def _blank(shape: Any, dtype: Any, order: str) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core import Device, calls, graphs
+from .._gradients import exits
 from . import bytecode, host, placement, reasons
 from .cases import EAGER_ATTEMPTS, Case, remember
 from .live.arguments import Arguments
@@ -92,6 +93,11 @@ class Dispatcher:
         requested, running = self._options.requested, calls.live_device()
         if requested is None or running is None or requested == running:
             return function(*args, **kwargs)
+        if any(map(exits.is_differentiated, host.arrays_in((args, kwargs)))):
+            # It imports this module.
+            from .._gradients.devices import call_on_device
+
+            return call_on_device(function, requested, args, kwargs)
 
         def call_apart(*args: Any, **kwargs: Any) -> Any:
             key = calls.signature(args, kwargs)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core import Array, Device, calls
 from .._dispatch.registry import SCIPY_COUNTERPARTS
+from .._gradients.exits import LostGradientError, is_differentiated
 from . import host, origins
 from .creators import CREATORS, asarray
 from .origins import Origin
@@ -62,6 +63,8 @@ class Entry:
             except host.REFUSALS as error:
                 if not host.should_retry(error, args):
                     raise
+            if type(self._target) is _DISPATCHER and any(map(is_differentiated, args)):
+                return self._target(*args, **kwargs)
         elif self._counterpart is not None and args and type(args[0]) is Array:
             try:
                 return calls.as_callers(self._counterpart(*args, **kwargs), args)
@@ -73,19 +76,20 @@ class Entry:
         elif type(self._target) is _DISPATCHER and any(
             True for _ in host.arrays_in((args, kwargs))
         ):
-            return self._target(*self._stacked(args), **kwargs)
+            return self._dispatch(args, kwargs)
         return host.call(self._name, self._target, args, kwargs)
 
-    def _stacked(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _dispatch(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """NumPy's protocol does not look inside an operand such as `[[a, b], [c, d]]`."""
-        if not self._name.startswith(("numpy.fft.", "numpy.linalg.")):
-            return args
-        count = _OPERAND_COUNTS.get(self._target, 1)
-        stacked = [
-            asarray(x) if type(x) in (list, tuple) and any(True for _ in host.arrays_in(x)) else x
-            for x in args[:count]
-        ]
-        return (*stacked, *args[count:])
+        is_stacked = self._name.startswith(("numpy.fft.", "numpy.linalg."))
+        count = _OPERAND_COUNTS.get(self._target, 1) if is_stacked else 0
+        try:
+            return self._target(*_stacked(args, count), **kwargs)
+        except LostGradientError:
+            # As for np.sum([a, b]), of which NumPy would make its own array.
+            if not any(map(_lists_arrays, args)):
+                raise
+        return self._target(*_stacked(args, len(args)), **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._target, name)
@@ -103,6 +107,15 @@ class Entry:
         return repr(self._target)
 
 
+def _lists_arrays(x: Any) -> bool:
+    return type(x) in (list, tuple) and any(True for _ in host.arrays_in(x))
+
+
+def _stacked(args: tuple[Any, ...], count: int) -> tuple[Any, ...]:
+    """With an array for each list of arrays among the first few."""
+    return (*[asarray(x) if _lists_arrays(x) else x for x in args[:count]], *args[count:])
+
+
 def module_of(function: Any) -> str:
     """A C function that names no module is an extension's, unless it is bound to something."""
     owner = getattr(function, "__self__", None)
@@ -115,27 +128,28 @@ def module_of(function: Any) -> str:
     )
 
 
-def entry_for(value: Any, is_for_trace: bool = False) -> Any:
+def entry_for(value: Any, takes_all: bool = False) -> Any:
     """The entry for a library's function, and any other value as it is.
 
-    A trace takes over the results of all NumPy's functions, since it cannot write to a real array.
+    `takes_all` takes over the results of all NumPy's functions. That is for a trace or a gradient
+    tape, neither of which can write to a real array.
     """
     if isinstance(value, type | np.ufunc | Entry) or not callable(value):
         return value
     try:
-        return _entry_for(value, is_for_trace)
+        return _entry_for(value, takes_all)
     except TypeError:
         return value
 
 
 @functools.lru_cache(maxsize=1024)
-def _entry_for(function: Any, is_for_trace: bool) -> Any:
+def _entry_for(function: Any, takes_all: bool) -> Any:
     name = getattr(function, "__name__", None)
     if not isinstance(name, str) or function in _QUESTIONS:
         return function
     if isinstance(getattr(function, "__self__", None), np.ufunc | np.ndarray):
         return function
-    if type(function) is _DISPATCHER and not (is_for_trace or function in _DISPATCHED_CREATORS):
+    if type(function) is _DISPATCHER and not (takes_all or function in _DISPATCHED_CREATORS):
         return function
     # A library's wrapper of the user's function, as Numba makes, takes that function's module.
     module = module_of(function)

@@ -9,6 +9,7 @@ import numpy as np
 from .._core import Array, calls
 from .._dispatch.members import numpy_member as numpy_member, retry_method as retry_method
 from .._dispatch.protocols import takes_operand as takes_operand
+from .._gradients.exits import note_exposure as note_exposure, note_stray_use as note_stray_use
 from . import bytecode, host, origins
 from .host import warn_of_fallback as warn_of_fallback, warn_of_real_cast as warn_of_real_cast
 from .live import gateways
@@ -58,7 +59,9 @@ def read_traced(array: Array, method: str) -> Any:
 
 
 def lend_traced(array: Array, method: str) -> Any:
-    return _tracer(method).lend(array, method)
+    known = _tracer(method).lend(array, method)
+    note_exposure(array, known)
+    return known
 
 
 def lend_implicitly(array: Array) -> Any:
@@ -89,4 +92,16 @@ def names_of(function: types.FunctionType) -> frozenset[str] | None:
             marks.add(bytecode.NEEDS_REAL_ARRAYS)
         elif package in origins.LARGE_LIBRARIES - {"numkern", "numpy", "scipy"}:
             marks.add(bytecode.IMPORTS_FRAMEWORK)
+    if _names_gradients(function, names.used):
+        marks.add(bytecode.DIFFERENTIATES)
     return names.used | marks
+
+
+def _names_gradients(function: types.FunctionType, used: frozenset[str]) -> bool:
+    """Whether it uses nk.grad or its kin, and not just something else of such a name."""
+    if used.isdisjoint(("grad", "value_and_grad", "vjp")):
+        return False
+    values = [function.__globals__.get(name) for name in used]
+    homes = [x.__name__ for x in values if type(x) is types.ModuleType]
+    homes += [x.__module__ for x in values if type(x) is types.FunctionType]
+    return "numkern" in map(origins.package_of, homes)

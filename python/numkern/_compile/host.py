@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .._core import Array, Device, calls, graphs
+from .._gradients import exits
 from . import bytecode, origins
 
 Function = Callable[..., Any]
@@ -66,6 +67,8 @@ def call(
     refusal: Exception | None = None,
 ) -> Any:
     """Calls the function on NumPy's arrays. `refusal` is why a kernel did not take the call."""
+    if exits.tapes:
+        exits.check_host_call(name, arrays_in((args, kwargs)), refusal)
     if graphs.is_tracing():
         if thread.tracer is not None:
             return thread.tracer.call_on_host(name, function, args, kwargs, refusal)
@@ -89,6 +92,8 @@ def answers_as_numpy(array: Any) -> bool:
 
 def should_retry(error: Exception, operands: Any) -> bool:
     """Whether NumPy is to have a call that an operation has refused."""
+    if isinstance(error, exits.LostGradientError):
+        return False
     if calls.is_inside():
         # Queued work that failed is no refusal, and has left its results undefined.
         failure = calls.last_failure()

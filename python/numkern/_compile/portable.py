@@ -38,7 +38,7 @@ def _is_numpys(function: host.Function) -> bool:
 
 def call(name: str, function: host.Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     if _is_numpys(function):
-        entry = entries.entry_for(getattr(np, function.__name__), is_for_trace=True)
+        entry = entries.entry_for(getattr(np, function.__name__), takes_all=True)
         return entry(*args, **kwargs)
     if function.__module__ == _COMPAT and function.__name__ not in _NO_QUESTIONS:
         return function(*map(_as_asked, args), **{k: _as_asked(v) for k, v in kwargs.items()})

@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core as core
 from .._core import Array, calls, graphs, indexing
 from .._dtypes import kind_of
+from .._gradients.exits import is_differentiated
 from .operands import device_of, is_contiguous, is_scalar, is_stray
 from .registry import refuse
 from .values import counter
@@ -99,8 +100,11 @@ def target(name: str, x: Any) -> Array:
 
 
 def is_on_host(x: Array) -> bool:
-    """Whether its values can be read without a GPU or a trace in the way, in a live call too."""
-    return x.device.kind == "cpu" and not graphs.is_tracing()
+    """Whether its values can be read without a GPU or a trace in the way, in a live call too.
+
+    Nor may a gradient be lost by that.
+    """
+    return x.device.kind == "cpu" and not graphs.is_tracing() and not is_differentiated(x)
 
 
 def known(x: Any) -> np.ndarray[Any, Any] | None:

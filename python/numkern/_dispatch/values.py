@@ -8,7 +8,8 @@ from .. import _core as core
 from .._compile import host
 from .._core import Array, calls, graphs
 from .._dtypes import is_narrow_float, kind_of
-from .operands import array, device_of
+from .._gradients.exits import is_differentiated
+from .operands import array, device_of, scalar_if_0d
 from .registry import refuse
 
 
@@ -61,6 +62,15 @@ def check_real(name: str, what: str, *operands: Any) -> None:
 def working(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype of the steps toward a result, which for a 16-bit float is rounded only once."""
     return np.dtype(np.float32) if is_narrow_float(dtype) else dtype
+
+
+def root(total: Any, order: float = 2) -> Any:
+    """The last step of a norm. At 0, where the norm has a kink, its gradient is 0."""
+    is_kink = core.equal(total, 0) if is_differentiated(total) and order > 0 else None
+    if is_kink is not None:
+        total = core.where(is_kink, 1, total)
+    result = core.sqrt(total) if order == 2 else core.pow(total, 1 / order)
+    return result if is_kink is None else scalar_if_0d(core.where(is_kink, 0, result))
 
 
 def counter(most: int) -> type[np.signedinteger[Any]]:

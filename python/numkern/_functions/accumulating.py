@@ -19,6 +19,7 @@ from .._dispatch.types import DType, Operand, Out, Result
 from .._dispatch.ufuncs import DIRECT
 from .._dispatch.values import check_real, counter
 from .._dtypes import kind_of
+from .._gradients.exits import is_differentiated
 from .shapes import moveaxis
 
 # On bool, `or` is the maximum and `and` the minimum.
@@ -135,13 +136,14 @@ def _define_at(ufunc: np.ufunc) -> None:
     @implements(ufunc.at)
     def at(x: Any, key: Any, given: Operand, /) -> None:
         x = target(name, x)
-        if ufunc is np.divide and is_on_host(x):
+        is_numpys = is_on_host(x) and not is_differentiated(given)
+        if ufunc is np.divide and is_numpys:
             # NumPy's loop takes no pass over the array, and forms no product that could overflow.
             refuse(f"numpy.{name} on the CPU")
         values = held(given, x.device)
         dtype = _dtype_to_combine_in(ufunc, x, given, values)
         # Kernels combine in 4 bytes or more, so any other dtype has the whole array copied.
-        if (dtype != x.dtype or x.itemsize < 4) and is_on_host(x) and _names_few(x, key):
+        if (dtype != x.dtype or x.itemsize < 4) and is_numpys and _names_few(x, key):
             refuse(f"numpy.{name} of a few elements of {x.dtype}")
         is_float = type(given) is not Array and is_scalar(given) and kind_of(dtype) in "fc"
         values = held(given, x.device, dtype) if is_float else held(values, None, dtype)

@@ -15,6 +15,7 @@ from .._dispatch.indices import held, held_index
 from .._dispatch.operands import device_of, is_scalar
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Result
+from .._gradients.exits import is_differentiated
 from .like import gathered
 from .shapes import moveaxis
 
@@ -24,7 +25,9 @@ def apply_along_axis(
     func1d: Callable[..., Any], axis: int, arr: Operand, *args: Any, **kwargs: Any
 ) -> Result:
     """The function's results for each vector along axis, which they take the place of."""
-    if type(arr) is not Array or arr.device.kind == "cpu" or host.answers_as_numpy(arr):
+    if type(arr) is not Array or (
+        (arr.device.kind == "cpu" or host.answers_as_numpy(arr)) and not is_differentiated(arr)
+    ):
         # Wherever it may run, NumPy's loop is quicker than a few kernels for each vector.
         refuse("numpy.apply_along_axis")
     lanes = moveaxis(arr, axis, -1)

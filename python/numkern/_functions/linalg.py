@@ -23,6 +23,7 @@ from .._dispatch.types import (
     Out,
     Result,
 )
+from .._dispatch.values import root
 from .._dtypes import is_narrow_float, kind_of
 from . import factorizations, products, rearranging, reductions, shapes, views
 from .complex_arrays import as_real, sum_of_squares
@@ -54,8 +55,8 @@ def _vector_norm(x: Array, axis: Axes, keepdims: bool, ord: float | str | None =
     if ord is None or ord == 2:
         if axis is None and not keepdims:
             flat = core.reshape(as_real(x) if x.dtype.kind == "c" else x, -1)
-            return core.sqrt(blas.dot(flat, flat))
-        return core.sqrt(sum_of_squares(x, axis, keepdims))
+            return root(blas.dot(flat, flat))
+        return root(sum_of_squares(x, axis, keepdims))
     if ord == 0:
         return core.sum(core.not_equal(x, 0), axis, dtype=x.dtype, keepdims=keepdims)
     sizes = core.abs(x)
@@ -65,7 +66,7 @@ def _vector_norm(x: Array, axis: Axes, keepdims: bool, ord: float | str | None =
         return core.min(sizes, axis, keepdims=keepdims)
     if ord == 1:
         return core.sum(sizes, axis, keepdims=keepdims)
-    return core.pow(core.sum(core.pow(sizes, float(ord)), axis, keepdims=keepdims), 1 / float(ord))
+    return root(core.sum(core.pow(sizes, float(ord)), axis, keepdims=keepdims), float(ord))
 
 
 @function(np.linalg.vector_norm)

@@ -29,6 +29,7 @@ from .._dispatch.types import (
     Result,
     Shape,
 )
+from .._gradients.exits import as_constant
 from . import assigning, creation, elementwise, moments, selecting, shapes, sorting
 
 
@@ -245,7 +246,7 @@ def __rdivmod__(self: Array, other: Operand, /) -> tuple[Result, Result]:
 def __round__(self: Array, /, ndigits: int | None = None) -> Any:
     if self.ndim:
         raise TypeError(f"round: needs a 0-d array, not shape {self.shape}; use np.round")
-    return round(self.item()) if ndigits is None else np.round(self, ndigits)
+    return round(as_constant(self).item()) if ndigits is None else np.round(self, ndigits)
 
 
 @method()

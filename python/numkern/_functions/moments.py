@@ -30,6 +30,7 @@ from .._dispatch.values import (
     inexact,
     numbers,
     real_dtype,
+    root,
     working,
 )
 from .._dtypes import kind_of
@@ -94,7 +95,7 @@ def masked_dispersion(
     )
     lacking = np.nan if name.startswith("nan") else 0
     variance = core.divide(total, core.where(core.greater(freedom, 0), freedom, lacking))
-    return finish(core.sqrt(variance) if name.endswith("std") else variance, result, out)
+    return finish(root(variance) if name.endswith("std") else variance, result, out)
 
 
 def one_correction(name: str, ddof: float, correction: float) -> float:

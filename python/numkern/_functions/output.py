@@ -12,6 +12,9 @@ from .._core import Array, calls
 from .._dispatch.define import implements, method
 from .._dispatch.operands import is_contiguous
 from .._dispatch.registry import Function
+from .._gradients.exits import as_constant
+
+_PRINTERS = (np.array2string, np.array_repr, np.array_str)
 
 
 def _downloaded(x: Any) -> Any:
@@ -22,15 +25,14 @@ def _downloaded(x: Any) -> Any:
 
 def _after_download(spelling: Function) -> Function:
     def counterpart(*args: Any, **kwargs: Any) -> Any:
+        if spelling in _PRINTERS:
+            args = tuple(map(as_constant, args))
         return spelling(*map(_downloaded, args), **{k: _downloaded(x) for k, x in kwargs.items()})
 
     return counterpart
 
 
-for _spelling in (
-    *(np.array2string, np.array_repr, np.array_str),
-    *(np.save, np.savetxt, np.savez, np.savez_compressed),
-):
+for _spelling in (*_PRINTERS, np.save, np.savetxt, np.savez, np.savez_compressed):
     implements(_spelling)(_after_download(_spelling))
 
 

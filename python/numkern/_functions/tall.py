@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import _core as core
 from .._core import Array, graphs
+from .._gradients.exits import is_differentiated
 from .views import diagonal
 
 # Runs a factorisation by its name.
@@ -28,9 +29,13 @@ _LEAST_RATIO = 0.25
 
 
 def is_tall(x: Array) -> bool:
-    """A trace is left out, since the method reads values."""
+    """A trace is left out, since the method reads values.
+
+    So is a gradient, which would have to pass through the vectors of nearly equal eigenvalues.
+    """
     is_large = x.ndim == 2 and x.size >= _LEAST_ELEMENTS
-    return is_large and x.shape[0] >= _LEAST_ASPECT * x.shape[1] and not graphs.is_tracing()
+    is_followed = graphs.is_tracing() or is_differentiated(x)
+    return is_large and x.shape[0] >= _LEAST_ASPECT * x.shape[1] and not is_followed
 
 
 def _adjoint(x: Any) -> Any:

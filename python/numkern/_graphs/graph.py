@@ -10,6 +10,7 @@ from .._compile.function import CompiledFunction
 from .._core import Device
 from .._core.calls import call_on_host, live_device
 from .._core.graphs import is_tracing
+from .._gradients import exits
 from . import trees
 from .recording import Recording
 from .tracing import record
@@ -141,6 +142,8 @@ def trace(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Graph:
     """
     if is_tracing():
         raise TypeError("trace: cannot be called while another function is being traced")
+    if exits.own_tapes():
+        exits.refuse("could be closed over by nk.trace")
     if isinstance(fn, CompiledFunction):
         return _graph_of(record(fn._function, (args, kwargs), fn._device, fn._freeze))
     return _graph_of(record(fn, (args, kwargs), None, freeze=False))

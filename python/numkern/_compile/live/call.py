@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core import Array, Device, calls
+from ..._gradients import exits
 from .. import bytecode, origins, placement
 from . import frameworks, gateways
 from .arguments import Arguments, can_have_stand_in
@@ -19,6 +21,9 @@ Function = Callable[..., Any]
 
 # A stand-in has these, and NumPy's arrays do not, so code that names them cannot run plain.
 _OWN_MEMBERS = ("numpy", "logsumexp")
+# Of the arrays that a differentiated function can reach, and may never use.
+_MOST_ARRAYS_LENT = 4096
+_MOST_BYTES_UPLOADED = 1 << 28
 
 
 class Tally(NamedTuple):
@@ -55,8 +60,28 @@ def _is_alone() -> bool:
     return all(origins.user_frame(frame) is None for frame in frames.values())
 
 
+def _differentiates(reach: calls.Reach) -> bool:
+    return reach.names(bytecode.DIFFERENTIATES) or any(map(reach.has, exits.TRANSFORMS))
+
+
+def _arrays_for_tape(reach: calls.Reach, device: Device) -> list[Any]:
+    """A tape cannot follow a write to a real array, such as a copy of one that is closed over."""
+    arrays = sorted(reach.ndarrays[:_MOST_ARRAYS_LENT], key=lambda x: x.nbytes)
+    if device == placement.CPU:
+        return arrays
+    totals = itertools.accumulate(x.nbytes for x in arrays)
+    return arrays[: sum(total <= _MOST_BYTES_UPLOADED for total in totals)]
+
+
 class LiveCall:
-    def __init__(self, function: Function, arguments: Arguments, plans: calls.Plans) -> None:
+    def __init__(
+        self,
+        function: Function,
+        arguments: Arguments,
+        plans: calls.Plans,
+        differentiates: bool = False,
+    ) -> None:
+        self._differentiates = differentiates
         self._function = function
         self._arguments = arguments
         self._call = calls.LiveCall(plans)
@@ -76,6 +101,9 @@ class LiveCall:
         """Empties both lists, which would keep arrays alive that the function lets go."""
         call = self._call
         call.may_be_plain = requested is None and could_be_plain(self._arguments, reaches[0])
+        if self._differentiates or _differentiates(reaches[0]):
+            self._differentiates, call.keeps_stand_ins, call.may_be_plain = True, True, False
+            closed_over += _arrays_for_tape(reaches[0], device)
         box: list[Any] = []
         try:
             try:
@@ -132,7 +160,7 @@ class LiveCall:
 
     def _gateway_for(self, value: Any) -> Any:
         if not gateways.is_generator(value):
-            return gateways.gateway_for(value)
+            return gateways.gateway_for(value, self._differentiates)
         if id(value) not in self._generators:
             self._generators[id(value)] = gateways.gateway_for(value)
         return self._generators[id(value)]

@@ -34,15 +34,15 @@ Slot = tuple[Any, str | None]
 class ModuleGateway(types.ModuleType):
     _numkern_origin = Origin.GATEWAY
 
-    def __init__(self, module: types.ModuleType) -> None:
+    def __init__(self, module: types.ModuleType, takes_all: bool) -> None:
         super().__init__(module.__name__, module.__doc__)
-        vars(self).update(_target=module, _gateways={})
+        vars(self).update(_target=module, _gateways={}, _takes_all=takes_all)
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._target, name)
         known = self._gateways.get(name)
         if known is None or known[0] is not value:
-            known = self._gateways[name] = value, gateway_for(value)
+            known = self._gateways[name] = value, gateway_for(value, self._takes_all)
         if known[1] is value:
             vars(self)[name] = value
         return known[1] if calls.is_inside() else value
@@ -122,12 +122,12 @@ def is_generator(value: Any) -> bool:
     )
 
 
-def gateway_for(value: Any) -> Any:
-    """The value itself if it needs none."""
+def gateway_for(value: Any, takes_all: bool = False) -> Any:
+    """The value itself if it needs none. `takes_all` is as for `entry_for`."""
     if type(value) is types.ModuleType:
         is_foreign = origins.of_module(value.__name__) is Origin.LIBRARY
         is_strict = value.__name__ in entries.STRICT_MODULES
-        return ModuleGateway(value) if is_foreign or is_strict else value
+        return ModuleGateway(value, takes_all) if is_foreign or is_strict else value
     if is_generator(value):
         kind: Any = type(value)
         gateway = _generator_class(kind)(value._bit_generator)
@@ -135,7 +135,7 @@ def gateway_for(value: Any) -> Any:
         return gateway
     if portable.is_portable(value):
         return PortableEntry(value)
-    entry = entries.entry_for(value)
+    entry = entries.entry_for(value, takes_all)
     if entry is not value and entry._name.endswith("random.default_rng"):
         return _GeneratorFactory(value, entry._name)
     return entry

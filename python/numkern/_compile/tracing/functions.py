@@ -57,6 +57,8 @@ def copy(snapshot: "Snapshot", path: Path, real: Any) -> Any:
         return copy_library_callable(snapshot, path, real)
     if (kind.__module__, kind.__name__) == ("numkern._compile.function", "CompiledFunction"):
         return _copy_compiled(snapshot, path, real)
+    if hasattr(kind, "_numkern_parts"):
+        return _copy_transform(snapshot, path, real)
     if kind not in _PARTS:
         return NotImplemented
     slot = snapshot.guards.add(path, Check.TYPE, kind)
@@ -76,7 +78,7 @@ def copy_library_callable(snapshot: "Snapshot", path: Path, real: Any) -> Any:
     elif (stand_in := snapshot.output.stand_in_for(real)) is not None:
         seen = stand_in
     elif purity.is_pure(real):
-        seen = entries.entry_for(real, is_for_trace=True)
+        seen = entries.entry_for(real, takes_all=True)
     else:
         seen = snapshot.tripwire(f"{entries.module_of(real)}.{real.__name__}", real)
     return snapshot.remember(real, seen)
@@ -156,6 +158,16 @@ def _copy_compiled(snapshot: "Snapshot", path: Path, compiled: Any) -> Any:
         if type(inner) is types.FunctionType
         else lambda *args, **kwargs: inner(*args, **kwargs)
     )
+
+
+def _copy_transform(snapshot: "Snapshot", path: Path, real: Any) -> Any:
+    """For what nk.grad and nk.custom_vjp give. The functions inside may refer to it."""
+    kind = type(real)
+    slot = snapshot.guards.add(path, Check.TYPE, kind)
+    made = snapshot.remember(real, object.__new__(kind), slot)
+    for name in kind._numkern_parts:
+        setattr(made, name, _part(snapshot, slot, real, name))
+    return made
 
 
 def _copy_cache(snapshot: "Snapshot", path: Path, cache: Any) -> Any:

@@ -1,0 +1,16 @@
+"""The rules, by family. registry.py says how to write one."""
+
+from . import (
+    elementwise as elementwise,
+    exits as exits,
+    factorizations as factorizations,
+    fourier as fourier,
+    indexing as indexing,
+    layers as layers,
+    products as products,
+    rearranging as rearranging,
+    reductions as reductions,
+    registry as registry,
+    special as special,
+    writes as writes,
+)
