@@ -49,37 +49,31 @@ def predict(network: Network, x: Array) -> Array:
     return nk.argmax(nn.linear(x.reshape(len(x), -1), weight, bias), axis=1)
 
 
+def loss(
+    learned: Network, running: list[list[Array]], x: Array, labels: Array, rng: nk.random.Generator
+) -> Array:
+    """Also updates batch norm's running statistics."""
+    blocks, weight, bias = learned
+    for (w, scale, shift), statistics in zip(blocks, running, strict=True):
+        normalized = nn.batch_norm_train(nn.conv2d(x, w, padding=1), scale, shift, *statistics)[0]
+        x = nn.max_pool2d(nk.relu(normalized), 2)
+    features = nn.dropout(x.reshape(len(x), -1), DROPOUT, rng=rng)[0]
+    return nn.cross_entropy(nn.linear(features, weight, bias), labels)
+
+
+def arrays_of(network: Network) -> list[Array]:
+    blocks, weight, bias = network
+    return [*(array for block in blocks for array in block), weight, bias]
+
+
 def step(network: Network, x: Array, labels: Array, rate: float, rng: nk.random.Generator) -> Array:
     """One step of gradient descent, which changes the network in place. Returns the loss."""
     blocks, weight, bias = network
-    saved = []
-    for w, *norm in blocks:
-        convolved = nn.conv2d(x, w, padding=1)
-        normalized, mean, inv_std = nn.batch_norm_train(convolved, *norm)
-        active = nk.relu(normalized)
-        saved.append((x, convolved, mean, inv_std, active))
-        x = nn.max_pool2d(active, 2)
-    features, mask = nn.dropout(x.reshape(len(x), -1), DROPOUT, rng=rng)
-    logits = nn.linear(features, weight, bias)
-
-    # With alpha=-rate and beta=1, a gradient's kernel also applies it.
-    d_logits = nn.cross_entropy_backward(1, logits, labels)
-    dy = nn.dropout_backward(nn.linear_backward_input(d_logits, weight), mask).reshape(x.shape)
-    nn.linear_backward_weight(d_logits, features, alpha=-rate, beta=1, out=weight)
-    nn.linear_backward_bias(d_logits, alpha=-rate, beta=1, out=bias)
-    for w, scale, shift, _, _ in reversed(blocks):
-        x, convolved, mean, inv_std, active = saved.pop()
-        d_normalized = nn.max_pool2d_backward(dy, active, 2) * nk.relu_mask(active)
-        d_convolved, d_scale, d_shift = nn.batch_norm_backward(
-            d_normalized, convolved, scale, mean, inv_std
-        )
-        # The images themselves need no gradient.
-        if saved:
-            dy = nn.conv2d_backward_data(d_convolved, w, x.shape, padding=1)
-        nn.conv2d_backward_filter(d_convolved, x, w.shape, padding=1, alpha=-rate, beta=1, out=w)
-        nk.blas.axpy(-rate, d_scale, scale)
-        nk.blas.axpy(-rate, d_shift, shift)
-    return nn.cross_entropy(logits, labels)
+    learned, running = ([block[:3] for block in blocks], weight, bias), [b[3:] for b in blocks]
+    value, gradients = nk.value_and_grad(loss)(learned, running, x, labels, rng)
+    for array, gradient in zip(arrays_of(learned), arrays_of(gradients), strict=True):
+        array -= rate * gradient
+    return value
 
 
 def train(

@@ -103,3 +103,4 @@ def cases(power: int, *, resnet_batches: tuple[int, ...]) -> Iterator[Case]:
     yield row(gelu, "16, cached call", Input((16,), low=-4, high=4))
     yield from map(resnet.case, resnet_batches)
     yield training.case(64)
+    yield training.case(64, by_grad=True)

@@ -1,4 +1,7 @@
-"""One step of gradient descent on a small CNN: compiled, beside PyTorch with autograd."""
+"""One step of gradient descent on a small CNN: compiled, beside PyTorch with autograd.
+
+One row calls the backward kernels itself, and the other leaves that to nk.grad.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -58,8 +61,26 @@ def numkern_step(nk: Any, network: list[Any], x: Any, labels: Any) -> Any:
     return nn.cross_entropy(logits, labels)
 
 
-def in_numkern(nk: Any, x: Any, labels: Any, *initial: Any) -> Callable[[], Any]:
-    network, step = [nk.copy(values) for values in initial], nk.compile(partial(numkern_step, nk))
+def loss(nk: Any, network: list[Any], x: Any, labels: Any) -> Any:
+    nn = nk.nn
+    for w, scale, shift in blocks_of(network):
+        normalized = nn.batch_norm_train(nn.conv2d(x, w, padding=1), scale, shift)[0]
+        x = nn.max_pool2d(nk.relu(normalized), 2)
+    return nn.cross_entropy(nn.linear(x.reshape(len(x), -1), *network[-2:]), labels)
+
+
+def step_by_grad(nk: Any, network: list[Any], x: Any, labels: Any) -> Any:
+    value, gradients = nk.value_and_grad(loss, 1)(nk, network, x, labels)
+    for parameter, gradient in zip(network, gradients, strict=True):
+        parameter -= RATE * gradient
+    return value
+
+
+def in_numkern(
+    nk: Any, x: Any, labels: Any, *initial: Any, by_grad: bool = False
+) -> Callable[[], Any]:
+    network = [nk.copy(values) for values in initial]
+    step = nk.compile(partial(step_by_grad if by_grad else numkern_step, nk), strict=True)
     return lambda: (step(network, x, labels), *network)
 
 
@@ -96,13 +117,13 @@ def in_torch(
     return replay
 
 
-def case(batch: int) -> Case:
+def case(batch: int, by_grad: bool = False) -> Case:
     """The results are the loss and the updated parameters."""
     x, labels = Input((batch, CHANNELS[0], SIDE, SIDE)), Input((batch,), "int64", 0, CLASSES)
     return Case(
-        f"compile CNN training step batch {batch}",
+        f"compile CNN training step{' by nk.grad' if by_grad else ''} batch {batch}",
         (x, labels, *parameters()),
-        in_numkern,
+        partial(in_numkern, by_grad=by_grad),
         torch=in_torch,
         needs_torch=True,
         staged=True,
