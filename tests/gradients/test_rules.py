@@ -273,6 +273,28 @@ def test_a_kernel_with_no_second_derivative_says_so(name):
         nk.grad(as_loss(nk.grad(as_loss(function))))(*arguments)
 
 
+def test_norms_over_several_axes():
+    def norms(x, scale, bias):
+        return nk.nn.layer_norm(x, scale, bias, axis=(3, 0, 1)), nk.nn.rms_norm(x, axis=1, eps=0.5)
+
+    check_gradients(norms, normal((2, 3, 2, 4)), normal((4, 2, 3), 1), normal((4, 2, 3), 2))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_narrow_floats(dtype):
+    def loss(x, w, rate):
+        hidden = nk.gelu(nk.nn.layer_norm(x, w[0]) @ w.T * rate)
+        return nk.nn.cross_entropy(hidden, [0, 1, 2]) + hidden.max() + hidden.var()
+
+    x, w = (normal((3, 8), seed).astype(getattr(nk, dtype)) for seed in (0, 1))
+    gradient = nk.grad(loss, (0, 1))
+    for got, expected in zip(
+        gradient(x, w, 0.5), gradient(x.astype("f8"), w.astype("f8"), 0.5), strict=True
+    ):
+        assert got.dtype == x.dtype
+        np.testing.assert_allclose(got.astype("f8"), expected, atol=0.03 * np.abs(expected).max())
+
+
 def test_draws_are_shifted_and_stretched():
     def draws(a, b):
         rng = nk.random.default_rng(1)

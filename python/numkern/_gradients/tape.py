@@ -12,6 +12,7 @@ from .. import _core as core
 from .._compile import creators
 from .._compile.origins import Origin
 from .._core import Array, calls, functions, graphs
+from .._dispatch.values import real_dtype
 from . import exits, rules
 from .memory import Memory, View
 from .rules.registry import CONSTANT, REASONS, REWRITES, RULES, VIEWS, is_inexact
@@ -72,7 +73,7 @@ class Tape:
     def activate(self, x: Any, is_weak: bool = False) -> View | None:
         """For an output of the next step. None if it can have no gradient."""
         if type(x) is not Array:
-            if isinstance(x, np.ndarray | np.inexact):
+            if _can_have_gradient(x):
                 exits.refuse_numpy()
             return None
         if not x.size or not is_inexact(x.dtype):
@@ -147,8 +148,8 @@ class Tape:
         if not any(is_weak):
             return args
         typed = [x for x, weak in zip(args, is_weak, strict=True) if not weak and _has_dtype(x)]
-        floats = [x.dtype for x in typed if is_inexact(x.dtype)]
-        dtype = rules.registry.real_dtype(np.result_type(*floats)) if floats else np.float64
+        floats = [real_dtype(x.dtype) for x in typed if is_inexact(x.dtype)]
+        dtype = max(floats, key=lambda dtype: dtype.itemsize, default=np.float64)
         if dtype == np.float64:
             return args
         pairs = zip(args, is_weak, strict=True)

@@ -7,6 +7,7 @@ from . import (
     fourier as fourier,
     indexing as indexing,
     layers as layers,
+    norms as norms,
     products as products,
     rearranging as rearranging,
     reductions as reductions,

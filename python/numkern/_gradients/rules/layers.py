@@ -244,8 +244,8 @@ def cross_entropy_backward(
 
     def of_logits(g: Any) -> Any:
         weight = dloss[:, None] if shape_of(dloss) else dloss
-        found = core.softmax_backward(g, core.softmax(logits)) * weight
-        return found / len(logits) if reduction == "mean" else found
+        found = core.softmax_backward(g, core.softmax(logits, 1), 1) * weight
+        return found / (logits.size // logits.shape[1]) if reduction == "mean" else found
 
     yield dloss, of_dloss
     yield logits, of_logits

@@ -10,9 +10,9 @@ from ... import _core as core
 from ..._core import Array
 from ..._dispatch.indices import at_axis
 from ..._dispatch.operands import along, shape_of
-from ..._dispatch.values import counter
+from ..._dispatch.values import counter, real_dtype
 from .. import exits
-from .registry import VIEWS, Function, Partials, real_dtype, rewrite, rule
+from .registry import VIEWS, Function, Partials, rewrite, rule
 
 VIEWS.update(
     """Array.transpose matrix_transpose permute_dims expand_dims squeeze flip broadcast_to split

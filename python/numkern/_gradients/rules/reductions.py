@@ -86,7 +86,7 @@ def product(result: Any, x: Any, axis: Any = None, **options: Any) -> Partials:
     def pullback(g: Any) -> Any:
         """The product of the others, with no division, which would fail at a zero."""
         order = [*(i for i in range(x.ndim) if i not in over.axes), *over.axes]
-        moved = core.permute_dims(core.astype(x, np.result_type(x.dtype, g.dtype)), order)
+        moved = core.permute_dims(core.astype(x, g.dtype, copy=False), order)
         rows = core.reshape(moved, (-1, over.count))
         others = _products_before(rows, 1) * _products_before(rows[:, ::-1], 1)[:, ::-1]
         others = core.permute_dims(core.reshape(others, moved.shape), np.argsort(order).tolist())

@@ -22,7 +22,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ... import _core as core
-from ..._dispatch.values import real_dtype as real_dtype
 
 Partials = Iterator[tuple[Any, Callable[[Any], Any] | None]]
 Function = Callable[..., Any]
