@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from support.compare import assert_same
 from support.data import FLOATS, sample
-from support.layers import ACTIVATIONS, assert_near, reference
+from support.layers import ACTIVATIONS, assert_near, reference, to_torch
 from support.layouts import LAYOUTS, WRITABLE_LAYOUTS, Placed, put
+from support.nn_oracles import activate
 
 import numkern as nk
 
@@ -143,6 +144,26 @@ def test_the_largest_float16_weight_stays_finite(device, rows):
     q = nk.quantize(put(np.float16([[-65504, 100]]), device))
     y = nk.nn.linear(put(np.full((rows, 2), 2**-10, np.float16), device), q)
     np.testing.assert_allclose(y.numpy(), -65404 / 1024, rtol=0.005)
+
+
+@pytest.mark.parametrize(("axis", "activation"), [(None, None), (0, "relu"), (-1, "sigmoid")])
+def test_gradients_are_those_of_the_dequantized_layer(device, axis, activation):
+    x, bias, q = sample((2, 2, 68), "float32"), sample(21, "float32", 1), weights(21, 68, axis)
+    w = on(device, q)
+
+    def loss(x, scale, bias):
+        scaled = nk.Quantized(w.values, scale, w.zero_point, axis)
+        return (nk.nn.linear(x, scaled, bias, activation=activation) ** 2).sum()
+
+    leaves = [to_torch(a).requires_grad_() for a in (x, q.scale, bias)]
+    steps = to_torch(exact(nk.Quantized(q.values, np.ones_like(q.scale), q.zero_point, axis)))
+    matrix = steps * (leaves[1][:, None] if axis == 0 else leaves[1])
+    (activate(leaves[0] @ matrix.T + leaves[2], activation) ** 2).sum().backward()
+    gradients = nk.grad(loss, (0, 1, 2))
+    for function in gradients, nk.compile(gradients, strict=True):
+        found = function(put(x, device), w.scale, put(bias, device))
+        for got, leaf in zip(found, leaves, strict=True):
+            assert_near(got, leaf.grad.numpy())
 
 
 def test_parts_of_other_dtypes_and_numpy_arrays():

@@ -58,6 +58,38 @@ def linear(
     return _layer((x, w, bias), pullbacks, y, activation)
 
 
+@rule("nn.quantized_linear")
+def quantized_linear(
+    y: Any,
+    x: Any,
+    values: Any,
+    scale: Any,
+    zero_point: Any,
+    axis: Any,
+    bias: Any,
+    *,
+    activation: Any = None,
+    **how: Any,
+) -> Partials:
+    other_axis = None if axis is None else 1 - axis % 2
+
+    def backward(g: Any, scale: Any) -> Any:
+        transposed = core.matrix_transpose(values)
+        return nn.quantized_linear(g, transposed, scale, zero_point, other_axis, None, **how)
+
+    def of_scale(g: Any) -> Any:
+        # Without their scale, the sums could overflow a 16-bit float.
+        wide = np.promote_types(g.dtype, np.float32)
+        g, ones = core.astype(g, wide), core.ones_like(scale)
+        if other_axis == 0:
+            return x * backward(g, ones)
+        rows = core.astype(x, wide)
+        return g * nn.quantized_linear(rows, values, ones, zero_point, axis, None, **how)
+
+    pullbacks = (lambda g: backward(g, scale), of_scale, nn.linear_backward_bias)
+    return _layer((x, scale, bias), pullbacks, y, activation)
+
+
 @rule("nn.conv2d")
 def conv2d(
     y: Any, x: Any, w: Any, bias: Any = None, *, activation: Any = None, **how: Any
