@@ -30,7 +30,7 @@ def wait_for_idle_threads() -> None:
             return
 
 
-def _seconds_per_call(library: Library, function: Callable[[], object], calls: int) -> float:
+def seconds_per_call(library: Library, function: Callable[[], object], calls: int) -> float:
     start = perf_counter()
     for _ in range(calls - 1):
         function()
@@ -40,9 +40,9 @@ def _seconds_per_call(library: Library, function: Callable[[], object], calls: i
 
 def _take_gpu_turn(library: Library, function: Callable[[], object]) -> float:
     calls = 1
-    while (seconds := _seconds_per_call(library, function, calls)) * calls < SAMPLE_SECONDS / 2:
+    while (seconds := seconds_per_call(library, function, calls)) * calls < SAMPLE_SECONDS / 2:
         calls *= 2
-    return _seconds_per_call(library, function, ceil(GPU_SAMPLE_SECONDS / seconds))
+    return seconds_per_call(library, function, ceil(GPU_SAMPLE_SECONDS / seconds))
 
 
 def _take_turn(library: Library, function: Callable[[], object]) -> float:
@@ -50,12 +50,12 @@ def _take_turn(library: Library, function: Callable[[], object]) -> float:
         return _take_gpu_turn(library, function)
     wait_for_idle_threads()
     calls = 1
-    while _seconds_per_call(library, function, calls) * calls < SAMPLE_SECONDS:
+    while seconds_per_call(library, function, calls) * calls < SAMPLE_SECONDS:
         calls *= 2
     deadline = perf_counter() + TURN_SECONDS
     samples: list[float] = []
     while len(samples) < MIN_SAMPLES or perf_counter() < deadline:
-        samples.append(_seconds_per_call(library, function, calls))
+        samples.append(seconds_per_call(library, function, calls))
     return median(samples)
 
 

@@ -1,0 +1,135 @@
+"""Checks and times one row of the sweep."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
+from math import ceil, inf
+from typing import Any
+
+import numpy as np
+from comparison import libraries
+from comparison.libraries import Library
+from comparison.timing import seconds_per_call
+from numpy.typing import NDArray
+
+from survey.operands import LAID_OUT, LAYOUTS, operand
+from survey.rows import Row
+
+NUMPY = libraries.numpy()
+# A result is compared at about this many places, spread evenly over it.
+CHECKED_VALUES = 2**14
+# Of the largest value, by the size of a float.
+TOLERANCES = {2: 2e-3, 4: 1e-4, 8: 1e-11}
+CPU_SAMPLE_SECONDS = 2e-4
+GPU_SAMPLE_SECONDS = 4e-3
+
+
+@dataclass
+class Outcome:
+    name: str
+    # By library. One whose result was wrong, or that refused the call, is not timed.
+    seconds: dict[str, float] = field(default_factory=dict)
+    wrong: str = ""
+    refused: str = ""
+
+    @property
+    def peer_seconds(self) -> float:
+        return min((time for name, time in self.seconds.items() if name != "numkern"), default=inf)
+
+    @property
+    def ratio(self) -> float | None:
+        """The fastest peer's time over ours."""
+        is_timed = "numkern" in self.seconds and len(self.seconds) > 1
+        return self.peer_seconds / self.seconds["numkern"] if is_timed else None
+
+
+@cache
+def _function(code: str, library: Library) -> tuple[Callable[..., Any], list[str]]:
+    """A row's code as a function, and the operands that it takes."""
+    tree = ast.parse(code)
+    modules = {"np": np, "xp": library.module}
+    names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    parameters = sorted(names - {*modules, "abs"})
+    body = f"{code}; return out" if "out" in parameters else f"return {code}"
+    scope: dict[str, Any] = dict(modules)
+    exec(f"def line({', '.join(parameters)}): {body}", scope)
+    return scope["line"], parameters
+
+
+def _bind(
+    row: Row, count: int, library: Library, wrap: Callable[[Any], Any] = lambda function: function
+) -> Callable[[], Any]:
+    function, names = _function(row.code, library)
+    layout = LAYOUTS[row.layout]
+    arrays = [library.upload(operand(name, row.dtype, layout, row.values, count)) for name in names]
+    views = [layout.view(x) if name in LAID_OUT else x for name, x in zip(names, arrays, strict=True)]
+    return partial(wrap(function), *views)
+
+
+def _in_double(function: Callable[..., Any]) -> Callable[..., Any]:
+    def widened(x: NDArray[Any]) -> NDArray[Any]:
+        return x.astype(np.promote_types(x.dtype, np.float64)) if x.dtype.kind in "fc" else x
+
+    return lambda *arrays: function(*map(widened, arrays))
+
+
+def _on_host(library: Library, result: Any) -> list[NDArray[Any]]:
+    parts = result if isinstance(result, tuple) else (result,)
+    return [np.asarray(x if isinstance(x, int | np.generic) else library.download(x)) for x in parts]
+
+
+def agrees(actual: NDArray[Any], expected: NDArray[Any]) -> bool:
+    if actual.shape != expected.shape:
+        return False
+    step = actual.size // CHECKED_VALUES | 1
+    got, want = actual.reshape(-1)[::step], expected.reshape(-1)[::step]
+    if got.dtype.kind not in "fc":
+        return np.array_equal(got, want)
+    largest = np.abs(want[np.isfinite(want)]).max(initial=0)
+    error = TOLERANCES[got.real.itemsize] * float(largest)
+    return np.allclose(got.astype(complex), want, rtol=0, atol=error, equal_nan=True)
+
+
+def _best_seconds(functions: dict[Library, Callable[[], Any]], turns: int) -> dict[str, float]:
+    best = dict.fromkeys(functions, inf)
+    for _ in range(turns):
+        for library, function in functions.items():
+            sample = CPU_SAMPLE_SECONDS if library.gpu is None else GPU_SAMPLE_SECONDS
+            calls = max(1, ceil(sample / best[library]))
+            best[library] = min(best[library], seconds_per_call(library, function, calls))
+    return {library.name: seconds for library, seconds in best.items()}
+
+
+def run_row(
+    row: Row, power: int, everyone: list[Library], wrap: Callable[[Any], Any], turns: int
+) -> Outcome:
+    """`wrap` is applied to numkern's function."""
+    outcome, count = Outcome(f"{row.name}, 2^{power}"), 2**power
+    expected = _on_host(NUMPY, _bind(row, count, NUMPY)())
+
+    def is_right(actual: list[NDArray[Any]]) -> bool:
+        if [x.dtype for x in actual] != [x.dtype for x in expected]:
+            return False
+        # NumPy's own long sums in single precision can be the ones that are off.
+        return all(map(agrees, actual, expected)) or all(
+            map(agrees, actual, _on_host(NUMPY, _bind(row, count, NUMPY, _in_double)()))
+        )
+
+    functions = {}
+    for library in everyone:
+        is_ours = library.dialect == "numkern"
+        try:
+            function = _bind(row, count, library, wrap) if is_ours else _bind(row, count, library)
+            if library == NUMPY or is_right(_on_host(library, function())):
+                functions[library] = function
+            elif is_ours:
+                outcome.wrong = "its result is not NumPy's"
+        except Exception as error:
+            # The lines are NumPy's, and PyTorch lacks many of them.
+            if is_ours and isinstance(error, NotImplementedError):
+                outcome.refused = str(error)
+            elif is_ours:
+                outcome.wrong = f"{type(error).__name__}: {error}"
+    outcome.seconds = _best_seconds(functions, turns)
+    return outcome
