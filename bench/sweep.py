@@ -9,6 +9,7 @@ import argparse
 import re
 import sys
 from dataclasses import replace
+from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
@@ -21,9 +22,8 @@ from threadpoolctl import threadpool_limits
 
 import numkern as nk
 
-TURNS = 3
-# A row that seems slow is timed again for longer, since a busy host can spoil a few turns.
-TURNS_IF_SLOW = 8
+# Rows that seem slow are timed again later, since a busy host can spoil a whole run of them.
+RETRIES = 3
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -94,14 +94,14 @@ def main() -> int:
     print(f"{device}: {device.name}")
     print(", ".join(f"{library.name} {library.module.__version__}" for library in everyone))
 
-    outcomes = []
+    sizes = arguments.sizes or (16, 20 if on_cpu else 24)
+    runs = [partial(run_row, row, power, everyone, wrap) for power in sizes for row in chosen]
     with np.errstate(all="ignore"):
-        for power in arguments.sizes or (16, 20 if on_cpu else 24):
-            for row in chosen:
-                outcome = run_row(row, power, everyone, wrap, TURNS)
+        outcomes = [run() for run in runs]
+        for _ in range(RETRIES):
+            for run, outcome in zip(runs, outcomes, strict=True):
                 if (outcome.ratio or bar) < bar:
-                    outcome = run_row(row, power, everyone, wrap, TURNS_IF_SLOW)
-                outcomes.append(outcome)
+                    outcome.keep_best(run())
     report(outcomes, bar, arguments.all)
     return int(any(outcome.wrong for outcome in outcomes))
 

@@ -21,6 +21,7 @@ NUMPY = libraries.numpy()
 CHECKED_VALUES = 2**14
 # Of the largest value, by the size of a float.
 TOLERANCES = {2: 2e-3, 4: 1e-4, 8: 1e-11}
+TURNS = 3
 CPU_SAMPLE_SECONDS = 2e-4
 GPU_SAMPLE_SECONDS = 4e-3
 
@@ -43,6 +44,11 @@ class Outcome:
         is_timed = "numkern" in self.seconds and len(self.seconds) > 1
         return self.peer_seconds / self.seconds["numkern"] if is_timed else None
 
+    def keep_best(self, again: "Outcome") -> None:
+        self.wrong = self.wrong or again.wrong
+        for name, seconds in again.seconds.items():
+            self.seconds[name] = min(seconds, self.seconds.get(name, inf))
+
 
 @cache
 def _function(code: str, library: Library) -> tuple[Callable[..., Any], list[str]]:
@@ -51,7 +57,7 @@ def _function(code: str, library: Library) -> tuple[Callable[..., Any], list[str
     modules = {"np": np, "xp": library.module}
     names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     parameters = sorted(names - {*modules, "abs"})
-    body = f"{code}; return out" if "out" in parameters else f"return {code}"
+    body = code if "out" in parameters else f"return {code}"
     scope: dict[str, Any] = dict(modules)
     exec(f"def line({', '.join(parameters)}): {body}", scope)
     return scope["line"], parameters
@@ -63,8 +69,11 @@ def _bind(
     function, names = _function(row.code, library)
     layout = LAYOUTS[row.layout]
     arrays = [library.upload(operand(name, row.dtype, layout, row.values, count)) for name in names]
-    views = [layout.view(x) if name in LAID_OUT else x for name, x in zip(names, arrays, strict=True)]
-    return partial(wrap(function), *views)
+    views = [
+        layout.view(x) if name in LAID_OUT else x for name, x in zip(names, arrays, strict=True)
+    ]
+    call = partial(wrap(function), *views)
+    return (lambda: (call(), views[names.index("out")])[1]) if "out" in names else call
 
 
 def _in_double(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -76,7 +85,9 @@ def _in_double(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _on_host(library: Library, result: Any) -> list[NDArray[Any]]:
     parts = result if isinstance(result, tuple) else (result,)
-    return [np.asarray(x if isinstance(x, int | np.generic) else library.download(x)) for x in parts]
+    return [
+        np.asarray(x if isinstance(x, int | np.generic) else library.download(x)) for x in parts
+    ]
 
 
 def agrees(actual: NDArray[Any], expected: NDArray[Any]) -> bool:
@@ -91,9 +102,9 @@ def agrees(actual: NDArray[Any], expected: NDArray[Any]) -> bool:
     return np.allclose(got.astype(complex), want, rtol=0, atol=error, equal_nan=True)
 
 
-def _best_seconds(functions: dict[Library, Callable[[], Any]], turns: int) -> dict[str, float]:
+def _best_seconds(functions: dict[Library, Callable[[], Any]]) -> dict[str, float]:
     best = dict.fromkeys(functions, inf)
-    for _ in range(turns):
+    for _ in range(TURNS):
         for library, function in functions.items():
             sample = CPU_SAMPLE_SECONDS if library.gpu is None else GPU_SAMPLE_SECONDS
             calls = max(1, ceil(sample / best[library]))
@@ -101,9 +112,7 @@ def _best_seconds(functions: dict[Library, Callable[[], Any]], turns: int) -> di
     return {library.name: seconds for library, seconds in best.items()}
 
 
-def run_row(
-    row: Row, power: int, everyone: list[Library], wrap: Callable[[Any], Any], turns: int
-) -> Outcome:
+def run_row(row: Row, power: int, everyone: list[Library], wrap: Callable[[Any], Any]) -> Outcome:
     """`wrap` is applied to numkern's function."""
     outcome, count = Outcome(f"{row.name}, 2^{power}"), 2**power
     expected = _on_host(NUMPY, _bind(row, count, NUMPY)())
@@ -131,5 +140,5 @@ def run_row(
                 outcome.refused = str(error)
             elif is_ours:
                 outcome.wrong = f"{type(error).__name__}: {error}"
-    outcome.seconds = _best_seconds(functions, turns)
+    outcome.seconds = _best_seconds(functions)
     return outcome

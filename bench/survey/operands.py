@@ -35,7 +35,9 @@ LAYOUTS = {
     "reversed": Layout(lambda count: (count,), lambda array: array[::-1]),
     "square": Layout(_square),
     "transposed": Layout(_square, lambda array: array.T),
-    "interior": Layout(lambda count: _square(count + 4 * isqrt(count) + 4), lambda a: a[1:-1, 1:-1]),
+    "interior": Layout(
+        lambda count: _square(count + 4 * isqrt(count) + 4), lambda a: a[1:-1, 1:-1]
+    ),
     "Nx2": _rows_of(2),
     "Nx3": _rows_of(3),
     "Nx10": _rows_of(10),
@@ -66,7 +68,7 @@ def _whole_range(rng: np.random.Generator, count: int, dtype: np.dtype[Any]) -> 
 
 VALUES: dict[str, Callable[[np.random.Generator, int, np.dtype[Any]], NDArray[Any]]] = {
     "": _ordinary,
-    "near 1": lambda rng, count, dtype: 1 + (_ordinary(rng, count, dtype) - 0.5) / count,
+    "near 1": lambda rng, count, dtype: 1 + (_ordinary(rng, count, dtype) - 0.5) / count**0.5,
     "near 1e9": lambda rng, count, _: rng.uniform(1e9, 2e9, count),
     "near 1e30": lambda rng, count, _: rng.uniform(1e30, 2e30, count),
     "tiny": lambda rng, count, dtype: rng.uniform(1, 9, count) * np.finfo(dtype).tiny ** 0.6,
