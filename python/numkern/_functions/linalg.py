@@ -23,7 +23,7 @@ from .._dispatch.types import (
     Out,
     Result,
 )
-from .._dispatch.values import root
+from .._dispatch.values import is_at_hand, root
 from .._dtypes import is_narrow_float, kind_of
 from . import factorizations, products, rearranging, reductions, shapes, views
 from .complex_arrays import as_real, sum_of_squares
@@ -55,7 +55,8 @@ def _vector_norm(x: Array, axis: Axes, keepdims: bool, ord: float | str | None =
     if ord is None or ord == 2:
         if axis is None and not keepdims:
             flat = core.reshape(as_real(x) if x.dtype.kind == "c" else x, -1)
-            return root(blas.dot(flat, flat))
+            # A product is faster on the CPU, but a sum fuses with the steps before it.
+            return root((core.matmul if is_at_hand(flat) else blas.dot)(flat, flat))
         return root(sum_of_squares(x, axis, keepdims))
     if ord == 0:
         return core.sum(core.not_equal(x, 0), axis, dtype=x.dtype, keepdims=keepdims)

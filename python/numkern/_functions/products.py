@@ -17,6 +17,7 @@ from .._dispatch.operands import (
     as_array,
     check_cast,
     deliver,
+    promoted,
     scalar_if_0d,
 )
 from .._dispatch.registry import refuse
@@ -32,6 +33,8 @@ from .shapes import moveaxis
 
 # What NumPy passes for `a @= b`, with a matrix and with a vector on the left.
 _IN_PLACE_AXES = ([(-2, -1)] * 3, [(-1,), (-2, -1), (-1,)])
+# Shorter vectors do not repay a product each.
+_SHORTEST_BATCHED_DOT = 64
 
 
 def _in_dtype(name: str, a: Operand, b: Operand, dtype: DType) -> list[Array]:
@@ -65,9 +68,17 @@ def vecdot(
     a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None, axis: int = -1
 ) -> Result:
     """The dot products of the vectors along axis, with broadcasting. Those of a are conjugated."""
-    rows, columns = (moveaxis(x, axis, -1) for x in _in_dtype("vecdot", a, b, dtype))
+    rows, columns = _in_dtype("vecdot", a, b, dtype)
+    if axis != -1 or not (rows.ndim and columns.ndim):
+        rows, columns = moveaxis(rows, axis, -1), moveaxis(columns, axis, -1)
     if rows.dtype.kind == "c":
         return core.conjugated_dot("vecdot", rows, columns, out=out)
+    if rows.ndim == columns.ndim == 1:
+        return deliver(core.matmul(rows, columns), out)
+    is_long = rows.shape[-1] >= _SHORTEST_BATCHED_DOT and rows.strides[-1] == rows.itemsize
+    if rows.shape == columns.shape and not is_long:
+        dtype = promoted(rows.dtype, columns.dtype)
+        return deliver(core.sum_of_products([rows, columns], -1, dtype), out)
     products = core.matmul(rows[..., None, :], columns[..., None])
     return deliver(scalar_if_0d(core.squeeze(products, (-2, -1))), out)
 

@@ -2,6 +2,7 @@
 #include <memory>
 #include <optional>
 
+#include "backends/cpu/gemm/batches.h"
 #include "backends/cpu/gemm/epilogue.h"
 #include "backends/cpu/gemm/layout.h"
 #include "backends/cpu/gemm/loops.h"
@@ -50,7 +51,8 @@ class StridedProduct final : public Product<T> {
     const bool is_dots = plan_.method == Method::dots;
     if constexpr (std::is_same_v<S, T>) {
       if (layout_.right_in_place) {
-        if (is_dots) return {{block.data, block.row_stride}, block.column_stride};
+        if (is_dots || plan_.method == Method::thin)
+          return {{block.data, block.row_stride}, block.column_stride};
         const std::int64_t whole = columns.count & -tile_.columns;
         Rows<const T> edge{block.at(0, whole), block.row_stride};
         if ((columns.count & (tile_.lanes - 1)) != 0) {
@@ -141,7 +143,15 @@ class GemmKernel final : public Kernel {
     alignas(64) std::byte stack[kStackBytes];
     const ThreadChoice choice(plan_.grains);
     const Plan& plan = lone_plan_ && choice.is_alone() ? *lone_plan_ : plan_;
-    multiply(product_for(plan), plan, kernels_,
+    const StridedProduct<S> product = product_for(plan);
+    if constexpr (std::is_floating_point_v<S>) {
+      if (S* output = product.plain_output(0).data;
+          output != nullptr && suits_one_group(layout_, plan, kernels_.tile)) {
+        return multiply_batch(layout_, plan, kernels_, product.left(0, {}, {}, nullptr).data,
+                              product.right(0, {}, {}, nullptr).first.data, output);
+      }
+    }
+    multiply(product, plan, kernels_,
              scratch_bytes.empty() ? stack : arguments.scratch[0].address());
   }
 
@@ -152,8 +162,8 @@ class GemmKernel final : public Kernel {
   static constexpr std::size_t kStackBytes = 16 << 10;
 
   Packing packing() const {
-    const bool has_ragged_edge =
-        layout_.method != Method::dots && layout_.shape.n % kernels_.tile.lanes != 0;
+    const bool has_ragged_edge = layout_.method != Method::dots && layout_.method != Method::thin &&
+                                 layout_.shape.n % kernels_.tile.lanes != 0;
     return {!layout_.left_in_place, !layout_.right_in_place || has_ragged_edge};
   }
 

@@ -61,6 +61,8 @@ struct Microkernels {
   // The panels are single columns. With a depth below tile.lanes there is no addend, and they may
   // have any stride; else they are contiguous.
   void (*multiply_dots)(const Group<T>&);
+  // There is one panel, of any width up to tile.columns. Null for integers.
+  void (*multiply_thin)(const Group<T>&);
 };
 
 }  // namespace nk::cpu

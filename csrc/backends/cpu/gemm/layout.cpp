@@ -37,7 +37,7 @@ GemmLayout::GemmLayout(const Operation& operation, const TileShape& tile)
            operation.inputs[0].shape.back()};
   if (has_bias) bias = strides_of(operation.inputs[2]);
   if (!is_quantized && prefers_transposed()) transpose();
-  method = is_quantized ? Method::tiles : choose_method(tile);
+  method = is_quantized ? Method::tiles : choose_method(tile, is_float(result.dtype));
 
   const bool is_wide = result.dtype == compute_dtype(result.dtype);
   const bool rows_compete = left.row * tile.itemsize % kCacheWayBytes == 0 && shape.m > kSkinny;
@@ -46,6 +46,8 @@ GemmLayout::GemmLayout(const Operation& operation, const TileShape& tile)
     right_in_place = false;
   } else if (method == Method::dots) {
     right_in_place = is_wide && (right.row == 1 || shape.k < tile.lanes);
+  } else if (method == Method::thin) {
+    right_in_place = is_wide;
   } else {
     const bool is_small = shape.k * std::abs(right.row) * tile.itemsize <= kSmallBytes;
     // A packed panel would spread its rows further apart.
@@ -77,19 +79,24 @@ void GemmLayout::transpose() {
   }
 }
 
-Method GemmLayout::choose_method(const TileShape& tile) const {
+Method GemmLayout::choose_method(const TileShape& tile, bool has_floats) const {
   const auto [batch, m, n, k] = shape;
   // The costs of a row, in multiply-adds: a dot ends by adding up its lanes, while a tile wastes
   // those past the last column.
   constexpr std::int64_t kAddingLanes = 6;
   // A row that does not fill a vector is slow to pack and to store.
   constexpr std::int64_t kRaggedRow = 32;
+  const bool may_be_thin =
+      has_floats && right.column == 1 && n < 2 * tile.lanes && n % tile.lanes != 0;
   if (k < tile.lanes) {
-    if (n < tile.lanes && n * k <= kRaggedRow) return Method::dots;
+    if (!may_be_thin && n < tile.lanes && n * k <= kRaggedRow) return Method::dots;
   } else if (n <= kSkinny) {
-    const std::int64_t as_dots = n * (ceil_div(k, tile.lanes) + kAddingLanes);
+    // Dots would first have to gather each column.
+    const std::int64_t gathering = may_be_thin && right.row != 1 ? n * k / m : 0;
+    const std::int64_t as_dots = n * (ceil_div(k, tile.lanes) + kAddingLanes) + gathering;
     if (n == 1 || as_dots < ceil_div(n, tile.lanes) * k) return Method::dots;
   }
+  if (may_be_thin) return Method::thin;
   const bool is_large = n >= 4 * tile.columns && n * k * tile.itemsize > kSmallBytes;
   if (m > kSkinny || right.column != 1 || !is_large) return Method::tiles;
   return m <= kTileRows ? Method::stream : Method::shallow_tiles;

@@ -45,7 +45,7 @@ struct GemmLayout {
  private:
   bool prefers_transposed() const;
   void transpose();
-  Method choose_method(const TileShape& tile) const;
+  Method choose_method(const TileShape& tile, bool has_floats) const;
 };
 
 }  // namespace nk::cpu

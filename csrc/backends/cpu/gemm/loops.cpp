@@ -110,8 +110,8 @@ struct ProductTask {
     const std::int64_t width = group.columns;
     const bool stores = output.data != nullptr;
     if (stores) group.sums = output;
-    if (plan.method == Method::dots) {
-      kernels.multiply_dots(group);
+    if (plan.method == Method::dots || plan.method == Method::thin) {
+      (plan.method == Method::dots ? kernels.multiply_dots : kernels.multiply_thin)(group);
       return stores ? width : 0;
     }
 

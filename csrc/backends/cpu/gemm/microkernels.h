@@ -10,4 +10,7 @@ const Microkernels<T>& microkernels();
 template <class T>
 void multiply_dots(const Group<T>& group);
 
+template <class T>
+void multiply_thin(const Group<T>& group);
+
 }  // namespace nk::cpu::NK_ISA

@@ -65,6 +65,7 @@ Limits limits_of(Method method, const ProductShape& shape, const TileShape& tile
     case Method::stream: return {kStreams, shape.m == 1 ? 128 : 256, shape.m, 2048};
     case Method::shallow_tiles: return {64, 512, shape.m, 1024};
     case Method::dots: return {256 * tile.lanes, 2048, 24, shape.n};
+    case Method::thin:
     case Method::tiles: break;
   }
   return {512, 512, 96, 128};

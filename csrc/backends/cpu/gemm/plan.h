@@ -17,6 +17,8 @@ enum class Method : std::uint8_t {
   stream,
   // Dot products, for a few columns.
   dots,
+  // For a few columns of floats, which end within a vector and are not padded.
+  thin,
 };
 
 // `batch` products of (m, k) by (k, n).

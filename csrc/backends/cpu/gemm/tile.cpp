@@ -107,6 +107,12 @@ void multiply_tiles(const Group<T>& group) {
   }
 }
 
+template <class T>
+constexpr decltype(Microkernels<T>::multiply_thin) thin_kernel() {
+  if constexpr (std::is_floating_point_v<T>) return multiply_thin<T>;
+  return nullptr;
+}
+
 }  // namespace
 
 template <class T>
@@ -115,6 +121,7 @@ const Microkernels<T>& microkernels() {
       .tile = {sizeof(T), kLanes<T>, kTileVectors<T> * kLanes<T>},
       .multiply_tiles = multiply_tiles<T>,
       .multiply_dots = multiply_dots<T>,
+      .multiply_thin = thin_kernel<T>(),
   };
   return kKernels;
 }
