@@ -26,6 +26,9 @@ template <class T, int kWidth, int kPadding>
 class PlaneMaxGradient {
  public:
   static void run(const Pooling& pooling, const PoolingBands& bands) {
+    if constexpr (kWidth == 2 && kPadding == 0) {
+      if (has_whole_squares(pooling, bands)) return run_squares(bands);
+    }
     const PlaneMaxGradient gradient(pooling, bands);
     gradient.split_image() ? gradient.find_winners<true>() : gradient.find_winners<false>();
     gradient.collect();
@@ -49,6 +52,46 @@ class PlaneMaxGradient {
   static std::int64_t rows_in(const ImageBand& band) { return band.end_row - band.first_row; }
   static T* row_of(const ImageBand& band, std::int64_t row) {
     return reinterpret_cast<T*>(band.data) + (row - band.first_row) * band.row_stride;
+  }
+
+  static bool has_whole_squares(const Pooling& pooling, const PoolingBands& bands) {
+    return pooling.size[0] == 2 && pooling.window.stride[0] == 2 &&
+           pooling.window.padding[0] == 0 && 2 * bands.pooled_width == bands.image_size[1] &&
+           2 * bands.pooled.first_row == bands.gradient.first_row &&
+           2 * bands.pooled.end_row == bands.gradient.end_row;
+  }
+
+  // Windows that tile the band need no notes: each writes its own four pixels.
+  static void run_squares(const PoolingBands& given) {
+    const PoolingBands bands = given;
+    for (std::int64_t row = bands.pooled.first_row; row < bands.pooled.end_row; ++row) {
+      for (std::int64_t next = 0; next < bands.pooled_width; next += kLanes) {
+        const std::int64_t i = std::min(next, bands.pooled_width - kLanes);
+        V best = kLowest - V{};
+        V winner{};
+        for (int line = 0; line < 2; ++line) {
+          const T* pixels = row_of(bands.image, 2 * row + line) + 2 * i;
+          const auto front = load_as<V>(pixels);
+          const auto back = load_as<V>(pixels + kLanes);
+          const std::array<V, 2> values{every_other<0>(front, back, kEachLane),
+                                        every_other<1>(front, back, kEachLane)};
+          for (int tap = 0; tap < 2; ++tap) {
+            const auto wins = (values[tap] > best) | (values[tap] != values[tap]);
+            winner = wins ? static_cast<T>(2 * line + tap) - V{} : winner;
+            best = wins ? values[tap] : best;
+          }
+        }
+        // As a sum from zero, like any other gradient.
+        const V gradient = load_as<V>(row_of(bands.pooled, row) + i) + V{};
+        for (int line = 0; line < 2; ++line) {
+          const V even = winner == static_cast<T>(2 * line) ? gradient : V{};
+          const V odd = winner == static_cast<T>(2 * line + 1) ? gradient : V{};
+          T* pixels = row_of(bands.gradient, 2 * row + line) + 2 * i;
+          store_to(pixels, interleave<0>(even, odd, kEachLane));
+          store_to(pixels + kLanes, interleave<kLanes / 2>(even, odd, kEachLane));
+        }
+      }
+    }
   }
 
   // The workspace holds pairs of lines, each with room for an element before its first. An image
