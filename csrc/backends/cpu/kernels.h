@@ -23,8 +23,8 @@ std::unique_ptr<Kernel> prepare_kernel(const Pooling& pooling, const Operation& 
 std::unique_ptr<Kernel> prepare_kernel(const Random& random, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Sort& sort, const Operation& operation);
 
-// For the plain sum of a whole, contiguous mask. Null for any other reduction.
-std::unique_ptr<Kernel> prepare_count(const Reduce& reduce, const Operation& operation);
+// For a reduction of bools along lines. Null for any other.
+std::unique_ptr<Kernel> prepare_truth_reduction(const Reduce& reduce, const Operation& operation);
 
 inline std::unique_ptr<Kernel> prepare_kernel(const Gemm&, const Operation& operation) {
   return kernel_set().prepare_gemm(operation);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/narrow_extremes.h"
 #include "backends/cpu/reduce_plan.h"
 #include "backends/cpu/tiles/tile_program.h"
 #include "core/operations/sum_pairs.h"
@@ -272,8 +273,9 @@ class ReduceKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& operation) {
-  if (std::unique_ptr<Kernel> count = prepare_count(reduce, operation)) return count;
-  return std::make_unique<ReduceKernel>(reduce, operation);
+  if (std::unique_ptr<Kernel> kernel = prepare_truth_reduction(reduce, operation)) return kernel;
+  return std::make_unique<ReduceKernel>(in_own_width(reduce, operation).value_or(reduce),
+                                        operation);
 }
 
 }  // namespace nk::cpu

@@ -23,6 +23,7 @@ constexpr std::int64_t kMostRowOutputs = 512;
 constexpr std::int64_t kShortRow = 8;
 constexpr std::int64_t kVectorRow = 16;
 constexpr std::int64_t kLongRow = 128;
+constexpr std::int64_t kLongDirectRow = 1024;
 constexpr std::int64_t kTinyTile = 64;
 
 // How far apart an axis's elements lie. A broadcast axis gains nothing from being innermost.
@@ -104,8 +105,8 @@ struct Planner {
   }
 
   ReducePlan rows() const {
-    if (last > kept_rank && shape[last] < kLongRow) {
-      const bool is_direct = folds_whole_tiles && shape[last] >= kVectorRow && can_read(last, 1);
+    if (const bool is_direct = folds_whole_tiles && shape[last] >= kVectorRow && can_read(last, 1);
+        last > kept_rank && shape[last] < (is_direct ? kLongDirectRow : kLongRow)) {
       const std::int64_t rows = std::min(shape[last - 1], tile_elements(is_direct) / shape[last]);
       ReducePlan plan{Fold::whole, {last - 1, rows}, {last, shape[last]}, is_direct};
       if (is_direct) {

@@ -23,7 +23,8 @@ bool is_extreme(Reduction reduction) {
 // Integer sums and products wrap, so signed kernels serve the unsigned dtypes too. A count of true
 // values must not wrap.
 DType kernel_dtype(DType dtype, Reduction reduction) {
-  if (!is_integer(dtype)) return dtype == DType::bool_ ? DType::int64 : compute_dtype(dtype);
+  if (dtype == DType::bool_) return reduction == Reduction::sum ? DType::int64 : DType::int32;
+  if (!is_integer(dtype)) return compute_dtype(dtype);
   if (is_extreme(reduction) && dtype == DType::uint32) return DType::int64;
   return itemsize(dtype) == 8 ? DType::int64 : DType::int32;
 }

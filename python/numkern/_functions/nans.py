@@ -99,7 +99,9 @@ def _extreme(
     if x.dtype.kind == "c":
         worst = complex(worst, worst)
     present = _present(x, where)
-    best = reduce(core.where(present, x, worst), axis, None, keepdims, None if x.size else worst)
+    # With a test of its own, each of the two reductions fuses into one pass.
+    filled = _filled(x, worst) if where is True else core.where(present, x, worst)
+    best = reduce(filled, axis, None, keepdims, None if x.size else worst)
     best = core.where(core.any(present, axis, keepdims=keepdims), best, np.nan)
     if initial is not None:
         best = combine(best, starting_value(initial, device_of(best), x.dtype))

@@ -53,6 +53,8 @@ struct IndexingRoutines {
   // Keeps int64 positions, and reads no values.
   CompressFunction compress_positions;
   std::int64_t (*count_true)(const std::uint8_t* mask, std::int64_t count);
+  // The position of the first byte whose truth is `wanted`, or `count`.
+  std::int64_t (*find_first)(const std::uint8_t* mask, std::int64_t count, bool wanted);
   // Null in a set that has no such instruction.
   void (*shuffle_bytes)(std::byte* to, const std::byte* from, std::int64_t steps,
                         const ByteShuffle& shuffle);

@@ -203,6 +203,35 @@ std::int64_t count_true_bytes(const std::uint8_t* mask, std::int64_t count) {
   return total;
 }
 
+std::int64_t find_first_byte(const std::uint8_t* mask, std::int64_t count, bool wanted) {
+  using Bytes = Native<std::uint8_t>;
+  constexpr std::int64_t kStride = 4 * kMaskBits;
+  const std::uint64_t flips = wanted ? 0 : ~std::uint64_t{0};
+  // Far from any hit, the largest or the smallest of several bytes speaks for them all.
+  const auto has_hit = [&](std::int64_t start) {
+    std::array<std::uint8_t, kMaskBits> extremes;
+    for (std::int64_t lane = 0; lane < kMaskBits; lane += kNativeBytes) {
+      auto extreme = load_as<Bytes>(mask + start + lane);
+      for (std::int64_t at = kMaskBits; at < kStride; at += kMaskBits) {
+        const auto bytes = load_as<Bytes>(mask + start + lane + at);
+        extreme = wanted ? extreme | bytes : (extreme < bytes ? extreme : bytes);
+      }
+      store_to(extremes.data() + lane, extreme);
+    }
+    return bits_of_mask(extremes.data()) != flips;
+  };
+  std::int64_t i = 0;
+  while (i + kStride <= count && !has_hit(i)) i += kStride;
+  for (; count >= kMaskBits && i < count; i += kMaskBits) {
+    // The last word overlaps the one before.
+    i = std::min(i, count - kMaskBits);
+    const std::uint64_t hits = bits_of_mask(mask + i) ^ flips;
+    if (hits != 0) return i + std::countr_zero(hits);
+  }
+  while (i < count && (mask[i] != 0) != wanted) ++i;
+  return i;
+}
+
 #if defined(__SSSE3__) || defined(__aarch64__)
 void shuffle_bytes(std::byte* to, const std::byte* from, std::int64_t steps,
                    const ByteShuffle& given) {
@@ -231,6 +260,7 @@ constinit const IndexingRoutines kIndexingRoutines{
     .find_compress = find_compress,
     .compress_positions = compress_run<std::uint64_t, true>,
     .count_true = count_true_bytes,
+    .find_first = find_first_byte,
     .shuffle_bytes = shuffle_bytes,
 };
 

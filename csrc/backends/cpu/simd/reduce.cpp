@@ -124,7 +124,33 @@ struct Values {
     });
   }
 
-  static Reducer reducer() { return {1, start, fold_rows<Values, T>, fold_columns, merge}; }
+  // Extremes allow a row's last vector to overlap the one before, and any order.
+  static void fold_whole(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
+                         std::int64_t columns) {
+    using V = Native<T>;
+    constexpr std::int64_t kLanes = kNativeLanes<T>;
+    V folded = V{} + Rule::kIdentity;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const T* data = element_at<T>(tiles[0], row, 0);
+      V front = load_as<V>(data);
+      V back = load_as<V>(data + columns - kLanes);
+      std::int64_t i = kLanes;
+      for (; i + 2 * kLanes <= columns; i += 2 * kLanes) {
+        front = Rule::combine(load_as<V>(data + i), front);
+        back = Rule::combine(load_as<V>(data + i + kLanes), back);
+      }
+      if (i + kLanes < columns) front = Rule::combine(load_as<V>(data + i), front);
+      folded = Rule::combine(Rule::combine(front, back), folded);
+    }
+    absorb(partials, 0, fold_lanes<T>(folded, [](auto a, auto b) { return Rule::combine(a, b); }));
+  }
+
+  static Reducer reducer() {
+    Reducer reducer{1, start, fold_rows<Values, T>, fold_columns, merge};
+    if constexpr (std::is_floating_point_v<T> && requires { Rule::kHighest; })
+      reducer.fold_whole = fold_whole;
+    return reducer;
+  }
 };
 
 template <class T, class Rule>
@@ -261,8 +287,23 @@ struct Positions {
     }
   }
 
-  static Reducer reducer() { return {2, start, fold_rows<Positions, T>, fold_columns, merge}; }
+  static Reducer reducer() {
+    Reducer reducer{2, start, fold_rows<Positions, T>, nullptr, merge};
+    if constexpr (sizeof(T) >= 4) reducer.fold_columns = fold_columns;
+    return reducer;
+  }
 };
+
+template <class T>
+Reducer extreme_reducer(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::max: return Values<T, ExtremeRule<T, true>>::reducer();
+    case Reduction::min: return Values<T, ExtremeRule<T, false>>::reducer();
+    case Reduction::argmax: return Positions<T, ExtremeRule<T, true>>::reducer();
+    case Reduction::argmin: return Positions<T, ExtremeRule<T, false>>::reducer();
+    default: fail<UnsupportedError>("this reduction cannot accumulate in ", kDTypeOf<T>);
+  }
+}
 
 // Sums and products are done in Wrapping, so that signed integers cannot overflow.
 template <class T, class Wrapping = T>
@@ -275,18 +316,13 @@ Reducer reducer_of(Reduction reduction) {
         return Values<Wrapping, AddRule<Wrapping>>::reducer();
       }
     case Reduction::prod: return Values<Wrapping, MultiplyRule<Wrapping>>::reducer();
-    case Reduction::max: return Values<T, ExtremeRule<T, true>>::reducer();
-    case Reduction::min: return Values<T, ExtremeRule<T, false>>::reducer();
-    case Reduction::argmax: return Positions<T, ExtremeRule<T, true>>::reducer();
-    case Reduction::argmin: break;
+    default: return extreme_reducer<T>(reduction);
   }
-  return Positions<T, ExtremeRule<T, false>>::reducer();
 }
 
 }  // namespace
 
 Reducer find_reducer(Reduction reduction, DType dtype) {
-  using Byte = std::uint8_t;
   switch (dtype) {
     case DType::int32: return reducer_of<std::int32_t, std::uint32_t>(reduction);
     case DType::int64: return reducer_of<std::int64_t, std::uint64_t>(reduction);
@@ -295,9 +331,10 @@ Reducer find_reducer(Reduction reduction, DType dtype) {
     case DType::float32: return reducer_of<float>(reduction);
     case DType::float64: return reducer_of<double>(reduction);
     case DType::bool_:
-      if (reduction == Reduction::max) return Values<Byte, ExtremeRule<Byte, true>>::reducer();
-      if (reduction == Reduction::min) return Values<Byte, ExtremeRule<Byte, false>>::reducer();
-      [[fallthrough]];
+    case DType::uint8: return extreme_reducer<std::uint8_t>(reduction);
+    case DType::int8: return extreme_reducer<std::int8_t>(reduction);
+    case DType::uint16: return extreme_reducer<std::uint16_t>(reduction);
+    case DType::int16: return extreme_reducer<std::int16_t>(reduction);
     default: fail<UnsupportedError>("this reduction cannot accumulate in ", dtype);
   }
 }
