@@ -80,6 +80,11 @@ class BinnedScatter final : public Kernel {
         arguments.scratch[0].address() + first * layout_.width * layout_.combiner.bin_bytes;
     for (std::int64_t part = 1; part < parts_; ++part)
       merge_bins(bins, bins + part * copies_ * copy_bytes_, size * layout_.width);
+    if (layout_.width == 1 && layout_.indexed_strides == Dims{1}) {
+      const std::int64_t start = 0;
+      return layout_.combiner.finish({arguments.outputs[0].address(), &first}, {bins, &start}, 1,
+                                     size);
+    }
     Offsets offsets;
     std::iota(offsets.begin(), offsets.begin() + size, first);
     layout_.to_offsets(offsets, size);

@@ -14,8 +14,9 @@ std::int64_t& SparseBins::entry_for(std::int64_t offset) {
 
 std::byte* SparseBins::find(Offsets& offsets, std::int64_t size) {
   const std::int64_t old_rows = std::ssize(places_);
-  if (std::ssize(table_) < 2 * (old_rows + size)) {
-    table_.assign(std::bit_ceil<std::size_t>(4 * (old_rows + size)), kVacant);
+  // A sparse table spares most searches a second probe, which is a mispredicted branch.
+  if (std::ssize(table_) < 8 * (old_rows + size)) {
+    table_.assign(std::bit_ceil<std::size_t>(16 * (old_rows + size)), kVacant);
     for (std::int64_t row = 0; row < old_rows; ++row) entry_for(places_[row]) = row;
   }
   std::int64_t previous = 0;

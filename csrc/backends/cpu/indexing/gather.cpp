@@ -45,6 +45,10 @@ class GatherKernel final : public Kernel {
         source_ == Strides{0, gather.extent} && output_ == Strides{1, column.size}) {
       shuffle_ = RowShuffle(gather.extent, column.size, size_);
     }
+    if (rank == 1 && indices.dtype == DType::int64 && indices_.along == 1 && output_.along == 1 &&
+        source_.along == 0 && gather.stride == 1) {
+      look_up_ = find_lookup(operation.outputs[0].dtype);
+    }
     runs_ = Runs(grid_.count(), element_count(shape) * (moves_lines_ ? 2 : 4));
   }
 
@@ -70,7 +74,11 @@ class GatherKernel final : public Kernel {
   void gather_tile(const Addresses& addresses, std::int64_t length, std::int64_t lines) const {
     const std::int64_t width = moves_lines_ ? lines : 1;
     Offsets offsets;
-    for (std::int64_t start = 0; start < length; start += kBatch) {
+    const std::int64_t found =
+        look_up_ != nullptr
+            ? look_up_(addresses[0], addresses[1], addressing_.extent, addresses[2], length)
+            : 0;
+    for (std::int64_t start = found; start < length; start += kBatch) {
       const std::int64_t count = std::min(kBatch, length - start);
       for (std::int64_t line = 0; line < lines; line += width) {
         if (line == 0 || indices_.across != 0) {
@@ -91,6 +99,8 @@ class GatherKernel final : public Kernel {
   }
 
   TransferFunction assign_;
+  // For a plain table, where it spares the list of offsets.
+  LookupFunction look_up_ = nullptr;
   std::int64_t size_;
   std::int64_t index_size_;
   TileGrid grid_;

@@ -61,10 +61,14 @@ std::unique_ptr<Kernel> prepare_kernel(const Scatter& scatter, const Operation& 
   ScatterLayout layout(scatter, operation);
   // Each bin must be cleared and merged. Exact results gain only threads from that, and a pass.
   constexpr std::int64_t kPositionsPerBin = 2;
+  // Where bins are adjacent as the places are, both steps are cheaper than a census of the places,
+  // unless the bins are compensated.
+  const bool is_dense =
+      layout.item_bytes == 4 && layout.width == 1 && layout.indexed_strides == Dims{1};
   constexpr std::int64_t kPositionsPerExactBin = 8;
   constexpr std::int64_t kFewestExactPositions = 4096;
   const bool repays_bins = layout.needs_bins
-                               ? layout.count / kPositionsPerBin >= layout.extent
+                               ? layout.count / (is_dense ? 1 : kPositionsPerBin) >= layout.extent
                                : layout.count / kPositionsPerExactBin >= layout.extent &&
                                      layout.count >= kFewestExactPositions;
   if (repays_bins && layout.combiner.collect != nullptr && layout.tiles.count() == 1)

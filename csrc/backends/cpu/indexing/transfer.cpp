@@ -175,6 +175,21 @@ ElementFunction find_elements(DType positions) {
                                    : scatter_elements<Op, std::int64_t>;
 }
 
+template <class T>
+std::int64_t look_up(std::byte* output, const std::byte* table, std::int64_t extent,
+                     const std::byte* positions, std::int64_t count) {
+  const auto* places = reinterpret_cast<const std::uint64_t*>(positions);
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; ++i) {
+    // Read once, so that what is checked is what is used.
+    const std::uint64_t place = __atomic_load_n(places + i, __ATOMIC_RELAXED);
+    if (place >= static_cast<std::uint64_t>(extent)) [[unlikely]]
+      return i;
+    reinterpret_cast<T*>(output)[i] = reinterpret_cast<const T*>(table)[place];
+  }
+  return count;
+}
+
 template <class Rule, class T>
 void clear_bins(std::byte* bins, std::int64_t count) {
   std::fill_n(reinterpret_cast<T*>(bins), count, Rule::kIdentity);
@@ -245,6 +260,16 @@ Combiner assigning_combiner(DType dtype, DType positions) {
 }
 
 }  // namespace
+
+LookupFunction find_lookup(DType dtype) {
+  switch (itemsize(dtype)) {
+    case 1: return look_up<std::uint8_t>;
+    case 2: return look_up<std::uint16_t>;
+    case 4: return look_up<std::uint32_t>;
+    case 8: return look_up<std::uint64_t>;
+    default: return nullptr;
+  }
+}
 
 TransferFunction find_assignment(DType dtype) {
   return assigning_combiner(dtype, DType::int64).direct;

@@ -38,6 +38,14 @@ inline constexpr std::int64_t kTargetCopies = 4;
 // bad position, and returns how many came before it.
 using ElementFunction = std::int64_t (*)(const ElementScatter& scatter);
 
+// Copies table[positions[i]] to output[i], for adjacent elements of all three and int64 positions.
+// Stops at one that is negative or not below `extent`, and returns how many came before it.
+using LookupFunction = std::int64_t (*)(std::byte* output, const std::byte* table,
+                                        std::int64_t extent, const std::byte* positions,
+                                        std::int64_t count);
+
+// Null for elements of more than 8 bytes.
+LookupFunction find_lookup(DType dtype);
 TransferFunction find_assignment(DType dtype);
 
 // A bin collects the values for one element. For a float sum, it has twice their precision.
