@@ -14,6 +14,10 @@ file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cpp)
 numkern_add_cpu_set_sources(${simd_sources})
 # Lets the compiler vectorise the comparisons in a saturating cast. No result changes.
 set_source_files_properties(simd/cast.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+# On x86, GCC keeps independent chains of arithmetic apart unless it is asked to interleave them.
+set_source_files_properties(
+  simd/apply.cpp PROPERTIES COMPILE_OPTIONS
+                            "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 # Processors predict a few comparisons much better than one jump with many targets, and loads that
 # GCC hoists above them would take the accumulator's registers.
 set_source_files_properties(

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/map_plan.h"
 
@@ -8,7 +10,11 @@ constexpr std::int64_t kTileElements = 1 << 13;
 constexpr std::int64_t kTransposedRows = 64;
 
 MapPlan plan_for(const Operation& operation) {
-  MapPlan plan(operation, kTileElements, kTransposedRows);
+  // Narrow elements go by so fast that finding each tile would count.
+  const auto is_narrow = [](const Operand& operand) { return itemsize(operand.dtype) < 4; };
+  const bool has_narrow_operands = std::ranges::all_of(operation.inputs, is_narrow) &&
+                                   std::ranges::all_of(operation.outputs, is_narrow);
+  MapPlan plan(operation, has_narrow_operands ? kTaskElements : kTileElements, kTransposedRows);
   // Out of the caches, a transposition is faster if it stays on the same pages for longer.
   constexpr std::int64_t kLongRun = 1024;
   return plan.is_large && plan.transposes ? MapPlan(operation, kLongRun * kTransposedRows, kLongRun)

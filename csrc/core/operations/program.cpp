@@ -35,6 +35,9 @@ ValueId append_widened(Program& program, ScalarOp op, std::array<ValueId, 3> arg
   if (is_complex(dtype)) fail<TypeError>(op, ": needs real numbers, not ", dtype);
   DType wide = compute_dtype(dtype);
   if (dtype == DType::bool_) {
+    if (op == ScalarOp::equal)
+      return program.apply(ScalarOp::logical_not,
+                           append_widened(program, ScalarOp::not_equal, args));
     op = on_bools(op);
     if (!computes_in(op, dtype)) wide = DType::int32;
   }

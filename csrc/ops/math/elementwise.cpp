@@ -54,6 +54,14 @@ int side_of_range(const Value& x, DType dtype) {
              : 0;
 }
 
+// A scalar passes through a narrow integer dtype, which changes nothing, but shows a back end that
+// it may compare in that width.
+Term load_for_comparing(Expression& e, const Value& x, DType dtype) {
+  const Term value = e.load(x, dtype);
+  return x.scalar() != nullptr && is_integer(dtype) ? cast(cast(value, dtype), value.dtype())
+                                                    : value;
+}
+
 bool holds_for_sign(ScalarOp comparison, int sign_of_difference) {
   switch (comparison) {
     case ScalarOp::equal: return sign_of_difference == 0;
@@ -87,8 +95,8 @@ Term compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
     const Term other = e.load(first_side == 0 ? x1 : x2, dtype);
     return apply(holds_for_sign(op, sign) ? ScalarOp::equal : ScalarOp::not_equal, other, other);
   }
-  const Term first = e.load(x1, dtype);
-  return apply(op, first, e.load(x2, dtype));
+  const Term first = load_for_comparing(e, x1, dtype);
+  return apply(op, first, load_for_comparing(e, x2, dtype));
 }
 
 const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
@@ -144,7 +152,9 @@ Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
                        "; cast the base to a float first");
     }
   }
-  return e.evaluate(cast(apply(op, first, e.load(x2, dtype)), dtype), out);
+  const bool compares = op == ScalarOp::maximum || op == ScalarOp::minimum;
+  const Term second = compares ? load_for_comparing(e, x2, dtype) : e.load(x2, dtype);
+  return e.evaluate(cast(apply(op, first, second), dtype), out);
 }
 
 Array log(const Value& x, double base, const Out& out) {
@@ -193,10 +203,10 @@ Array clip(const Value& x, const Bound& min, const Bound& max, const Out& out) {
   Term value = e.load(x, dtype);
   // A bound beyond the dtype's range on its own side clips nothing.
   if (min && side_of_range(*min, dtype) >= 0) {
-    value = apply(ScalarOp::maximum, value, e.load(*min, dtype));
+    value = apply(ScalarOp::maximum, value, load_for_comparing(e, *min, dtype));
   }
   if (max && side_of_range(*max, dtype) <= 0) {
-    value = apply(ScalarOp::minimum, value, e.load(*max, dtype));
+    value = apply(ScalarOp::minimum, value, load_for_comparing(e, *max, dtype));
   }
   return e.evaluate(cast(value, dtype), out);
 }

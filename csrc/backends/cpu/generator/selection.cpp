@@ -100,6 +100,18 @@ class Selector : public StepBuilder {
         const int extreme = floats(op == maximum ? kMax : kMin, x, y);
         return push({Kind::select, {test(kUnordered, x, x), x, extreme}});
       }
+      case ldexp:
+        if (!has_avx512_) return std::nullopt;
+        return apply(integers(Opcode::x0F38, 0x2C), x, y);
+      case exponent_of: {
+        if (!has_avx512_) return std::nullopt;
+        // The instruction gives one less, and no finite number for 0, infinity or NaN.
+        const int below = apply(integers(Opcode::x0F38, 0x42), kNoValue, x);
+        const int limit = infinity();
+        const int is_finite = test(kLess, magnitude(below), limit);
+        const int exponent = floats(kAdd, below, number(1, dtype));
+        return push({Kind::select, {is_finite, exponent, constant(0)}});
+      }
       case round: return rounded(x, 0);
       case floor: return rounded(x, 1);
       case ceil: return rounded(x, 2);

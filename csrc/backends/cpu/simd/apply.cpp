@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <array>
 #include <cstring>
 
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/narrow.h"
+#include "backends/cpu/simd/uniform_division.h"
 #include "core/support/error.h"
 
 namespace nk::cpu::NK_ISA {
@@ -55,6 +57,34 @@ constexpr bool is_light(ScalarOp op) {
          rule == TypeRule::rounding || op == ScalarOp::square;
 }
 
+// Whether f(x) rounds to x near 0. Computing that would underflow, which is slow on most cores.
+constexpr bool is_identity_near_zero(ScalarOp op) {
+  using enum ScalarOp;
+  return op == sin || op == tan || op == asin || op == atan || op == sinh || op == tanh ||
+         op == asinh || op == atanh || op == expm1 || op == log1p;
+}
+
+template <class T>
+bool is_near_zero(Vec<T> x) {
+  return xsimd::all(xsimd::abs(x) < std::numeric_limits<T>::epsilon() / 32);
+}
+
+// A core can hold only so many instructions that wait, and a long function fills that room by
+// itself. The compiler can interleave those of several vectors instead.
+template <class T>
+[[gnu::flatten]] std::int64_t tanh_by_fours(T* result, const T* x, std::int64_t count) {
+  std::int64_t done = 0;
+  for (; done + 4 * kLanes<T> <= count; done += 4 * kLanes<T>) {
+    std::array<Vec<T>, 4> values;
+    for (int i = 0; i < 4; ++i) values[i] = Vec<T>::load_unaligned(x + done + i * kLanes<T>);
+    if (is_near_zero(values[0])) break;
+#pragma GCC unroll 4
+    for (Vec<T>& value : values) value = math::tanh(value);
+    for (int i = 0; i < 4; ++i) values[i].store_unaligned(result + done + i * kLanes<T>);
+  }
+  return done;
+}
+
 template <ScalarOp kOp, class T>
 [[gnu::flatten]] void apply_block(void* result, const void* a, const void* b, const void*,
                                   std::int64_t count, unsigned uniform) {
@@ -63,14 +93,32 @@ template <ScalarOp kOp, class T>
   auto* output = static_cast<Result*>(result);
   Cursor<T> x1(a, kIsBinary ? uniform & 1U : 0);
   Cursor<T> x2(b, uniform & 2U);
-  const auto next = [&] {
+  const auto compute = [&] {
     if constexpr (kIsBinary) {
-      Function<kOp>::call(x1.load(), x2.load()).store_unaligned(output);
+      return Function<kOp>::call(x1.load(), x2.load());
+    } else if constexpr (is_identity_near_zero(kOp)) {
+      const Vec<T> x = x1.load();
+      return is_near_zero(x) ? x : Function<kOp>::call(x);
     } else {
-      Function<kOp>::call(x1.load()).store_unaligned(output);
+      return Function<kOp>::call(x1.load());
     }
-    output += kLanes<T>;
   };
+  const auto next = [&] { compute().store_unaligned(std::exchange(output, output + kLanes<T>)); };
+  if constexpr (kOp == ScalarOp::tanh && sizeof(T) == 4) {
+    const std::int64_t done = tanh_by_fours(output, x1.data, count);
+    output += done;
+    x1.data += done;
+    count -= done;
+  }
+#ifdef __AVX512BW__
+  if constexpr (gives_bool(kOp)) {
+    for (; count >= kNativeBytes; count -= kNativeBytes, output += kNativeBytes) {
+      std::uint64_t bits = 0;
+      for (int lane = 0; lane < kNativeBytes; lane += kLanes<T>) bits |= compute().mask() << lane;
+      store_to(output, _mm512_maskz_set1_epi8(bits, 1));
+    }
+  }
+#endif
   if constexpr (is_light(kOp) && std::is_floating_point_v<T>) {
     for (; count >= 4 * kLanes<T>; count -= 4 * kLanes<T>) {
 #pragma GCC unroll 4
@@ -84,19 +132,63 @@ template <ScalarOp kOp, class T>
   }
 }
 
+// Powers, for whole vectors. The logarithms come first, which shortens each chain of
+// instructions, and one serves for a uniform base. Returns how many it computed.
+template <class T>
+[[gnu::flatten]] std::int64_t raise_in_stages(T* result, Cursor<T>& bases, Cursor<T>& exponents,
+                                              std::int64_t count) {
+  constexpr std::int64_t kStage = 16;
+  const std::int64_t vectors = count / kLanes<T>;
+  std::array<Pair<T>, kStage> logs;
+  for (std::int64_t first = 0; first < vectors; first += kStage) {
+    const std::int64_t size = std::min(kStage, vectors - first);
+    const std::int64_t fresh = first == 0 || bases.step != 0 ? size : 0;
+    Cursor<T> ahead = bases;
+#pragma GCC unroll 1
+    for (std::int64_t i = 0; i < fresh; ++i) logs[i] = math::precise_log(xsimd::abs(ahead.load()));
+#pragma GCC unroll 1
+    for (std::int64_t i = 0; i < size; ++i) {
+      math::pow_from_log(bases.load(), logs[i], exponents.load())
+          .store_unaligned(result + (first + i) * kLanes<T>);
+    }
+  }
+  return vectors * kLanes<T>;
+}
+
 // Squares and cubes are the commonest powers by far, and products give them within 1.5 ULP.
 template <class T>
-void power_block(void* result, const void* a, const void* b, const void* c, std::int64_t count,
+void power_block(void* result, const void* a, const void* b, const void*, std::int64_t count,
                  unsigned uniform) {
   const T exponent = *static_cast<const T*>(b);
   if ((uniform & 2U) == 0 || (exponent != 2 && exponent != 3)) {
-    return apply_block<ScalarOp::pow, T>(result, a, b, c, count, uniform);
+    Cursor<T> bases(a, uniform & 1U);
+    Cursor<T> exponents(b, uniform & 2U);
+    const std::int64_t done = raise_in_stages(static_cast<T*>(result), bases, exponents, count);
+    if (done == count) return;
+    constexpr auto kWhole = [](void* to, const void* x, const void* y, const void*, std::int64_t n,
+                               unsigned) {
+      Cursor<T> x1(x, 0);
+      Cursor<T> x2(y, 0);
+      raise_in_stages(static_cast<T*>(to), x1, x2, n);
+    };
+    return finish_block(kWhole, static_cast<T*>(result) + done, {bases.data, exponents.data},
+                        count - done, kLanes<T>, {sizeof(T), sizeof(T), sizeof(T)});
   }
   const auto* x = static_cast<const T*>(a);
 #pragma GCC ivdep
   for (std::int64_t i = 0; i < count; ++i) {
     static_cast<T*>(result)[i] = x[i] * x[i] * (exponent == 3 ? x[i] : T{1});
   }
+}
+
+// A narrow dtype's divisor is always uniform (see tiles/narrowing.h).
+template <ScalarOp kOp, class T>
+void integer_division_block(void* result, const void* a, const void* b, const void* c,
+                            std::int64_t count, unsigned uniform) {
+  if constexpr (sizeof(T) >= 4) {
+    if (uniform != 2) return apply_block<kOp, T>(result, a, b, c, count, uniform);
+  }
+  divide_uniformly<T>(kOp, result, a, b, count);
 }
 
 template <class T>
@@ -119,8 +211,12 @@ void select_block(void* result, const void* a, const void* b, const void* c, std
 template <ScalarOp kOp>
 BlockFunction function_for(DType dtype) {
   return visit_dtype(dtype, []<class T>(std::type_identity<T>) -> BlockFunction {
-    if constexpr (std::is_integral_v<T> && sizeof(T) < 4) {
+    if constexpr (divides(kOp) && is_integer(kDTypeOf<T>)) {
+      return integer_division_block<kOp, T>;
+    } else if constexpr (std::is_integral_v<T> && sizeof(T) < 4) {
       return narrow::function_for<kOp, T>();
+    } else if constexpr (std::is_same_v<T, Float16> && changes_sign_bit(kOp)) {
+      return narrow::change_signs<kOp>;
     } else if constexpr (!computes_in(kOp, kDTypeOf<T>)) {
       return nullptr;
     } else if constexpr (kOp == ScalarOp::pow && std::is_floating_point_v<T>) {

@@ -51,6 +51,15 @@ void cast_block(void* result, const void* a, const void*, const void*, std::int6
   auto* to = static_cast<Stored<To>*>(result);
   const auto* from = static_cast<const From*>(a);
   std::int64_t done = 0;
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<From, Float16> && std::is_same_v<To, float>) {
+    for (; done + 16 <= count; done += 16)
+      store_to(to + done, _mm512_cvtph_ps(load_as<__m256i>(from + done)));
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, Float16>) {
+    for (; done + 16 <= count; done += 16)
+      store_to(to + done, _mm512_cvtps_ph(load_as<__m512>(from + done), _MM_FROUND_TO_NEAREST_INT));
+  }
+#endif
 #if defined(__F16C__)
   if constexpr (std::is_same_v<From, Float16> && std::is_same_v<To, float>) {
     for (; done + 8 <= count; done += 8) {
@@ -83,6 +92,20 @@ void cast_block(void* result, const void* a, const void*, const void*, std::int6
   for (std::int64_t i = done; i < count; ++i) to[i] = convert<To>(from[i]);
 }
 
+// An integer that float32 rounds is infinite in float16, so this rounds only once.
+template <class From>
+void cast_through_float(void* result, const void* a, const void*, const void*, std::int64_t count,
+                        unsigned) {
+  constexpr std::int64_t kStretch = 256;
+  float floats[kStretch];
+  for (std::int64_t i = 0; i < count; i += kStretch) {
+    const std::int64_t size = std::min(kStretch, count - i);
+    cast_block<float, From>(floats, static_cast<const From*>(a) + i, nullptr, nullptr, size, 0);
+    cast_block<Float16, float>(static_cast<Float16*>(result) + i, floats, nullptr, nullptr, size,
+                               0);
+  }
+}
+
 template <class T>
 void index_block(void* result, const void* a, const void*, const void*, std::int64_t count,
                  unsigned) {
@@ -97,9 +120,17 @@ void copy_block(void* result, const void* a, const void*, const void*, std::int6
 }
 
 template <class To, class From>
+void cast_complex_block(void* result, const void* a, const void*, const void*, std::int64_t count,
+                        unsigned) {
+  cast_block<To, From>(result, a, nullptr, nullptr, 2 * count, 0);
+}
+
+template <class To, class From>
 BlockFunction cast_function() {
   if constexpr (NarrowFloat<To> && std::is_same_v<From, To>) {
     return cast_block<std::uint16_t, std::uint16_t>;
+  } else if constexpr (std::is_same_v<To, Float16> && std::is_integral_v<From>) {
+    return cast_through_float<From>;
   } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To> && std::is_signed_v<To>) {
     // Wrapping gives the same bits whatever the result's sign.
     return cast_block<std::make_unsigned_t<To>, From>;
@@ -112,6 +143,10 @@ BlockFunction cast_function() {
 
 BlockFunction find_cast(DType from, DType to) {
   if (from == to && is_complex(to)) return itemsize(to) == 8 ? copy_block<8> : copy_block<16>;
+  if (is_complex(to))
+    return itemsize(to) == 8 ? cast_complex_block<float, double>
+                             : cast_complex_block<double, float>;
+  if (from == DType::bool_ && itemsize(to) == 1) to = from;
   return visit_real_dtype(from, [to]<class From>(std::type_identity<From>) {
     return visit_real_dtype(
         to, []<class To>(std::type_identity<To>) { return cast_function<To, Stored<From>>(); });

@@ -59,12 +59,39 @@ void transpose(T* to, std::int64_t to_stride, const T* from, std::int64_t from_s
   }
 }
 
+// Reads kStride whole vectors.
+template <std::size_t kStride, class T, std::size_t... kLane>
+Native<T> every_nth(const T* from, std::index_sequence<kLane...>) {
+  constexpr std::size_t kCount = sizeof...(kLane);
+  const auto at = [from](std::size_t vector) { return load_as<Native<T>>(from + vector * kCount); };
+  const Native<T> front =
+      __builtin_shufflevector(at(0), at(1), (kLane * kStride % (2 * kCount))...);
+  if constexpr (kStride == 2) return front;
+  return __builtin_shufflevector(
+      front, at(2), (kLane * kStride < 2 * kCount ? kLane : kLane * kStride - kCount)...);
+}
+
 // A stride that the compiler knows becomes shuffles.
 template <std::int64_t kStride, class T>
 void gather_rows(T* __restrict to, std::int64_t to_stride, const T* __restrict from,
                  std::int64_t from_stride, std::int64_t rows, std::int64_t columns) {
   for (std::int64_t row = 0; row < rows; ++row, to += to_stride, from += from_stride) {
-    for (std::int64_t i = 0; i < columns; ++i) to[i] = from[i * kStride];
+    std::int64_t i = 0;
+    if constexpr (kStride > 1 && sizeof(T) >= 4) {
+      // Operands are gathered in turns, which leaves the processor's own prefetcher behind.
+      constexpr std::int64_t kLine = kCacheLine / sizeof(T);
+      constexpr std::int64_t kAhead = 4096 / sizeof(T);
+      // The last line is left out, since its vectors would reach past its last element.
+      for (; i + kLine < columns; i += kLine) {
+        for (int j = 0; j < kStride; ++j) prefetch(from, i * kStride + j * kLine + kAhead);
+        for (std::int64_t j = i; j < i + kLine; j += kNativeBytes / sizeof(T)) {
+          store_to(to + j,
+                   every_nth<kStride>(from + j * kStride,
+                                      std::make_index_sequence<kNativeBytes / sizeof(T)>()));
+        }
+      }
+    }
+    for (; i < columns; ++i) to[i] = from[i * kStride];
   }
 }
 
@@ -106,7 +133,7 @@ void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
   auto* target = reinterpret_cast<T*>(to.data);
   const auto* source = reinterpret_cast<const T*>(from.data);
   if (to.column_stride == 1) {
-    if (from.row_stride == 1 && std::abs(from.column_stride) > 1 &&
+    if (from.row_stride == 1 && (from.column_stride > 3 || from.column_stride < -1) &&
         std::min(rows, columns) >= kSide) {
       return transpose(target, to.row_stride, source, from.column_stride, rows, columns);
     }
@@ -118,6 +145,7 @@ void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
       case 0: return pack(gather_rows<0, T>);
       case 1: return pack(copy_rows<T>);
       case 2: return pack(gather_rows<2, T>);
+      case 3: return pack(gather_rows<3, T>);
       default: break;
     }
   } else if (to.row_stride == 1 && from.column_stride == 1 && std::min(rows, columns) >= kSide) {

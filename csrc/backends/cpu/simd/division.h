@@ -3,25 +3,46 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/simd/exponent.h"
 #include "backends/cpu/simd/native.h"
 #include "backends/cpu/simd/primitives.h"
 
 // Quotients round down and remainders take the divisor's sign, as in Python. fmod is C's.
 namespace nk::cpu::NK_ISA::math {
 
+// What is left of a after taking b from it `quotient` times, where that may be once too many.
+template <class T>
+Vec<T> left_over(Vec<T> a, Vec<T> b, Vec<T> quotient) {
+  const Vec<T> rest = minus_product(quotient, b, a);
+  return xsimd::select(rest < T(0), rest + b, rest);
+}
+
+// For magnitudes of any size. It is long division, whose digits are as wide as stays exact.
+template <class T>
+[[gnu::noinline]] Vec<T> long_remainder(Vec<T> a, Vec<T> b) {
+  constexpr T kDigitBits = kFractionBits<T> - 2;
+  const Mask<T> is_defined = (a < kInfinity<T>)&(b > T(0));
+  const Mask<T> divides = is_defined & (b < kInfinity<T>);
+  const Vec<T> divisor = xsimd::select(divides, b, Vec<T>(1));
+  Vec<T> rest = xsimd::select(divides, a, Vec<T>(0));
+  Vec<T> place = larger(exponent_of(rest) - exponent_of(divisor), Vec<T>(0));
+  do {
+    place = larger(place - kDigitBits, Vec<T>(0));
+    const Vec<T> unit = ldexp(divisor, place);
+    rest = left_over(rest, unit, xsimd::trunc(rest / unit));
+  } while (xsimd::any(place > T(0)));
+  return xsimd::select(divides, rest, xsimd::select(is_defined, a, Vec<T>(kNan<T>)));
+}
+
 // C's fmod, which is exact, but for the sign of a zero.
 template <std::floating_point T>
 Vec<T> truncated_remainder(Vec<T> x1, Vec<T> x2) {
-  const auto scalar = [](T a, T b) { return std::fmod(a, b); };
-  if constexpr (!kHasFma) return each_lane(x1, x2, scalar);
+  if constexpr (!kHasFma) return each_lane(x1, x2, [](T a, T b) { return std::fmod(a, b); });
   const Vec<T> a = xsimd::abs(x1);
   const Vec<T> b = xsimd::abs(x2);
   const Vec<T> quotient = xsimd::trunc(a / b);
-  // The division may have rounded up to a whole number.
-  const Vec<T> rest = minus_product(quotient, b, a);
-  const Vec<T> result = xsimd::select(rest < T(0), rest + b, rest) ^ sign_bit(x1);
-  const Mask<T> is_exact = (quotient < kRounder<T>)&(b < kInfinity<T>);
-  return xsimd::all(is_exact) ? result : patch_lanes(result, !is_exact, x1, x2, scalar);
+  const bool is_exact = xsimd::all((quotient < kRounder<T>)&(b < kInfinity<T>));
+  return (is_exact ? left_over(a, b, quotient) : long_remainder(a, b)) ^ sign_bit(x1);
 }
 
 template <std::floating_point T>
@@ -49,51 +70,58 @@ Vec<T> floor_divide(Vec<T> x1, Vec<T> x2) {
   return xsimd::select(x2 == T(0), x1 / x2, xsimd::abs(whole) | sign_bit(x1 ^ x2));
 }
 
-// A divisor of 0 gives 0. One of -1 is kept from the processor, which traps if the quotient
-// overflows.
+// Integer division as C's. A divisor of 0 gives 0 for both results.
+template <std::integral T>
+struct Truncated {
+  // Unsigned, so that they wrap.
+  using Words = Native<Word<T>>;
+  Words quotient;
+  Words rest;
+  // All ones where rounding down gives one less.
+  Words is_short{};
+
+  Truncated(Vec<T> x1, Vec<T> x2) {
+    const auto a = load_as<Native<T>>(&x1);
+    const auto given = load_as<Native<T>>(&x2);
+    // -1 is kept from the processor too, which traps if the quotient overflows.
+    auto is_trivial = given == 0;
+    if constexpr (std::is_signed_v<T>) is_trivial |= given == -1;
+    const Native<T> b = is_trivial ? Native<T>{} + 1 : given;
+    Native<T> whole;
+    if constexpr (sizeof(T) == 4) {
+      // Only floats divide as vectors. A quotient of doubles has the right whole part.
+      using Doubles = Native<double, 2 * kNativeBytes>;
+      whole = __builtin_convertvector(
+          __builtin_convertvector(a, Doubles) / __builtin_convertvector(b, Doubles), Native<T>);
+    } else {
+      whole = a / b;
+    }
+    const Native<T> left = a - whole * b;
+    rest = std::bit_cast<Words>(left);
+    quotient = is_trivial ? -std::bit_cast<Words>(a) & std::bit_cast<Words>(given)
+                          : std::bit_cast<Words>(whole);
+    if constexpr (std::is_signed_v<T>)
+      is_short = std::bit_cast<Words>((left != 0) & ((left ^ b) < 0));
+  }
+
+  static Vec<T> as_vector(Words words) { return load_as<decltype(Vec<T>::data)>(&words); }
+};
+
 template <std::integral T>
 Vec<T> remainder(Vec<T> x1, Vec<T> x2) {
-  return each_lane(x1, x2, [](T a, T b) -> T {
-    if constexpr (std::is_signed_v<T>) {
-      const T rest = b == 0 || b == -1 ? 0 : a % b;
-      return rest + (b & -static_cast<T>((rest != 0) & ((rest ^ b) < 0)));
-    } else {
-      return b == 0 ? 0 : a % b;
-    }
-  });
+  const Truncated<T> parts(x1, x2);
+  return parts.as_vector(parts.rest + (parts.is_short & load_as<Native<Word<T>>>(&x2)));
 }
 
 template <std::integral T>
 Vec<T> floor_divide(Vec<T> x1, Vec<T> x2) {
-  return each_lane(x1, x2, [](T a, T b) -> T {
-    if (b == 0) return 0;
-    if constexpr (std::is_signed_v<T>) {
-      if (b == -1) return static_cast<T>(0 - static_cast<Word<T>>(a));
-      return a / b - static_cast<T>((a % b != 0) & ((a ^ b) < 0));
-    } else {
-      return a / b;
-    }
-  });
+  const Truncated<T> parts(x1, x2);
+  return parts.as_vector(parts.quotient + parts.is_short);
 }
 
 template <std::integral T>
 Vec<T> fmod(Vec<T> x1, Vec<T> x2) {
-  Mask<T> leaves_nothing = x2 == T(0);
-  if constexpr (std::is_signed_v<T>) leaves_nothing |= x2 == T(-1);
-  const Vec<T> divisor = xsimd::select(leaves_nothing, Vec<T>(1), x2);
-  const auto a = load_as<Native<T>>(&x1);
-  const auto b = load_as<Native<T>>(&divisor);
-  Native<T> rest;
-  if constexpr (sizeof(T) == 4) {
-    // Only floats divide as vectors. A quotient of doubles has the right whole part.
-    using Doubles = Native<double, 2 * kNativeBytes>;
-    const Doubles quotient =
-        __builtin_convertvector(a, Doubles) / __builtin_convertvector(b, Doubles);
-    rest = a - __builtin_convertvector(quotient, Native<T>) * b;
-  } else {
-    rest = a % b;
-  }
-  return load_as<decltype(x1.data)>(&rest);
+  return Truncated<T>::as_vector(Truncated<T>(x1, x2).rest);
 }
 
 // Euclid's algorithm where vectors can divide, and otherwise Stein's.

@@ -49,9 +49,11 @@ Vec<T> logarithm(Vec<T> x, const Join& join) {
     return join(parts.exponent, parts.log());
   }
   const Mask<T> is_tiny = x < std::numeric_limits<T>::min();
-  const LogParts<T> parts(xsimd::select(is_tiny, x * T(0x1p60), x));
+  // Scales a subnormal by 2^kScale with no arithmetic on it, which is slow.
+  constexpr T kScale = kExponentBias<T> - 1;
+  const LogParts<T> parts(xsimd::select(is_tiny, (x | Vec<T>(1)) - T(1), x));
   const Vec<T> result =
-      join(parts.exponent - xsimd::select(is_tiny, Vec<T>(60), Vec<T>(0)), parts.log());
+      join(parts.exponent - xsimd::select(is_tiny, Vec<T>(kScale), Vec<T>(0)), parts.log());
   const Vec<T> edge = xsimd::select(x == T(0), Vec<T>(-kInfinity<T>), Vec<T>(kNan<T>));
   return xsimd::select(x <= T(0), edge, xsimd::select(x < kInfinity<T>, result, x));
 }
@@ -148,12 +150,12 @@ Pair<T> precise_log(Vec<T> x) {
   return exact_sum(whole.high, xsimd::fma(cube.high, higher, low + (series.low + whole.low)));
 }
 
+// `log` is precise_log(|x|).
 template <std::floating_point T>
-Vec<T> pow(Vec<T> x, Vec<T> y) {
+Vec<T> pow_from_log(Vec<T> x, Pair<T> log, Vec<T> y) {
   const auto scalar = [](T base, T exponent) { return std::pow(base, exponent); };
   if constexpr (!kHasFma) return each_lane(x, y, scalar);
   const Vec<T> a = xsimd::abs(x);
-  const Pair<T> log = precise_log(a);
   const Pair<T> product = exact_product(log.high, y);
   Vec<T> result = scaled_exp<0>(product.high, xsimd::fma(log.low, y, product.low));
   const Mask<T> is_ordinary = is_positive_normal(a) & (xsimd::abs(y) < kInfinity<T>);
@@ -164,6 +166,11 @@ Vec<T> pow(Vec<T> x, Vec<T> y) {
   result = xsimd::select(x > T(0), result,
                          xsimd::select(xsimd::trunc(y) == y, if_whole, Vec<T>(kNan<T>)));
   return xsimd::all(is_ordinary) ? result : patch_lanes(result, !is_ordinary, x, y, scalar);
+}
+
+template <std::floating_point T>
+Vec<T> pow(Vec<T> x, Vec<T> y) {
+  return pow_from_log(x, precise_log(xsimd::abs(x)), y);
 }
 
 }  // namespace nk::cpu::NK_ISA::math

@@ -68,16 +68,19 @@ Vec<T> reciprocal(Vec<T> x) {
 
 template <std::integral T>
 Vec<T> pow(Vec<T> x1, Vec<T> x2) {
-  return each_lane(x1, x2, [](T base, T exponent) {
-    if (std::cmp_less(exponent, 0)) {
-      raise_fault({Fault::Kind::negative_power, static_cast<std::int64_t>(exponent)});
-    }
-    Word<T> result = 1;
-    for (auto power = static_cast<Word<T>>(base); exponent != 0; exponent >>= 1, power *= power) {
-      result *= (exponent & 1) != 0 ? power : 1;
-    }
-    return static_cast<T>(result);
-  });
+  if (xsimd::any(x2 < T(0))) [[unlikely]] {
+    return each_lane(x1, x2, [](T base, T exponent) {
+      if (std::cmp_less(exponent, 0))
+        raise_fault({Fault::Kind::negative_power, static_cast<std::int64_t>(exponent)});
+      return base;
+    });
+  }
+  Vec<T> result(1);
+  for (;; x1 = square(x1)) {
+    result = xsimd::select((x2 & T(1)) == T(0), result, multiply(result, x1));
+    x2 = xsimd::bitwise_cast<T>(to_bits(x2) >> 1);
+    if (xsimd::all(x2 == T(0))) return result;
+  }
 }
 
 template <std::integral T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -30,6 +31,19 @@ V count_ones_in_bytes(V x) {
   return (x + (x >> 4)) & 0x0F;
 }
 
+// A bool from outside may be any byte.
+template <class V>
+V truth(V x) {
+  const V one = V{} + 1;
+  return x < one ? x : one;
+}
+
+template <class V>
+V wrapped_negative(V x) {
+  using Unsigned = std::make_unsigned_t<std::remove_reference_t<decltype(x[0])>>;
+  return std::bit_cast<V>(-std::bit_cast<Native<Unsigned, sizeof(V)>>(x));
+}
+
 template <ScalarOp kOp, class V>
 auto compute(V x, V y) {
   using enum ScalarOp;
@@ -39,10 +53,15 @@ auto compute(V x, V y) {
   if constexpr (kOp == square) return x * x;
   if constexpr (kOp == negative) return -x;
   if constexpr (kOp == bitwise_invert) return ~x;
-  if constexpr (kOp == bitwise_and || kOp == logical_and) return x & y;
-  if constexpr (kOp == bitwise_or || kOp == logical_or) return x | y;
-  if constexpr (kOp == bitwise_xor || kOp == logical_xor) return x ^ y;
-  if constexpr (kOp == logical_not) return x ^ 1;
+  if constexpr (kOp == abs) return x < 0 ? wrapped_negative(x) : x;
+  if constexpr (kOp == sign) return (x > 0 ? V{} + 1 : x) | (x < 0 ? ~V{} : V{});
+  if constexpr (kOp == bitwise_and) return x & y;
+  if constexpr (kOp == bitwise_or) return x | y;
+  if constexpr (kOp == bitwise_xor) return x ^ y;
+  if constexpr (kOp == logical_and) return truth(x < y ? x : y);
+  if constexpr (kOp == logical_or) return truth(x | y);
+  if constexpr (kOp == logical_xor) return truth(x) ^ truth(y);
+  if constexpr (kOp == logical_not) return truth(x) ^ 1;
   if constexpr (shifts(kOp)) return shift<kOp>(x, y);
   if constexpr (kOp == count_ones) return count_ones_in_bytes(x);
   if constexpr (kOp == maximum) return x > y ? x : y;
@@ -85,6 +104,15 @@ void apply(void* result, const void* a, const void* b, const void* c, std::int64
   constexpr bool kIsBinary = info(kOp).arity == 2;
   const std::int64_t a_mask = position_mask(uniform & 1U);
   const std::int64_t b_mask = position_mask(uniform & 2U);
+  if constexpr (shifts(kOp) && kBytes == kNativeBytes) {
+    if (const T places = *static_cast<const T*>(b);
+        uniform == 2 && static_cast<std::size_t>(places) < 8 * sizeof(T)) {
+      return for_each_vector<T, kBytes>(result, count, [=](std::int64_t i) {
+        const auto x = load_as<V>(static_cast<const T*>(a) + i);
+        return kOp == ScalarOp::shift_left ? x << places : x >> places;
+      });
+    }
+  }
   for_each_vector<T, kBytes>(result, count, [=](std::int64_t i) {
     const auto x = load_as<V>(static_cast<const T*>(a) + (i & a_mask));
     const V y = kIsBinary ? load_as<V>(static_cast<const T*>(b) + (i & b_mask)) : x;
@@ -115,6 +143,16 @@ void select(void* result, const void* a, const void* b, const void* c, std::int6
   });
 }
 
+// abs or negative, on the sign bits of 16-bit floats.
+template <ScalarOp kOp>
+void change_signs(void* result, const void* a, const void*, const void*, std::int64_t count,
+                  unsigned) {
+  constexpr bool kClears = kOp == ScalarOp::abs;
+  const auto bits = Native<std::uint16_t>{} + std::uint16_t{kClears ? 0x7FFF : 0x8000};
+  constexpr ScalarOp kOnBits = kClears ? ScalarOp::bitwise_and : ScalarOp::bitwise_xor;
+  apply<kOnBits, std::uint16_t>(result, a, &bits, nullptr, count, 2);
+}
+
 // For the dtype that T stores. Null if `op` is not computed in it.
 template <ScalarOp kOp, class T>
 BlockFunction function_for() {
@@ -123,6 +161,7 @@ BlockFunction function_for() {
   } else if constexpr (wraps(kOp) || kOp == ScalarOp::shift_left) {
     return apply<kOp, std::make_unsigned_t<T>>;
   } else if constexpr (compares(kOp) || kOp == ScalarOp::shift_right ||
+                       ((kOp == ScalarOp::abs || kOp == ScalarOp::sign) && std::is_signed_v<T>) ||
                        (kOp == ScalarOp::count_ones && std::is_same_v<T, std::uint8_t>)) {
     return apply<kOp, T>;
   }

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "backends/cpu/simd/coefficients.h"
+#include "backends/cpu/simd/large_angles.h"
 
 namespace nk::cpu::NK_ISA::math {
 
@@ -20,61 +21,86 @@ Vec<T> odd_series(Vec<T> r, const std::array<T, N>& coefficients) {
   return xsimd::fma(polynomial(z, coefficients), z * r, r);
 }
 
+// For |r| up to pi / 2. Rounding could take it just past 1, where asin and acos give NaN.
+template <class T>
+Vec<T> small_sin(Vec<T> r) {
+  return larger(Vec<T>(-1), smaller(Vec<T>(1), odd_series(r, coefficients::kSin<T>)));
+}
+
 // sin(a - turns * pi)
 template <class T>
 Vec<T> reduced_sin(Vec<T> a, Vec<T> turns) {
   for (const T part : kPi<T>) a = minus_product(turns, Vec<T>(part), a);
-  // Rounding could take it just past 1, where asin and acos give NaN.
-  return larger(Vec<T>(-1), smaller(Vec<T>(1), odd_series(a, coefficients::kSin<T>)));
-}
-
-// Angles that three parts of pi cannot reduce go to the C library. Without FMA, that is all of
-// them.
-template <class T, class Function>
-Vec<T> patch_large_angles(Vec<T> result, Vec<T> x, Function function) {
-  if constexpr (!kHasFma) return each_lane(x, x, function);
-  const Mask<T> is_large = xsimd::abs(x) > by_type<T>(0x1p17F, 0x1p30);
-  if (xsimd::any(is_large)) [[unlikely]] {
-    return patch_lanes(result, is_large, x, x, function);
-  }
-  return result;
+  return small_sin(a);
 }
 
 template <class T>
+Mask<T> is_large_angle(Vec<T> a) {
+  return (a > kModerateAngle<T>)&(a < kInfinity<T>);
+}
+
+template <class T>
+Pair<T> times_pi(Pair<T> x) {
+  const Pair<T> product = exact_product(x.high, Vec<T>(kPi<T>[0]));
+  return exact_sum(product.high, xsimd::fma(x.high, Vec<T>(kPi<T>[1]),
+                                            xsimd::fma(x.low, Vec<T>(kPi<T>[0]), product.low)));
+}
+
+// `sine`, with sin(a + quarters * pi / 2) where a is large.
+template <class T>
+Vec<T> patch_large_sines(Vec<T> sine, Vec<T> a, unsigned quarters) {
+  if (!xsimd::any(a > kModerateAngle<T>)) [[likely]]
+    return sine;
+  const Mask<T> is_large = is_large_angle(a);
+  const Turns<T> turns =
+      turns_of(xsimd::select(is_large, a, Vec<T>(kModerateAngle<T>)), 0, quarters);
+  return xsimd::select(is_large, small_sin(times_pi(turns.fraction).high) ^ turns.sign, sine);
+}
+
+// Without FMA no reduction here is exact enough, so these three call the C library.
+template <class T>
 Vec<T> sin(Vec<T> x) {
+  if constexpr (!kHasFma) return each_lane(x, x, [](T angle, T) { return std::sin(angle); });
   const Vec<T> a = xsimd::abs(x);
   const Vec<T> rounded = xsimd::fma(a, Vec<T>(std::numbers::inv_pi_v<T>), Vec<T>(kRounder<T>));
-  const Vec<T> result =
-      reduced_sin(a, rounded - kRounder<T>) ^ (sign_if_odd(rounded) ^ sign_bit(x));
-  return patch_large_angles(result, x, [](T angle, T) { return std::sin(angle); });
+  const Vec<T> sine = reduced_sin(a, rounded - kRounder<T>) ^ sign_if_odd(rounded);
+  return patch_large_sines(sine, a, 0) ^ sign_bit(x);
 }
 
 template <class T>
 Vec<T> cos(Vec<T> x) {
+  if constexpr (!kHasFma) return each_lane(x, x, [](T angle, T) { return std::cos(angle); });
   const Vec<T> a = xsimd::abs(x);
   const Vec<T> rounded =
       xsimd::fma(a, Vec<T>(std::numbers::inv_pi_v<T>), Vec<T>(0.5)) + kRounder<T>;
   const Vec<T> sine = reduced_sin(a, rounded - kRounder<T> - T(0.5)) ^ sign_if_odd(rounded);
   // The series may miss 1 by a bit, and people count on cos(0).
-  const Vec<T> result = xsimd::select(a < by_type<T>(0x1p-12F, 0x1p-27), Vec<T>(1), sine);
-  return patch_large_angles(result, x, [](T angle, T) { return std::cos(angle); });
+  return patch_large_sines(xsimd::select(a < by_type<T>(0x1p-12F, 0x1p-27), Vec<T>(1), sine), a, 1);
 }
 
 template <class T>
 Vec<T> tan(Vec<T> x) {
+  if constexpr (!kHasFma) return each_lane(x, x, [](T angle, T) { return std::tan(angle); });
   const Vec<T> a = xsimd::abs(x);
   const Vec<T> rounded = xsimd::fma(a, Vec<T>(2 * std::numbers::inv_pi_v<T>), Vec<T>(kRounder<T>));
   const Vec<T> turns = (rounded - kRounder<T>)*T(0.5);
   // The tangent magnifies the rounding of r, so that is carried along.
   const Pair<T> product = exact_product(turns, Vec<T>(-kPi<T>[1]));
-  const auto [r, lost] = exact_sum(minus_product(turns, Vec<T>(kPi<T>[0]), a), product.high);
-  const Vec<T> low = minus_product(turns, Vec<T>(kPi<T>[2]), lost + product.low);
+  auto [r, low] = exact_sum(minus_product(turns, Vec<T>(kPi<T>[0]), a), product.high);
+  low = minus_product(turns, Vec<T>(kPi<T>[2]), low + product.low);
+  Vec<T> odd = sign_if_odd(rounded);
+  if (xsimd::any(a > kModerateAngle<T>)) [[unlikely]] {
+    const Mask<T> is_large = is_large_angle(a);
+    const Turns<T> quarters = turns_of(xsimd::select(is_large, a, Vec<T>(kModerateAngle<T>)), 1, 0);
+    const Pair<T> twice = times_pi(quarters.fraction);
+    r = xsimd::select(is_large, twice.high * T(0.5), r);
+    low = xsimd::select(is_large, twice.low * T(0.5), low);
+    odd = xsimd::select(is_large, quarters.sign, odd);
+  }
   const Vec<T> z = r * r;
   const Vec<T> t =
       r + xsimd::fma(polynomial(z, coefficients::kTan<T>), z * r, xsimd::fma(low, z, low));
-  const Vec<T> result =
-      xsimd::select(has_sign_bit(sign_if_odd(rounded)), T(-1) / t, t) ^ sign_bit(x);
-  return patch_large_angles(result, x, [](T angle, T) { return std::tan(angle); });
+  return xsimd::select(has_sign_bit(odd), T(-1) / t, t) ^ sign_bit(x);
 }
 
 // asin(a) where a <= 1/2, and acos(a) / 2 elsewhere.

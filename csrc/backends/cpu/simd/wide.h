@@ -29,4 +29,23 @@ inline Wide multiply_halves(Wide a, Wide b) {
   return load_as<Wide>(&product);
 }
 
+using Shorts = Native<std::uint16_t>;
+
+// The upper half of each lane's product.
+inline Shorts multiply_high_shorts(Shorts a, Shorts b) {
+#if defined(__AVX512F__)
+  const auto high = _mm512_mulhi_epu16(load_as<__m512i>(&a), load_as<__m512i>(&b));
+#elif defined(__AVX2__)
+  const auto high = _mm256_mulhi_epu16(load_as<__m256i>(&a), load_as<__m256i>(&b));
+#elif defined(__x86_64__)
+  const auto high = _mm_mulhi_epu16(load_as<__m128i>(&a), load_as<__m128i>(&b));
+#else
+  const auto x = load_as<uint16x8_t>(&a);
+  const auto y = load_as<uint16x8_t>(&b);
+  const auto high = vuzp2q_u16(vreinterpretq_u16_u32(vmull_u16(vget_low_u16(x), vget_low_u16(y))),
+                               vreinterpretq_u16_u32(vmull_high_u16(x, y)));
+#endif
+  return load_as<Shorts>(&high);
+}
+
 }  // namespace nk::cpu::NK_ISA

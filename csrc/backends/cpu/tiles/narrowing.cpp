@@ -67,9 +67,35 @@ class Narrower {
       return push(step);
     }
     if (shifts(step.op)) return shift(step, dtype);
-    if (step.op == ScalarOp::count_ones && dtype == DType::uint8 && fits(x, dtype))
+    if (divides(step.op) || step.op == ScalarOp::abs || step.op == ScalarOp::sign)
+      return by_sign(step, dtype);
+    if (step.op == ScalarOp::count_ones && dtype == DType::uint8 &&
+        (fits(x, dtype) || is_magnitude_of_byte(x)))
       return push({Kind::apply, dtype, step.op, {as(x, dtype)}});
     return compares(step.op) ? comparison(step, dtype, dtype) : std::nullopt;
+  }
+
+  // These depend on their argument's sign, and so are computed in the dtype that it came from.
+  std::optional<ValueId> by_sign(const Instruction& step, DType dtype) {
+    const ValueId x = before_widening(step.args[0]);
+    const DType own = old_.dtype_of(x);
+    if (step.dtype != DType::int32 || !is_narrow(own) || itemsize(own) != itemsize(dtype))
+      return std::nullopt;
+    if (divides(step.op)) {
+      if (!is_invariant_[step.args[1]]) return std::nullopt;
+      return new_.cast(push({Kind::apply, own, step.op, {exact(x), exact(step.args[1])}}), dtype);
+    }
+    if (is_signed(own)) return new_.cast(push({Kind::apply, own, step.op, {exact(x)}}), dtype);
+    if (step.op == ScalarOp::abs) return as(x, dtype);
+    return new_.cast(new_.cast(exact(x), DType::bool_), dtype);
+  }
+
+  bool is_magnitude_of_byte(ValueId value) const {
+    const Instruction& step = old_.instructions[value];
+    if (step.kind == Kind::cast && itemsize(step.dtype) >= 4 && is_integer(step.dtype))
+      return is_magnitude_of_byte(step.args[0]);
+    return step.kind == Kind::apply && step.op == ScalarOp::abs && step.dtype == DType::int32 &&
+           fits(step.args[0], DType::int8);
   }
 
   // A left shift needs only the low bits of its value. The count must not wrap into range.
@@ -88,7 +114,10 @@ class Narrower {
 
   // Whether it varies, and came from a dtype whose every value `dtype` has.
   bool fits(ValueId value, DType dtype) const {
-    return !is_invariant_[value] && holds(dtype, old_.dtype_of(before_widening(value)));
+    return !is_invariant_[value] && came_from_within(value, dtype);
+  }
+  bool came_from_within(ValueId value, DType dtype) const {
+    return holds(dtype, old_.dtype_of(before_widening(value)));
   }
 
   ValueId copy(ValueId value) {
@@ -98,10 +127,24 @@ class Narrower {
         if (const auto narrow = comparison(step, dtype, DType::bool_)) return *narrow;
       }
     }
+    if (const std::optional<ValueId> half = signed_half(step))
+      return push({Kind::apply, step.dtype, old_.instructions[step.args[0]].op, {exact(*half)}});
     // A cast need not go through a wider integer.
     if (step.kind == Kind::cast) step.args[0] = before_widening(step.args[0]);
     for (int i = 0; i < value_arg_count(step); ++i) step.args[i] = exact(step.args[i]);
     return step.kind == Kind::cast ? new_.cast(step.args[0], step.dtype) : push(step);
+  }
+
+  // The float16 of which a step only changes the sign bit, by way of a wider float.
+  std::optional<ValueId> signed_half(const Instruction& step) const {
+    if (step.kind != Kind::cast || step.dtype != DType::float16) return std::nullopt;
+    const Instruction& change = old_.instructions[step.args[0]];
+    if (change.kind != Kind::apply || !changes_sign_bit(change.op) || !is_float(change.dtype))
+      return std::nullopt;
+    const Instruction& widening = old_.instructions[change.args[0]];
+    if (widening.kind != Kind::cast || old_.dtype_of(widening.args[0]) != step.dtype)
+      return std::nullopt;
+    return widening.args[0];
   }
 
   // Nothing unless each argument fits `dtype`, but for one that is the same for all elements.
@@ -114,7 +157,7 @@ class Narrower {
         !(fits(other, dtype) || is_invariant_[other]))
       return std::nullopt;
     const ValueId narrow = push({Kind::apply, result, step.op, {as(x, dtype), as(y, dtype)}});
-    if (fits(other, dtype)) return narrow;
+    if (came_from_within(other, dtype)) return narrow;
 
     // A scalar is known only at run time, and may be out of range. Every value in range then
     // compares with it alike, its own low bits included. Only the last choice is for each element.
@@ -155,7 +198,9 @@ class Narrower {
 }  // namespace
 
 Program narrowed(const Program& program) {
-  const auto is_narrow_value = [](const Instruction& step) { return is_narrow(step.dtype); };
+  const auto is_narrow_value = [](const Instruction& step) {
+    return is_narrow(step.dtype) || step.dtype == DType::float16;
+  };
   // A step that faults must run even if nothing uses its value.
   if (std::ranges::none_of(program.instructions, is_narrow_value) || program.may_fault() ||
       program.instructions.size() > kLongestProgram)

@@ -23,10 +23,19 @@ constexpr bool shifts(ScalarOp op) {
   return op == ScalarOp::shift_left || op == ScalarOp::shift_right;
 }
 
+constexpr bool divides(ScalarOp op) {
+  return op == ScalarOp::floor_divide || op == ScalarOp::remainder;
+}
+
+constexpr bool changes_sign_bit(ScalarOp op) {
+  return op == ScalarOp::abs || op == ScalarOp::negative;
+}
+
 constexpr bool is_narrow(DType dtype) { return is_integer(dtype) && itemsize(dtype) < 4; }
 
-// An equal program that selects, counts bits, and applies those kinds of operation, in narrow
-// dtypes too.
+// An equal program that selects, counts bits, takes signs and magnitudes, and applies those kinds
+// of operation, in narrow dtypes too. A narrow division's divisor is one int32 for all elements.
+// float16 needs no widening to have its sign bit changed.
 Program narrowed(const Program& program);
 
 }  // namespace nk::cpu

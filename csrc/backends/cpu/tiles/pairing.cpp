@@ -55,6 +55,11 @@ class Pairer {
     const Instruction im = new_.instructions[parts.second];
     if (re.kind == Kind::real && im.kind == Kind::imag && re.args[0] == im.args[0])
       return re.args[0];
+    if (re.kind == Kind::cast && im.kind == Kind::cast && re.dtype == im.dtype &&
+        is_float(re.dtype) && is_compute_dtype(re.dtype)) {
+      const std::optional<ValueId> z = whole({re.args[0], im.args[0]});
+      return z ? std::optional(push({Kind::cast, complex_dtype(re.dtype), {}, {*z}})) : z;
+    }
     if (applies(im, negative)) {
       const bool negates_both = applies(re, negative);
       return with_signs_changed({negates_both ? re.args[0] : parts.first, im.args[0]},

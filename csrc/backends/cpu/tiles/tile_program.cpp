@@ -18,6 +18,7 @@ constexpr std::int64_t kBlockBytes = 2 << 10;
 constexpr std::int64_t kSmallestBlock = 128;
 // Shorter rows are packed, several to a block.
 constexpr std::int64_t kLongTileRow = 128;
+constexpr std::int64_t kLongTileRowBytes = 512;
 // A pass runs well along rows of this size, which would be too short for a block of their own.
 constexpr std::int64_t kFusedRowBytes = 160;
 // Generated code takes about as long over a row of this size as packing it would.
@@ -41,6 +42,19 @@ BlockFunction find_function(const Program& program, const Instruction& instructi
 
 bool is_one_number(const Instruction& instruction) {
   return instruction.kind == Kind::scalar || instruction.kind == Kind::constant;
+}
+
+// Whether every use of a bool takes any byte but 0 for true, so that it need not be made 1 first.
+bool may_be_any_byte(const Program& program, ValueId value) {
+  const auto minds = [value](const Instruction& user) {
+    const ValueId* end = user.args.data() + value_arg_count(user);
+    const bool copes = user.kind == Kind::apply
+                           ? info(user.op).rule == TypeRule::logical
+                           : user.kind == Kind::cast && itemsize(user.dtype) == 1;
+    return !copes && std::find(user.args.data(), end, value) != end;
+  };
+  return std::ranges::none_of(program.instructions, minds) &&
+         std::ranges::count(program.outputs, value) == 0;
 }
 
 std::int64_t cost_of(const Instruction& instruction) {
@@ -76,7 +90,11 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   const bool gains = streams || std::ranges::count_if(steps_, is_fusable) > 1 ||
                      (rows > 1 && columns * operands_[0].itemsize <= kBlockBytes);
   is_whole_ = gains && !packs_rows && can_fuse_whole();
-  if (!is_whole_ && !packs_rows && rows > 1 && columns < kLongTileRow) {
+  const std::int64_t widest = std::ranges::max(operands_, {}, &Access::itemsize).itemsize;
+  const bool is_short = columns < kLongTileRow || columns * widest < kLongTileRowBytes;
+  only_copies_ = !is_transposed && steps_.size() == 1 && stored_values_.size() == 1 &&
+                 stored_values_[0] == first_step_ && steps_[0].function == nullptr;
+  if (!is_whole_ && !packs_rows && rows > 1 && is_short) {
     packs_rows = true;
     translate(narrow, packs_rows);
   }
@@ -135,7 +153,8 @@ void TileProgram::translate(const Program& program, bool packs_rows) {
       const TileLayout& layout = operands_[step.operand].layout;
       step.is_uniform = layout.column_stride == 0 && (!packs_rows || layout.row_stride == 0);
       step.is_kept = packs_rows && !step.is_uniform && layout.row_stride == 0;
-      if (instruction.dtype == DType::bool_) {
+      if (instruction.dtype == DType::bool_ &&
+          (step.is_uniform || !may_be_any_byte(program, static_cast<ValueId>(value_of.size())))) {
         step.args[0] = append(step);
         step.operand = kNone;
         step.is_kept = false;

@@ -140,6 +140,8 @@ class TileProgram {
   std::int64_t scratch_offset_ = 0;
   // Whether it is one pass, which reads and writes whole tiles where they lie.
   bool is_whole_ = false;
+  // Whether its one step loads the one output, so that whole tiles can be copied.
+  bool only_copies_ = false;
   std::vector<int> stored_values_;
   std::int64_t block_rows_ = 1;
   std::int64_t block_columns_ = 1;

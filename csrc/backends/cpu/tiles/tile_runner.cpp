@@ -47,6 +47,13 @@ TileRunner::~TileRunner() {
 void TileRunner::run(std::byte* const* addresses, std::int64_t rows, std::int64_t columns,
                      std::int64_t position) {
   if (program_.is_whole_) return run_whole(addresses, rows, columns);
+  if (program_.only_copies_ && !streaming_) {
+    const auto whole = [&](int operand) {
+      const TileLayout& layout = program_.operands_[operand].layout;
+      return Tile{addresses[operand], layout.row_stride, layout.column_stride};
+    };
+    return program_.operands_[0].copy(whole(0), whole(program_.steps_[0].operand), rows, columns);
+  }
   const std::int64_t height = program_.block_rows_;
   const std::int64_t width =
       program_.needs_no_register_ && !streaming_ ? columns : program_.block_columns_;
