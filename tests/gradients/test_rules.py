@@ -222,6 +222,25 @@ def test_special_functions(ours, slope, x, dtype):
     np.testing.assert_allclose(got, slope(x.astype(float)), rtol=tolerance, atol=1e-37)
 
 
+SMOOTH_AT_ZERO = {
+    "log_expit": scipy.special.log_expit,
+    "xlogy": lambda x: (scipy.special.xlogy(x, x + 2), scipy.special.xlog1py(0 * x, x * 0 - 1)),
+    "sinc": np.sinc,
+    "i0": np.i0,
+    "logsumexp": lambda x: scipy.special.logsumexp(x.reshape(2, 2), axis=1, keepdims=True),
+    "softmax": lambda x: (scipy.special.softmax(x), scipy.special.log_softmax(x, 0)),
+    "where=": lambda x: np.divide(x, [0, 1, 2, 0], out=x * 2, where=[False, True, True, False]),
+    "choice": lambda x: x[nk.random.default_rng(0).choice(4, 3, p=nk.softmax(x))],
+    "interp": lambda x: np.interp(x, [-1, 0, 1], [1, 3, 5]),
+    "even spacing": lambda x: np.gradient(np.array([1.0, 4, 2, 8]), x + np.arange(4)),
+}
+
+
+@pytest.mark.parametrize("name", SMOOTH_AT_ZERO)
+def test_a_smooth_function_whose_formula_has_cases(name):
+    check_gradients(SMOOTH_AT_ZERO[name], np.zeros(4), second=True)
+
+
 COMPLEX = """negative square reciprocal sqrt exp exp2 expm1 log log1p log2 log10 sin cos tan asin
 acos atan sinh cosh tanh asinh acosh atanh abs sign conj angle sum prod mean var std cumsum cumprod
 sort""".split()  # noqa: SIM905
@@ -256,19 +275,18 @@ def layer(name):
     return of_floats(function, wide)
 
 
-WITHOUT_DERIVATIVE = ("batch_norm_backward", "max_pool2d_backward", "quantize", "quantize-rows")
+WITHOUT_DERIVATIVE = ("max_pool2d_backward", "quantize", "quantize-rows")
 IN_FLOAT32_ONLY = ("tf32",)
 
 
 @pytest.mark.parametrize("name", sorted(OTHERS.keys() - {*WITHOUT_DERIVATIVE, *IN_FLOAT32_ONLY}))
 def test_other_operation(name):
     function, arguments = layer(name)
-    check_gradients(function, *arguments, second=name not in ("batch_norm_train", "max_pool2d"))
+    check_gradients(function, *arguments, second=name != "max_pool2d")
 
 
-@pytest.mark.parametrize("name", ["batch_norm_train", "max_pool2d"])
-def test_a_kernel_with_no_second_derivative_says_so(name):
-    function, arguments = layer(name)
+def test_a_kernel_with_no_second_derivative_says_so():
+    function, arguments = layer("max_pool2d")
     with pytest.raises(TypeError, match=r"_backward, which has no second derivative"):
         nk.grad(as_loss(nk.grad(as_loss(function))))(*arguments)
 

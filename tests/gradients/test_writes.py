@@ -159,10 +159,23 @@ def products_by_index(a, b):
     return y, z
 
 
+def options_in_arrays(a, b):
+    sizes = np.array([2, 3])
+    first, second, _ = np.split(a, np.cumsum(sizes))
+    m = np.transpose(b.reshape(sizes), np.argsort(-sizes))
+    padded = np.pad(np.roll(m, sizes, (0, 1)), sizes[None] - 1)
+    return (
+        second @ m * first,
+        padded * a[0],
+        np.tile(a, sizes).sum(tuple(sizes - 2)),
+        np.repeat(first, sizes),
+    )
+
+
 PROGRAMS = [
     *(stencil, history, elements, saved_then_overwritten, indices_changed_later, duplicates),
     *(overlapping, masks, rows_by_value, through_reshapes, complex_parts, windows),
-    *(arguments_written, scalars, newton, products_by_index),
+    *(arguments_written, scalars, newton, products_by_index, options_in_arrays),
 ]
 ARGUMENTS = normal(6), normal(6, 1)
 

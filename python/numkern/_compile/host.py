@@ -67,8 +67,12 @@ def call(
     refusal: Exception | None = None,
 ) -> Any:
     """Calls the function on NumPy's arrays. `refusal` is why a kernel did not take the call."""
-    if exits.tapes:
-        exits.check_host_call(name, arrays_in((args, kwargs)), refusal)
+    if exits.tapes and any(map(exits.is_differentiated, arrays_in((args, kwargs)))):
+        # Axes, shapes and cuts may be arrays, which kernels take only as NumPy's.
+        options = arrays_in((args[1:], kwargs))
+        if refusal is None or not args or not any(x.dtype.kind in "iu" for x in options):
+            exits.refuse_host_call(name, refusal)
+        return function(args[0], *_with_numpy_integers(args[1:]), **_with_numpy_integers(kwargs))
     if graphs.is_tracing():
         if thread.tracer is not None:
             return thread.tracer.call_on_host(name, function, args, kwargs, refusal)
@@ -84,6 +88,15 @@ def call(
             warn_of_fallback(name, array.device)
             break
     return result
+
+
+def _with_numpy_integers(value: Any) -> Any:
+    kind = type(value)
+    if kind is dict:
+        return {key: _with_numpy_integers(item) for key, item in value.items()}
+    if kind is tuple or kind is list:
+        return kind(map(_with_numpy_integers, value))
+    return value.numpy().copy()[()] if kind is Array and value.dtype.kind in "iu" else value
 
 
 def answers_as_numpy(array: Any) -> bool:

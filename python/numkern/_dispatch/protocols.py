@@ -9,6 +9,7 @@ from .._compile import entries, host
 from .._compile.tracing.tripwires import is_tripwire
 from .._core import Array, calls, graphs
 from .._core.graphs import Symbol
+from .._gradients import exits
 from .registry import MAKERS, Function, dispatch_function, function_name
 from .ufuncs import DIRECT, dispatch_ufunc, name_of
 
@@ -89,7 +90,7 @@ def __array_function__(self: Array, function: Function, types: Any, args: Any, k
         result = calls.as_callers(result, (args, kwargs))
         gives_bool = function in _VERDICTS and calls.live_device() is not None
         return bool(result) if gives_bool else result
-    again = function if graphs.is_tracing() else implementation
+    again = function if graphs.is_tracing() or exits.tapes else implementation
     return host.call(function_name(function), again, args, kwargs, refusal)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core as core
+from .._gradients.exits import is_differentiated
 from .operands import arrays, as_array, device_of, scalar_if_0d, shape_of, store, type_of
 from .registry import COUNTERPARTS, FORMULAS, SCIPY_FORMULAS, Function, call, refuse, require
 
@@ -165,6 +166,9 @@ def apply_elementwise(
         return function(*inputs, out=out)
 
     inputs = in_loop_dtypes(ufunc, inputs, (out,), where, dtype, casting)
+    if where is not True:
+        # What is left out may be a pole, whose derivative would turn a gradient of 0 into NaN.
+        inputs = [core.where(where, x, 1) if is_differentiated(x) else x for x in inputs]
     result = function(*inputs)
     if out is None:
         return scalar_if_0d(result)

@@ -27,6 +27,7 @@ from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import check_real, inexact, is_at_hand, numbers, real_dtype, working
 from .._dtypes import kind_of
+from .._gradients.exits import is_differentiated
 from .elementwise import diff, imag, real
 
 
@@ -74,7 +75,9 @@ def _derivative(f: Array, gaps: Array, axis: int, edge_order: int) -> Result:
         uneven = along(sides, axis, None, -1) * (after / width)
         uneven += along(sides, axis, 1, None) * (before / width)
         # Even gaps leave out the value in the middle, which may be NaN.
-        is_even = False if is_at_hand(gaps) else core.all(gaps == gaps[:1])
+        is_even = (
+            False if is_at_hand(gaps) or is_differentiated(gaps) else core.all(gaps == gaps[:1])
+        )
         inner[...] = uneven if is_even is False else core.where(is_even, inner, uneven)
 
     for place, outer, second in ((0, 0, 1), (last, last - 1, last - 2)):
@@ -254,7 +257,11 @@ def interp(
     # An infinite distance, or an infinite slope, times 0 would be NaN.
     largest = float(np.finfo(np.float64).max)
     distance = core.clip(at, -largest, largest) - start
-    result = core.where(distance == 0, value, slope * distance + value)
+    is_exact = distance == 0
+    if is_differentiated(at) or is_differentiated(xs):
+        # On one of the points, the derivative is the slope to its right.
+        is_exact &= ~core.isfinite(slope)
+    result = core.where(is_exact, value, slope * distance + value)
     if above is not None:
         result = core.where(at == xs[-1], ys[-1], result)
     return deliver(scalar_if_0d(result), out)

@@ -15,6 +15,7 @@ from .._dispatch.types import (
     Result,
 )
 from .._dtypes import is_narrow_float
+from .._gradients.exits import is_differentiated
 from .shapes import iscomplexobj
 
 
@@ -90,11 +91,18 @@ scipy_ufunc("log1p")(core.log1p)
 
 @scipy_ufunc("log_expit")
 def log_expit(x: Operand) -> Result:
+    if is_differentiated(x):
+        # The two kinks below cancel only in the first derivative.
+        return core.negative(core.logaddexp(0, core.negative(x)))
     return core.subtract(core.minimum(x, 0), core.log1p(core.exp(core.negative(core.abs(x)))))
 
 
 def _times(x: Operand, logarithm: Function, y: Operand) -> Result:
     vanishes = core.logical_and(core.equal(x, 0), core.equal(y, y))
+    if is_differentiated(x) or is_differentiated(y):
+        # A factor of 0 still has a derivative, and 0 times infinity must not arise in it.
+        is_pole = core.logical_and(vanishes, core.logical_not(core.isfinite(logarithm(y))))
+        return core.multiply(x, logarithm(core.where(is_pole, 1, y)))
     return core.where(vanishes, 0, core.multiply(x, logarithm(y)))
 
 

@@ -11,9 +11,10 @@ import numpy as np
 from .. import _core as core
 from .._dispatch.define import function, scipy_ufunc
 from .._dispatch.operands import array, device_of, scalar_if_0d, shape_of, store
-from .._dispatch.registry import Function, refuse
+from .._dispatch.registry import SCIPY_COUNTERPARTS, Function, refuse
 from .._dispatch.types import Casting, DType, Operand, Out, Result
 from .._dispatch.ufuncs import in_loop_dtypes, name_of
+from .._gradients.exits import is_differentiated
 
 _Outs: TypeAlias = "tuple[Out, Out] | None"
 
@@ -35,6 +36,21 @@ scipy_ufunc("ndtr")(_on_reals(core.ndtr))
 scipy_ufunc("erfinv")(core.erfinv)
 scipy_ufunc("gammaln")(core.gammaln)
 scipy_ufunc("logit")(core.logit)
+
+
+def _for_gradients(primitive: Function) -> Function:
+    """Otherwise SciPy keeps the call, as it has rules of its own for infinities."""
+
+    def counterpart(x: Any, axis: Any = None, **options: Any) -> Result:
+        if not is_differentiated(x) or np.iscomplexobj(x) or options.keys() - {"keepdims"}:
+            refuse(f"scipy.special.{primitive.__name__} with these arguments")
+        return primitive(x, axis, **options)
+
+    return counterpart
+
+
+for _primitive in (core.logsumexp, core.softmax, core.log_softmax):
+    SCIPY_COUNTERPARTS[f"special.{_primitive.__name__}"] = _for_gradients(_primitive)
 
 
 def _as_float(x: Operand, out: Out) -> Operand:

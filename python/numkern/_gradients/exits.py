@@ -3,8 +3,9 @@
 The rest of numkern turns to this module, which therefore imports only the bindings.
 """
 
+import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn, Protocol
 
 from .. import _core as core
@@ -59,6 +60,13 @@ def own_tapes() -> list[Any]:
     return [tape for tape in tuple(tapes) if tape.thread == threading.get_ident()]
 
 
+def _forget_other_threads() -> None:
+    tapes[:] = own_tapes()
+
+
+os.register_at_fork(after_in_child=_forget_other_threads)
+
+
 def as_constant(x: Any, among: Sequence[Tape] | None = None) -> Any:
     """If the tapes, by default this thread's, follow x: a copy that they take for a constant."""
     following = [tape for tape in (own_tapes() if among is None else among) if tape.is_active(x)]
@@ -71,10 +79,8 @@ def as_constant(x: Any, among: Sequence[Tape] | None = None) -> Any:
             tape.is_paused = False
 
 
-def check_host_call(name: str, arrays: Iterable[Any], refusal: Exception | None) -> None:
+def refuse_host_call(name: str, refusal: Exception | None) -> NoReturn:
     """`refusal` is why a kernel did not take the call."""
-    if not any(map(is_differentiated, arrays)):
-        return
     if refusal is not None and not isinstance(refusal, TypeError):
         # Wrong shapes or indices are no matter of gradients.
         raise refusal

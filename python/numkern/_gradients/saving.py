@@ -11,6 +11,7 @@ from .._core import Array, Device, functions, graphs
 from .memory import Memory, compact_copy
 
 _PLAIN_TYPES = frozenset({int, float, bool, str, type(None)})
+_MOST_AXES = 8
 
 
 class Memories:
@@ -65,6 +66,9 @@ class Aliases:
             return slice(*[end if end is None else operator.index(end) for end in ends])
         if hasattr(kind, "__array__") and hasattr(kind, "__len__"):
             ndarray = np.asarray(value)
+            if ndarray.dtype.kind in "iu" and ndarray.ndim < 2 and ndarray.size <= _MOST_AXES:
+                # It may be an option, such as a stride, which no nk.Array can be.
+                return ndarray.copy()
             alias = functions.alias(ndarray)
             if alias is None:
                 alias = functions.alias(ndarray.astype(ndarray.dtype.newbyteorder("=")))

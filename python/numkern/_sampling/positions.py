@@ -11,6 +11,7 @@ from .._core.random import Generator
 from .._dispatch.operands import as_array, device_of
 from .._dispatch.values import check, check_real, inexact, working
 from .._dtypes import float_limits
+from .._gradients.exits import as_constant
 
 # The weight of a probability of 1.
 _CERTAIN = 1 << 62
@@ -44,7 +45,7 @@ def weights_of(p: Array, count: int) -> Any:
         raise ValueError(f"choice: p must have shape {(count,)}, one for each item, not {p.shape}")
     check_real("choice", "p", p)
     tolerance = float(float_limits(inexact(p.dtype)).eps) ** 0.5
-    p = as_array(p, None, working(inexact(p.dtype)))
+    p = as_array(as_constant(p), None, working(inexact(p.dtype)))
     check(core.greater_equal(p, 0), "choice: p must not be negative or NaN")
     check(
         core.less_equal(core.abs(core.sum(p) - 1), tolerance),

@@ -9,22 +9,20 @@ from ..._core import nn
 from ..._core.random import Generator
 from ..._dispatch.operands import shape_of
 from .. import exits
-from .registry import Function, Partials, no_second_derivative, rewrite, rule
-
-no_second_derivative("nn.batch_norm_backward")
+from .registry import Function, Partials, rewrite, rule
 
 
-def _before_activation(g: Any, y: Any, activation: str | None) -> Any:
+def before_activation(g: Any, y: Any, activation: str | None) -> Any:
     if activation is None:
         return g
     return core.where(y <= 0, 0, g) if activation == "relu" else g * ((1 - y) * y)
 
 
-def _along_channels(x: Any, ndim: int, axis: int = 1) -> Any:
+def along_channels(x: Any, ndim: int, axis: int = 1) -> Any:
     return core.reshape(x, (-1, *[1] * (ndim - 1 - axis % ndim)))
 
 
-def _over_channels(g: Any, axis: int = 1) -> Any:
+def over_channels(g: Any, axis: int = 1) -> Any:
     return core.sum(g, [i for i in range(g.ndim) if i != axis % g.ndim])
 
 
@@ -40,7 +38,7 @@ def _layer(
     ]
 
     def pullback(g: Any) -> Any:
-        g = _before_activation(g, y, activation)
+        g = before_activation(g, y, activation)
         return [f and f(g) for f in wanted]
 
     yield operands, pullback
@@ -106,7 +104,7 @@ def conv2d(
 @rule("nn.add_bias")
 def add_bias(result: Any, x: Any, bias: Any, *, axis: int) -> Partials:
     yield x, lambda g: g
-    yield bias, lambda g: _over_channels(g, axis)
+    yield bias, lambda g: over_channels(g, axis)
 
 
 @rule("nn.max_pool2d")
@@ -131,10 +129,10 @@ def batch_norm_train(result: Any, x: Any, scale: Any, bias: Any, *_: Any, **how:
             found[:] = nn.batch_norm_backward(of_y, x, scale, mean, inv_std)
         count, terms = x.size // x.shape[1], []
         if of_mean is not None:
-            terms.append(_along_channels(of_mean / count, x.ndim))
+            terms.append(along_channels(of_mean / count, x.ndim))
         if of_inv_std is not None:
-            slope = _along_channels(of_inv_std * inv_std**3 / -count, x.ndim)
-            terms.append(slope * (x - _along_channels(mean, x.ndim)))
+            slope = along_channels(of_inv_std * inv_std**3 / -count, x.ndim)
+            terms.append(slope * (x - along_channels(mean, x.ndim)))
         for term in terms:
             found[0] = term if found[0] is None else found[0] + term
         return found
@@ -152,12 +150,12 @@ def batch_norm_inference(
         return scale / core.sqrt(var + eps)
 
     def moment(g: Any) -> Any:
-        return _over_channels(g * (x - _along_channels(mean, ndim)))
+        return over_channels(g * (x - along_channels(mean, ndim)))
 
-    yield x, lambda g: g * _along_channels(factor(), ndim)
+    yield x, lambda g: g * along_channels(factor(), ndim)
     yield scale, lambda g: moment(g) / core.sqrt(var + eps)
-    yield bias, _over_channels
-    yield mean, lambda g: -_over_channels(g) * factor()
+    yield bias, over_channels
+    yield mean, lambda g: -over_channels(g) * factor()
     yield var, lambda g: moment(g) * factor() / (-2 * (var + eps))
 
 
@@ -175,7 +173,7 @@ def cross_entropy(result: Any, logits: Any, labels: Any, **how: Any) -> Partials
 @rewrite("dequantize")
 def dequantize(values: Any, scale: Any, zero_point: Any, axis: Any, dtype: Any, out: Any) -> Any:
     steps = core.dequantize(values, core.ones_like(scale), zero_point, axis, np.float32, None)
-    scale = scale if axis is None else _along_channels(scale, steps.ndim, axis)
+    scale = scale if axis is None else along_channels(scale, steps.ndim, axis)
     return core.astype(core.multiply(steps, scale), dtype, out=out)
 
 
@@ -195,89 +193,3 @@ def normal(rng: Generator, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, *
 def uniform(rng: Generator, low: Any = 0.0, high: Any = 1.0, size: Any = None, **how: Any) -> Any:
     draws = _standard(rng.random, low, high, size, **how)
     return core.astype(core.add(core.multiply(draws, core.subtract(high, low)), low), draws.dtype)
-
-
-# The backward kernels' own rules, which give second derivatives.
-
-
-def _define_without_activation(name: str) -> None:
-    @rewrite(f"nn.{name}")
-    def without_activation(dy: Any, *args: Any, **how: Any) -> Any:
-        if "y" not in how and "activation" not in how:
-            return NotImplemented
-        dy = _before_activation(dy, how.pop("y", None), how.pop("activation", None))
-        return getattr(nn, name)(dy, *args, **how)
-
-
-for _name in nn.__dict__:
-    if _name.startswith(("linear_backward", "conv2d_backward")):
-        _define_without_activation(_name)
-
-
-@rule("nn.linear_backward_input")
-def linear_backward_input(result: Any, dy: Any, w: Any, **how: Any) -> Partials:
-    yield dy, lambda g: nn.linear(g, w, **how)
-    yield w, lambda g: nn.linear_backward_weight(dy, g, **how)
-
-
-@rule("nn.linear_backward_weight")
-def linear_backward_weight(
-    result: Any, dy: Any, x: Any, *, beta: float = 0, **how: Any
-) -> Partials:
-    yield dy, lambda g: nn.linear(x, g, **how)
-    yield x, lambda g: nn.linear_backward_input(dy, g, **how)
-
-
-@rule("nn.linear_backward_bias")
-def linear_backward_bias(result: Any, dy: Any, *, beta: float = 0) -> Partials:
-    yield dy, lambda g: g
-
-
-@rule("nn.conv2d_backward_data")
-def conv2d_backward_data(result: Any, dy: Any, w: Any, input_shape: Any, **how: Any) -> Partials:
-    shape = w.shape
-    yield dy, lambda g: nn.conv2d(g, w, **how)
-    yield w, lambda g: nn.conv2d_backward_filter(dy, g, shape, **how)
-
-
-@rule("nn.conv2d_backward_filter")
-def conv2d_backward_filter(
-    result: Any, dy: Any, x: Any, filter_shape: Any, *, beta: float = 0, **how: Any
-) -> Partials:
-    shape = x.shape
-    yield dy, lambda g: nn.conv2d(x, g, **how)
-    yield x, lambda g: nn.conv2d_backward_data(dy, g, shape, **how)
-
-
-@rule("nn.conv2d_backward_bias")
-def conv2d_backward_bias(result: Any, dy: Any, *, beta: float = 0) -> Partials:
-    yield dy, lambda g: _along_channels(g, 4)
-
-
-no_second_derivative("nn.max_pool2d_backward")
-
-
-@rule("nn.avg_pool2d_backward")
-def avg_pool2d_backward(result: Any, dy: Any, input_shape: Any, *args: Any, **how: Any) -> Partials:
-    yield dy, lambda g: nn.avg_pool2d(g, *args, **how)
-
-
-@rule("nn.dropout_backward")
-def dropout_backward(result: Any, dy: Any, state: Any) -> Partials:
-    yield dy, lambda g: nn.dropout_backward(g, state)
-
-
-@rule("nn.cross_entropy_backward")
-def cross_entropy_backward(
-    result: Any, dloss: Any, logits: Any, labels: Any, *, reduction: Any = "mean"
-) -> Partials:
-    def of_dloss(g: Any) -> Any:
-        return core.sum(g * nn.cross_entropy_backward(1, logits, labels, reduction=reduction), 1)
-
-    def of_logits(g: Any) -> Any:
-        weight = dloss[:, None] if shape_of(dloss) else dloss
-        found = core.softmax_backward(g, core.softmax(logits, 1), 1) * weight
-        return found / (logits.size // logits.shape[1]) if reduction == "mean" else found
-
-    yield dloss, of_dloss
-    yield logits, of_logits

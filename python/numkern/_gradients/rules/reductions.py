@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ... import _core as core
 from ..._core import indexing
 from ..._dispatch.operands import along
-from ..._dispatch.values import counter, working
+from ..._dispatch.values import counter, real_dtype, working
 from .indexing import added_along
 from .registry import Partials, conj, rule
 
@@ -67,7 +67,7 @@ def extreme(result: Any, x: Any, axis: Any = None, **options: Any) -> Partials:
 
     def pullback(g: Any) -> Any:
         is_best = x == over.restore(result)
-        ties = core.sum(is_best, over.axes, dtype=core.abs(_divided(g, 1)).dtype, keepdims=True)
+        ties = core.sum(is_best, over.axes, dtype=working(real_dtype(g.dtype)), keepdims=True)
         # With a NaN there are no ties, and the gradient is NaN.
         return is_best * _divided(over.restore(g), ties)
 
