@@ -108,15 +108,15 @@ def main() -> None:
         options={"maxiter": arguments.iterations},
     )
     seconds, found = time.perf_counter() - began, fit.x.reshape(truth.shape)
-    before, error = (np.linalg.norm(x - truth) / np.linalg.norm(truth) for x in (BACKGROUND, found))
+    before, after = (np.linalg.norm(x - truth) / np.linalg.norm(truth) for x in (BACKGROUND, found))
     print(f"{truth.size} unknowns, {len(misfits)} gradients in {seconds:.2f} s on {device}")
-    print(f"The conductivity's error fell from {before:.1%} to {error:.1%}")
+    print(f"The conductivity's error fell from {before:.1%} to {after:.1%}")
     try:
         save_picture(truth, found, misfits, arguments.plot)
-    except (OSError, ValueError) as reason:
-        sys.exit(f"cannot save the picture to {arguments.plot}: {reason}")
+    except (OSError, ValueError) as error:
+        sys.exit(f"cannot save the picture to {arguments.plot}: {error}")
     print(f"Both are pictured in {arguments.plot}")
-    if not error < ALLOWED_ERROR:
+    if not after < ALLOWED_ERROR:
         sys.exit(f"the error is above {ALLOWED_ERROR:.0%}; try more --iterations")
 
 

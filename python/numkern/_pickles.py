@@ -19,6 +19,8 @@ from ._compile.function import CompiledFunction, compile
 from ._core import Array, calls, random
 from ._core.nn import DropoutState
 from ._dtypes import dtype_named, is_bfloat16
+from ._gradients.custom import custom_vjp
+from ._gradients.transforms import Gradient
 from ._quantized import Quantized
 
 _VERSION = 1
@@ -92,6 +94,22 @@ def _reduce_compiled(self: CompiledFunction[..., Any], protocol: int = 0, /) -> 
     return _reduced("compiled", function, device, self._freeze)
 
 
+def _reduce_transform(self: Any, protocol: int = 0, /) -> Any:
+    """A decorator's result goes by name, since the function inside has lost that."""
+    name = getattr(self, "__qualname__", "")
+    if _named(self.__module__, name) is self:
+        return name
+    kind = "gradient" if type(self) is Gradient else "custom_vjp"
+    return _reduced(kind, *(getattr(self, part) for part in self._numkern_parts))
+
+
+def _build_custom_vjp(function: Any, forward: Any, backward: Any) -> Any:
+    built = custom_vjp(function)
+    if forward is not None:
+        built.defvjp(forward, backward)
+    return built
+
+
 def _build_compiled(function: Any, device: str | None, freeze: bool, strict: bool = False) -> Any:
     name = getattr(function, "__qualname__", "")
     if name.endswith("._source"):
@@ -106,8 +124,10 @@ def _build_compiled(function: Any, device: str | None, freeze: bool, strict: boo
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "array": _build_array,
     "compiled": _build_compiled,
+    "custom_vjp": _build_custom_vjp,
     "dropout_state": random.dropout_from,
     "generator": random.generator_from,
+    "gradient": Gradient,
     "quantized": Quantized,
     "strictly_compiled": functools.partial(_build_compiled, strict=True),
 }
@@ -115,6 +135,8 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 _REDUCERS: dict[type, Callable[..., str | Reduced]] = {
     Array: _reduce_array,
     CompiledFunction: _reduce_compiled,
+    Gradient: _reduce_transform,
+    custom_vjp: _reduce_transform,
     DropoutState: lambda state, _=0: _reduced("dropout_state", *random.dropout_fields(state)),
     random.Generator: lambda rng, _=0: _reduced("generator", *random.generator_fields(rng)),
 }

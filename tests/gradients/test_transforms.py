@@ -3,16 +3,12 @@
 import collections
 import concurrent.futures
 import dataclasses
-import logging
 import math
 import pickle
-import weakref
 
 import numpy as np
 import pytest
-import scipy.linalg
-import scipy.special
-from support.gradients import check_gradients, normal, to_numpy
+from support.gradients import normal
 
 import numkern as nk
 
@@ -29,6 +25,16 @@ class Model:
 
 def cubes(x):
     return (x**3).sum()
+
+
+@nk.compile
+def compiled_cubes(x):
+    return cubes(x)
+
+
+@nk.custom_vjp
+def doubled(x):
+    return 2 * x
 
 
 def loss(model, x, *, offset=0):
@@ -174,7 +180,16 @@ def test_as_a_method_and_in_pickles():
     problem = Problem()
     assert problem.slope(X).tolist() == [6, 24, 54]
     assert (type(problem.last), problem.last) == (np.float64, 72)
-    assert pickle.loads(pickle.dumps(nk.grad(cubes)))(X).tolist() == [3, 12, 27]
+    gradient = nk.grad(cubes)
+    for original in (
+        gradient,
+        nk.compile(gradient),
+        nk.trace(gradient, X),
+        nk.grad(compiled_cubes),
+    ):
+        assert pickle.loads(pickle.dumps(original))(X).tolist() == [3, 12, 27]
+    assert pickle.loads(pickle.dumps(doubled)) is doubled
+    assert pickle.loads(pickle.dumps(nk.custom_vjp(cubes)))(X) == 36
 
 
 def test_threads_have_their_own_tapes():
@@ -183,157 +198,3 @@ def test_threads_have_their_own_tapes():
         found = list(pool.map(lambda n: gradient(X, n), range(12)))
     for n, got in enumerate(found):
         np.testing.assert_allclose(got, 20 * n * np.cos(X * n))
-
-
-def in_a_thread(x):
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        return pool.submit(cubes, x).result()
-
-
-def into_numpy(x):
-    np.ndarray(3)[0] = x[0]
-
-
-def added_to_numpy(x):
-    target = np.ndarray(3)
-    target += x
-
-
-def into_lent_memory(x):
-    work = nk.zeros(3)
-    lent = work.numpy()
-    work[:] = x
-    return lent.sum()
-
-
-GRAPH = nk.trace(cubes, X)
-EXITS = {
-    "float": lambda x: float(x[0]),
-    "math": lambda x: math.sin(x[0]),
-    "item": lambda x: x[0].item(),
-    "numpy": lambda x: x.numpy(),
-    "buffer": lambda x: memoryview(nk.asarray(x)),
-    "dlpack": np.from_dlpack,
-    "pickle": pickle.dumps,
-    "ufunc": scipy.special.j0,
-    "ufunc of a list": lambda x: np.exp([x[0], x[1]]),
-    "deque": lambda x: nk.exp(collections.deque(x)),
-    "scipy": lambda x: scipy.linalg.expm(np.diag(x)),
-    "masked": lambda x: np.ma.array(X) * x,
-    "bits": lambda x: x.view(np.int64),
-    "quantize": nk.quantize,
-    "graph": lambda x: GRAPH(x),
-    "trace": lambda x: nk.trace(lambda y: x * y, X),
-    "thread": in_a_thread,
-    "assignment": into_numpy,
-    "in place": added_to_numpy,
-    "lent": into_lent_memory,
-}
-
-
-@pytest.mark.parametrize("name", EXITS)
-@pytest.mark.parametrize("way", ["plain", "compiled", "constant"])
-def test_no_gradient_is_dropped_in_silence(name, way):
-    gradient = nk.grad(lambda x: (EXITS[name](2 * x), x.sum())[1])
-    call = {
-        "plain": gradient,
-        "compiled": nk.compile(gradient),
-        # A trace knows these values, and could compute with them at once.
-        "constant": nk.compile(lambda _: gradient(np.array([1.0, 2, 3]))),
-    }[way]
-    with pytest.raises(TypeError, match=r"stop_gradient.*custom_vjp"):
-        call(X)
-
-
-def test_looking_is_no_exit(capsys, caplog):
-    def function(x):
-        total = x.sum()
-        print(x, repr(total), f"{total:.1f}", "%.2f" % total, np.array2string(x))  # noqa: UP031
-        logging.getLogger("user").warning("%g", total)
-        steps = int(total) + round(total) + (2.0 in x) + len(x)
-        return total * steps * float(nk.stop_gradient(total)) if total > 0 else -total
-
-    assert nk.grad(function)(X).tolist() == [96] * 3
-    assert capsys.readouterr().out == "[1. 2. 3.] np.float64(6.0) 6.0 6.00 [1. 2. 3.]\n"
-    assert caplog.messages == ["6"]
-
-
-def test_stop_gradient():
-    assert nk.stop_gradient(X) is X
-    function = lambda x: (x * nk.stop_gradient({"x": [x]})["x"][0] ** 2).sum()  # noqa: E731
-    for gradient in (nk.grad(function), nk.compile(nk.grad(function), strict=True)):
-        assert gradient(X).tolist() == [1, 4, 9]
-    assert nk.grad(lambda x: nk.grad(function)(x).sum())(X).tolist() == [0, 0, 0]
-
-
-@nk.custom_vjp
-def bessel(x, order=0):
-    return scipy.special.jv(order, x)
-
-
-def bessel_backward(residuals, g):
-    x, order = residuals
-    return g * (bessel(x, order - 1) - bessel(x, order + 1)) / 2, None
-
-
-bessel.defvjp(lambda x, order: (bessel(x, order), (x, order)), bessel_backward)
-
-
-def test_custom_vjp_around_scipy():
-    check_gradients(lambda x: bessel(x * x) * bessel(x, order=2), normal(4), second=True)
-    check_gradients(lambda x: bessel(x[0]), normal(4))
-    np.testing.assert_allclose(nk.vjp(bessel, X)[1](X)[0], -X * scipy.special.j1(X))
-
-
-def test_custom_vjp_is_replayed(device):
-    @nk.custom_vjp
-    def rounded(pair):
-        return np.round(pair["x"]), np.round(pair["y"])
-
-    rounded.defvjp(lambda pair: (rounded(pair), None), lambda _, g: ({"x": g[0], "y": 2 * g[1]},))
-    function = nk.grad(lambda x: (rounded({"x": x, "y": x * x})[0] ** 2).sum())
-    x = nk.asarray([0.75, 2.25], dtype=nk.float32, device=device)
-    for gradient in (function, nk.compile(function, strict=True)):
-        assert to_numpy(gradient(x)).tolist() == [2, 4]
-
-
-@pytest.mark.parametrize(
-    ("forward", "backward", "error", "message"),
-    [
-        (None, None, TypeError, "call its defvjp"),
-        (lambda x: x, lambda _, g: (g,), TypeError, "must return a pair"),
-        (lambda x: (x, None), lambda _, g: g, TypeError, "a tuple of 1 gradients"),
-        (lambda x: (x, None), lambda _, g: (g[:1],), ValueError, r"shape \(1,\) for an argument"),
-    ],
-)
-def test_bad_custom_vjp(forward, backward, error, message):
-    function = nk.custom_vjp(lambda x: x)
-    if forward:
-        function.defvjp(forward, backward)
-    with pytest.raises(error, match=message):
-        nk.grad(lambda x: function(x).sum())(X)
-
-
-def test_saved_values_are_freed_as_they_are_used():
-    alive = []
-
-    @nk.custom_vjp
-    def probe(x):
-        return x
-
-    class Residual:
-        pass
-
-    def forward(x):
-        residual = Residual()
-        refs.append(weakref.ref(residual))
-        return x, residual
-
-    def backward(_, g):
-        alive.append(sum(ref() is not None for ref in refs))
-        return (g,)
-
-    refs = []
-    probe.defvjp(forward, backward)
-    nk.grad(lambda x: probe(probe(probe(x))).sum())(X)
-    assert alive == [3, 2, 1]

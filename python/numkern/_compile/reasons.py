@@ -28,11 +28,12 @@ class Reason(NamedTuple):
 
 
 def definition_of(function: Any) -> tuple[str, int]:
-    """Where a callable's code begins, through methods, partials and instances."""
+    """Where a callable's code begins, through methods, partials, gradients and instances."""
     for _ in range(8):
         if isinstance(code := getattr(function, "__code__", None), types.CodeType):
             return code.co_filename, code.co_firstlineno
-        function = getattr(function, "func", None) or type(function).__call__
+        inner = getattr(function, "func", None) or getattr(function, "_function", None)
+        function = inner if callable(inner) else type(function).__call__
     return "<unknown>", 0
 
 

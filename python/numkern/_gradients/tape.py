@@ -107,7 +107,7 @@ class Tape:
         if self._has_weak:
             args = self._with_weak_demoted(args)
         if name in REASONS:
-            return rules.exits.run_or_refuse(name, primitive, args, kwargs)
+            return rules.without_derivative.run_or_refuse(name, primitive, args, kwargs)
         if name not in _TAKE_SEQUENCES and name not in REWRITES:
             args = [self._stacked(x) for x in args]
         elif name in _TAKE_SEQUENCES:

@@ -163,10 +163,10 @@ def _transform(name: str, fn: Any, argnums: Any, has_aux: bool) -> Function:
         argnums = tuple(map(operator.index, argnums)) if is_several else operator.index(argnums)
     except TypeError:
         raise TypeError(f"{name}: argnums={argnums!r} must be an int or a tuple of ints") from None
+    gradient = Gradient(fn, argnums, bool(has_aux), name)
     if not isinstance(fn, CompiledFunction):
-        return Gradient(fn, argnums, bool(has_aux), name)
+        return gradient
     # The backward pass is compiled with it.
-    gradient = Gradient(fn._function, argnums, bool(has_aux), name)
     return CompiledFunction(gradient, fn._device, fn._freeze, fn._strict)
 
 

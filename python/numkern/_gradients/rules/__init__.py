@@ -3,7 +3,6 @@
 from . import (
     backward_kernels as backward_kernels,
     elementwise as elementwise,
-    exits as exits,
     factorizations as factorizations,
     fourier as fourier,
     indexing as indexing,
@@ -14,5 +13,6 @@ from . import (
     reductions as reductions,
     registry as registry,
     special as special,
+    without_derivative as without_derivative,
     writes as writes,
 )
