@@ -17,5 +17,9 @@ struct FastOperand {
 // multiply. A unary operation ignores `x2`.
 void apply_fast_path(ScalarOp op, DType dtype, void* result, FastOperand x1, FastOperand x2,
                      std::int64_t count);
+// The same for a cast or a copy, whose operands do not overlap. Only a copy takes bools.
+void cast_fast_path(DType to, void* result, DType from, const void* x, std::int64_t count);
+// For a compute dtype other than bool.
+void fill_fast_path(DType dtype, void* result, ScalarBits value, std::int64_t count);
 
 }  // namespace nk::cpu

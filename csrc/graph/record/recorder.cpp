@@ -17,6 +17,8 @@ constexpr std::size_t kMostBlocks = std::size_t{1} << 21;
 constexpr BlockId kCaptureMark = BlockId{1} << 31;
 
 thread_local Recorder* innermost = nullptr;
+// On all threads together. It spares an eager call the look-up of a thread-local variable.
+std::atomic<int> recorder_count = 0;
 std::atomic<std::uint64_t> traces_begun = 0;
 
 void* handle_of(BlockId block) {
@@ -32,11 +34,16 @@ Recorder::Recorder(std::optional<Device> device, bool uploads, std::size_t most_
       serial_(++traces_begun),
       outer_(innermost) {
   innermost = this;
+  ++recorder_count;
 }
 
-Recorder::~Recorder() { innermost = outer_; }
+Recorder::~Recorder() {
+  --recorder_count;
+  innermost = outer_;
+}
 
 Recorder* Recorder::active() {
+  if (recorder_count.load(std::memory_order_relaxed) == 0) return nullptr;
   return innermost != nullptr && !innermost->is_paused_ ? innermost : nullptr;
 }
 

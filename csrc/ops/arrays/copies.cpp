@@ -12,12 +12,21 @@
 #include "ops/lowering/axis_views.h"
 #include "ops/lowering/context.h"
 #include "ops/lowering/expression.h"
+#include "ops/lowering/fast_path.h"
 #include "ops/lowering/launch.h"
 #include "ops/lowering/shapes.h"
 #include "ops/math/elementwise.h"
 
 namespace nk {
 namespace {
+
+bool differ_only_along(std::size_t axis, const Dims& a, const Dims& b) {
+  if (a.size() != b.size()) return false;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (i != axis && a[i] != b[i]) return false;
+  }
+  return true;
+}
 
 Array join(std::string_view op, std::span<const Array> arrays, std::int64_t given_axis,
            const Out& out) {
@@ -27,8 +36,7 @@ Array join(std::string_view op, std::span<const Array> arrays, std::int64_t give
   result.shape[axis] = 0;
   Reads reads;
   for (const Array& x : arrays) {
-    if (x.ndim() != first.ndim() ||
-        spliced(x.shape(), axis, {}, 1) != spliced(first.shape(), axis, {}, 1)) {
+    if (!differ_only_along(axis, x.shape(), first.shape())) {
       fail<ValueError>(op, ": shapes ", first.shape(), " and ", x.shape(),
                        " may differ only along axis ", axis);
     }
@@ -50,6 +58,9 @@ Array join(std::string_view op, std::span<const Array> arrays, std::int64_t give
 }  // namespace
 
 Array copy(const Array& x, Order order, const Out& out) {
+  if (!out && order != Order::column_major) {
+    if (std::optional<Array> result = cast_fast_path(x, x.dtype())) return *std::move(result);
+  }
   Expression e("copy");
   if (out || order == Order::keep) return e.evaluate(e.load(x), out);
   Result result{"copy", x.device(), x.dtype(), x.shape(), all_axes(x.ndim())};
@@ -58,6 +69,9 @@ Array copy(const Array& x, Order order, const Out& out) {
 }
 
 Array astype(const Array& x, DType dtype, const Out& out) {
+  if (!out) {
+    if (std::optional<Array> result = cast_fast_path(x, dtype)) return *std::move(result);
+  }
   Expression e("astype");
   return e.evaluate(cast(e.load(x), dtype), out);
 }
@@ -88,6 +102,7 @@ Array to_device(const Array& x, Device device) {
 }
 
 void assign(const Array& target, const Value& value, std::string_view op) {
+  if (assign_fast_path(target, value)) return;
   check_writable(op, "the target", target);
   Expression e(op);
   if (value.array() == nullptr) {
@@ -138,6 +153,7 @@ Array stack(std::span<const Array> arrays, std::int64_t axis, const Out& out) {
   if (arrays.empty()) fail<ValueError>("stack: needs at least one array");
   resolve_axis("stack", axis, arrays[0].ndim() + 1);
   std::vector<Array> expanded;
+  expanded.reserve(arrays.size());
   for (const Array& x : arrays) {
     check_same_shape("stack", arrays[0], x);
     expanded.push_back(expand_dims(x, {axis}));

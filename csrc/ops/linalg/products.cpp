@@ -44,6 +44,30 @@ void launch_gemm(const Array& a, const Array& b, const Array& target, const Prod
   launch.blend(blend).run();
 }
 
+// Of matrices or vectors that have one float dtype and device, and a sum that is not empty.
+Array plain_product(const Array& a, const Array& b, Precision precision) {
+  const bool has_rows = a.ndim() == 2;
+  const bool has_columns = b.ndim() == 2;
+  Result result{"matmul", a.device(), a.dtype()};
+  if (has_rows) result.shape.push_back(a.shape()[0]);
+  if (has_columns) result.shape.push_back(b.shape()[1]);
+  Array target = result.allocate();
+  const std::int64_t m = has_rows ? a.shape()[0] : 1;
+  const std::int64_t k = b.shape()[0];
+  const std::int64_t n = has_columns ? b.shape()[1] : 1;
+  // An axis that the array lacks gets stride 0.
+  const auto strides = [](const Array& x, bool rows, bool columns) {
+    return Dims{rows ? x.strides()[0] : 0, columns ? x.strides().back() : 0};
+  };
+  Launch(Gemm{precision, Activation::none, false})
+      .output(target, {m, n}, strides(target, has_rows, has_columns))
+      .input(a, {m, k}, strides(a, has_rows, true))
+      .input(b, {k, n}, strides(b, true, has_columns))
+      .blend({})
+      .run();
+  return target;
+}
+
 void multiply_into(const Array& a, const Array& b, const Array& target,
                    const ProductOptions& options, const Blend& blend) {
   const DType dtype = kernel_dtype(target.dtype());
@@ -96,11 +120,11 @@ Array product(std::string_view op, const Array& a, const Array& b, const Product
 
 Array matmul(const Array& a, const Array& b, Precision precision, const Out& out) {
   // On small matrices, the general steps take longer than the product.
-  if (!out && a.ndim() == 2 && b.ndim() == 2 && a.shape()[1] == b.shape()[0] &&
-      is_float(a.dtype()) && a.dtype() == b.dtype() && a.device() == b.device()) {
-    Array target = Result{"matmul", a.device(), a.dtype(), {a.shape()[0], b.shape()[1]}}.allocate();
-    launch_gemm(a, b, target, {.precision = precision}, {});
-    return target;
+  const auto is_unbatched = [](const Array& x) { return x.ndim() == 1 || x.ndim() == 2; };
+  if (!out && is_unbatched(a) && is_unbatched(b) && a.shape().back() == b.shape()[0] &&
+      b.shape()[0] > 0 && is_float(a.dtype()) && a.dtype() == b.dtype() &&
+      a.device() == b.device()) {
+    return plain_product(a, b, precision);
   }
   return product("matmul", a, b, {.precision = precision, .out = out});
 }

@@ -1,6 +1,7 @@
 #include "ops/live/live.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/overlap.h"
 #include "ops/arrays/copies.h"
@@ -16,6 +17,8 @@ constexpr std::int64_t kOperationsThatTell = 1024;
 constexpr std::int64_t kElementsToRepayAnOperation = 2048;
 
 thread_local Live* active_call = nullptr;
+// Of all threads together. It spares an eager call the look-up of a thread-local variable.
+std::atomic<int> active_call_count = 0;
 
 // The bytes that operand `i` may touch.
 Array bytes_of(const graph::Submission& submission, const graph::Description& description,
@@ -37,9 +40,15 @@ std::int64_t elements_of(const Operation& operation) {
 Live::Live(std::shared_ptr<graph::Plans> plans)
     : device_(plans->context().device()), plans_(plans), queue_(std::move(plans)) {}
 
-Live* Live::active() { return active_call; }
+Live* Live::active() {
+  return active_call_count.load(std::memory_order_relaxed) == 0 ? nullptr : active_call;
+}
 
-Live* Live::activate(Live* live) { return std::exchange(active_call, live); }
+Live* Live::activate(Live* live) {
+  Live* before = std::exchange(active_call, live);
+  if (const int change = int{live != nullptr} - int{before != nullptr}) active_call_count += change;
+  return before;
+}
 
 Device Live::place(Device device) {
   return active_call != nullptr && device.is_cpu() ? active_call->device_ : device;
@@ -120,7 +129,7 @@ void Live::flush() {
 }
 
 void Live::settle(const Array& x) {
-  Live* live = active_call;
+  Live* live = active();
   if (live == nullptr || x.device() != live->device_) return;
   const std::scoped_lock lock(live->mutex_);
   live->forget_expired();

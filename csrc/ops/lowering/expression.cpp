@@ -219,10 +219,8 @@ void Expression::reduce(ValueId value, Reduction reduction, const Dims& axes, co
   Launch launch(Reduce{reduction, std::move(static_cast<Program&>(*this)), std::move(last)});
   if (companion != nullptr) launch.output(*companion);
   launch.output(target);
-  for (const Array* x : arrays_) {
-    launch.input(
-        x->view(nk::select(shape, order), nk::select(broadcast_strides(*x, shape), order)));
-  }
+  for (const Array* x : arrays_)
+    launch.input(*x, nk::select(shape, order), nk::select(broadcast_strides(*x, shape), order));
   for (const graph::ScalarSource& source : scalars_) launch.scalar(source);
   launch.run();
 }

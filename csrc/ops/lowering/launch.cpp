@@ -5,28 +5,19 @@
 #include "ops/lowering/shapes.h"
 
 namespace nk {
-namespace {
 
-void describe_layout(Operand& operand, const Array& array) {
-  operand.dtype = array.dtype();
-  operand.shape = array.shape();
-  operand.strides = array.strides();
-}
-
-}  // namespace
-
-Launch& Launch::output(const Array& array) {
+Launch& Launch::output(const Array& array, const Dims& shape, const Dims& strides) {
   device_ = array.device();
   if (graph::Recorder* recorder = array.is_traced() ? graph::Recorder::active() : nullptr)
     recorder->note_output(array);
-  describe_layout(operation_.outputs.emplace_back(), array);
+  operation_.outputs.emplace_back(array.dtype(), shape, strides);
   outputs_.push_back(array.buffer());
   if (live_ != nullptr) owners_.push_back(array.owner());
   return *this;
 }
 
-Launch& Launch::input(const Array& array) {
-  describe_layout(operation_.inputs.emplace_back(), array);
+Launch& Launch::input(const Array& array, const Dims& shape, const Dims& strides) {
+  operation_.inputs.emplace_back(array.dtype(), shape, strides);
   inputs_.push_back(array.buffer());
   if (live_ != nullptr) owners_.push_back(array.owner());
   return *this;
@@ -34,10 +25,7 @@ Launch& Launch::input(const Array& array) {
 
 Launch& Launch::input(const Array& array, const Dims& shape) {
   if (array.shape() == shape) return input(array);
-  operation_.inputs.push_back({array.dtype(), shape, broadcast_strides(array, shape)});
-  inputs_.push_back(array.buffer());
-  if (live_ != nullptr) owners_.push_back(array.owner());
-  return *this;
+  return input(array, shape, broadcast_strides(array, shape));
 }
 
 Launch& Launch::scalar(const graph::ScalarSource& value) {

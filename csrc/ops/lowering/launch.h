@@ -19,8 +19,11 @@ class Launch {
   template <std::convertible_to<Operation::Kind> Kind>
   explicit Launch(Kind&& kind) : operation_{std::forward<Kind>(kind)} {}
 
-  Launch& output(const Array& array);
-  Launch& input(const Array& array);
+  Launch& output(const Array& array) { return output(array, array.shape(), array.strides()); }
+  Launch& input(const Array& array) { return input(array, array.shape(), array.strides()); }
+  // The view with this layout that starts at the array's first element.
+  Launch& output(const Array& array, const Dims& shape, const Dims& strides);
+  Launch& input(const Array& array, const Dims& shape, const Dims& strides);
   // Broadcast to `shape`.
   Launch& input(const Array& array, const Dims& shape);
   Launch& scalar(const graph::ScalarSource& value);

@@ -146,6 +146,8 @@ Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   if (op == ScalarOp::pow && x2.scalar() != nullptr) {
     if (is_complex(dtype)) return e.evaluate(complex_power(first, *x2.scalar()), out);
     const double exponent = x2.scalar()->real();
+    if (exponent == 2 && dtype == x1.dtype() && takes_fast_path(ScalarOp::square, x1, x1, out))
+      return apply_fast_path(ScalarOp::square, x1, x1, out);
     if (exponent == 2) return e.evaluate(cast(apply(ScalarOp::square, first), dtype), out);
     if (exponent < 0 && is_signed(dtype)) {
       fail<ValueError>("pow: an integer cannot be raised to the negative power ", *x2.scalar(),

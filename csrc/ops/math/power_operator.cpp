@@ -4,6 +4,7 @@
 
 #include "core/dtype_visit.h"
 #include "ops/lowering/expression.h"
+#include "ops/lowering/fast_path.h"
 #include "ops/math/elementwise.h"
 
 namespace nk {
@@ -43,6 +44,8 @@ std::optional<Shortcut> find_shortcut(const Value& base, const Value& exponent) 
 Array raise(const Value& base, const Value& exponent, const Out& out) {
   const std::optional<Shortcut> shortcut = find_shortcut(base, exponent);
   if (!shortcut) return apply(ScalarOp::pow, base, exponent, out);
+  if (shortcut->dtype == base.dtype() && takes_fast_path(shortcut->op, base, base, out))
+    return apply_fast_path(shortcut->op, base, base, out);
   Expression e("pow");
   return e.evaluate(cast(apply(shortcut->op, e.load(base, shortcut->dtype)), shortcut->dtype), out);
 }
