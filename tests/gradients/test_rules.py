@@ -23,6 +23,7 @@ NO_OPERANDS = {
     *("exchange.from_capsule", "exchange.from_cuda_address"),
     *("random.default_rng", "random.generator_fields", "random.generator_from"),
     *("random.dropout_fields", "random.dropout_from"),
+    *("Array.__array_function__", "Array.__array_ufunc__"),
 }
 
 

@@ -4,6 +4,7 @@
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/hooks.h"
 #include "bindings/compile/live_call.h"
+#include "core/dtype_visit.h"
 #include "core/support/error.h"
 #include "graph/record/recorder.h"
 #include "ops/arrays/copies.h"
@@ -14,16 +15,20 @@ namespace {
 
 ArrayObject& self_object(const Call& call) { return *as_array_object(call["self"].object); }
 
+Array settled_on_host(Call& call, const Array& x) {
+  const Live* live = Live::active();
+  if (live != nullptr && !live->is_idle()) call.expect_long_work();
+  return call.run([&] {
+    Live::settle(x);
+    return to_device(x, kCpu);
+  });
+}
+
 // The values, as a NumPy array that may be read until the next operation.
 py::object download(Call& call) {
   const Array self = admit(call.op(), self_object(call));
   if (self.is_traced()) return hook("read_traced")(call["self"].object, call.op());
-  const Live* live = Live::active();
-  if (live != nullptr && !live->is_idle()) call.expect_long_work();
-  return to_numpy(call.run([&] {
-    Live::settle(self);
-    return to_device(self, kCpu);
-  }));
+  return to_numpy(settled_on_host(call, self));
 }
 
 // The same, but as NumPy's scalar where it stands for one.
@@ -39,11 +44,37 @@ py::object lend(Call& call) {
   return self.array.device().is_cpu() ? lend_to_numpy(self) : download(call);
 }
 
+// The only element as a Python number, without a visit to NumPy; null where that must be made.
+py::object read_number(Call& call) {
+  ArrayObject& self = self_object(call);
+  if (self.array.is_traced() || is_tracing() || !is_compute_dtype(self.array.dtype())) return {};
+  const Array x = settled_on_host(call, admit_to_call(self));
+  if (x.dtype() == DType::bool_) return py::bool_(*x.data<std::uint8_t>() != 0);
+  return visit_as<double, float, std::int64_t, std::int32_t, std::uint64_t, std::uint32_t>(
+      call.op(), x.dtype(),
+      [&]<class T>(std::type_identity<T>) -> py::object { return py::cast(*x.data<T>()); });
+}
+
 py::object only_element(Call& call) {
   if (const Array& self = self_object(call).array; self.size() != 1) {
     fail<ValueError>(call.op(), ": needs exactly one element, not shape ", self.shape());
   }
+  if (py::object number = read_number(call)) return number;
   return download(call).attr("item")();
+}
+
+void define_conversion(py::handle array, const char* name, unaryfunc convert) {
+  define(array, text(name, "(self, /)"), "", [name, convert](Call& call) -> py::object {
+    const Array& self = self_object(call).array;
+    if (self.ndim() != 0)
+      fail<TypeError>("only a 0-d array converts to a Python number, not shape ", self.shape());
+    // NumPy words the refusal of an index that is no integer.
+    const bool converts =
+        convert != nullptr && (convert != PyNumber_Index || is_integer(self.dtype()));
+    if (const py::object number = converts ? read_number(call) : py::object())
+      return checked(convert(number.ptr()));
+    return download(call).attr(name)();
+  });
 }
 
 // f(2, 3) and f((2, 3)) mean the same.
@@ -137,14 +168,10 @@ void bind_conversions(py::handle array) {
         py::arg("copy") = call["copy"].object);
   });
   define(array, "__bool__(self, /)", "", [](Call& call) { return py::bool_(only_element(call)); });
-  for (const char* name : {"__int__", "__float__", "__complex__", "__index__"}) {
-    define(array, text(name, "(self, /)"), "", [name](Call& call) {
-      if (const Array& self = self_object(call).array; self.ndim() != 0) {
-        fail<TypeError>("only a 0-d array converts to a Python number, not shape ", self.shape());
-      }
-      return download(call).attr(name)();
-    });
-  }
+  define_conversion(array, "__int__", PyNumber_Long);
+  define_conversion(array, "__float__", PyNumber_Float);
+  define_conversion(array, "__index__", PyNumber_Index);
+  define_conversion(array, "__complex__", nullptr);
   define(array, "__repr__(self, /)", "", represent);
   define(array, "__str__(self, /)", "", [](Call& call) -> py::object {
     const ArrayObject& self = self_object(call);

@@ -114,7 +114,7 @@ bool answers_as_numpy(py::handle array) {
   return role_of(array).is_stand_in || is_tracing() || Live::active() != nullptr;
 }
 
-py::object to_python(Array array, Role role) {
+py::object to_python(Array&& array, Role role) {
   ArrayObject* object = PyObject_New(ArrayObject, array_type);
   if (object == nullptr) throw py::error_already_set();
   new (&object->array) Array(std::move(array));

@@ -45,6 +45,7 @@ inline ArrayObject* as_array_object(py::handle object) {
 Role role_of(py::handle object);
 // Whether an nk.Array must do all that NumPy's can: inside a compiled function, or as a stand-in.
 bool answers_as_numpy(py::handle array);
-py::object to_python(Array array, Role role);
+py::object to_python(Array&& array, Role role);
+inline py::object to_python(const Array& array, Role role) { return to_python(Array(array), role); }
 
 }  // namespace nk::python

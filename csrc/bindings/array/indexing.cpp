@@ -1,5 +1,7 @@
 // nk.Array's subscripts, and the protocols of a sequence.
 
+#include <pybind11/numpy.h>
+
 #include "bindings/array/subscript.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/calls/real_cast.h"
@@ -29,7 +31,8 @@ py::object set_item(Call& call) {
   const Array self = call.array("self");
   // xarray gives a scalar the dimensions of its target.
   const py::handle given = call["value"].object;
-  const bool is_one = is_plain_ndarray(given) && given.attr("size").cast<std::int64_t>() == 1;
+  const bool is_one =
+      is_plain_ndarray(given) && py::reinterpret_borrow<py::array>(given).size() == 1;
   const Value value = is_one ? call.uploaded_value("value") : call.value(given, self.dtype());
   Subscript(call, self).assign(source_of_cast(value, self.dtype()));
   return py::none();
@@ -50,12 +53,13 @@ void bind_indexing(py::module_& module) {
   add_subscript_shortcuts();
   define(array, "__len__(self, /)", "", length);
   // Not left to __getitem__, by which a 0-d array would pass for an empty one.
-  define(array, "__iter__(self, /)", "", [](Call& call) {
-    const py::module_ builtins = py::module_::import("builtins");
-    const py::object get =
-        checked(PyMethod_New(py::object(py::module_::import("operator").attr("getitem")).ptr(),
-                             call["self"].object.ptr()));
-    return builtins.attr("map")(get, builtins.attr("range")(length(call)));
+  const py::module_ builtins = py::module_::import("builtins");
+  const py::object map = builtins.attr("map");
+  const py::object range = builtins.attr("range");
+  const py::object getitem = py::module_::import("operator").attr("getitem");
+  define(array, "__iter__(self, /)", "", [map, range, getitem](Call& call) {
+    const py::object get = checked(PyMethod_New(getitem.ptr(), call["self"].object.ptr()));
+    return map(get, range(length(call)));
   });
   define(array, "__contains__(self, value, /)", "", [](Call& call) {
     const py::object equal =

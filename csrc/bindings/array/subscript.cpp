@@ -120,7 +120,27 @@ void Subscript::assign(const Value& value) const {
   call_.run([&] { scatter(chosen, value); });
 }
 
+// A mask of several axes as a mask of one, if strides can merge those axes of the view. That spares
+// the divisions by which each true position would become an index for each axis.
+std::optional<Selection> Subscript::flat_selection() const {
+  const IndexArray* mask = lone_mask();
+  // With one index array, the result would take the memory order of the view.
+  if (mask == nullptr || mask->array.ndim() < 2 || !std::ranges::is_sorted(view().memory_order()))
+    return std::nullopt;
+  const Dims length{mask->array.size()};
+  const std::optional<Array> flat =
+      reshaped_view(view(), spliced(shape_, mask->axis, length, mask->array.ndim()));
+  if (!flat) return std::nullopt;
+  const std::int64_t count = read_true_count(call_, mask->array);
+  Selection chosen{.x = *flat, .place = place_};
+  chosen.axes.push_back(static_cast<std::int64_t>(mask->axis));
+  chosen.indices.push_back(call_.run([&] { return true_positions(mask->array, count); }));
+  chosen.distinct = true;
+  return chosen;
+}
+
 Selection Subscript::selection() const {
+  if (std::optional<Selection> flat = flat_selection()) return *std::move(flat);
   Selection chosen{.x = view(), .place = place_};
   for (const auto& [array, axis] : arrays_) {
     if (!is_mask(array)) {

@@ -40,6 +40,7 @@ class Subscript {
   bool should_read(const Array& index) const;
   // Null unless the only array is a mask.
   const IndexArray* lone_mask() const;
+  std::optional<Selection> flat_selection() const;
 
   void add_axis(std::int64_t extent, std::int64_t stride);
   void keep_axes(std::size_t count);

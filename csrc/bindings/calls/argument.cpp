@@ -1,5 +1,7 @@
 #include "bindings/calls/argument.h"
 
+#include <algorithm>
+
 #include "bindings/calls/numpy.h"
 #include "core/support/error.h"
 #include "ops/arrays/devices.h"
@@ -8,6 +10,7 @@ namespace nk::python {
 namespace {
 
 bool is_sequence(py::handle object) {
+  if (PyLong_CheckExact(object.ptr())) return false;
   if (is_ndarray(object)) return object.attr("ndim").cast<int>() > 0;
   return PySequence_Check(object.ptr()) != 0 && !py::isinstance<py::str>(object) &&
          as_array(object) == nullptr;
@@ -39,6 +42,7 @@ std::int64_t Argument::integer() const {
 double Argument::real() const { return scalar().real(); }
 
 bool Argument::flag() const {
+  if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
   const std::optional<Scalar> value = to_scalar(op, object);
   if (!value || is_float(real_dtype(value->dtype()))) refuse("True or False");
   return value->real() != 0;
@@ -57,14 +61,20 @@ Scalar Argument::number() const {
 }
 
 Dims Argument::dims() const {
-  if (!is_sequence(object)) return {integer()};
   Dims values;
-  for (const py::handle item : object) {
+  const auto add = [&](py::handle item) {
     if (values.size() > kMaxRank) {
       fail<ValueError>(op, ": ", name, " has more entries than the limit of ", kMaxRank,
                        " dimensions");
     }
     values.push_back(Argument{op, name, item}.integer());
+  };
+  if (PyTuple_CheckExact(object.ptr())) {
+    std::ranges::for_each(items_in(object), add);
+  } else if (is_sequence(object)) {
+    for (const py::handle item : object) add(item);
+  } else {
+    values.push_back(integer());
   }
   return values;
 }
@@ -86,10 +96,8 @@ Precision Argument::precision() const {
 }
 
 std::size_t Argument::choice_index(std::span<const std::string_view> spellings) const {
-  for (std::size_t i = 0; i < spellings.size(); ++i) {
-    if (py::isinstance<py::str>(object) && object.cast<std::string_view>() == spellings[i])
-      return i;
-  }
+  if (const auto found = std::ranges::find(spellings, ascii_text(object)); found != spellings.end())
+    return found - spellings.begin();
   std::string listed;
   for (const std::string_view spelling : spellings) {
     listed += text(listed.empty() ? "'" : ", '", spelling, "'");

@@ -61,6 +61,15 @@ void Call::use_device(Device device) {
   gives_nk_array_ = true;
 }
 
+const Array* Call::ready_array(py::handle object) {
+  ArrayObject* ours = as_array_object(object);
+  if (ours == nullptr || ours->array.device() != device_ || ours->array.is_traced() || is_tracing())
+    return nullptr;
+  if (ours->call != live_) meet_stranger(*ours);
+  count(ours->array);
+  return &ours->array;
+}
+
 Array Call::moved_if_live(Array array) {
   if (live_ == nullptr || live_->device().is_cpu() || array.device() == device_ ||
       (array.device().is_cpu() ? device_ : array.device()) != live_->device()) {
@@ -85,10 +94,15 @@ Array Call::writable(Array array) {
   return counted(std::move(moved));
 }
 
-Array&& Call::counted(Array&& array) {
-  elements_ *= static_cast<double>(std::max<std::int64_t>(array.size(), 1));
+void Call::count(const Array& array) {
+  const std::int64_t size = array.size();
+  elements_ *= static_cast<double>(std::max<std::int64_t>(size, 1));
   // An empty operand can still have a large result, as in (n, 0) @ (0, n).
-  if (array.size() == 0 || !array.device().is_cpu()) expect_long_work();
+  if (size == 0 || !array.device().is_cpu()) expect_long_work();
+}
+
+Array&& Call::counted(Array&& array) {
+  count(array);
   return std::move(array);
 }
 
@@ -98,6 +112,7 @@ py::handle Call::stray_scalar(py::handle object) {
 }
 
 Array Call::array(py::handle object, std::optional<DType> dtype) {
+  if (const Array* ready = ready_array(object)) return *ready;
   if (const py::handle scalar = stray_scalar(object)) return array(scalar);
   if (ArrayObject* array = as_array_object(object))
     return counted(moved_if_live(admit(op(), *array)));
@@ -131,6 +146,7 @@ std::vector<Array> Call::arrays(std::string_view name) {
   const py::handle items = keep(checked(PySequence_Tuple(argument.object.ptr())));
   for (const py::handle item : items) note_operand(item);
   std::vector<Array> converted;
+  converted.reserve(py::len(items));
   for (const py::handle item : items) converted.push_back(array(item));
   return converted;
 }
@@ -164,6 +180,7 @@ Array Call::owned_array(std::string_view name) {
 }
 
 Value Call::value(py::handle object, std::optional<DType> dtype) {
+  if (const Array* ready = ready_array(object)) return *ready;
   if (const py::handle scalar = stray_scalar(object)) return value(scalar);
   if (!is_ndarray(object) && as_array(object) == nullptr) {
     if (const std::optional<Scalar> scalar = to_scalar(op(), object)) return *scalar;
@@ -185,9 +202,9 @@ std::optional<Value> Call::optional_value(std::string_view name) {
   return (*this)[name].is_none() ? std::nullopt : std::optional(value(name));
 }
 
-Out Call::target(std::string_view name) {
-  const Argument argument = (*this)[name];
+Out Call::target(const Argument& argument) {
   if (argument.is_none()) return std::nullopt;
+  if (const Array* ready = ready_array(argument.object)) return *ready;
   if (ArrayObject* array = as_array_object(argument.object)) return writable(admit(op(), *array));
   if (!is_ndarray(argument.object)) argument.refuse("a NumPy array or an nk.Array");
   if (is_tracing()) return array(argument.object);
@@ -200,9 +217,9 @@ Out Call::target(std::string_view name) {
   return ndarray.attr("flags").attr("writeable").cast<bool>() ? view : view.read_only();
 }
 
-Out Call::out(std::string_view name) {
-  Out array = target(name);
-  if (array) out_ = (*this)[name].object;
+Out Call::out(const Argument& argument) {
+  Out array = target(argument);
+  if (array) out_ = argument.object;
   return array;
 }
 

@@ -45,9 +45,9 @@ class Call {
   std::optional<Value> optional_value(std::string_view name);
 
   // An array that the operation writes to. Nothing for None.
-  Out target(std::string_view name);
+  Out target(std::string_view name) { return target((*this)[name]); }
   // The same for the array that also is the result.
-  Out out(std::string_view name = "out");
+  Out out(std::string_view name = "out") { return out((*this)[name]); }
   Blend blend() const { return {(*this)["alpha"].number(), (*this)["beta"].number()}; }
 
   Device device() const { return device_; }
@@ -103,13 +103,18 @@ class Call {
     return work();
   }
 
+  Out target(const Argument& argument);
+  Out out(const Argument& argument);
   void note_operand(py::handle object);
   // NumPy's scalar for a 0-d array on the CPU, if the call is on a GPU; else null.
   py::handle stray_scalar(py::handle object);
+  // An nk.Array's own array, if it needs neither capturing nor moving; else null.
+  const Array* ready_array(py::handle object);
   Array moved_if_live(Array array);
   Array from_numpy(Array view);
   Array writable(Array array);
   py::handle keep(py::object object) { return kept_.emplace_back(std::move(object)); }
+  void count(const Array& array);
   Array&& counted(Array&& array);
 
   const Signature& signature_;

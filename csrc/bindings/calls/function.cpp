@@ -5,6 +5,7 @@
 
 #include "bindings/calls/call.h"
 #include "bindings/calls/interception.h"
+#include "bindings/calls/method.h"
 #include "bindings/compile/hooks.h"
 #include "core/support/error.h"
 
@@ -63,18 +64,8 @@ py::object make_callable(Function* function, py::handle module_name) {
   carried_function(carrier.ptr()) = function;
   const py::object callable =
       checked(PyCFunction_NewEx(&function->method, carrier.ptr(), module_name.ptr()));
+  if (function->owner == array_type) return unbound_method(callable);
   return function->owner != nullptr ? checked(PyInstanceMethod_New(callable.ptr())) : callable;
-}
-
-// The arguments of a vectorcall, as Python's *args and **kwargs.
-std::pair<py::tuple, py::dict> packed(PyObject* const* values, Py_ssize_t count,
-                                      PyObject* keywords) {
-  const py::tuple args(count);
-  for (Py_ssize_t i = 0; i < count; ++i) args[i] = py::handle(values[i]);
-  const py::dict kwargs;
-  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i)
-    kwargs[PyTuple_GET_ITEM(keywords, i)] = py::handle(values[count + i]);
-  return {args, kwargs};
 }
 
 // A method of nk.Array has failed. Inside a compiled function, it must still do what NumPy's does.
@@ -131,13 +122,15 @@ std::string label_of(py::handle scope, std::string_view module, std::string_view
   return last == "_core" ? std::string(name) : text(last, ".", name);
 }
 
+bool is_primitive(PyObject* object) {
+  return PyCFunction_Check(object) &&
+         PyCFunction_GET_FUNCTION(object) ==
+             reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(invoke));
+}
+
 py::object with_fast_path(Call& call) {
   PyObject* primitive = call["primitive"].object.ptr();
-  if (!PyCFunction_Check(primitive) ||
-      PyCFunction_GET_FUNCTION(primitive) !=
-          reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(invoke))) {
-    call["primitive"].refuse("a function of numkern._core");
-  }
+  if (!is_primitive(primitive)) call["primitive"].refuse("a function of numkern._core");
   PyObject* carrier = PyCFunction_GET_SELF(primitive);
   Function& original = *carried_function(carrier);
   const py::handle general = call["general"].object.inc_ref();
@@ -156,6 +149,16 @@ py::object with_fast_path(Call& call) {
 }
 
 }  // namespace
+
+std::pair<py::tuple, py::dict> packed(PyObject* const* values, Py_ssize_t count,
+                                      PyObject* keywords) {
+  const py::tuple args(count);
+  for (Py_ssize_t i = 0; i < count; ++i) args[i] = py::handle(values[i]);
+  const py::dict kwargs;
+  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i)
+    kwargs[PyTuple_GET_ITEM(keywords, i)] = py::handle(values[count + i]);
+  return {args, kwargs};
+}
 
 Signature::Signature(std::string_view spelling) : name_(spelling.substr(0, spelling.find('('))) {
   std::string_view rest = spelling.substr(name_.size() + 1, spelling.size() - name_.size() - 2);
@@ -176,6 +179,7 @@ Signature::Signature(std::string_view spelling) : name_(spelling.substr(0, spell
     const std::size_t equals = item.find('=');
     Parameter& parameter = parameters_.emplace_back();
     parameter.name = item.substr(0, equals);
+    parameter.letters = first_letters(parameter.name);
     parameter.keyword = checked(PyUnicode_InternFromString(parameter.name.c_str())).release();
     if (equals != std::string_view::npos) {
       parameter.fallback = parse_default(item.substr(equals + 1)).release();
@@ -184,10 +188,12 @@ Signature::Signature(std::string_view spelling) : name_(spelling.substr(0, spell
   }
 }
 
-std::size_t Signature::position(std::string_view parameter) const {
-  const auto found = std::ranges::find(parameters_, parameter, &Parameter::name);
-  if (found == parameters_.end()) fail<std::logic_error>(name_, " has no parameter ", parameter);
-  return found - parameters_.begin();
+std::size_t Signature::position(std::string_view parameter, std::uint64_t letters) const {
+  const bool is_short = parameter.size() < sizeof letters;
+  for (const Parameter& p : parameters_) {
+    if (p.letters == letters && (is_short || p.name == parameter)) return &p - parameters_.data();
+  }
+  fail<std::logic_error>(name_, " has no parameter ", parameter);
 }
 
 std::size_t Signature::find(PyObject* keyword) const {
@@ -217,6 +223,7 @@ Signature::Bound Signature::bind(PyObject* const* values, std::size_t positional
                     positional, " were given");
   }
   Bound bound(values, values + std::min(positional, positional_));
+  if (positional == parameters_.size() && keywords == nullptr && !collects_) return bound;
   bound.resize(parameters_.size());
   if (collects_) {
     const py::tuple rest(positional - std::min(positional, positional_));
@@ -252,11 +259,17 @@ void define(py::handle scope, std::string_view signature, std::string_view doc, 
       make_callable(new Function{primitive, text(signature, "\n--\n\n", doc), owner}, module);
 }
 
+bool takes_positional(py::handle primitive, std::size_t count) {
+  return is_primitive(primitive.ptr()) && carried_function(PyCFunction_GET_SELF(primitive.ptr()))
+                                              ->primitive->signature.fits(count, nullptr);
+}
+
 void bind_functions(const py::module_& scope) {
   define(scope, "with_fast_path(general, primitive, doc, is_method, /)",
          "A function or method that runs the primitive if a call fits it, else general.",
          with_fast_path);
   bind_interception(scope);
+  bind_protocols(scope);
 }
 
 }  // namespace nk::python

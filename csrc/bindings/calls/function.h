@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -22,7 +24,9 @@ class Signature {
 
   const std::string& name() const { return name_; }
   // The position of a parameter, which must exist.
-  std::size_t position(std::string_view parameter) const;
+  std::size_t position(std::string_view parameter) const {
+    return position(parameter, first_letters(parameter));
+  }
   // Whether a vectorcall has as many positional arguments as it takes, and only keywords it knows.
   bool fits(std::size_t positional, PyObject* keywords) const;
   // One handle for each parameter, from a vectorcall. `collected` keeps the tuple of "*name" alive.
@@ -32,12 +36,20 @@ class Signature {
  private:
   struct Parameter {
     std::string name;
+    std::uint64_t letters = 0;
     // The name as an interned Python string.
     py::handle keyword;
     // Null if the argument is required.
     py::handle fallback;
   };
 
+  // As one number, which the compiler works out for a literal.
+  static std::uint64_t first_letters(std::string_view name) {
+    std::uint64_t letters = 0;
+    std::memcpy(&letters, name.data(), std::min(name.size(), sizeof letters));
+    return letters;
+  }
+  std::size_t position(std::string_view parameter, std::uint64_t letters) const;
   // The position of a parameter, or their count if there is none of that name.
   std::size_t find(PyObject* keyword) const;
 
@@ -48,11 +60,18 @@ class Signature {
   bool collects_ = false;
 };
 
+// The arguments of a vectorcall, as Python's *args and **kwargs.
+std::pair<py::tuple, py::dict> packed(PyObject* const* values, Py_ssize_t count,
+                                      PyObject* keywords);
+
 using Body = std::function<py::object(Call&)>;
 
 // Adds a function to a module, or a method to a class. One line of text gives the argument parsing,
 // the errors and what help() shows, and a call costs a third of one through pybind11's overloads.
 void define(py::handle scope, std::string_view signature, std::string_view doc, Body body);
+
+// Whether it is a primitive that takes so many positional arguments.
+bool takes_positional(py::handle primitive, std::size_t count);
 
 // Adds what Python needs to build public functions on primitives, and to intercept those.
 void bind_functions(const py::module_& scope);

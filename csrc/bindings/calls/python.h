@@ -17,6 +17,13 @@ py::object checked(PyObject* result);
 std::string_view type_name(py::handle object);
 // A list, a tuple or a range: numbers with no memory of their own, which go with any device.
 bool is_list(py::handle object);
+// The letters of a str; empty for any other object, or if they are not all ASCII.
+inline std::string_view ascii_text(py::handle object) {
+  PyObject* raw = object.ptr();
+  if (!PyUnicode_Check(raw) || !PyUnicode_IS_ASCII(raw)) return {};
+  return {static_cast<const char*>(PyUnicode_DATA(raw)),
+          static_cast<std::size_t>(PyUnicode_GET_LENGTH(raw))};
+}
 // Of a list or a tuple.
 inline std::span<PyObject*> items_in(py::handle sequence) {
   return {PySequence_Fast_ITEMS(sequence.ptr()),
@@ -79,6 +86,7 @@ void bind_graphs(py::module_& module);
 void bind_array_methods(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_indexing(py::module_& module);
+void bind_protocols(const py::module_& scope);
 void bind_indexing_primitives(const py::module_& scope);
 void bind_exchange(py::module_& module);
 void bind_profile(py::module_& module);

@@ -1,5 +1,7 @@
 // Calls of functions that have no kernel: NumPy's arrays go in, and ours come out.
 
+#include "bindings/compile/host_calls.h"
+
 #include <pybind11/numpy.h>
 
 #include "bindings/calls/call.h"
@@ -190,6 +192,17 @@ py::object call_on_host(Call& call) {
 
 }  // namespace
 
+py::object as_callers(py::handle result, py::handle operands) {
+  if (!holds_nk_array(result) || holds_nk_array(operands))
+    return py::reinterpret_borrow<py::object>(result);
+  if (as_array(result) != nullptr) return as_numpys(result);
+  py::list items;
+  for (const py::handle item : result) items.append(as_numpys(item));
+  // A named tuple is made from a sequence by _make.
+  const py::handle type = py::type::handle_of(result);
+  return py::getattr(type, "_make", type)(items);
+}
+
 void bind_host_calls(const py::module_& scope) {
   scope.attr("MOST_ELEMENTS_LEFT_TO_NUMPY") = kMostElementsLeftToNumpy;
   define(scope, "lend(array, /)", "A NumPy array that sees writes to it, and whose writes it sees.",
@@ -217,17 +230,7 @@ void bind_host_calls(const py::module_& scope) {
   define(
       scope, "as_callers(result, operands, /)",
       "A composite's result as NumPy's if its operands are, though it made nk.Arrays on the way.",
-      [](Call& call) -> py::object {
-        const py::handle result = call["result"].object;
-        if (!holds_nk_array(result) || holds_nk_array(call["operands"].object))
-          return py::reinterpret_borrow<py::object>(result);
-        if (as_array(result) != nullptr) return as_numpys(result);
-        py::list items;
-        for (const py::handle item : result) items.append(as_numpys(item));
-        // A named tuple is made from a sequence by _make.
-        const py::handle type = py::type::handle_of(result);
-        return py::getattr(type, "_make", type)(items);
-      });
+      [](Call& call) { return as_callers(call["result"].object, call["operands"].object); });
   define(scope, "address(x, /)", "(space, position) of the first element, on any device.",
          [](Call& call) {
            const Array x = call.array("x");
@@ -243,6 +246,11 @@ void bind_host_calls(const py::module_& scope) {
          [](Call& call) {
            const py::handle x = call["x"].object;
            return py::bool_(as_array(x) != nullptr || can_borrow_or_mend(x));
+         });
+  define(scope, "can_borrow(x, /)", "Whether it is NumPy's, and a kernel can use its own memory.",
+         [](Call& call) {
+           const py::handle x = call["x"].object;
+           return py::bool_(can_borrow_or_mend(x) && try_borrow(x).has_value());
          });
   define(scope, "call_on_host(name, function, args, kwargs, /)",
          "Calls function on NumPy's arrays. Unless name is None, leaving a GPU gives a warning.",

@@ -11,7 +11,6 @@ namespace {
 struct GuardedGraph {
   bool hold(Guards::Found& found, CallArrays& given) const {
     if (!guards->hold(found)) return false;
-    given.arrays.reserve(found.arrays.size());
     for (const py::handle array : found.arrays) given.add(array);
     return given.layout() == layout;
   }
@@ -27,8 +26,9 @@ struct GuardedGraph {
 
 Guards::Found roots_of(const Call& call) {
   Guards::Found found;
-  for (const char* name : {"function", "args", "kwargs"})
-    found.slots.push_back(py::reinterpret_borrow<py::object>(call[name].object));
+  for (const py::handle root :
+       {call["function"].object, call["args"].object, call["kwargs"].object})
+    found.slots.push_back(py::reinterpret_borrow<py::object>(root));
   return found;
 }
 

@@ -6,6 +6,7 @@
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/live_call.h"
 #include "core/support/error.h"
+#include "ops/arrays/copies.h"
 
 namespace nk::python {
 namespace {
@@ -16,6 +17,13 @@ PyObject* set_method = nullptr;
 bool has_shortcuts(const ArrayObject& object) {
   return object.call != nullptr && object.role.is_stand_in && object.call == LiveCall::active() &&
          object.array.device().is_cpu() && !object.call->keeps_stand_ins && !is_intercepted();
+}
+
+// Whether it is an ordinary array on the CPU, which no compiled call or interceptor has a say in.
+bool is_eager(const ArrayObject& object) {
+  return object.call == nullptr && !object.is_transient() && object.array.device().is_cpu() &&
+         !object.array.is_traced() && Live::active() == nullptr && !is_tracing() &&
+         !is_intercepted();
 }
 
 std::span<PyObject* const> items_of(PyObject* const& key) {
@@ -43,6 +51,11 @@ std::byte* element_at(const Array& x, PyObject* key) {
   return x.buffer().address() + offset * itemsize(x.dtype());
 }
 
+// A view that does not keep the memory alive.
+Array view_of_element(const Array& x, std::byte* element) {
+  return {kCpu, x.dtype(), {}, {}, {element}, nullptr, x.writable()};
+}
+
 // NumPy's own view for the subscript, if the call leaves arrays of its size to NumPy; else null.
 py::object small_view(ArrayObject& object, PyObject* key) {
   const auto is_basic = [](PyObject* item) {
@@ -63,6 +76,10 @@ py::object small_view(ArrayObject& object, PyObject* key) {
   return view;
 }
 
+std::byte* element_if_eager(const ArrayObject& object, PyObject* key) {
+  return !PySlice_Check(key) && is_eager(object) ? element_at(object.array, key) : nullptr;
+}
+
 PyObject* get_slot(PyObject* self, PyObject* key) {
   return guarded("index", [&] {
     if (ArrayObject& object = *as_array_object(self); has_shortcuts(object)) {
@@ -71,6 +88,8 @@ PyObject* get_slot(PyObject* self, PyObject* key) {
         return to_numpy_scalar(element, object.array.dtype());
       }
       if (py::object view = small_view(object, key)) return view;
+    } else if (std::byte* element = element_if_eager(object, key)) {
+      return to_python(copy(view_of_element(object.array, element)), {.is_scalar = true});
     }
     return checked(PyObject_Vectorcall(get_method, std::array{self, key}.data(), 2, nullptr));
   });
@@ -91,8 +110,24 @@ bool store_at_once(ArrayObject& object, PyObject* key, PyObject* value) {
   if (dtype == DType::float64 && PyFloat_Check(value)) {
     *reinterpret_cast<double*>(element) = PyFloat_AS_DOUBLE(value);
   } else {
-    to_numpy(Array(kCpu, dtype, {}, {}, {element}))[py::tuple()] = py::handle(value);
+    to_numpy(view_of_element(object.array, element))[py::tuple()] = py::handle(value);
   }
+  return true;
+}
+
+// The same outside a compiled call, for Python's real numbers and for elements of the same dtype.
+bool store_eagerly(const ArrayObject& object, PyObject* key, PyObject* value) {
+  std::byte* element = element_if_eager(object, key);
+  if (element == nullptr) return false;
+  const Array target = view_of_element(object.array, element);
+  if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) {
+    assign(target, to_scalar("assign", value).value());
+    return true;
+  }
+  const ArrayObject* source = as_array_object(value);
+  if (source == nullptr || source->array.dtype() != target.dtype() || !is_eager(*source))
+    return false;
+  assign(target, source->array);
   return true;
 }
 
@@ -100,7 +135,9 @@ int set_slot(PyObject* self, PyObject* key, PyObject* value) {
   PyObject* done = guarded("assign", [&]() -> py::object {
     if (value == nullptr) fail<ValueError>("an array's elements cannot be deleted");
     ArrayObject& object = *as_array_object(self);
-    if (has_shortcuts(object) && store_at_once(object, key, value)) return py::none();
+    const bool is_stored = has_shortcuts(object) ? store_at_once(object, key, value)
+                                                 : store_eagerly(object, key, value);
+    if (is_stored) return py::none();
     return checked(
         PyObject_Vectorcall(set_method, std::array{self, key, value}.data(), 3, nullptr));
   });

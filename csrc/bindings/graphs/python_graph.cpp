@@ -1,5 +1,7 @@
 #include "bindings/graphs/python_graph.h"
 
+#include <algorithm>
+
 #include "bindings/calls/argument.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/live_call.h"
@@ -19,10 +21,22 @@ bool has_little_work(const graph::Graph& graph) {
   return true;
 }
 
+// Whether `find_regions` would give each a region of its own, which this finds much sooner.
+bool lie_apart(std::span<const Array> arrays) {
+  SmallVector<AddressRange, 32> ranges;
+  for (const Array& x : arrays.size() > 1 ? arrays : std::span<const Array>()) {
+    if (x.size() > 0) ranges.push_back(range_of(x));
+  }
+  std::ranges::sort(ranges, [](const AddressRange& a, const AddressRange& b) {
+    return a.start.space != b.start.space ? a.start.space < b.start.space
+                                          : a.start.position < b.start.position;
+  });
+  return std::ranges::adjacent_find(ranges, &AddressRange::meets) == ranges.end();
+}
+
 }  // namespace
 
 CallArrays::CallArrays(py::handle objects) {
-  arrays.reserve(py::len(objects));
   for (const py::handle object : objects) add(object);
 }
 
@@ -30,7 +44,7 @@ void CallArrays::add(py::handle object) {
   if (ArrayObject* ours = as_array_object(object)) {
     // Not captured, even while tracing: the trace is to take it as an argument.
     const graph::Recorder::Pause pause;
-    arrays.push_back(admit("compile", *ours));
+    arrays.emplace_back(admit("compile", *ours));
     roles.push_back(ours->role);
     return;
   }
@@ -41,12 +55,12 @@ void CallArrays::add(py::handle object) {
     view = borrow("compile", mended.back().native);
     if (!ndarray.attr("flags").attr("writeable").cast<bool>()) view = view->read_only();
   }
-  arrays.push_back(std::move(view).value());
+  arrays.emplace_back(std::move(view).value());
   roles.push_back({.is_stand_in = true});
 }
 
 CallArrays::Layout CallArrays::layout() const {
-  const Regions found = arrays.size() > 1 ? find_regions(arrays) : Regions();
+  const Regions found = lie_apart(arrays) ? Regions() : find_regions(arrays);
   Layout key;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const Array& x = arrays[i];
@@ -90,7 +104,8 @@ py::object PythonGraph::call(const CallArrays& given, std::size_t argument_count
   {
     const GilRelease release(!keeps_gil);
     results = run(given.arrays, values);
-    for (Array& result : results && !stays ? std::span(*results) : std::span<Array>())
+    const bool downloads = results && !stays && !device().is_cpu();
+    for (Array& result : downloads ? std::span(*results) : std::span<Array>())
       result = to_device(result, kCpu);
   }
   if (!results) return py::none();

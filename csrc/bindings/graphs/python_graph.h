@@ -26,7 +26,7 @@ struct CallArrays {
     py::object native;
   };
 
-  std::vector<Array> arrays;
+  SmallVector<Array, 8> arrays;
   SmallVector<Role, 16> roles;
   std::vector<Mended> mended;
 };

@@ -1,5 +1,8 @@
 // nk.Device.
 
+#include <utility>
+#include <vector>
+
 #include "bindings/calls/argument.h"
 #include "core/support/text.h"
 #include "ops/arrays/devices.h"
@@ -15,7 +18,9 @@ void bind_device_class(py::module_& module) {
   device
       .def_static(
           "__new__",
-          [](py::handle, py::handle name) { return Argument{"Device", "name", name}.device(); },
+          [](py::handle, py::handle name) {
+            return to_python(Argument{"Device", "name", name}.device());
+          },
           py::arg("cls"), py::arg("name"), py::pos_only())
       .def_property_readonly(
           "kind", [](Device self) { return to_text(self.kind); }, R"("cpu", "cuda" or "wgpu".)")
@@ -38,6 +43,16 @@ std::optional<Device> as_device(py::handle object) {
   return py::isinstance<Device>(object) ? std::optional(object.cast<Device>()) : std::nullopt;
 }
 
-py::object to_python(Device device) { return py::cast(device); }
+py::object to_python(Device device) {
+  // One object for each device, for ever: making one costs more than a small operation, and
+  // Python's containers find the same object without comparing. The GIL guards the list.
+  static auto& made = *new std::vector<std::pair<Device, py::object>>;
+  for (const auto& [known, object] : made) {
+    if (known == device) return object;
+  }
+  py::object object = py::cast(device);
+  made.emplace_back(device, object);
+  return object;
+}
 
 }  // namespace nk::python

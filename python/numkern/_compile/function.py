@@ -41,7 +41,7 @@ class CompiledFunction(Generic[_P, _R]):
                 outputs = replay.run(self._function, args, kwargs)
                 if outputs is not None:
                     case.replayed += 1
-                    return outputs[0] if replay.is_one_array else replay.deliver(outputs)  # type: ignore[no-any-return]
+                    return replay.deliver(outputs)  # type: ignore[no-any-return]
         return dispatcher.call(self._function, key, case, args, kwargs)  # type: ignore[no-any-return]
 
     def clear_cache(self) -> None:

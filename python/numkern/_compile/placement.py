@@ -16,19 +16,21 @@ def device_for(
     arrays: Collection[Any], requested: Device | None, outer: Iterable[Device]
 ) -> Device | None:
     """`outer` are the devices of closed-over nk.Arrays. None if nothing decides it yet."""
-    devices = {device_of(array) for array in arrays}
-    if requested is None:
-        return devices.pop() if devices else next((d for d in outer if d != CPU), None)
-    if strays := devices - {requested, CPU}:
-        raise ValueError(
-            f"compile: arrays are on {requested} and {strays.pop()}, but a compiled function runs "
-            "on one device; move them with to_device()"
-        )
-    return requested
+    for array in arrays:
+        device = device_of(array)
+        if requested is None:
+            return device
+        if device not in (CPU, requested):
+            raise ValueError(
+                f"compile: arrays are on {requested} and {device}, but a compiled function runs "
+                "on one device; move them with to_device()"
+            )
+    return requested or next((device for device in outer if device != CPU), None)
 
 
 def are_on_several_devices(arrays: Collection[Any]) -> bool:
-    return len(arrays) > 1 and len({device_of(array) for array in arrays}) > 1
+    devices = list(map(device_of, arrays))
+    return len(devices) > 1 and devices.count(devices[0]) < len(devices)
 
 
 def home_of_results(

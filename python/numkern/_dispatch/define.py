@@ -44,6 +44,8 @@ def function(
         for home, name in ((first_home, definition.__name__), *names):
             registry.PUBLIC.setdefault(home, {})[name] = public, definition
         implements(*present)(definition)
+        if primitive is not None:
+            registry.PRIMITIVES[definition] = primitive
         if method:
             _add_method(definition, primitive)
         return definition

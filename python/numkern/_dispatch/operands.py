@@ -85,8 +85,11 @@ def array(x: Any, device: core.Device | None = None) -> Array:
 
 def arrays(*operands: Any) -> list[Array]:
     """The same for several operands, whose scalars and lists join the arrays."""
-    device = device_of(*operands)
-    return [array(x, device) for x in operands]
+    for x in operands:
+        if type(x) is not Array or not x.ndim:
+            device = device_of(*operands)
+            return [array(operand, device) for operand in operands]
+    return list(operands)
 
 
 def is_contiguous(x: Array, order: str) -> bool:

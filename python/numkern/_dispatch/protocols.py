@@ -7,10 +7,10 @@ import numpy as np
 from .. import _core as core
 from .._compile import entries, host
 from .._compile.tracing.tripwires import is_tripwire
-from .._core import Array, calls, graphs
+from .._core import Array, calls, functions, graphs
 from .._core.graphs import Symbol
 from .._gradients import exits
-from .registry import MAKERS, Function, dispatch_function, function_name
+from .registry import COUNTERPARTS, MAKERS, PRIMITIVES, Function, dispatch_function, function_name
 from .ufuncs import DIRECT, dispatch_ufunc, name_of
 
 _PLAIN_TYPES = frozenset(
@@ -70,9 +70,7 @@ def __array_ufunc__(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **k
 
 
 def __array_function__(self: Array, function: Function, types: Any, args: Any, kwargs: Any) -> Any:
-    # NumPy's own code, without another turn of the protocol.
-    implementation = getattr(function, "_implementation", None)
-    if implementation is None:
+    if not hasattr(function, "_implementation"):
         return _make_like(self, function, args, kwargs)
     for kind in types:
         if kind not in _PLAIN_TYPES:
@@ -90,8 +88,42 @@ def __array_function__(self: Array, function: Function, types: Any, args: Any, k
         result = calls.as_callers(result, (args, kwargs))
         gives_bool = function in _VERDICTS and calls.live_device() is not None
         return bool(result) if gives_bool else result
-    again = function if graphs.is_tracing() or exits.tapes else implementation
+    return _call_numpy(function, args, kwargs, refusal)
+
+
+def _call_numpy(function: Any, args: Any, kwargs: Any, refusal: Exception) -> Any:
+    if isinstance(function, np.ufunc):
+        return host.call(name_of(function), function.__call__, args, kwargs, refusal)
+    # NumPy's own code, without another turn of the protocol.
+    again = function if graphs.is_tracing() or exits.tapes else function._implementation
     return host.call(function_name(function), again, args, kwargs, refusal)
+
+
+def add_shortcuts() -> None:
+    """Has the bindings answer the calls for which the two protocols would only call a counterpart.
+
+    To be called once the counterparts are defined.
+    """
+    direct = {ufunc: ours for ufunc, ours in DIRECT.items() if ufunc not in COUNTERPARTS}
+    functions.answer_ufuncs(__array_ufunc__, direct)
+    dispatched = {
+        # Unlike the primitive, the definition of split turns to NumPy for an nk.Array of indices.
+        function: (ours, None if function is np.split else PRIMITIVES.get(ours))
+        for function, ours in COUNTERPARTS.items()
+        if hasattr(function, "_implementation") and function not in _VERDICTS
+    }
+    functions.answer_functions(__array_function__, dispatched)
+
+
+def retry_protocol(error: Exception, function: Function, args: Any, kwargs: Any) -> Any:
+    """For such a call, whose counterpart has raised `error`."""
+    if not isinstance(error, host.REFUSALS) or not host.should_retry(error, (args, kwargs)):
+        try:
+            raise error
+        finally:
+            # The traceback leads to this frame, which must not lead back to it.
+            del error
+    return _call_numpy(function, args, kwargs, error.with_traceback(None))
 
 
 def _make_like(like: Array, function: Function, args: Any, kwargs: Any) -> Any:

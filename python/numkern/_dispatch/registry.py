@@ -15,7 +15,9 @@ _NOT_GIVEN = vars(np)["_NoValue"]
 
 # For each function of NumPy's, and each ufunc's method, the definition that stands in for it.
 COUNTERPARTS: dict[Function, Function] = {}
-# The same for elementwise ufuncs, whose options ufuncs.py deals with.
+# For a definition, the primitive that does the same for the calls that fit its signature.
+PRIMITIVES: dict[Function, Function] = {}
+# The counterparts of elementwise ufuncs, whose options ufuncs.py deals with.
 FORMULAS: dict[np.ufunc, Function] = {}
 # And for those of scipy.special: by name, so that SciPy need not be imported.
 SCIPY_FORMULAS: dict[str, Function] = {}
@@ -42,18 +44,26 @@ def refuse(what: str) -> NoReturn:
 
 def require(function: str, keyword: str, value: object, *honoured: object) -> None:
     """Refuses an option unless it has one of the values that are honoured."""
-    if not any(value is x or (isinstance(value, str) and value == x) for x in honoured):
-        refuse(f"numpy.{function} with {keyword}={value!r}")
+    for x in honoured:
+        if value is x or (isinstance(value, str) and value == x):
+            return
+    refuse(f"numpy.{function} with {keyword}={value!r}")
 
 
-def _unknown_keyword(counterpart: Function, kwargs: Mapping[str, Any]) -> str | None:
+@functools.cache
+def _keywords_of(counterpart: Function) -> tuple[str, ...] | None:
+    """None if it takes any."""
     code = counterpart.__code__
     if code.co_flags & inspect.CO_VARKEYWORDS:
         return None
-    known = code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
-    for keyword in kwargs:
-        if keyword not in known:
-            return keyword
+    return code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
+
+
+def _unknown_keyword(counterpart: Function, kwargs: Mapping[str, Any]) -> str | None:
+    if (known := _keywords_of(counterpart)) is not None:
+        for keyword in kwargs:
+            if keyword not in known:
+                return keyword
     return None
 
 

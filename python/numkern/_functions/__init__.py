@@ -1,5 +1,6 @@
 """The array functions, by family. Importing a family defines its names, spellings and methods."""
 
+from .._dispatch import protocols
 from . import (  # noqa: F401
     accumulating,
     applying,
@@ -41,3 +42,5 @@ from . import (  # noqa: F401
     special,
     views,
 )
+
+protocols.add_shortcuts()

@@ -90,8 +90,10 @@ def norm(
 ) -> Result:
     """vector_norm() over one axis, or matrix_norm() over two."""
     x = array(x)
+    if axis is None and ord is None:
+        return deliver(_vector_norm(x, None, keepdims), out)
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    if len(axes) == 1 or (axis is None and ord is None):
+    if len(axes) == 1:
         return deliver(_vector_norm(x, axis, keepdims, ord), out)
     if len(axes) != 2:
         raise ValueError(f"linalg.norm: needs one or two axes, not {len(axes)}")

@@ -129,6 +129,8 @@ def tensordot(
 @function(np.dot, method=True)
 def dot(a: Operand, /, b: Operand, out: Out = None) -> Result:
     """The product of vectors or matrices: a sum over a's last axis and b's last but one."""
+    if type(a) is Array and type(b) is Array and out is None and a.ndim and 0 < b.ndim <= 2:
+        return core.matmul(a, b)
     a, b = arrays(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return core.multiply(a, b, out=out)

@@ -116,8 +116,8 @@ def reshape(
 def ravel(x: Operand, /, order: Literal["C", "F"] = "C") -> Result:
     """The elements as one dimension: a view where a contiguous one exists, else a copy."""
     require("ravel", "order", order, "C", "F")
-    flat = reshape(x, -1, order)
-    return flat if flat.size < 2 or flat.strides == (flat.dtype.itemsize,) else core.copy(flat)
+    flat = core.reshape(x if order == "C" else array(x).T, -1)
+    return flat if flat.strides[0] == flat.dtype.itemsize or flat.size < 2 else core.copy(flat)
 
 
 @function(np.transpose, primitive=core.permute_dims)

@@ -4,8 +4,6 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ..._core import Array, calls
 from ..._graphs.trees import is_named_tuple
 
@@ -93,8 +91,7 @@ class Arguments:
 
 def can_have_stand_in(value: Any) -> bool:
     """Whether it is one of NumPy's arrays whose own memory a kernel can use."""
-    is_plain = type(value) in (np.ndarray, np.memmap) and calls.is_traceable(value)
-    return is_plain and value.dtype.isnative and value.flags.aligned
+    return calls.can_borrow(value)
 
 
 def _edit_list(

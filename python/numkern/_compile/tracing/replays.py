@@ -1,6 +1,7 @@
 """One attempt to trace a call, and the replay that it gives."""
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -57,31 +58,46 @@ class Replay:
     ) -> None:
         self.probe = probe
         self.executable = executable
-        self._structure, self._edits = shape.structure, shape.edits
-        self._output_count = len(results.outputs)
-        self._warnings = shape.warnings
-        self.is_one_array = self._structure is trees.ARRAY and not (self._edits or self._warnings)
+        # What the function returns, from what `run` gave. It also makes the function's edits.
+        self.deliver = _deliverer(shape, len(results.outputs))
         self.run = calls.GuardedGraph(
             probe.guards, executable, inputs.arrays, inputs.argument_count, results.wanted
         ).run
         self.operations = 0
-
-    def deliver(self, outputs: list[Any]) -> Any:
-        """What the function returns, from what `run` gave. Also makes its edits."""
-        arrays, wanted = iter(outputs), iter(outputs[self._output_count :])
-        result = trees.build(self._structure, arrays, wanted)
-        for key, structure in self._edits:
-            container = next(wanted)
-            container[key] = trees.build(structure, arrays, wanted)
-        for warn in self._warnings:
-            warn()
-        return result
 
 
 class _Shape(NamedTuple):
     structure: trees.Structure
     edits: list[Edit]
     warnings: list[Callable[[], None]]
+
+
+def _deliverer(shape: _Shape, output_count: int) -> Callable[[list[Any]], Any]:
+    structure, edits, warnings = shape
+
+    def deliver(outputs: list[Any]) -> Any:
+        arrays, wanted = iter(outputs), iter(outputs[output_count:])
+        result = trees.build(structure, arrays, wanted)
+        for key, edited in edits:
+            container = next(wanted)
+            container[key] = trees.build(edited, arrays, wanted)
+        for warn in warnings:
+            warn()
+        return result
+
+    if edits or warnings:
+        return deliver
+    # For the usual results, walking the structure would take a third of a small call.
+    if structure is trees.ARRAY:
+        return operator.itemgetter(0)
+    if isinstance(structure, str):
+        return deliver
+    kind, _, items = structure
+    if kind == trees.VALUE:
+        return lambda outputs: items
+    if kind is tuple and len(items) > 1 and all(item is trees.ARRAY for item in items):
+        return operator.itemgetter(*range(len(items)))
+    return deliver
 
 
 class Failure(NamedTuple):
