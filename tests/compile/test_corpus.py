@@ -98,6 +98,13 @@ def test_the_command_fails_on_a_wrong_result(tmp_path):
     assert "WRONG at the first call, result differs" in done.stdout
 
 
+def test_small_calls_are_checked_and_printed():
+    done = run_interpreter(BENCH / "small_calls.py")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "np.dot(a, b)" in done.stdout
+    assert "geometric mean" in done.stdout
+
+
 def test_the_costs_of_calls_are_printed():
     done = run_interpreter(BENCH / "calls.py", "--side", "16")
     assert (done.returncode, done.stderr) == (0, "")
