@@ -29,6 +29,7 @@ PYBIND11_MODULE(_core, module) {
   bind_products(module);
   bind_factorizations(module.def_submodule("linalg"));
   bind_nn(module);
+  bind_attention(module.attr("nn"));
   bind_random(module);
   bind_fourier(module);
   bind_quantize(module);

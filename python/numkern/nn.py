@@ -5,6 +5,7 @@ import typing as _typing
 from ._core.nn import (
     DropoutState,
     add_bias,
+    attention,
     avg_pool2d,
     avg_pool2d_backward,
     batch_norm_backward,
@@ -36,6 +37,7 @@ if not _typing.TYPE_CHECKING:
 __all__ = [
     "DropoutState",
     "add_bias",
+    "attention",
     "avg_pool2d",
     "avg_pool2d_backward",
     "batch_norm_backward",

@@ -187,7 +187,7 @@ IN_FLOAT32_ONLY = ("tf32",)
 @pytest.mark.parametrize("name", sorted(OTHERS.keys() - {*WITHOUT_DERIVATIVE, *IN_FLOAT32_ONLY}))
 def test_other_operation(name):
     function, arguments = layer(name)
-    check_gradients(function, *arguments, second=name != "max_pool2d")
+    check_gradients(function, *arguments, second=name not in ("attention", "max_pool2d"))
 
 
 def test_a_kernel_with_no_second_derivative_says_so():

@@ -9,6 +9,7 @@ from support.layers import ORDERS, as_tuple
 from support.layouts import Placed, fetch
 
 import numkern as nk
+from numkern._core.nn import attention_backward, attention_train
 
 CONVS = {
     "3x3": Conv((3, 64, 27, 28), 80, 3, padding=1),
@@ -77,3 +78,16 @@ def test_pooling_gradients_on_every_run(gpu):
     options = {"stride": 1, "padding": 1}
     assert_reproducible(gpu, lambda: nk.nn.max_pool2d_backward(dy, x, 3, **options))
     assert_reproducible(gpu, lambda: nk.nn.avg_pool2d_backward(dy, x.shape, 3, **options))
+
+
+@pytest.mark.parametrize(
+    ("heads", "queries", "keys"), [(12, 1, 2100), (1, 300, 2100), (13, 200, 300)]
+)
+def test_attention(cpu, heads, queries, keys):
+    q, k = sample((heads, queries, 32)), sample((heads, keys, 32), seed=1)
+
+    def both_passes():
+        y, statistics = attention_train(q, k, k, causal="bottom_right")
+        return y, *attention_backward(q, q, k, k, y, statistics, causal="bottom_right")
+
+    assert_reproducible(cpu, both_passes)

@@ -54,6 +54,10 @@ OTHERS = {
     ),
     "conv2d_backward_bias": (nn.conv2d_backward_bias, GRADIENT),
     "add_bias": (lambda x, b: nn.add_bias(x, b, axis=1), IMAGES, CHANNELS[0]),
+    "attention": (
+        lambda q, kv: nn.attention(q, kv, kv, mask=kv[0, 0] > 0, causal=True),
+        *(IMAGES, IMAGES[:, :2] * 0.5),
+    ),
     "max_pool2d": (lambda x: nn.max_pool2d(x, 3, stride=2, ceil_mode=True), IMAGES),
     "max_pool2d_backward": (lambda dy, x: nn.max_pool2d_backward(dy, x, 2), POOLED, IMAGES),
     "avg_pool2d": (lambda x: nn.avg_pool2d(x, 3, padding=1, count_include_pad=False), IMAGES),

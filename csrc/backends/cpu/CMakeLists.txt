@@ -1,6 +1,7 @@
 include(InstructionSets.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp fourier/*.cpp generator/*.cpp indexing/*.cpp runtime/*.cpp tiles/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp attention/*.cpp fourier/*.cpp generator/*.cpp indexing/*.cpp
+     runtime/*.cpp tiles/*.cpp)
 numkern_add_backend_objects(numkern_cpu ${sources})
 list(TRANSFORM NUMKERN_CPU_SETS REPLACE "(.+)" "NK_SET(\\1)" OUTPUT_VARIABLE set_list)
 list(JOIN set_list " " set_list)

@@ -98,6 +98,7 @@ using PoolingFunction = void (*)(const Pooling& pooling, const PoolingBands& ban
 // The most blocks that any set's Philox makes at once.
 inline constexpr std::int64_t kPhiloxBatch = 16;
 
+struct AttentionRoutineSet;
 struct ConvolutionRoutines;
 struct FourierRoutines;
 struct IndexingRoutines;
@@ -131,6 +132,7 @@ struct KernelSet {
   PoolingFunction (*find_pooling)(const Pooling& pooling, DType dtype);
   // For bands of one channel, whose pixels are adjacent. Null if there is none for this pooling.
   PoolingFunction (*find_plane_pooling)(const Pooling& pooling, DType dtype);
+  const AttentionRoutineSet* attention;
   const IndexingRoutines* indexing;
   // Gives the position of the first matrix that is singular or not positive definite, or -1.
   std::int64_t (*factorize_small)(const SmallMatrices& job);

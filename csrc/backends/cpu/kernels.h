@@ -19,6 +19,7 @@ std::unique_ptr<Kernel> prepare_kernel(const Scatter& scatter, const Operation& 
 std::unique_ptr<Kernel> prepare_kernel(const Compact& compact, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Search& search, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Factorization& how, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const Attention& attention, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Pooling& pooling, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Random& random, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Sort& sort, const Operation& operation);

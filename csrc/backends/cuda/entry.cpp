@@ -1,5 +1,6 @@
 #include "backends/cuda/entry.h"
 
+#include <algorithm>
 #include <array>
 
 #include "backends/cuda/plan/plan.h"
@@ -21,13 +22,22 @@ class LoadedPlan final : public Kernel {
   template <class Load>
   LoadedPlan(const Context& context, Plan plan, DType dtype, Load load)
       : context_(context), dtype_(dtype) {
-    scratch_bytes = std::move(plan.scratch_bytes);
-    for (Step& step : plan.steps) steps_.push_back({load(step, scratch_bytes), step.when});
+    scratch_bytes = plan.scratch_bytes;
+    for (Step& step : plan.steps) {
+      // The steps run in order, so they share the workspaces that their libraries ask for.
+      std::vector<std::size_t> needed = plan.scratch_bytes;
+      steps_.push_back({load(step, needed), step.when, std::move(step.scalars)});
+      scratch_bytes.resize(std::max(scratch_bytes.size(), needed.size()));
+      for (std::size_t i = 0; i < needed.size(); ++i)
+        scratch_bytes[i] = std::max(scratch_bytes[i], needed[i]);
+    }
   }
 
-  void launch(const Arguments& arguments) const override {
+  void launch(const Arguments& given) const override {
     const Context::Scope scope(context_);
-    for (const auto& [command, when] : steps_) {
+    Arguments arguments = given;
+    for (const auto& [command, when, scalars] : steps_) {
+      arguments.scalars = scalars.empty() ? given.scalars : scalars;
       if (when == Step::When::always ||
           (when == Step::When::alpha_is_one) ==
               (arguments.scalars[0].bits == unit_alpha(dtype_).bits)) {
@@ -40,6 +50,7 @@ class LoadedPlan final : public Kernel {
   struct LoadedStep {
     std::unique_ptr<Command> command;
     Step::When when;
+    std::vector<ScalarBits> scalars;
   };
 
   const Context& context_;

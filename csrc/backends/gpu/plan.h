@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "backends/gpu/view.h"
@@ -25,6 +26,9 @@ class Plan {
 
   // Appends the steps of an operation on these views, which need not be normalized.
   void add(const Operation::Kind& kind, const Views& outputs, const Views& inputs);
+  // As `add`, for an operation that takes these scalars, and not the launch's.
+  virtual void add_with_scalars(const Operation::Kind& kind, const Views& outputs,
+                                const Views& inputs, std::span<const ScalarBits> scalars) = 0;
   void add_copy(const View& destination, const View& source);
   // As `add`, for operands that are laid out as the kind requires. Outputs come first.
   virtual void add_normalized(const Operation::Kind& kind, const Views& operands) = 0;

@@ -79,6 +79,7 @@ void bind_reductions(py::module_& module);
 void bind_products(py::module_& module);
 void bind_factorizations(const py::module_& scope);
 void bind_nn(py::module_& module);
+void bind_attention(py::handle scope);
 void bind_random(py::module_& module);
 void bind_fourier(const py::module_& scope);
 void bind_quantize(py::module_& module);

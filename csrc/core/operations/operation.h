@@ -8,6 +8,7 @@
 
 #include "core/buffer.h"
 #include "core/device.h"
+#include "core/kinds/attention.h"
 #include "core/kinds/compact.h"
 #include "core/kinds/convolution.h"
 #include "core/kinds/factorization.h"
@@ -44,7 +45,7 @@ namespace nk {
 
 struct Operation {
   using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random,
-                            Sort, Search, Compact, Scatter, Fourier, Factorization>;
+                            Sort, Search, Compact, Scatter, Fourier, Factorization, Attention>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

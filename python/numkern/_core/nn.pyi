@@ -5,6 +5,7 @@ from .random import Generator
 
 _Activation: TypeAlias = Literal["relu", "sigmoid"] | None
 _Padding: TypeAlias = _Shape | Literal["same", "valid"]
+_Causal: TypeAlias = bool | Literal["top_left", "bottom_right"]
 _Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
 @final
@@ -66,6 +67,43 @@ def linear_backward_bias(
     out: _Out = None,
 ) -> _Result: ...
 def add_bias(x: _Operand, bias: _Operand, /, *, axis: int, out: _Out = None) -> _Result: ...
+def attention(
+    q: _Operand,
+    k: _Operand,
+    v: _Operand,
+    /,
+    *,
+    mask: _Operand | None = None,
+    causal: _Causal = False,
+    scale: _Number | None = None,
+    precision: _Precision = "full",
+    out: _Out = None,
+) -> _Result: ...
+def attention_train(
+    q: _Operand,
+    k: _Operand,
+    v: _Operand,
+    /,
+    *,
+    mask: _Operand | None = None,
+    causal: _Causal = False,
+    scale: _Number | None = None,
+    precision: _Precision = "full",
+) -> tuple[_Result, _Result]: ...
+def attention_backward(
+    dy: _Operand,
+    q: _Operand,
+    k: _Operand,
+    v: _Operand,
+    y: _Operand,
+    statistics: _Operand,
+    /,
+    *,
+    mask: _Operand | None = None,
+    causal: _Causal = False,
+    scale: _Number | None = None,
+    precision: _Precision = "full",
+) -> tuple[_Result, _Result, _Result]: ...
 def conv2d(
     x: _Operand,
     w: _Operand,

@@ -326,6 +326,24 @@ void add_poolings(Operations& operations) {
   add(Mode::average_with_padding, float32, 2, 7, true);
 }
 
+void add_attentions(Operations& operations) {
+  const auto add = [&](Attention kind, DType dtype, std::int64_t queries, std::int64_t width,
+                       std::initializer_list<DType> masks) {
+    const Operand q = dense(dtype, {2, 3, queries, width});
+    const Operand k = dense(dtype, {2, 1, 4000, width});
+    const Operand statistics = dense(compute_dtype(dtype), {2, 3, queries, 2});
+    operations.push_back(kind.pass == Attention::Pass::forward
+                             ? Operation{kind, {q, statistics}, {q, k, k}}
+                             : Operation{kind, {q, k, k}, {q, k, k, q, q, statistics}});
+    for (const DType mask : masks)
+      operations.back().inputs.push_back(strided(mask, {2, 3, queries, 4000}, {0, 0, kHuge, 1}));
+  };
+  add({.is_literal = true}, float16, 4000, 128, {float32, bool_});
+  add({}, float32, 100, 7, {});
+  add({}, float32, 1, 64, {});
+  add({Attention::Pass::backward, Attention::Causal::top_left}, float16, 100, 64, {bool_});
+}
+
 void add_draws(Operations& operations) {
   const auto add = [&](DType dtype, std::uint8_t words, const Dims& shape, const Dims& positions) {
     Program program;
@@ -363,10 +381,11 @@ void add_widest_maps(Operations& operations) {
 
 void compile_all(const Compiler& compiler) {
   Operations operations;
-  for (const auto add : {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans,
-                         add_sorts, add_fouriers, add_gathers, add_compactions_and_searches,
-                         add_scatters, add_products, add_convolutions, add_winograd_convolutions,
-                         add_poolings, add_factorizations, add_draws, add_widest_maps}) {
+  for (const auto add :
+       {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans, add_sorts,
+        add_fouriers, add_gathers, add_compactions_and_searches, add_scatters, add_products,
+        add_convolutions, add_winograd_convolutions, add_poolings, add_attentions,
+        add_factorizations, add_draws, add_widest_maps}) {
     add(operations);
   }
   std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};
@@ -438,6 +457,13 @@ void check_that_old_cards_widen_bfloat16() {
   }
 }
 
+void compile_large_attention_tiles(const Compiler& compiler) {
+  const Operand x = dense(float32, {48, 1, 2048, 64});
+  const Plan plan = make_plan({Attention{}, {x}, {x, x, x}}, {.processors = 132, .capability = 90});
+  if (plan.steps.size() != 1) fail<Error>("attention over ", x.shape, " is not one kernel");
+  compiler.compile(std::get<KernelCall>(plan.steps[0].action).source);
+}
+
 void check_that_shapes_share_source() {
   const auto source = [](std::int64_t rows, std::int64_t columns) {
     const Dims shape{rows, columns};
@@ -465,6 +491,7 @@ int main(int argc, char** argv) {
     compile_all(Compiler(kCapability, kNewestMajorVersion));
     compile_split_products();
     compile_clusters(Compiler(90, kNewestMajorVersion));
+    compile_large_attention_tiles(Compiler(90, kNewestMajorVersion));
   } catch (const std::exception& error) {
     std::cerr << error.what() << "\n";
     return 1;

@@ -22,6 +22,7 @@ const ConvolutionRoutines& find_convolution(DType dtype);
 SoftmaxFunctions find_softmax(DType dtype, bool lines_are_columns);
 PoolingFunction find_pooling(const Pooling& pooling, DType dtype);
 PoolingFunction find_plane_pooling(const Pooling& pooling, DType dtype);
+extern const AttentionRoutineSet kAttentionRoutines;
 extern const IndexingRoutines kIndexingRoutines;
 std::int64_t factorize_small(const SmallMatrices& job);
 void philox(std::uint32_t* words, const ScalarBits* state, std::uint64_t first, std::int64_t count);

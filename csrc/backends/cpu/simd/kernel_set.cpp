@@ -52,6 +52,7 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .find_softmax = find_softmax,
     .find_pooling = find_pooling,
     .find_plane_pooling = find_plane_pooling,
+    .attention = &kAttentionRoutines,
     .indexing = &kIndexingRoutines,
     .factorize_small = factorize_small,
     .philox = philox,

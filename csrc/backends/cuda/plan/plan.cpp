@@ -4,6 +4,15 @@
 
 namespace nk::cuda {
 
+void Plan::add_with_scalars(const Operation::Kind& kind, const Views& outputs, const Views& inputs,
+                            std::span<const ScalarBits> scalars) {
+  const std::size_t first = steps.size();
+  add(kind, outputs, inputs);
+  for (Step& step : std::span(steps).subspan(first)) {
+    if (step.scalars.empty()) step.scalars.assign(scalars.begin(), scalars.end());
+  }
+}
+
 void Plan::add_normalized(const Operation::Kind& kind, const Views& operands) {
   std::visit([&](const auto& alternative) { add_steps(*this, alternative, operands); }, kind);
 }

@@ -142,6 +142,8 @@ struct Step {
 
   std::variant<KernelCall, LibraryFourier, LibraryProduct, LibraryConvolution, SolverCall> action;
   When when = When::always;
+  // Unless empty, what it takes in place of the launch's scalars.
+  std::vector<ScalarBits> scalars;
 };
 
 // What a plan may depend on besides the operation.
@@ -164,6 +166,8 @@ struct Target {
 struct Plan final : gpu::Plan {
   explicit Plan(const Target& target) : target(target) {}
 
+  void add_with_scalars(const Operation::Kind& kind, const Views& outputs, const Views& inputs,
+                        std::span<const ScalarBits> scalars) override;
   void add_normalized(const Operation::Kind& kind, const Views& operands) override;
 
   Target target;
@@ -186,6 +190,7 @@ void add_steps(Plan& plan, const Scatter& scatter, const Views& operands);
 void add_steps(Plan& plan, const Compact& compact, const Views& operands);
 void add_steps(Plan& plan, const Search& search, const Views& operands);
 void add_steps(Plan& plan, const Convolution& convolution, const Views& operands);
+void add_steps(Plan& plan, const Attention& attention, const Views& operands);
 void add_steps(Plan& plan, const Pooling& pooling, const Views& operands);
 void add_steps(Plan& plan, const Random& random, const Views& operands);
 

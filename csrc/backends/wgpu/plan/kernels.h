@@ -20,6 +20,7 @@ void add_steps(Plan& plan, const Scatter& scatter, const Views& operands);
 void add_steps(Plan& plan, const Compact& compact, const Views& operands);
 void add_steps(Plan& plan, const Search& search, const Views& operands);
 void add_steps(Plan& plan, const Convolution& convolution, const Views& operands);
+void add_steps(Plan& plan, const Attention& attention, const Views& operands);
 void add_steps(Plan& plan, const Pooling& pooling, const Views& operands);
 void add_steps(Plan& plan, const Random& random, const Views& operands);
 

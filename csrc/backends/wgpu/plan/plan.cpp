@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "backends/wgpu/plan/kernels.h"
 #include "core/support/error.h"
@@ -71,6 +72,16 @@ Plan::Plan(Runtime& runtime, const Operation& operation)
     : runtime(runtime), output_count_(operation.outputs.size()) {
   for (const Operand& x : operation.outputs) first_with_handle_.push_back(x.shares_handle_with);
   for (const Operand& x : operation.inputs) first_with_handle_.push_back(x.shares_handle_with);
+}
+
+void Plan::add_with_scalars(const Operation::Kind& kind, const Views& outputs, const Views& inputs,
+                            std::span<const ScalarBits> scalars) {
+  const std::size_t first = steps.size();
+  add(kind, outputs, inputs);
+  for (Step& step : std::span(steps).subspan(first)) {
+    for (const auto& [word, slot] : std::exchange(step.scalars, {}))
+      std::memcpy(&step.parameters[word], &scalars[slot], sizeof(ScalarBits));
+  }
 }
 
 void Plan::add_normalized(const Operation::Kind& kind, const Views& operands) {

@@ -56,6 +56,8 @@ class Plan final : public gpu::Plan {
  public:
   Plan(Runtime& runtime, const Operation& operation);
 
+  void add_with_scalars(const Operation::Kind& kind, const Views& outputs, const Views& inputs,
+                        std::span<const ScalarBits> scalars) override;
   void add_normalized(const Operation::Kind& kind, const Views& operands) override;
 
   // A read-only vector, whose values follow from its name and dtype.

@@ -1,6 +1,7 @@
 """The rules, by family. registry.py says how to write one."""
 
 from . import (
+    attention as attention,
     backward_kernels as backward_kernels,
     elementwise as elementwise,
     factorizations as factorizations,

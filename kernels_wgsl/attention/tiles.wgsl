@@ -1,0 +1,193 @@
+// Attention by the online softmax. A workgroup keeps a tile of queries in its memory, and takes it
+// through the keys a tile at a time. A thread holds the scores of four queries, one in each lane of
+// a vector, for some keys, and their sums for some columns of the values. Its queries, keys and
+// quads of columns are interleaved with those of the other threads.
+
+const threads_down = 16u;
+const threads_across = 8u;
+const threads = threads_down * threads_across;
+const tile_rows = 4u * threads_down;
+const tile_keys = ${thread_keys}u * threads_across;
+
+// In quads. The odd steps put neighbouring rows on different banks.
+const key_step = key_quads | 1u;
+const value_step = ${value_quads}u * threads_across;
+const weight_step = threads_down + 1u;
+const block_quads = tile_keys * max(key_step, value_step);
+
+var<workgroup> tile_queries: array<vec4f, tile_rows * key_step>;
+// The keys, and then the values.
+var<workgroup> tile_block: array<vec4f, block_quads>;
+// For each key, quads of one thread's queries.
+var<workgroup> tile_weights: array<vec4f, tile_keys * weight_step>;
+// Each thread's maxima, and in the end its totals, for the threads that share its queries.
+var<workgroup> shown: array<vec4f, threads>;
+
+fn weights_of(scores: vec4f, largest: vec4f) -> vec4f {
+  return vec4f($for i in 4 { weight_of(scores[$i], largest[$i]), });
+}
+
+fn add_dots(sums: vec4f, queries: array<vec4f, 4>, key: vec4f) -> vec4f {
+  var result = sums;
+  $for c in 4 { result = fma(vec4f($for i in 4 { queries[$i][$c], }), vec4f(key[$c]), result); }
+  return result;
+}
+
+// A tile may be skipped if each of its weights is sure to be 0, and each value is finite. With no
+// element past `tame`, a score is at most 2^23. So a mask gives the weight 0 if it lies `far_below`
+// under twice the largest score so far, where that is negative.
+const tame = 256.0f;
+const far_below = 0x1p27f;
+
+// The first key of the last tile that a thread found to matter.
+var<workgroup> mattering_tile: atomic<u32>;
+
+fn is_wild(quad: vec4f) -> bool {
+  return any((bitcast<vec4u>(quad) & vec4u(~sign_bit_f32)) > vec4u(bits_f32(tame)));
+}
+
+fn is_far_below(query: u32, key: u32, largest: f32) -> bool {
+  let offset = masked(0.0f, query, key);
+  // Halved, so that nothing overflows.
+  return !isnan_f32(offset) && fence_f32(0.5f * offset) <= min(largest, 0.0f) - 0.5f * far_below;
+}
+
+// The whole workgroup must call it. `matters` is what this thread has found in the queries and masks.
+fn is_negligible(thread: u32, first: u32, end: u32, matters: bool) -> bool {
+  var found = matters;
+  for (var i = thread; i < tile_keys * key_quads; i += threads) {
+    found |= is_wild(k_quad(first + i / key_quads, end, i % key_quads));
+  }
+  for (var i = thread; i < tile_keys * value_step; i += threads) {
+    found |= is_wild(v_quad(first + i / value_step, end, i % value_step));
+  }
+  if found { atomicStore(&mattering_tile, first); }
+  workgroupBarrier();
+  let verdict = atomicLoad(&mattering_tile) != first;
+  workgroupBarrier();
+  return verdict;
+}
+
+@compute @workgroup_size(threads)
+fn main(@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id) workgroup: vec3u) {
+  let group = group_index(workgroup);
+  if group >= params.groups { return; }
+  // The remainder tells the compiler the range.
+  let thread = local_index % threads;
+  let down = thread / threads_across;
+  let across = thread % threads_across;
+  let tiles = (params.queries + tile_rows - 1u) / tile_rows;
+  find_head(group / tiles);
+  // The last queries go first, since they see the most keys.
+  let top = (tiles - 1u - group % tiles) * tile_rows;
+  let start = group / tiles % params.parts * params.part_keys;
+  let last_query = min(top + tile_rows, params.queries) - 1u;
+  let end = end_of_keys(start, last_query);
+  $for i in 4 {
+    let query$i = top + down + $i * threads_down;
+    let seen$i = select(0u, end_of_keys(start, query$i), query$i < params.queries);
+  }
+
+  var has_wild_query = false;
+  for (var i = thread; i < tile_rows * key_quads; i += threads) {
+    let quad = scaled_query(top + i / key_quads, i % key_quads);
+    tile_queries[i / key_quads * key_step + i % key_quads] = quad;
+    has_wild_query |= is_wild(quad);
+  }
+  $if ${has_masks} {
+    if thread == 0u { atomicStore(&mattering_tile, params.keys); }
+    workgroupBarrier();
+  }
+  var largest = vec4f(lowest_finite());
+  // Of this thread's keys alone.
+  var totals = vec4f();
+  $for i in 4 { $for j in ${value_quads} { var sums$i_$j = vec4f(); } }
+
+  for (var first = start; first < end; first += tile_keys) {
+    $if ${has_masks} {
+      let stop = min(first + tile_keys, end);
+      if is_far_below(last_query, stop - 1u, 0.0f) {
+        var matters = has_wild_query;
+        for (var key = first + across; key < stop; key += threads_across) {
+          $for i in 4 { matters |= key < seen$i && !is_far_below(query$i, key, largest[$i]); }
+        }
+        if is_negligible(thread, first, end, matters) { continue; }
+      }
+    }
+    $for f in ${key_fetches} {{
+      let i = thread + $f * threads;
+      if i < tile_keys * key_quads {
+        tile_block[i / key_quads * key_step + i % key_quads] =
+            k_quad(first + i / key_quads, end, i % key_quads);
+      }
+    }}
+    workgroupBarrier();
+    $for j in ${thread_keys} { var scores$j = vec4f(); }
+    for (var quad = 0u; quad < key_quads; quad++) {
+      let queries =
+          array($for i in 4 { tile_queries[(down + $i * threads_down) * key_step + quad], });
+      $for j in ${thread_keys} {
+        scores$j =
+            add_dots(scores$j, queries, tile_block[(across + $j * threads_across) * key_step + quad]);
+      }
+    }
+    var peak = largest;
+    $for j in ${thread_keys} {{
+      let key = first + across + $j * threads_across;
+      $for i in 4 {
+        if key < seen$i {
+          scores$j[$i] = masked(scores$j[$i], query$i, key);
+        } else {
+          scores$j[$i] = -infinity_f32();
+        }
+      }
+      peak = max(peak, scores$j);
+    }}
+    shown[thread] = peak;
+    workgroupBarrier();
+
+    $for f in ${value_fetches} {{
+      let i = thread + $f * threads;
+      if i < tile_keys * value_step {
+        tile_block[i] = v_quad(first + i / value_step, end, i % value_step);
+      }
+    }}
+    $for other in 8 { peak = max(peak, shown[down * threads_across + $other]); }
+    let shrink = weights_of(largest, peak);
+    largest = peak;
+    var total = vec4f();
+    $for j in ${thread_keys} {
+      let weights$j = weights_of(scores$j, peak);
+      tile_weights[(across + $j * threads_across) * weight_step + down] = weights$j;
+      total += weights$j;
+    }
+    totals = fma(totals, shrink, total);
+    $for i in 4 { $for j in ${value_quads} { sums$i_$j *= shrink[$i]; } }
+    workgroupBarrier();
+
+    for (var key = 0u; key < tile_keys; key += 4u) {
+      $for step in 4 {{
+        let weights = tile_weights[(key + $step) * weight_step + down];
+        $for j in ${value_quads} {
+          let values$j = tile_block[(key + $step) * value_step + across + $j * threads_across];
+          $for i in 4 { sums$i_$j = fma(vec4f(weights[$i]), values$j, sums$i_$j); }
+        }
+      }}
+    }
+    workgroupBarrier();
+  }
+
+  shown[thread] = totals;
+  workgroupBarrier();
+  totals = vec4f();
+  $for other in 8 { totals += shown[down * threads_across + $other]; }
+  $for i in 4 {
+    if query$i < params.queries {
+      if across == 0u { store_measures(query$i, largest[$i], totals[$i]); }
+      $for j in ${value_quads} { $for c in 4 {{
+        let column = 4u * (across + $j * threads_across) + $c;
+        if column < value_width { store_sum(query$i, column, sums$i_$j[$c], totals[$i]); }
+      }} }
+    }
+  }
+}
