@@ -161,6 +161,7 @@ Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const A
   }
   drop_dead_nodes(plan.graph);
   drop_repeated_nodes(plan.graph);
+  fuse_attention(plan.graph, device);
   hoist_constants(plan);
   if (!anchor) hoist_tables(plan);
   fuse_epilogues(plan);

@@ -37,6 +37,8 @@ bool defines_block(const Node& node, const std::vector<int>& writers,
 void drop_dead_nodes(Graph& graph);
 // Reuses the result of an equal node whose inputs have not changed since.
 void drop_repeated_nodes(Graph& graph);
+// Makes one Attention of softmax(q @ k^T * scale + mask) @ v, where nothing else sees the scores.
+void fuse_attention(Graph& graph, DeviceKind device);
 // Moves work on constants to the setup.
 void hoist_constants(Plan& plan);
 // Does so too for results that are larger than their constants, if they are dearer to compute than

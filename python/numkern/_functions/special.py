@@ -12,8 +12,9 @@ from .. import _core as core
 from .._dispatch.define import function, scipy_ufunc
 from .._dispatch.operands import array, device_of, scalar_if_0d, shape_of, store
 from .._dispatch.registry import SCIPY_COUNTERPARTS, Function, refuse
-from .._dispatch.types import Casting, DType, Operand, Out, Result
+from .._dispatch.types import Axes, Casting, DType, Operand, Out, Result
 from .._dispatch.ufuncs import in_loop_dtypes, name_of
+from .._dtypes import kind_of
 from .._gradients.exits import is_differentiated
 
 _Outs: TypeAlias = "tuple[Out, Out] | None"
@@ -49,8 +50,17 @@ def _for_gradients(primitive: Function) -> Function:
     return counterpart
 
 
-for _primitive in (core.logsumexp, core.softmax, core.log_softmax):
+for _primitive in (core.logsumexp, core.log_softmax):
     SCIPY_COUNTERPARTS[f"special.{_primitive.__name__}"] = _for_gradients(_primitive)
+
+
+def _scipy_softmax(x: core.Array, /, axis: Axes = None) -> Result:
+    if kind_of(x.dtype) != "f" or x.ndim == 0 or x.size == 0:
+        refuse("scipy.special.softmax of anything but an array of floats")
+    return core.softmax(x, axis)
+
+
+SCIPY_COUNTERPARTS["special.softmax"] = _scipy_softmax
 
 
 def _as_float(x: Operand, out: Out) -> Operand:
