@@ -10,12 +10,12 @@ from comparison.case import Case, Input
 TOLERANCE = 2.0**-7
 
 
-def _narrowed(x: Any) -> Any:
+def narrowed(x: Any) -> Any:
     return x.bfloat16() if hasattr(x, "bfloat16") else x.astype(import_module("ml_dtypes").bfloat16)
 
 
 def _squares(side: int) -> tuple[Input, ...]:
-    return tuple(Input((side, side), seed=seed, view=_narrowed) for seed in range(2))
+    return tuple(Input((side, side), seed=seed, view=narrowed) for seed in range(2))
 
 
 def cases(side: int, product_side: int) -> Iterator[Case]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from comparison import (
+    attention,
     bfloat16,
     compiled,
     complex_formulas,
@@ -297,6 +298,7 @@ def cpu_cases() -> Iterator[Case]:
     yield from einsum.cases(4096)
     yield from complex_products()
     yield from layers.cases(conv_batches=(1, 8))
+    yield from attention.cases((1, 12, 1024, 64), ("float32",))
     yield from factorizations.cases()
     yield from indexing.cases(24)
     yield from fourier.cases()
@@ -329,6 +331,7 @@ def gpu_cases() -> Iterator[Case]:
     yield from split.cases()
     yield from einsum.cases(8192)
     yield from layers.cases(conv_batches=(64,))
+    yield from attention.cases((4, 12, 2048, 64), ("float32", "bfloat16"))
     yield from factorizations.cases()
     yield from indexing.cases(26)
     yield from fourier.cases()

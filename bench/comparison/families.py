@@ -31,6 +31,7 @@ PATTERNS = {
     "Convolution, forward": r"conv forward",
     "Convolution, backward": r"conv",
     "Depthwise convolution": r"depthwise",
+    "Attention": r"attention",
     "Pooling": r"(max|avg) pool",
     "Batch norm": r"batch norm",
     "Dropout": r"dropout",
