@@ -23,7 +23,7 @@ struct Pass {
     bool operator==(const Operand&) const = default;
   };
 
-  // Each output is stored as soon as it has been computed.
+  // Each output is stored as soon as it has been computed and every input has been loaded.
   Program program;
   // The inputs, then the outputs.
   std::vector<Operand> operands;

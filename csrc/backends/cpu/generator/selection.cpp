@@ -188,6 +188,8 @@ std::vector<VectorStep> select_instructions(const Pass& pass, VectorSet set) {
   const std::size_t input_count = pass.operands.size() - program.outputs.size();
   Selector selector(set, pass.lane_bytes);
   std::vector<int> values;
+  std::size_t loads = 0;
+  std::size_t first_unstored = 0;
   for (const Instruction& instruction : program.instructions) {
     const int count = value_arg_count(instruction);
     std::array<int, 3> args{};
@@ -198,11 +200,16 @@ std::vector<VectorStep> select_instructions(const Pass& pass, VectorSet set) {
             ? selector.load(first, instruction.dtype, pass.operands[first].is_uniform)
             : selector.compute(instruction, program.dtype_of(instruction.args[count - 1]), args)
                   .value();
-    for (std::size_t output = 0; output < program.outputs.size(); ++output) {
-      if (program.outputs[output] == values.size())
-        selector.store(static_cast<int>(input_count + output), instruction.dtype, value);
-    }
     values.push_back(value);
+    // An output may be an input as well, so the stores wait for the last load.
+    loads += count == 0 ? 1 : 0;
+    if (loads < input_count) continue;
+    for (std::size_t output = 0; output < program.outputs.size(); ++output) {
+      const ValueId id = program.outputs[output];
+      if (id >= first_unstored && id < values.size())
+        selector.store(static_cast<int>(input_count + output), program.dtype_of(id), values[id]);
+    }
+    first_unstored = values.size();
   }
   return std::move(selector.steps);
 }

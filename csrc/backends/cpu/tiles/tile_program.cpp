@@ -208,9 +208,21 @@ void TileProgram::choose_direct_outputs() {
       value = first_step_ + last_read - 1;
     }
   }
+  // A generated pass stores only after all its loads.
+  const auto shares_pass_with_last_read = [&](int step) {
+    const int lane_bytes = steps_[step].lane_bytes.value_or(0);
+    const auto goes_on = [&](const Step& next) {
+      return next.function == nullptr || next.is_uniform || next.lane_bytes == 0 ||
+             next.lane_bytes == lane_bytes;
+    };
+    return generated_set() != VectorSet::none && lane_bytes != 0 &&
+           last_read < std::ssize(steps_) && steps_[last_read].lane_bytes.has_value() &&
+           std::all_of(steps_.begin() + step, steps_.begin() + last_read + 1, goes_on);
+  };
   for (int output = 0; output < std::ssize(stored_values_); ++output) {
     const int step = stored_values_[output] - first_step_;
-    if (step < last_read || steps_[step].is_uniform || steps_[step].is_kept) continue;
+    if (step < 0 || steps_[step].is_uniform || steps_[step].is_kept) continue;
+    if (step < last_read && !shares_pass_with_last_read(step)) continue;
     steps_[step].output = output;
   }
 }
