@@ -10,16 +10,21 @@ namespace {
 constexpr std::size_t kLargestSharedSlot = 1024;
 // As the pool's blocks.
 constexpr std::size_t kSlotAlignment = 64;
+// A value leaves a slot to larger ones if it would waste all but this part of it, and so many
+// bytes.
+constexpr std::size_t kLeastFilledPart = 8;
+constexpr std::size_t kLeastWastedBytes = 256 << 10;
 
 }  // namespace
 
 std::uint32_t SlotPlanner::take(std::size_t bytes) {
-  if (free_.empty()) {
+  // The smallest that fits, else the largest, which then grows least.
+  const auto best =
+      free_.empty() ? free_.end() : free_.lower_bound(std::min(bytes, free_.rbegin()->first));
+  if (best == free_.end() || best->first > std::max(kLeastFilledPart * bytes, kLeastWastedBytes)) {
     bytes_.push_back(bytes);
     return static_cast<std::uint32_t>(bytes_.size() - 1);
   }
-  // The smallest that fits, else the largest, which then grows least.
-  const auto best = free_.lower_bound(std::min(bytes, free_.rbegin()->first));
   const std::uint32_t slot = best->second;
   free_.erase(best);
   bytes_[slot] = std::max(bytes_[slot], bytes);
