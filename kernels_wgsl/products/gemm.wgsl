@@ -21,11 +21,14 @@ fn fetch_b(at: vec2u) -> Quad {
   }
 }
 
-fn store_sums(at: vec2u, sums: Quad) {
-  let base = output_base(batch) + split * params.batch_count * params.m * params.n;
-  let bias = $if ${biased} { bias_quad(bias_base(batch), at) } $else { Quad() };
-  let old = $if ${accumulate} { output_quad(base, at) } $else { Quad() };
-  set_output_quad(base, at, Quad($for i in 4 { finish(sums[$i], bias[$i], old[$i]), }));
+// With a tail, gemm_tile_tail.wgsl takes the sums.
+$if ${stores} {
+  fn store_sums(at: vec2u, sums: Quad) {
+    let base = output_base(batch) + split * params.batch_count * params.m * params.n;
+    let bias = $if ${biased} { bias_quad(bias_base(batch), at) } $else { Quad() };
+    let old = $if ${accumulate} { output_quad(base, at) } $else { Quad() };
+    set_output_quad(base, at, Quad($for i in 4 { finish(sums[$i], bias[$i], old[$i]), }));
+  }
 }
 
 @compute @workgroup_size(tile_threads)
@@ -40,4 +43,5 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) wor
   let first_k = split * params.chunk;
   end_k = first_k + min(params.chunk, params.k - first_k);
   multiply_tile(thread, size * vec2u(group / tiles.y % tiles.x, group % tiles.y), first_k, end_k);
+  $if ${stores} {} $else { run_tails(); }
 }

@@ -33,8 +33,12 @@ fn main(invocation: Invocation) {
   sum = team_add_${T}(sum, place);
   if position >= params.all_count || place.member != 0 { return; }
 
-  let index = params.output_start + all_output(position) + split * params.all_count;
-  let bias = $if ${biased} { load_bias(params.bias_start + all_bias(position)) } $else { ${T}() };
-  let old = $if ${accumulate} { load_output(index) } $else { ${T}() };
-  store_output(index, finish(sum, bias, old));
+  $if ${tail} {
+    run_tail(position, array(sum));
+  } $else {
+    let index = params.output_start + all_output(position) + split * params.all_count;
+    let bias = $if ${biased} { load_bias(params.bias_start + all_bias(position)) } $else { ${T}() };
+    let old = $if ${accumulate} { load_output(index) } $else { ${T}() };
+    store_output(index, finish(sum, bias, old));
+  }
 }

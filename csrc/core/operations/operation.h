@@ -13,8 +13,10 @@
 #include "core/kinds/convolution.h"
 #include "core/kinds/factorization.h"
 #include "core/kinds/fourier.h"
+#include "core/kinds/fused_gemm.h"
 #include "core/kinds/gather.h"
 #include "core/kinds/gemm.h"
+#include "core/kinds/indirect_map.h"
 #include "core/kinds/map.h"
 #include "core/kinds/pooling.h"
 #include "core/kinds/random.h"
@@ -44,8 +46,9 @@
 namespace nk {
 
 struct Operation {
-  using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random,
-                            Sort, Search, Compact, Scatter, Fourier, Factorization, Attention>;
+  using Kind =
+      std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random, Sort,
+                   Search, Compact, Scatter, Fourier, Factorization, Attention, IndirectMap, FusedGemm>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

@@ -39,8 +39,9 @@ void Pattern::read(const Stretch& stretch, DeviceKind device, std::int64_t varia
       std::uint32_t& first = first_use_at_[position];
       first = std::min(first, number);
       key_.push_back(-1 - std::int64_t{first});
-      // GPU kernels are planned for alignment, and wgpu's for which operands share a buffer.
-      if (device != DeviceKind::cpu) key_.push_back(position % kVectorBytes == 0 ? 1 : 0);
+      // GPU kernels are planned for the alignment of each part of an operand, and wgpu's for which
+      // operands share a buffer.
+      if (device != DeviceKind::cpu) key_.push_back(position % kVectorBytes);
       if (device == DeviceKind::wgpu) key_.push_back(use.memory);
       touches_.push_back(
           {position + description.spans[i].begin, position + description.spans[i].end, number});

@@ -1,7 +1,11 @@
 #include "graph/passes/boxes.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
+
+#include "core/overlap.h"
+#include "graph/subview.h"
 
 namespace nk::graph {
 namespace {
@@ -54,11 +58,61 @@ std::optional<Dims> common_strides(const View& a, const View& b) {
 
 }  // namespace
 
-bool Box::contains(const Box& other) const {
-  for (std::size_t axis = 0; axis < begin.size(); ++axis) {
-    if (other.begin[axis] < begin[axis] || other.end[axis] > end[axis]) return false;
+std::vector<Box> without(const std::vector<Box>& boxes, const Box& hole) {
+  std::vector<Box> rest;
+  for (Box box : boxes) {
+    bool is_apart = false;
+    for (std::size_t axis = 0; axis < box.begin.size(); ++axis)
+      is_apart |= hole.end[axis] <= box.begin[axis] || box.end[axis] <= hole.begin[axis];
+    if (is_apart) rest.push_back(box);
+    for (std::size_t axis = 0; !is_apart && axis < box.begin.size(); ++axis) {
+      if (box.begin[axis] < hole.begin[axis]) {
+        rest.emplace_back(box).end[axis] = hole.begin[axis];
+        box.begin[axis] = hole.begin[axis];
+      }
+      if (hole.end[axis] < box.end[axis]) {
+        rest.emplace_back(box).begin[axis] = hole.end[axis];
+        box.end[axis] = hole.end[axis];
+      }
+    }
   }
-  return true;
+  return rest;
+}
+
+View flipped_like(View view, const View& model) {
+  for (std::size_t axis = 0; axis < model.shape.size(); ++axis) {
+    if (model.strides[axis] >= 0) continue;
+    view.offset += (view.shape[axis] - 1) * view.strides[axis] * itemsize(view.dtype);
+    view.strides[axis] = -view.strides[axis];
+  }
+  return view;
+}
+
+std::optional<std::size_t> fastest_axis(const View& view) {
+  std::optional<std::size_t> fastest;
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    if (moves_along(view, axis) &&
+        (!fastest || std::abs(view.strides[axis]) <= std::abs(view.strides[*fastest]))) {
+      fastest = axis;
+    }
+  }
+  return fastest;
+}
+
+bool runs_across(const View& view, const View& model) {
+  const std::optional<std::size_t> axis = fastest_axis(model);
+  return axis && moves_along(view, *axis) && fastest_axis(view) != axis;
+}
+
+std::optional<View> follow(const View& view, const View& output, const View& operand) {
+  if (view.dtype != output.dtype || !has_nested_strides(array_of(output, kCpu, {})))
+    return std::nullopt;
+  std::optional<View> found =
+      relocate(view, output, {operand.block, 0, view.dtype, operand.shape, operand.strides});
+  if (!found) return std::nullopt;
+  found->offset = operand.offset + found->offset / itemsize(view.dtype) * itemsize(operand.dtype);
+  found->dtype = operand.dtype;
+  return found;
 }
 
 View part_of(const View& view, const Box& box) {
@@ -90,7 +144,7 @@ std::optional<Meeting> meet(const View& reader, const View& writer) {
   const std::optional<Slice> written = slice_of(writer, *strides);
   if (!read || !written) return std::nullopt;
 
-  Meeting meeting{.box = {Dims(reader.shape.size(), 0), reader.shape},
+  Meeting meeting{.box = Box::around(reader),
                   .origin = Dims(writer.shape.size(), 0),
                   .axes = Dims(reader.shape.size(), -1)};
   for (std::size_t i = 0; i < strides->size(); ++i) {

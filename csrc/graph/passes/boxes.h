@@ -1,10 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "graph/graph.h"
 
-// Ranges of indices, by which maps are cut into parts.
+// Ranges of indices, and how the views of one block lie against each other.
 
 namespace nk::graph {
 
@@ -13,8 +14,25 @@ struct Box {
   Dims begin;
   Dims end;
 
-  bool contains(const Box& other) const;
+  static Box around(const View& view) { return {Dims(view.shape.size(), 0), view.shape}; }
 };
+
+// Disjoint boxes that hold what `boxes` do, less the `hole`.
+std::vector<Box> without(const std::vector<Box>& boxes, const Box& hole);
+
+inline std::int64_t bytes_of(const View& view) { return view.size() * itemsize(view.dtype); }
+
+// The view, reversed along each axis that runs backward in `model`.
+View flipped_like(View view, const View& model);
+// The axis of a view along which neighbours lie closest, if any moves.
+std::optional<std::size_t> fastest_axis(const View& view);
+// Whether `view` has its neighbours along another axis than `model` does.
+bool runs_across(const View& view, const View& model);
+
+// Given a view of what a node wrote, and an operand with its output's shape: the operand's elements
+// at the indices that made the view's. Unlike `meet`, this takes any steps, but no view that
+// reaches outside the output.
+std::optional<View> follow(const View& view, const View& output, const View& operand);
 
 // The elements of a view at the indices of a box.
 View part_of(const View& view, const Box& box);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "core/dtype_visit.h"
@@ -51,6 +52,29 @@ class Follower {
     if (other.kind != Kind::input || !varies_only_along(map_.inputs[other.args[0]], axis))
       return std::nullopt;
     return map_.inputs[other.args[0]];
+  }
+
+  // The constant of y * constant. A library would skip the product for 0, and lose its NaNs.
+  std::optional<double> factor() const {
+    if (!applies(ScalarOp::multiply) || reads_y(root().args[0]) == reads_y(root().args[1]))
+      return std::nullopt;
+    const std::optional<double> value =
+        constant_value(map_, root().args[reads_y(root().args[0]) ? 1 : 0]);
+    return value && std::isnormal(static_cast<float>(*value)) ? value : std::nullopt;
+  }
+
+  // 1 for output += y, and -1 for output -= y.
+  std::optional<double> sign_in_sum() const {
+    const bool adds = applies(ScalarOp::add);
+    if (!adds && !applies(ScalarOp::subtract)) return std::nullopt;
+    const std::size_t ours = adds && reads_y(root().args[0]) ? 0 : 1;
+    const Instruction& other = program_.instructions[root().args[1 - ours]];
+    if (!reads_y(root().args[ours]) || other.kind != Kind::input ||
+        !is_same_view(map_.inputs[other.args[0]], map_.outputs[0]) ||
+        map_.outputs[0].block == y_.block) {
+      return std::nullopt;
+    }
+    return adds ? 1 : -1;
   }
 
   // If the map is gain * y + offset, with both constant for each channel: the program of gain * y.
@@ -153,6 +177,19 @@ bool fold_into_filters(Plan& plan, Node& conv, const Node& map) {
   return true;
 }
 
+// Folds a factor into alpha, or a sum in place into beta.
+bool fold_into_scalars(Node& product, const Follower& follower) {
+  const DType dtype = product.outputs[0].dtype;
+  if (product.inputs.size() != 2) return false;
+  const std::optional<double> sign = follower.sign_in_sum();
+  const std::optional<double> alpha = sign ? sign : follower.factor();
+  if (!alpha) return false;
+  product.scalars[0] = ScalarSource::of(float_bits(dtype, *alpha));
+  if (sign) product.scalars[1] = ScalarSource::of(float_bits(dtype, 1));
+  std::get<Gemm>(product.kind).accumulate = sign.has_value();
+  return true;
+}
+
 // Makes `product` also do what `map` does to its result.
 bool absorb(Plan& plan, Node& product, const Node& map) {
   const View& y = product.outputs[0];
@@ -172,7 +209,7 @@ bool absorb(Plan& plan, Node& product, const Node& map) {
     product.inputs.push_back(*bias);
     return true;
   }
-  return is_conv && fold_into_filters(plan, product, map);
+  return is_conv ? fold_into_filters(plan, product, map) : fold_into_scalars(product, follower);
 }
 
 // The position of the map that is the next to touch the result of the product at `position`, if the

@@ -171,9 +171,14 @@ Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const A
   drop_dead_nodes(plan.graph);
   if (device == DeviceKind::cpu) put_channels_last(plan.graph);
   pair_sums(plan.graph, most_operands);
-  const std::vector<BlockId> memories = anchor ? anchor(plan) : std::vector<BlockId>();
-  // On a GPU, the launches for thin parts would cost more than the copies.
-  if (device == DeviceKind::cpu) read_through_copies(plan.graph, memories);
+  const Setting last{device, most_operands, anchor != nullptr,
+                     anchor ? anchor(plan) : std::vector<BlockId>()};
+  inline_slices(plan.graph, last);
+  read_through_copies(plan, last);
+  fuse_gathers(plan.graph, last);
+  // There the products are cuBLASLt's.
+  if (device != DeviceKind::cuda) fuse_tails(plan.graph, last);
+  reuse_dying_inputs(plan.graph, last);
   return plan;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/passes/uses.h"
 
 namespace nk::graph {
 
@@ -17,7 +18,7 @@ struct Plan {
 };
 
 // For a graph in which the distances between operands hold for one run only. Gives each place that
-// an operand starts from a block of its own, and returns `memories` for `read_through_copies`.
+// an operand starts from a block of its own, and returns the Setting's `memories`.
 using Anchor = std::function<std::vector<BlockId>(Plan&)>;
 
 // Runs the passes below, unless NUMKERN_GRAPH_PASSES is 0. No fused node gets more than
@@ -44,8 +45,9 @@ void hoist_constants(Plan& plan);
 // Does so too for results that are larger than their constants, if they are dearer to compute than
 // to read, up to a bound on their memory.
 void hoist_tables(Plan& plan);
-// Folds a bias and an activation into the product or convolution before them, and a constant affine
-// map of each channel, such as batch norm's, into a convolution's constant filters.
+// Folds a bias and an activation into the product or convolution before them; a constant factor, or
+// a sum in place, into a product; and a constant affine map of each channel, such as batch norm's,
+// into a convolution's constant filters.
 void fuse_epilogues(Plan& plan);
 // Has maps and reductions that read `z.real` or `z.imag` read `z` and take that part, so that they
 // can merge with what makes `z`, and load it once. Where the distances between operands hold for
@@ -56,14 +58,27 @@ void fuse_maps(Graph& graph, std::size_t most_operands, DeviceKind device);
 // Fusion is greedy, so a map may store `4 * u` beside `u` for a later map. That one computes it
 // instead, which leaves the output dead.
 void recompute_cheap_outputs(Graph& graph, std::size_t most_operands);
-// Spares the temporaries that are only assembled from copies and fills, as by roll, pad and
-// concatenate: a map that reads them is cut into parts, which read the copies' sources. Blocks with
-// equal entries in `memories` may overlap anywhere; a block past its end stands for itself.
-void read_through_copies(Graph& graph, std::span<const BlockId> memories);
 // Gives the temporary images around convolutions the order in which the CPU's vectors span them.
 void put_channels_last(Graph& graph);
 // Makes pairs (see core/operations/sum_pairs.h) of sums that can share a pass. No earlier pass
 // knows them.
 void pair_sums(Graph& graph, std::size_t most_operands);
+
+// The last passes. They may make operands start from new places, and kinds that no other pass
+// knows.
+
+// Has a map that reads slices of a cheap map's result, as `d[1:] - d[:-1]` does, compute them
+// itself.
+void inline_slices(Graph& graph, const Setting& setting);
+// Spares copies and fills, such as those of roll, pad and concatenate: their readers read the
+// sources instead, in pieces if need be. So does a loop's next turn with what the last one copied
+// back.
+void read_through_copies(Plan& plan, const Setting& setting);
+// Has a map do the gathers that only it reads.
+void fuse_gathers(Graph& graph, const Setting& setting);
+// Has a product run the map that follows it, on sums that are still in the cache or in registers.
+void fuse_tails(Graph& graph, const Setting& setting);
+// Has an elementwise kernel write over an input that nothing needs afterwards.
+void reuse_dying_inputs(Graph& graph, const Setting& setting);
 
 }  // namespace nk::graph

@@ -1,295 +1,311 @@
 #include <algorithm>
 
-#include "graph/passes/boxes.h"
+#include "graph/passes/merge.h"
 #include "graph/passes/passes.h"
+#include "graph/passes/pending_copies.h"
 #include "graph/passes/splicer.h"
 
 namespace nk::graph {
 namespace {
 
-// Enough for both edges of three axes.
-constexpr std::size_t kMostParts = 27;
-// Each part is a launch, which must cost less than copying this much.
-constexpr std::int64_t kLeastBytesSavedByAPart = 8 << 10;
-// Parts that take turns in memory more often than this, on average, would waste cache lines.
-constexpr std::int64_t kLeastRunBytes = 160;
-// How many writes are checked for having changed a source, which keeps long traces linear.
-constexpr std::ptrdiff_t kMostWritesChecked = 64;
+// How many nodes ahead a write is looked for, which keeps long traces linear.
+constexpr std::size_t kLookAheadForWrites = 128;
+// A write to the caller's memory waits for no more kernels than this, so an interrupt loses little.
+constexpr std::size_t kMostKernelsWaited = 32;
 
-bool has_step(const Program& program, Instruction::Kind kind) {
-  return std::ranges::count(program.instructions, kind, &Instruction::kind) != 0;
-}
+bool is_in_place(const Pieces& pieces) { return pieces.size() == 1 && pieces[0].copy == nullptr; }
 
-bool can_be_cut(const Node& node) {
-  const auto* map = std::get_if<Map>(&node.kind);
-  return map != nullptr && !map->program.may_fault() &&
-         !has_step(map->program, Instruction::Kind::index);
-}
-
-// The map that makes just this output, if that is a copy or a fill.
-std::optional<Node> copy_in(const Node& node, std::size_t output) {
-  const auto* map = std::get_if<Map>(&node.kind);
-  if (map == nullptr) return std::nullopt;
-  using enum Instruction::Kind;
-  const Instruction* step = &map->program.instructions[map->program.outputs[output]];
-  // A fill casts its scalar, but once only.
-  const bool casts = step->kind == cast;
-  if (casts) step = &map->program.instructions[step->args[0]];
-  if (step->kind != scalar && (step->kind != input || casts)) return std::nullopt;
-  Splicer splicer;
-  splicer.program.outputs.push_back(splicer.splice(node, map->program.outputs[output]));
-  return Node{Map{std::move(splicer.program)},
-              {node.outputs[output]},
-              std::move(splicer.inputs),
-              std::move(splicer.scalars)};
-}
-
-// Makes `map` compute what it read from the output of `producer`.
-void absorb(Node& map, const Node& producer) {
-  Splicer splicer;
-  for (const ValueId value : element_program(map)->outputs)
-    splicer.program.outputs.push_back(splicer.splice(map, value, &producer));
-  map.kind = Map{std::move(splicer.program)};
-  map.inputs = std::move(splicer.inputs);
-  map.scalars = std::move(splicer.scalars);
-}
-
-// One of the copies that make up an input.
-struct Piece {
-  Node copy;
-  Meeting meeting;
-};
-
-// An input that is made of copies. Later ones come first, since they cover the earlier.
-struct Assembly {
-  std::size_t input;
-  std::vector<Piece> pieces;
-
-  const Piece* piece_for(const Box& part) const {
-    const auto found = std::ranges::find_if(
-        pieces, [&](const Piece& piece) { return piece.meeting.box.contains(part); });
-    return found == pieces.end() ? nullptr : &*found;
-  }
-};
-
-// The fewest boxes in a grid over `output` such that none straddles two pieces. Empty if they are
-// too many, or too thin.
-std::vector<Box> cut(const View& output, std::span<const Assembly> assemblies) {
-  std::vector<Box> parts(1);
-  for (std::size_t axis = 0; axis < output.shape.size(); ++axis) {
-    std::vector<std::int64_t> bounds{0, output.shape[axis]};
-    for (const Assembly& assembly : assemblies) {
-      for (const auto& [copy, meeting] : assembly.pieces)
-        bounds.insert(bounds.end(), {meeting.box.begin[axis], meeting.box.end[axis]});
-    }
-    std::ranges::sort(bounds);
-    bounds.erase(std::unique(bounds.begin(), bounds.end()), bounds.end());
-    const std::int64_t count = std::ssize(bounds) - 1;
-    const std::int64_t bytes =
-        output.shape[axis] * std::abs(output.strides[axis]) * itemsize(output.dtype);
-    if (parts.size() * count > kMostParts || (count > 1 && bytes < count * kLeastRunBytes))
-      return {};
-    std::vector<Box> finer;
-    for (const Box& part : parts) {
-      for (std::int64_t i = 0; i < count; ++i) {
-        Box& box = finer.emplace_back(part);
-        box.begin.push_back(bounds[i]);
-        box.end.push_back(bounds[i + 1]);
-      }
-    }
-    parts = std::move(finer);
-  }
-  return parts;
-}
-
-// The map over one part, reading from where the copies would have.
-Node part_of(const Node& map, const Box& part, std::span<const Assembly> assemblies) {
-  Node node = map;
-  for_each_operand(node, [&](View& view) { view = graph::part_of(view, part); });
-
-  for (const Assembly& assembly : assemblies) {
-    const Piece& piece = *assembly.piece_for(part);
-    Node copy = piece.copy;
-    copy.outputs[0] = graph::part_of(map.inputs[assembly.input], part);
-    for (View& source : copy.inputs) source = piece.meeting.follow(source, part);
-    absorb(node, copy);
-  }
-  return node;
-}
-
-class Rewriter {
+// Sweeps the nodes in order. Each copy or fill is put off until something needs its target in
+// memory or changes its source, and is dropped if that never comes.
+class CopyForwarder {
  public:
-  Rewriter(Graph& graph, std::span<const BlockId> memories)
-      : graph_(graph),
-        memories_(memories),
-        writes_(graph.blocks.size()),
-        readers_(graph.blocks.size()) {
-    // Unless every reader can do without a block, its copies would be made anyway.
-    is_stored_ = graph.escaping_blocks();
-    for (const Node& node : graph.nodes) {
-      for (const View& input : node.inputs) {
-        if (&*std::ranges::find(node.inputs, input.block, &View::block) == &input)
-          ++readers_[input.block];
-      }
-      if (can_be_cut(node)) continue;
-      for_each_operand(node, [&](const View& view) { is_stored_[view.block] = true; });
+  CopyForwarder(Plan& plan, const Setting& setting)
+      : graph_(plan.graph),
+        setting_(setting),
+        uses_(block_uses(graph_)),
+        last_plain_read_(graph_.blocks.size()),
+        nodes_(std::exchange(graph_.nodes, {})),
+        reader_(plan, setting),
+        pending_(graph_, setting, reader_) {
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (is_movable_map(nodes_[i])) continue;
+      for_each_block_read(nodes_[i], [&](BlockId block) { last_plain_read_[block] = i; });
     }
+    graph_.nodes.reserve(nodes_.size());
   }
 
-  // Whether anything changed.
-  bool rewrite() && {
-    bool has_changed = false;
-    std::vector<Node> nodes = std::exchange(graph_.nodes, {});
-    graph_.nodes.reserve(nodes.size());
-    for (Node& node : nodes) {
-      if (can_be_cut(node) && add_in_parts(node)) {
-        has_changed = true;
-      } else {
-        add(std::move(node));
+  void run() && {
+    for (; now_ < nodes_.size(); ++now_) {
+      Node& node = nodes_[now_];
+      const std::size_t kernels_before = kernel_count_;
+      SmallVector<BlockId, 24> read;
+      for_each_block_read(node, [&](BlockId block) { read.push_back(block); });
+      if (!is_movable_map(node)) {
+        add_other(std::move(node));
+      } else if (!put_off_copies(node)) {
+        add_map(std::move(node));
       }
+      for (const BlockId block : read) --uses_[block].readers;
+      drop_unread();
+      if (kernel_count_ == kernels_before) continue;
+      pending_.make_if([&](const Copy& copy) { return wastes_memory(copy); });
+      if (kernel_count_ / kMostKernelsWaited > kernels_before / kMostKernelsWaited)
+        make_callers_copies();
     }
-    return has_changed;
+    pending_.make_if([](const Copy&) { return true; });
   }
 
  private:
-  // An output of a node that has been added.
-  struct Write {
-    std::size_t node;
-    std::size_t output;
-  };
+  // The blocks that this pass adds are never read by a later node of the given ones.
+  BlockUse use_of(BlockId block) const { return block < uses_.size() ? uses_[block] : BlockUse(); }
+  bool is_callers(const View& view) const { return belongs_to_caller(graph_.blocks[view.block]); }
 
-  BlockId memory_of(BlockId block) const {
-    return block < memories_.size() ? memories_[block] : block;
-  }
-  bool may_share(const View& a, const View& b) const {
-    return a.block == b.block ? may_overlap(a, b) : memory_of(a.block) == memory_of(b.block);
+  void drop_unread() {
+    pending_.drop_if([&](const Copy& copy) {
+      const BlockUse& use = uses_[copy.target.block];
+      return !use.escapes && use.last_read <= now_;
+    });
   }
 
-  // The bytes that each of its readers is credited with, for doing without a block.
-  std::int64_t share_of(BlockId block) const {
-    return graph_.blocks[block].bytes / readers_[block];
-  }
-
-  void add(Node node) {
-    for (std::size_t i = 0; i < node.outputs.size(); ++i)
-      writes_[memory_of(node.outputs[i].block)].push_back({graph_.nodes.size(), i});
-    graph_.nodes.push_back(std::move(node));
-  }
-
-  bool may_have_changed(const View& source, std::size_t since) const {
-    const std::vector<Write>& writes = writes_[memory_of(source.block)];
-    for (auto write = writes.rbegin(); write != writes.rend() && write->node >= since; ++write) {
-      if (write - writes.rbegin() >= kMostWritesChecked ||
-          may_share(graph_.nodes[write->node].outputs[write->output], source)) {
-        return true;
-      }
+  // Whether one of the next nodes, up to position `last`, has such an output.
+  template <class Test>
+  bool is_written_soon(std::size_t last, Test test) const {
+    for (std::size_t i = now_ + 1; i <= std::min(last, now_ + kLookAheadForWrites); ++i) {
+      if (std::ranges::any_of(nodes_[i].outputs, test)) return true;
     }
     return false;
   }
 
-  // Empty unless copies alone have written the view, and their sources are as they were.
-  std::vector<Piece> pieces_of(const View& view) const {
-    const std::vector<Write>& writes = writes_[view.block];
-    if (is_stored_[view.block] || writes.size() > kMostParts ||
-        share_of(view.block) < kLeastBytesSavedByAPart)
-      return {};
-    std::vector<Piece> pieces;
-    for (std::size_t i = writes.size(); i-- > 0;) {
-      const auto [position, output] = writes[i];
-      std::optional<Node> copy = copy_in(graph_.nodes[position], output);
-      std::optional<Meeting> meeting = copy ? meet(view, copy->outputs[0]) : std::nullopt;
-      if (!copy || !meeting) return {};
-      if (meeting->is_empty) continue;
-      for (const View& source : copy->inputs) {
-        if (source.block == view.block || may_have_changed(source, position)) return {};
-      }
-      pieces.push_back({*std::move(copy), *std::move(meeting)});
+  // True if nothing is left of the map.
+  bool put_off_copies(Node& map) {
+    if (map.outputs.size() == 1) {
+      const std::optional<Copy> copy = Copy::in(map, 0);
+      return copy && put_off(*copy);
     }
-    return pieces;
+    for (std::size_t i = 0; i < map.outputs.size(); ++i) {
+      const std::optional<Copy> copy = Copy::in(map, i);
+      if (!copy || !is_better_apart(*copy, map) || !put_off(*copy)) continue;
+      map.outputs.erase(map.outputs.begin() + static_cast<std::ptrdiff_t>(i));
+      std::get<Map>(map.kind).program.outputs.erase_at(i);
+      tidy(map);
+      return put_off_copies(map);
+    }
+    return false;
   }
 
-  // Whether a part that writes `output` could spoil what another has yet to read.
-  bool overwrites(const View& output, const Assembly& assembly) const {
-    return std::ranges::any_of(assembly.pieces, [&](const Piece& piece) {
-      return !piece.copy.inputs.empty() && may_share(output, piece.copy.inputs[0]);
-    });
+  // Whether only maps read the target, and before the source changes.
+  bool may_never_be_made(const Copy& copy) const {
+    const BlockUse& use = uses_[copy.target.block];
+    const auto changes_source = [&](const View& v) { return setting_.may_share(copy.source, v); };
+    return !use.escapes && last_plain_read_[copy.target.block] <= now_ &&
+           (copy.fill || !is_written_soon(std::max(use.last_read, now_ + 1) - 1, changes_source));
   }
 
-  bool add_in_parts(Node& map) {
-    const auto bytes_of = [](const View& view) { return view.size() * itemsize(view.dtype); };
+  // Whether a copy that was fused with other work can go before that, and gains by it.
+  bool is_better_apart(const Copy& copy, const Node& map) const {
+    return std::ranges::count(map.inputs, copy.target.block, &View::block) == 0 &&
+           (copy.fill || !setting_.writes_to(map, copy.source)) && may_never_be_made(copy);
+  }
 
-    std::vector<Assembly> assemblies;
-    std::vector<Box> parts;
-    std::vector<BlockId> spared;
-    std::int64_t saved = 0;
-    for (std::size_t i = 0; i < map.inputs.size(); ++i) {
-      const View& input = map.inputs[i];
-      std::vector<Piece> pieces = pieces_of(input);
-      if (pieces.empty()) continue;
-      const Assembly& assembly = assemblies.emplace_back(Assembly{i, std::move(pieces)});
-      std::vector<Box> finer = cut(map.outputs[0], assemblies);
-      const auto is_covered = [&](const Box& part) { return assembly.piece_for(part) != nullptr; };
-      if (finer.empty() || !std::ranges::all_of(finer, is_covered) ||
-          !runs_alike(input, assembly)) {
-        assemblies.pop_back();
-        continue;
-      }
-      parts = std::move(finer);
-      if (std::ranges::count(spared, input.block) != 0) continue;
-      spared.push_back(input.block);
-      saved += share_of(input.block);
+  bool put_off(Copy copy) {
+    const View& target = copy.target;
+    copy.is_replaced = is_written_soon(uses_[target.block].last_write,
+                                       [&](const View& v) { return is_same_view(v, target); });
+    if (is_callers(target) && !copy.is_replaced) return false;
+    if (!copy.fill && setting_.may_share(copy.source, target)) return false;
+    std::vector<Copy> parts = composed(copy);
+    if (parts.empty()) {
+      if (!copy.fill) pending_.prepare_to_read(copy.source);
+      parts.push_back(copy);
     }
-
-    // An output that replaces a source waits in a temporary, which must spare more than its copy.
-    std::vector<View*> deferred;
-    for (View& output : map.outputs) {
-      if (std::ranges::none_of(assemblies, [&](const auto& a) { return overwrites(output, a); }))
-        continue;
-      deferred.push_back(&output);
-      saved -= 2 * bytes_of(output);
-    }
-    if (parts.empty() || saved < std::ssize(parts) * kLeastBytesSavedByAPart) return false;
-    std::vector<Node> copies_back;
-    for (View* output : deferred) {
-      const View waiting{
-          graph_.add_temporary(bytes_of(*output)), 0, output->dtype, output->shape,
-          dense_strides(output->shape, memory_order(output->shape, output->strides))};
-      writes_.emplace_back();
-      is_stored_.push_back(true);
-      copies_back.push_back({Map{cast_program(waiting.dtype, waiting.dtype)},
-                             {std::exchange(*output, waiting)},
-                             {waiting}});
-    }
-    for (const Box& part : parts) add(part_of(map, part, assemblies));
-    for (Node& copy : copies_back) add(std::move(copy));
+    pending_.prepare_to_write(target, true);
+    for (Copy& part : parts) pending_.add(std::move(part));
     return true;
   }
 
-  // False if a copy gathers or transposes, which is better done once than by each reader.
-  static bool runs_alike(const View& input, const Assembly& assembly) {
-    return std::ranges::all_of(assembly.pieces, [&](const Piece& piece) {
-      if (piece.copy.inputs.empty()) return true;
-      const View source = piece.meeting.follow(piece.copy.inputs[0], piece.meeting.box);
-      for (std::size_t axis = 0; axis < input.shape.size(); ++axis) {
-        if (input.strides[axis] == 1 && std::abs(source.strides[axis]) > 1) return false;
+  // A copy of pending copies, as copies of their sources. Empty if it is not that.
+  std::vector<Copy> composed(const Copy& copy) const {
+    const std::optional<Pieces> pieces = copy.fill ? std::nullopt : pending_.pieces_of(copy.source);
+    if (!pieces) return {};
+    std::vector<Copy> parts;
+    for (const auto& [box, source, earlier] : *pieces) {
+      if (earlier == nullptr || (!earlier->fill && setting_.may_share(source, copy.target)))
+        return {};
+      parts.push_back({part_of(copy.target, box), source, earlier->fill, copy.is_replaced});
+    }
+    return parts;
+  }
+
+  // Takes from a map the outputs that only repeat another, as copies of that one.
+  std::vector<Copy> take_repeats(Node& map) const {
+    std::vector<Copy> repeats;
+    auto& values = std::get<Map>(map.kind).program.outputs;
+    for (std::size_t i = values.size(); i-- > 0;) {
+      for (std::size_t other = 0; other < values.size(); ++other) {
+        if (other == i || values[other] != values[i]) continue;
+        const Copy copy{map.outputs[i], map.outputs[other]};
+        if (!may_never_be_made(copy) || runs_across(copy.source, copy.target)) continue;
+        repeats.insert(repeats.begin(), copy);
+        map.outputs.erase(map.outputs.begin() + static_cast<std::ptrdiff_t>(i));
+        values.erase_at(i);
+        break;
       }
-      return true;
-    });
+    }
+    return repeats;
+  }
+
+  void add_map(Node map) {
+    std::vector<Copy> later_copies = take_repeats(map);
+    if (!pending_.all().empty()) {
+      for (const View& input : map.inputs) {
+        const std::optional<Pieces> pieces = pending_.pieces_of(input);
+        if (!pieces || !run_like(*pieces, input)) pending_.prepare_to_read(input);
+      }
+      // Failing all else, only copies of whole inputs are read through, and then none.
+      for (int attempt = 0; !read_through(map, later_copies); ++attempt) {
+        for (const View& input : map.inputs) {
+          const std::optional<Pieces> pieces = pending_.pieces_of(input);
+          if (attempt > 0 || !pieces || pieces->size() > 1) pending_.prepare_to_read(input);
+        }
+      }
+    }
+    add(std::move(map), true);
+    drop_unread();
+    for (const Copy& copy : later_copies) {
+      if (put_off(copy)) continue;
+      pending_.prepare_to_read(copy.source);
+      add(copy.node(), true);
+    }
+  }
+
+  // Has the map read the sources of pending copies, unless that costs more than it saves.
+  bool read_through(Node& map, std::vector<Copy>& later_copies) {
+    std::vector<Pieces> inputs;
+    for (const View& input : map.inputs) {
+      std::optional<Pieces> pieces = pending_.pieces_of(input);
+      if (!pieces) return false;
+      inputs.push_back(*std::move(pieces));
+    }
+    if (std::ranges::all_of(inputs, is_in_place)) return true;
+
+    Node node = reader_.read(map, inputs);
+    std::optional<std::int64_t> cost = extra_bytes(node, setting_);
+    if (!cost) return false;
+    // An output that would replace a source goes to a temporary, and is copied back. In a loop,
+    // the next turn reads it there, and so the two take turns.
+    std::vector<View*> detours;
+    for (View& output : node.outputs) {
+      if (!overwrites_source(output, inputs)) continue;
+      detours.push_back(&output);
+      *cost += bytes_of(output) + launch_bytes(setting_);
+    }
+    if (saving(inputs) < *cost) return false;
+    for (View* output : detours) {
+      const View waiting{
+          graph_.add_temporary(bytes_of(*output)), 0, output->dtype, output->shape,
+          dense_strides(output->shape, memory_order(output->shape, output->strides))};
+      later_copies.insert(later_copies.begin(), {std::exchange(*output, waiting), waiting});
+    }
+    if (is_map(node)) tidy(node);
+    map = std::move(node);
+    return true;
+  }
+
+  bool overwrites_source(const View& output, const std::vector<Pieces>& inputs) const {
+    const auto is_overwritten = [&](const Piece& piece) {
+      return piece.copy != nullptr && !piece.copy->fill &&
+             setting_.may_share(piece.source, output) &&
+             !is_same_view(piece.source, part_of(output, piece.box));
+    };
+    return std::ranges::any_of(
+        inputs, [&](const Pieces& pieces) { return std::ranges::any_of(pieces, is_overwritten); });
+  }
+
+  // This reader's share of the copies that may never have to be made.
+  std::int64_t saving(const std::vector<Pieces>& inputs) const {
+    std::vector<const Copy*> counted{nullptr};
+    std::int64_t saved = 0;
+    for (const Pieces& pieces : inputs) {
+      for (const Piece& piece : pieces) {
+        if (std::ranges::count(counted, piece.copy) != 0) continue;
+        const Copy& copy = *counted.emplace_back(piece.copy);
+        const BlockUse& use = uses_[copy.target.block];
+        const std::int64_t bytes = bytes_of(copy.target) + launch_bytes(setting_);
+        if (copy.is_replaced) {
+          saved += bytes;
+        } else if (!use.escapes && last_plain_read_[copy.target.block] <= now_) {
+          saved += bytes / std::max(use.readers, 1);
+        }
+      }
+    }
+    return saved;
+  }
+
+  // Any kind can read a copy's source in its place, if the two are laid out alike.
+  void add_other(Node node) {
+    for (std::size_t i = 0; !pending_.all().empty() && i < node.inputs.size(); ++i) {
+      View& input = node.inputs[i];
+      const View reached = footprint(node, i);
+      const std::optional<Pieces> pieces = pending_.pieces_of(reached);
+      if (pieces && pieces->size() == 1) {
+        const auto& [box, source, copy] = pieces->front();
+        View moved = reached;
+        moved.block = source.block;
+        moved.offset = source.offset;
+        if (copy != nullptr && !copy->fill && is_same_view(moved, source) &&
+            !setting_.writes_to(node, source)) {
+          input.block = source.block;
+          input.offset = source.offset;
+          continue;
+        }
+      }
+      pending_.prepare_to_read(reached);
+    }
+    if (may_fault(node.kind)) make_callers_copies();
+    add(std::move(node), false);
+  }
+
+  void make_callers_copies() {
+    pending_.make_if([&](const Copy& copy) { return is_callers(copy.target); });
+  }
+
+  void add(Node node, bool replaces_outputs) {
+    for (const View& output : node.outputs) pending_.prepare_to_write(output, replaces_outputs);
+    graph_.nodes.push_back(std::move(node));
+    ++kernel_count_;
+  }
+
+  // Whether to wait longer would keep a temporary alive for no gain, or for a small part of it.
+  bool wastes_memory(const Copy& copy) const {
+    if (copy.fill || copy.is_replaced) return false;
+    const BlockId block = copy.source.block;
+    if (uses_[copy.target.block].escapes) return true;
+    if (use_of(block).escapes || use_of(block).last > now_) return false;
+    std::int64_t wanted = 0;
+    for (const Copy& other : pending_.all()) {
+      if (!other.fill && other.source.block == block) wanted += bytes_of(other.target);
+    }
+    return 2 * wanted < graph_.blocks[block].bytes;
   }
 
   Graph& graph_;
-  std::span<const BlockId> memories_;
-  // By memory, in order.
-  std::vector<std::vector<Write>> writes_;
-  // By block, how many nodes read it.
-  std::vector<int> readers_;
-  std::vector<bool> is_stored_;
+  const Setting& setting_;
+  // Of the nodes as they were given. `readers` counts those yet to come.
+  std::vector<BlockUse> uses_;
+  // By block, the last reader that cannot take pieces.
+  std::vector<std::size_t> last_plain_read_;
+  std::vector<Node> nodes_;
+  PieceReader reader_;
+  PendingCopies pending_;
+  std::size_t now_ = 0;
+  std::size_t kernel_count_ = 0;
 };
 
 }  // namespace
 
-void read_through_copies(Graph& graph, std::span<const BlockId> memories) {
-  if (Rewriter(graph, memories).rewrite()) drop_dead_nodes(graph);
+void read_through_copies(Plan& plan, const Setting& setting) {
+  CopyForwarder(plan, setting).run();
+  drop_dead_nodes(plan.graph);
 }
 
 }  // namespace nk::graph

@@ -1,6 +1,7 @@
 """A graph's kernels, as they run, for people to read."""
 
 import collections
+import itertools
 import json
 import struct
 from typing import Any
@@ -14,6 +15,7 @@ Data = dict[str, Any]
 
 _PREFIXES = {"argument": "arg", "captured": "closed", "constant": "const", "temporary": "t"}
 _VALUE_COUNTS = {"cast": 1, "bitcast": 1, "real": 1, "imag": 1, "complex": 2, "select": 3}
+_TITLES = {"indirect_map": "map", "fused_gemm": "gemm"}
 _INFIX = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "pow": "**"}
 
 
@@ -76,10 +78,16 @@ class _Speller:
             f"{name}={value}"
             for name, field in fields.items()
             for name, value in (field.items() if name == "window" else [(name, field)])
-            if value not in (False, "none", "full") and not isinstance(value, dict)
+            if value not in (False, "none", "full")
+            and not isinstance(value, dict)
+            and name != "sources"
         ]
-        lines = [f"{kind}({', '.join(operands + options)})"]
-        if program := fields.get("program", fields.get("element")):
+        if kind == "indirect_map":
+            operands = _indirect_inputs(operands, fields["sources"])
+        lines = [f"{_TITLES.get(kind, kind)}({', '.join(operands + options)})"]
+        if kind == "fused_gemm":
+            operands = ["product", *operands[2:]]
+        if program := fields.get("program", fields.get("element", fields.get("tail"))):
             words = [f"word{i}" for i in range(fields.get("words", 0))]
             targets = [self.operand(view) for view in node["outputs"]]
             if kind == "reduce":
@@ -128,6 +136,19 @@ class _Speller:
                 return f"({args[0]} {_INFIX[instruction['op']]} {args[1]})"
         names = {"cast": instruction["dtype"], "select": "where", "apply": instruction["op"]}
         return f"{names.get(instruction['kind'], instruction['kind'])}({', '.join(args)})"
+
+
+def _indirect_inputs(operands: list[str], sources: list[Data]) -> list[str]:
+    """An input in pieces is `{a|b}`, and a gathered one is `table[indices]`."""
+    inputs = []
+    pairs = zip(operands, sources, strict=True)
+    for _, group in itertools.groupby(pairs, lambda pair: pair[1]["input"]):
+        names, (first, *others) = zip(*group, strict=True)
+        if first["role"] == "table":
+            inputs.append(f"{names[0]}[{names[1]}]")
+        else:
+            inputs.append(f"{{{'|'.join(names)}}}" if others else names[0])
+    return inputs
 
 
 def _number(bits: int, dtype: str) -> str:

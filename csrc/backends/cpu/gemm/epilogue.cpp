@@ -64,9 +64,15 @@ void Epilogue<S>::apply(Matrix<S> output, Rows<SumOf<S>> sums, Matrix<const S> b
                         std::int64_t rows, std::int64_t columns) const {
   using T = SumOf<S>;
   // A copy, which the stores cannot alias.
-  const Epilogue self = *this;
-  const bool is_simple = std::is_floating_point_v<T> && output.column_stride == 1 && !accumulate &&
-                         alpha == 1 && activation != Activation::sigmoid &&
+  Epilogue self = *this;
+  // What the output holds can be added as a bias would be.
+  if (std::is_floating_point_v<T> && accumulate && alpha == 1 && beta == 1 &&
+      bias.data == nullptr && activation == Activation::none) {
+    bias = {output.data, output.row_stride, output.column_stride};
+    self.accumulate = false;
+  }
+  const bool is_simple = std::is_floating_point_v<T> && output.column_stride == 1 &&
+                         !self.accumulate && alpha == 1 && activation != Activation::sigmoid &&
                          (bias.data == nullptr || (bias.column_stride | 1) == 1);
   const std::int64_t whole = is_simple ? columns & -kLanes<T> : 0;
   for (std::int64_t i = 0; i < rows; ++i) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backends/cpu/gemm/batches.h"
+#include "backends/cpu/gemm/block_product.h"
 #include "backends/cpu/gemm/epilogue.h"
 #include "backends/cpu/gemm/layout.h"
 #include "backends/cpu/gemm/loops.h"
@@ -21,7 +22,8 @@ template <class S, class T = SumOf<S>>
 class StridedProduct final : public Product<T> {
  public:
   StridedProduct(const GemmLayout& layout, const Plan& plan, const TileShape& tile,
-                 const Gemm& gemm, const Arguments& arguments, const QuantizedMatrix<T>* quantized)
+                 const Gemm& gemm, const Arguments& arguments, const QuantizedMatrix<T>* quantized,
+                 const BlockSink* sink)
       : layout_(layout),
         plan_(plan),
         tile_(tile),
@@ -31,7 +33,8 @@ class StridedProduct final : public Product<T> {
         bias_(layout.has_bias ? address(arguments.inputs[2]) : nullptr),
         output_(address(arguments.outputs[0])),
         epilogue_{gemm.activation, gemm.accumulate, arguments.scalars[0].as<T>(),
-                  arguments.scalars[1].as<T>()} {}
+                  arguments.scalars[1].as<T>()},
+        sink_(sink) {}
 
   Rows<const T> left(std::int64_t batch, Range rows, Range depth, T* scratch) const override {
     const Matrix<const S> block = matrix(left_, layout_.left, batch).from(rows.first, depth.first);
@@ -70,7 +73,7 @@ class StridedProduct final : public Product<T> {
   Rows<T> plain_output(std::int64_t batch) const override {
     if constexpr (std::is_same_v<S, T>) {
       if (layout_.output.column == 1 && bias_ == nullptr && epilogue_.alpha == 1 &&
-          epilogue_.activation == Activation::none && !epilogue_.accumulate) {
+          epilogue_.activation == Activation::none && !epilogue_.accumulate && sink_ == nullptr) {
         return {matrix(output_, layout_.output, batch).data, layout_.output.row};
       }
     }
@@ -78,6 +81,7 @@ class StridedProduct final : public Product<T> {
   }
 
   void finish(std::int64_t batch, Range rows, Range columns, Rows<T> sums) const override {
+    if (sink_ != nullptr) return sink_->take(batch, rows, columns, sums.data, sums.step);
     Matrix<const S> bias;
     if (bias_ != nullptr) bias = matrix(bias_, layout_.bias, batch).from(rows.first, columns.first);
     epilogue_.apply(matrix(output_, layout_.output, batch).from(rows.first, columns.first), sums,
@@ -101,10 +105,11 @@ class StridedProduct final : public Product<T> {
   const S* bias_;
   S* output_;
   Epilogue<S> epilogue_;
+  const BlockSink* sink_;
 };
 
 template <class S>
-class GemmKernel final : public Kernel {
+class GemmKernel final : public BlockProduct {
  public:
   explicit GemmKernel(const Operation& operation)
       : gemm_(std::get<Gemm>(operation.kind)),
@@ -126,14 +131,14 @@ class GemmKernel final : public Kernel {
     }
   }
 
-  void launch(const Arguments& arguments) const override {
+  void run(const Arguments& arguments, const BlockSink* sink) const override {
     std::optional<QuantizedMatrix<T>> quantized;
     if constexpr (std::is_floating_point_v<T>) {
       if (quantized_) quantized = quantized_->in(arguments);
     }
     const auto product_for = [&](const Plan& plan) {
       return StridedProduct<S>(layout_, plan, kernels_.tile, gemm_, arguments,
-                               quantized ? &*quantized : nullptr);
+                               quantized ? &*quantized : nullptr, sink);
     };
     if constexpr (std::is_same_v<T, float>) {
       if (few_rows_ && quantized) {
@@ -153,6 +158,11 @@ class GemmKernel final : public Kernel {
     }
     multiply(product, plan, kernels_,
              scratch_bytes.empty() ? stack : arguments.scratch[0].address());
+  }
+
+  const GemmLayout& layout() const override { return layout_; }
+  std::array<std::int64_t, 2> sums_steps() const override {
+    return {plan_.sums_step, lone_plan_.value_or(plan_).sums_step};
   }
 
  private:

@@ -185,6 +185,8 @@ void add_steps(Plan& plan, const Sort& sort, const Views& operands);
 void add_steps(Plan& plan, const Fourier& fourier, const Views& operands);
 void add_steps(Plan& plan, const Gemm& gemm, const Views& operands);
 void add_steps(Plan& plan, const Factorization& how, const Views& operands);
+void add_steps(Plan& plan, const FusedGemm& fused, const Views& operands);
+void add_steps(Plan& plan, const IndirectMap& map, const Views& operands);
 void add_steps(Plan& plan, const Gather& gather, const Views& operands);
 void add_steps(Plan& plan, const Scatter& scatter, const Views& operands);
 void add_steps(Plan& plan, const Compact& compact, const Views& operands);

@@ -65,6 +65,10 @@ bool is_sliding_window(const View& x) {
 
 }  // namespace
 
+void add_steps(Plan&, const FusedGemm&, const Views&) {
+  fail<std::logic_error>("cuBLASLt runs no program of ours, so no plan for cuda has a fused gemm");
+}
+
 void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   using Blend = LibraryProduct::Blend;
   const View& output = operands[0];

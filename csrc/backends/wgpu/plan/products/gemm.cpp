@@ -68,7 +68,11 @@ void add_tiles(Plan& plan, const Destination& destination, const ProductShape& s
   split_sums(plan, destination, splits, [&](const Destination& sums) {
     Shader shader(plan);
     Axes batch(shader, "batch", a.shape, 0, a.shape.size() - 2);
-    shader.write("output", sums.output, declare_matrix(shader, batch, "output", sums.output, 1));
+    if (sums.tail) {
+      sums.tail->declare_for_tiles(shader, 4 * tile.row_quads * tile.column_quads);
+    } else {
+      shader.write("output", sums.output, declare_matrix(shader, batch, "output", sums.output, 1));
+    }
     shader.read("a", a, declare_matrix(shader, batch, "a", a, fast_axis(a)));
     shader.read("b", b, declare_matrix(shader, batch, "b", b, fast_axis(b)));
     if (quantized != nullptr) declare_parameters(shader, batch, *quantized, fast_axis(b));
@@ -82,6 +86,7 @@ void add_tiles(Plan& plan, const Destination& destination, const ProductShape& s
     declare_tile(shader, context, tile, a.dtype, chunk, fast_axis(a) == 1, fast_axis(b) == 1);
     sums.declare_finish(shader);
     shader.include("products/gemm.wgsl", {{"quantized", digits(quantized != nullptr)},
+                                          {"stores", digits(!sums.tail.has_value())},
                                           {"biased", digits(sums.bias.has_value())},
                                           {"accumulate", digits(sums.accumulates())}});
     shader.dispatch(tile.count(shape) * splits);
@@ -144,6 +149,7 @@ void add_product(Plan& plan, Destination destination, View a, View b) {
     std::swap(a, b);
     output = transposed(output);
     if (destination.bias) destination.bias = transposed(*destination.bias);
+    if (destination.tail) destination.tail->transpose();
   }
 
   const std::int64_t m = extent(a, 0);
@@ -160,6 +166,15 @@ void add_product(Plan& plan, Destination destination, View a, View b) {
   Factor columns = as_factor(b, transposed(output));
   columns.view = transposed(columns.view);
   add_sums(plan, destination, k, as_factor(a, output), columns);
+}
+
+void add_steps(Plan& plan, const FusedGemm& fused, const Views& operands) {
+  const auto a = operands.begin() + std::ssize(fused.tail.outputs);
+  Destination destination{operands[0]};
+  destination.output.dtype = a->dtype;
+  destination.tail = {
+      fused.tail, compute_dtype(a->dtype), {operands.begin(), a}, {a + 2, operands.end()}};
+  add_product(plan, destination, a[0], a[1]);
 }
 
 void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {

@@ -48,8 +48,12 @@ void add_step(Plan& plan, const Destination& destination, std::int64_t k, std::i
     axes.locate(name, view);
     shader.read(name, view);
   };
-  axes.locate("output", output);
-  shader.write("output", output);
+  if (destination.tail) {
+    destination.tail->declare(shader, 1);
+  } else {
+    axes.locate("output", output);
+    shader.write("output", output);
+  }
   read("a", a.view);
   shader.parameter("a_step", a.step);
   if (b) {
@@ -64,6 +68,7 @@ void add_step(Plan& plan, const Destination& destination, std::int64_t k, std::i
   destination.declare_finish(shader);
   shader.include("products/gemm_sums.wgsl", {{"T", type},
                                              {"product", digits(b.has_value())},
+                                             {"tail", digits(destination.tail.has_value())},
                                              {"biased", digits(destination.bias.has_value())},
                                              {"accumulate", digits(destination.accumulates())}});
   shader.dispatch(ceil_div(element_count(output.shape), team.per_workgroup()) * ceil_div(k, chunk));

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "backends/wgpu/plan/products/gemm_tail.h"
 #include "backends/wgpu/shader/shader.h"
 
 // Where a product's sums go, and the kernel that makes them without tiles.
@@ -18,6 +19,8 @@ struct Destination {
   std::optional<Gemm> epilogue = {};
   // Whether partial sums are added to those that the output holds.
   bool continues = false;
+  // If there is one, it takes the sums, and `output` gives only their shape and dtype.
+  std::optional<Tail> tail = {};
 
   bool accumulates() const { return epilogue ? epilogue->accumulate : continues; }
   // Declares `finish`, of kernels_wgsl/products/gemm_finish.wgsl.
