@@ -40,6 +40,12 @@ def fields(document, kind):
         (lambda d: node(d, "gemm")["inputs"][0].update(block=999), "no block 999"),
         (lambda d: node(d, "gemm")["inputs"][0].update(dtype="int32"), "mixes"),
         (lambda d: node(d, "gemm").update(operation={"shuffle": {}}), "'shuffle'.*does not know"),
+        (
+            lambda d: node(d, "map").update(
+                operation={"fused_gemm": {"tail": fields(d, "map")["program"]}}
+            ),
+            "cannot be saved",
+        ),
         (lambda d: fields(d, "convolution").update(groups=2), "groups=2"),
         (lambda d: fields(d, "pooling").update(size=[0, 2]), "kernel size"),
         (lambda d: fields(d, "gather").update(extent=99), "outside"),

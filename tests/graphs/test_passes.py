@@ -29,7 +29,7 @@ def test_a_chain_is_one_kernel_unless_the_passes_are_off(device):
     ("function", "kernels"),
     [
         pytest.param(lambda a, b: [a @ b.T, a.sum(), a + b][2], 1, id="dead"),
-        pytest.param(lambda a, b: a @ b.T + a @ b.T, 2, id="repeated"),
+        pytest.param(lambda a, b: np.cumsum(a, 0) + np.cumsum(a, 0), 2, id="repeated"),
         pytest.param(lambda a, b: (a + b, a * b, (a + b) > 0), 1, id="several_results"),
         pytest.param(lambda a, b: (a + b[0]) * b[:, :1], 1, id="broadcasts"),
         pytest.param(lambda a, b: (a * b).astype("int8") + a.astype("float16"), 1, id="casts"),
@@ -133,6 +133,8 @@ def test_a_power_that_is_an_argument_is_not_expanded(device):
     ],
 )
 def test_epilogue_of_a_product(device, function, kernels):
+    # On wgpu any map becomes the product's tail, however small.
+    kernels = 1 if device == "wgpu" else kernels
     check_compiled(function, device, A, W, BIAS, kernels=kernels, tolerance=1e-6)
 
 

@@ -117,5 +117,6 @@ def check_program(program, device, freeze=False):
             dtypes = [x.dtype.name for x in after]
             error.add_note(f"{name} on {device}, storages of {dtypes}:\n{program.source}")
             if name == "passes on" and isinstance(error, AssertionError):
-                error.add_note(str(nk.trace(function, *arguments)))
+                with contextlib.suppress(TypeError):  # a live program has no graph
+                    error.add_note(str(nk.trace(function, *arguments)))
             raise

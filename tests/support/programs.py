@@ -131,6 +131,9 @@ class RandomProgram:
             [self._map, self._update, self._rearrangement, self._reduction, self._product],
             [10, 6, 3, 2, 3],
         )[0]
+        self._attempt(draw)
+
+    def _attempt(self, draw):
         try:
             with np.errstate(all="ignore"):
                 draw()
@@ -202,7 +205,9 @@ class RandomProgram:
     def _update(self):
         target = self._operand() if self._random.random() < 0.7 else self._view(self._pick())
         form = self._random.choice(UPDATES)
-        a, b = self._operand(), self._operand()
+        self._write(target, form, self._operand(), self._operand())
+
+    def _write(self, target, form, a, b):
         written = self._value(target)
         if written.ndim == 0 or written.size == 0 or not written.flags.writeable:
             raise Rejected

@@ -46,9 +46,9 @@
 namespace nk {
 
 struct Operation {
-  using Kind =
-      std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random, Sort,
-                   Search, Compact, Scatter, Fourier, Factorization, Attention, IndirectMap, FusedGemm>;
+  using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random,
+                            Sort, Search, Compact, Scatter, Fourier, Factorization, Attention,
+                            IndirectMap, FusedGemm>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

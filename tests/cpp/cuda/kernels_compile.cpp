@@ -94,6 +94,27 @@ void add_maps(Operations& operations) {
   operations.push_back({Map{count}, {dense(uint64, {100})}, {}});
 }
 
+void add_indirect_maps(Operations& operations) {
+  using enum IndirectMap::Source::Role;
+  for (const DType dtype : {bool_, float16, float32, complex128}) {
+    const Program copy = cast_program(dtype, dtype);
+    for (const std::int64_t rows : {std::int64_t{9}, kHuge >> 4}) {
+      const Operand output = dense(dtype, {rows, 64});
+      operations.push_back({IndirectMap{copy, {{piece, 0, {0, 1}}, {piece, 0, {0, 0}}}},
+                            {output},
+                            {dense(dtype, {rows, 63}), strided(dtype, {rows, 1}, {63, 0})}});
+    }
+    const IndirectMap gather{copy, {{table, 0, {0, 0}}, {indices, 0, {0, 0}}}};
+    operations.push_back(
+        {gather,
+         {dense(dtype, {9, 64})},
+         {strided(dtype, {9, 64, 5}, {0, 1, 64}), strided(int64, {9, 64}, {1, 0})}});
+    operations.push_back({gather,
+                          {dense(dtype, {9, 64})},
+                          {strided(dtype, {9, 64, 5}, {0, 0, 1}), dense(int32, {9, 64})}});
+  }
+}
+
 void add_reductions(Operations& operations) {
   const auto add = [&](Reduction reduction, const Operand& input, std::size_t kept_rank) {
     const DType value = compute_dtype(input.dtype);
@@ -382,9 +403,9 @@ void add_widest_maps(Operations& operations) {
 void compile_all(const Compiler& compiler) {
   Operations operations;
   for (const auto add :
-       {add_scalar_operations, add_maps, add_reductions, add_softmaxes, add_scans, add_sorts,
-        add_fouriers, add_gathers, add_compactions_and_searches, add_scatters, add_products,
-        add_convolutions, add_winograd_convolutions, add_poolings, add_attentions,
+       {add_scalar_operations, add_maps, add_indirect_maps, add_reductions, add_softmaxes,
+        add_scans, add_sorts, add_fouriers, add_gathers, add_compactions_and_searches, add_scatters,
+        add_products, add_convolutions, add_winograd_convolutions, add_poolings, add_attentions,
         add_factorizations, add_draws, add_widest_maps}) {
     add(operations);
   }
