@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cstring>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -43,10 +41,11 @@ class Signature {
     py::handle fallback;
   };
 
-  // As one number, which the compiler works out for a literal.
-  static std::uint64_t first_letters(std::string_view name) {
+  // As one number, which is quicker to compare than text.
+  static constexpr std::uint64_t first_letters(std::string_view name) {
     std::uint64_t letters = 0;
-    std::memcpy(&letters, name.data(), std::min(name.size(), sizeof letters));
+    for (const char letter : name.substr(0, sizeof letters))
+      letters = letters << 8 | static_cast<unsigned char>(letter);
     return letters;
   }
   std::size_t position(std::string_view parameter, std::uint64_t letters) const;

@@ -76,7 +76,7 @@ class Dispatcher:
         )
         if case.states.get(values) is not True and self._should_trace(case, values, floats):
             traced = self._trace(function, case, args, kwargs)
-            if traced is not None and (outputs := traced.run(function, args, kwargs)) is not None:
+            if traced and (outputs := traced.graph.run(function, args, kwargs)) is not None:
                 case.note_way("replayed", traced.executable.kernel_count)
                 return traced.deliver(outputs)
             if case.probe is not None:
@@ -102,7 +102,7 @@ class Dispatcher:
         def call_apart(*args: Any, **kwargs: Any) -> Any:
             key = calls.signature(args, kwargs)
             for replay in case.replays if (case := self.cases.get(key)) else ():
-                if (outputs := replay.run(function, args, kwargs)) is not None:
+                if (outputs := replay.graph.run(function, args, kwargs)) is not None:
                     return replay.deliver(outputs)
             return self.call(function, key, case, args, kwargs)
 

@@ -3,10 +3,9 @@
 import functools
 import types
 from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, overload
 
-from .._core import Device
-from .._core.calls import signature
+from .._core import Device, calls
 from . import origins
 from .dispatcher import Dispatcher
 
@@ -32,17 +31,13 @@ class CompiledFunction(Generic[_P, _R]):
         self._strict = strict
         self.clear_cache()
 
-    def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        dispatcher = self._dispatcher
-        key = signature(args, kwargs)
-        case = dispatcher.cases.get(key)
-        if case is not None:
-            for replay in case.replays:
-                outputs = replay.run(self._function, args, kwargs)
-                if outputs is not None:
-                    case.replayed += 1
-                    return replay.deliver(outputs)  # type: ignore[no-any-return]
-        return dispatcher.call(self._function, key, case, args, kwargs)  # type: ignore[no-any-return]
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
+
+    else:
+        # It tries the replays of the signature's case, and else turns to `Dispatcher.call`.
+        __call__ = calls.call_method()
 
     def clear_cache(self) -> None:
         """Forget every trace and plan, and free what only they keep alive."""

@@ -43,7 +43,7 @@ class RetraceWatch:
             f"times, because {' and '.join(culprits) or 'something that it reads'} keeps changing. "
             "Keep shapes fixed, pass a changing number as a float, and do not branch on it.",
             RuntimeWarning,
-            stacklevel=5,
+            stacklevel=4,
         )
 
 

@@ -60,9 +60,9 @@ class Replay:
         self.executable = executable
         # What the function returns, from what `run` gave. It also makes the function's edits.
         self.deliver = _deliverer(shape, len(results.outputs))
-        self.run = calls.GuardedGraph(
+        self.graph = calls.GuardedGraph(
             probe.guards, executable, inputs.arrays, inputs.argument_count, results.wanted
-        ).run
+        )
         self.operations = 0
 
 
