@@ -547,3 +547,16 @@ def test_an_int_that_always_changes_costs_few_traces(device, held):
     assert_same(cache, expected)
     assert traces(f) <= 8
     assert len(summaries(f)) == 1
+
+
+def test_a_library_is_seen_as_it_is_now_whatever_names_earlier_calls_used(cpu, monkeypatch):
+    def function(x):
+        return (np.ones(2) * np.pi if x[0] > 0 else x), hasattr(np.linalg, "ones")
+
+    compiled, x = nk.compile(function, device=cpu), np.ones(2)
+    for _ in range(3):
+        assert compiled(x)[0].tolist() == [np.pi] * 2
+    monkeypatch.setattr(np, "pi", 3.0)
+    monkeypatch.setattr(np, "ones", np.arange)
+    values, is_in_linalg = compiled(x)
+    assert (values.tolist(), is_in_linalg) == ([0, 3], False)

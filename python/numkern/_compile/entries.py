@@ -116,6 +116,9 @@ def _stacked(args: tuple[Any, ...], count: int) -> tuple[Any, ...]:
     return (*[asarray(x) if _lists_arrays(x) else x for x in args[:count]], *args[count:])
 
 
+_NEED_NO_ENTRY = (type, np.ufunc, Entry)
+
+
 def module_of(function: Any) -> str:
     """A C function that names no module is an extension's, unless it is bound to something."""
     owner = getattr(function, "__self__", None)
@@ -134,7 +137,7 @@ def entry_for(value: Any, takes_all: bool = False) -> Any:
     `takes_all` takes over the results of all NumPy's functions. That is for a trace or a gradient
     tape, neither of which can write to a real array.
     """
-    if isinstance(value, type | np.ufunc | Entry) or not callable(value):
+    if isinstance(value, _NEED_NO_ENTRY) or not callable(value):
         return value
     try:
         return _entry_for(value, takes_all)

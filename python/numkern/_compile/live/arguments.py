@@ -31,7 +31,8 @@ class Arguments:
         # By the id of each copy: the copy, the original, and what the copy held at first.
         self.copies: dict[int, tuple[Any, Any, Any]] = {}
         self._sort(args)
-        self._sort(kwargs.values())
+        if kwargs:
+            self._sort(kwargs.values())
 
     def _sort(self, values: Any) -> None:
         for value in values:
@@ -53,9 +54,8 @@ class Arguments:
         args, kwargs = self._given
         if not self.containers:
             find = replacements.get
-            return tuple([find(id(x), x) for x in args]), {
-                k: find(id(x), x) for k, x in kwargs.items()
-            }
+            named = {key: find(id(x), x) for key, x in kwargs.items()} if kwargs else kwargs
+            return tuple(map(find, map(id, args), args)), named
         return (
             tuple([self._replace(x, replacements, keeps) for x in args]),
             {key: self._replace(x, replacements, keeps) for key, x in kwargs.items()},

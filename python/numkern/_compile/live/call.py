@@ -1,6 +1,5 @@
 """One live call, from handing out stand-ins to taking the last of them back."""
 
-import contextlib
 import gc
 import itertools
 import sys
@@ -108,7 +107,10 @@ class LiveCall:
         try:
             try:
                 args, kwargs = self._enter(reaches.pop(), closed_over)
-                with frameworks.Watch() if self._meets_frameworks else contextlib.nullcontext():
+                if self._meets_frameworks:
+                    with frameworks.Watch():
+                        box = call.run(self._function, args, kwargs)
+                else:
                     box = call.run(self._function, args, kwargs)
                 del args, kwargs
             finally:
@@ -148,9 +150,9 @@ class LiveCall:
         self._call.share_aliases(reach)
 
         self._makes_generators = reach.names("default_rng")
-        replacements |= {
-            id(x): self._gateway_for(x) for x in arguments.others if gateways.is_generator(x)
-        }
+        for x in arguments.others:
+            if gateways.is_generator(x):
+                replacements[id(x)] = self._gateway_for(x)
         gateways.install(reach, self._gateway_for, self._installed)
         if holders := reach.generator_holders:
             swap = Replacer(lambda x: self._gateway_for(x) if gateways.is_generator(x) else x)
@@ -177,8 +179,8 @@ class LiveCall:
         try:
             if arguments.copies or self._generators or self._makes_generators or call.transients():
                 self._replace_reachable(box)
-            if call.transients():
-                self._replace_the_rest()
+                if call.transients():
+                    self._replace_the_rest()
         finally:
             call.close()
 

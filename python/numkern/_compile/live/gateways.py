@@ -15,6 +15,8 @@ import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from ..._core import calls
 from .. import entries, host, origins, portable
 from ..entries import Entry
@@ -28,6 +30,8 @@ os.register_at_fork(
     before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
 )
 
+_FUNCTION_TYPES = frozenset(map(type, (np.add, np.sum, np.zeros, np.ones)))
+
 Slot = tuple[Any, str | None]
 
 
@@ -39,10 +43,17 @@ class ModuleGateway(types.ModuleType):
         vars(self).update(_target=module, _gateways={}, _takes_all=takes_all)
 
     def __getattr__(self, name: str) -> Any:
+        member = self._member(name)
+        if not name.startswith("_"):
+            setattr(ModuleGateway, name, _KnownName(name))
+        return member
+
+    def _member(self, name: str) -> Any:
         value = getattr(self._target, name)
         known = self._gateways.get(name)
         if known is None or known[0] is not value:
-            known = self._gateways[name] = value, gateway_for(value, self._takes_all)
+            make = _gateway_for_function if type(value) in _FUNCTION_TYPES else gateway_for
+            known = self._gateways[name] = value, make(value, self._takes_all)
         if known[1] is value:
             vars(self)[name] = value
         return known[1] if calls.is_inside() else value
@@ -62,6 +73,19 @@ class ModuleGateway(types.ModuleType):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return importlib.import_module, (self.__name__,)
+
+
+class _KnownName:
+    """Finds a gateway's member without the failed look-up that precedes `__getattr__`.
+
+    Python words an error for that, which takes longer than a small operation.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, gateway: ModuleGateway | None, kind: type) -> Any:
+        return self if gateway is None else gateway._member(self._name)
 
 
 class _GeneratorFactory(Entry):
@@ -139,6 +163,10 @@ def gateway_for(value: Any, takes_all: bool = False) -> Any:
     if entry is not value and entry._name.endswith("random.default_rng"):
         return _GeneratorFactory(value, entry._name)
     return entry
+
+
+# Each call has new gateways for modules, but those of functions hold no state.
+_gateway_for_function = functools.lru_cache(maxsize=1024)(gateway_for)
 
 
 def behind_gateway(value: Any) -> Any:
