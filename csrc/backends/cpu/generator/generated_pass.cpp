@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t kMostCachedPasses = 256;
 // A shorter row does not repay the two calls that it takes to stream it from its first whole line.
 constexpr std::int64_t kLeastStreamedRowBytes = 2048;
+// The same for a row that stays in the cache, where the gain is only that no store spans two lines.
+constexpr std::int64_t kLeastAlignedRowBytes = 8192;
 
 VectorSet choose_generated_set() {
   const char* variable = std::getenv("NUMKERN_CPU_CODEGEN");
@@ -95,17 +97,20 @@ void GeneratedPass::run(std::byte* const* values, std::byte* scratch, std::int64
     x86::write_tail_mask(scratch, width, lane_bytes_, set_);
     function(pointers, row_bytes_.data(), height, width, scratch);
   };
-  if (!streaming || streamed_.empty()) return call(code_->plain, 0, rows, 0, columns);
-  const std::int64_t item_bytes = places_[streamed_[0]].column_bytes;
-  if (is_aligned(values, 0, 0) &&
-      (rows == 1 || (is_aligned(values, 1, 0) && columns * item_bytes % kCacheLine == 0)))
+  streaming = streaming && !streamed_.empty();
+  const std::size_t leader = streaming ? streamed_[0] : places_.size() - 1;
+  const std::int64_t item_bytes = places_[leader].column_bytes;
+  const std::int64_t row_bytes = columns * item_bytes;
+  if (streaming && is_aligned(values, 0, 0) &&
+      (rows == 1 || (is_aligned(values, 1, 0) && row_bytes % kCacheLine == 0)))
     return call(code_->streaming, 0, rows, 0, columns);
-  if (columns * item_bytes < kLeastStreamedRowBytes) return call(code_->plain, 0, rows, 0, columns);
+  if (row_bytes < (streaming ? kLeastStreamedRowBytes : kLeastAlignedRowBytes))
+    return call(code_->plain, 0, rows, 0, columns);
   for (std::int64_t row = 0; row < rows; ++row) {
-    const auto start = reinterpret_cast<std::uintptr_t>(address(streamed_[0], values, row, 0));
+    const auto start = reinterpret_cast<std::uintptr_t>(address(leader, values, row, 0));
     const auto head = static_cast<std::int64_t>(-start % kCacheLine) / item_bytes;
-    call(code_->plain, row, 1, 0, head);
-    call(is_aligned(values, row, head) ? code_->streaming : code_->plain, row, 1, head,
+    if (head > 0) call(code_->plain, row, 1, 0, head);
+    call(streaming && is_aligned(values, row, head) ? code_->streaming : code_->plain, row, 1, head,
          columns - head);
   }
 }
