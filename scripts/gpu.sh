@@ -27,6 +27,7 @@ sanitize() {
     # These reach the kernels and the forms that the benchmark does not.
     watch_kernels $tool tests python -m pytest -q --require-devices=cuda -k cuda \
       tests/math/test_softmax.py::test_each_form tests/arrays/test_rearranging.py::test_take \
+      tests/nn/test_quantized_linear.py::test_every_form \
       tests/math/test_moments.py::test_values_unlike_the_first_few tests/nn/test_large_3x3.py::test_layouts &
     jobs+=($!)
     watch_kernels $tool split python -m pytest -q --require-devices=cuda -k 'cuda and eager' \
@@ -54,6 +55,7 @@ watch_kernels() {
 bench() {
   for device in cuda wgpu; do
     python bench/compare.py --device $device | tee "$logs/compare-$device.txt"
+    python bench/models.py --device $device | tee "$logs/models-$device.txt"
   done
 }
 

@@ -62,10 +62,11 @@ class Model:
             self.nodes,
             "network",
             [helper.make_tensor_value_info("x", float32, x.shape)],
-            [helper.make_tensor_value_info(y.name, float32, y.shape)],
+            [helper.make_tensor_value_info(y.name, float32, None)],
             self.weights,
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = import_module("numkern").get_num_threads()
         session = runtime.InferenceSession(
