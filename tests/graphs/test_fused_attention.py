@@ -56,6 +56,10 @@ FUSED = {
     "where_not": lambda q, k, v: softmax(np.where(KEEP == 0, -2, q @ k.mT)) @ v,
     "where_floats": lambda q, k, v: softmax(np.where(np.tri(64, 80), q @ k.mT, -1e9)) @ v,
     "both_masks": lambda q, k, v: softmax(np.where(KEEP, q @ k.mT - k[:, :, None, :, 0], -1e9)) @ v,
+    "two_added": lambda q, k, v: softmax(q @ k.mT + BIAS - k[:, :1, None, :, 0]) @ v,
+    "two_wheres": lambda q, k, v: (
+        softmax(np.where(k[:, :1, None, :, 0] > 0, -3, np.where(KEEP, q @ k.mT, -3))) @ v
+    ),
     "promoted": lambda q, k, v: softmax(q @ k.mT / np.sqrt(8) + BIAS) @ v,
     "per_head_scale": lambda q, k, v: softmax(q @ k.mT * v[:, :, :1, :1]) @ v,
     "shared_keys": lambda q, k, v: softmax(q @ k[:, :1].mT + BIAS) @ v[:, :1],
@@ -112,6 +116,7 @@ LEFT_ALONE = {
     "other_axis": lambda q, k, v: softmax(q @ q.mT, axis=-2) @ q,
     "other_axis_nk": lambda q, k, v: nk.softmax(q @ q.mT, axis=-2) @ q,
     "some_keys": lambda q, k, v: nk.softmax(q @ k.mT)[..., :64] @ q,
+    "two_fills": lambda q, k, v: softmax(np.where(KEEP[0], np.where(KEEP[9], q @ k.mT, 1), 2)) @ v,
     "logarithm": lambda q, k, v: nk.log_softmax(q @ k.mT) @ v,
     "per_key_scale": lambda q, k, v: softmax(q @ k.mT * k[:, :, None, :, 0]) @ v,
     "rounded": lambda q, k, v: softmax(np.floor(q) @ np.floor(k).mT).astype(np.float16) @ v,

@@ -155,14 +155,16 @@ class FormulaReader {
     MapValue condition = argument(step, 0);
     if (origins_->instruction(condition).kind == Kind::cast)
       condition = origins_->argument(condition, 0);
-    formula_.keep = origins_->input(condition);
-    formula_.keeps_false = scalar(argument(step, 1)).has_value();
-    const std::optional<TypedScalar> fill = scalar(argument(step, formula_.keeps_false ? 1 : 2));
-    if (!formula_.keep || !fill) return false;
+    const std::optional<Reading> keep = origins_->input(condition);
+    const bool keeps_false = scalar(argument(step, 1)).has_value();
+    const std::optional<TypedScalar> fill = scalar(argument(step, keeps_false ? 1 : 2));
+    if (!keep || !fill || formula_.keeps.size() == kMostOfEach) return false;
+    if (!formula_.keeps.empty() && *fill != formula_.fill) return false;
+    formula_.keeps.push_back({*keep, keeps_false});
     formula_.fill = *fill;
     // Only a known number can be converted here.
     return (fill->source.is_constant() || fill->dtype == compute_dtype(dtype_)) &&
-           read_biased(open(argument(step, formula_.keeps_false ? 2 : 1)));
+           read_scores(open(argument(step, keeps_false ? 2 : 1)));
   }
 
   bool read_biased(const Step& step) {
@@ -172,12 +174,14 @@ class FormulaReader {
     if (!holds_values_of(step.instruction->dtype, compute_dtype(dtype_))) return false;
     const auto with_scores_at = [&](int place) {
       return attempt([&](FormulaReader& trial) {
-        trial.formula_.bias = trial.array(argument(step, 1 - place));
-        trial.formula_.subtracts_bias = subtracts;
-        return trial.formula_.bias && trial.read_scaled(trial.open(argument(step, place)));
+        const std::optional<Reading> bias = trial.array(argument(step, 1 - place));
+        if (!bias) return false;
+        trial.formula_.biases.push_back({*bias, subtracts});
+        return trial.read_biased(trial.open(argument(step, place)));
       });
     };
-    return with_scores_at(0) || (!subtracts && with_scores_at(1));
+    return formula_.biases.size() < kMostOfEach &&
+           (with_scores_at(0) || (!subtracts && with_scores_at(1)));
   }
 
   bool read_scaled(const Step& step) {
@@ -189,7 +193,7 @@ class FormulaReader {
                trial.read_scaled(trial.open(argument(step, place)));
       });
     };
-    return formula_.factors.size() < kMostFactors &&
+    return formula_.factors.size() < kMostOfEach &&
            (with_product_at(0) || (!divides && with_product_at(1)));
   }
 
@@ -233,7 +237,7 @@ class FormulaReader {
 
   // These keep the search short in a long chain of maps.
   static constexpr std::size_t kMostNodes = 32;
-  static constexpr std::size_t kMostFactors = 3;
+  static constexpr std::size_t kMostOfEach = 3;
 
   const Origins* origins_;
   std::int64_t keys_;

@@ -12,9 +12,11 @@ namespace nk::graph {
 struct TypedScalar {
   ScalarSource source;
   DType dtype;
+
+  bool operator==(const TypedScalar&) const = default;
 };
 
-// The weights softmax(where(keep, factors * (q @ k^T) + bias, fill)), as recorded nodes compute
+// The weights softmax(where(keeps, factors * (q @ k^T) + biases, fill)), as recorded nodes compute
 // them. The masks and the factors have the shape of the weights, (batch..., queries, keys).
 struct AttentionFormula {
   struct Factor {
@@ -23,16 +25,20 @@ struct AttentionFormula {
     bool divides;
   };
 
+  struct Mask {
+    Reading values;
+    // Whether a bias is subtracted, or a score kept where the mask is false.
+    bool is_negated;
+  };
+
   // (batch..., queries, dim) and (batch..., keys, dim).
   Reading q;
   Reading k;
   Precision precision{};
   std::vector<Factor> factors;
-  std::optional<Reading> bias;
-  bool subtracts_bias = false;
-  // Of any dtype.
-  std::optional<Reading> keep;
-  bool keeps_false = false;
+  std::vector<Mask> biases;
+  // Of any dtype. A score is kept where all say so.
+  std::vector<Mask> keeps;
   TypedScalar fill{};
 
   // The positions of the nodes that it takes the place of.

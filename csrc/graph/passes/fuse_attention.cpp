@@ -41,15 +41,12 @@ class AttentionWriter {
               {y},
               {q, converted(formula_.k.view, dtype_), v},
               {scale, fill()}};
-    if (const std::optional<Reading>& bias = formula_.bias) {
-      node.inputs.push_back(formula_.subtracts_bias
-                                ? converted(bias->view, bias->view.dtype, ScalarOp::negative)
-                                : bias->view);
-    }
-    if (const std::optional<Reading>& keep = formula_.keep) {
-      node.inputs.push_back(formula_.keeps_false
-                                ? converted(keep->view, DType::bool_, ScalarOp::logical_not)
-                                : converted(keep->view, DType::bool_));
+    if (!formula_.biases.empty())
+      node.inputs.push_back(
+          joined_masks(formula_.biases, real_, ScalarOp::add, ScalarOp::negative));
+    if (!formula_.keeps.empty()) {
+      node.inputs.push_back(
+          joined_masks(formula_.keeps, DType::bool_, ScalarOp::logical_and, ScalarOp::logical_not));
     }
     add_group_axis(node);
     nodes_.push_back(std::move(node));
@@ -60,7 +57,7 @@ class AttentionWriter {
   ScalarSource constant(double value) const { return ScalarSource::of(float_bits(real_, value)); }
 
   ScalarSource fill() const {
-    if (!formula_.keep) return constant(-std::numeric_limits<double>::infinity());
+    if (formula_.keeps.empty()) return constant(-std::numeric_limits<double>::infinity());
     return formula_.fill.source.is_constant() ? constant(number_of(formula_.fill))
                                               : formula_.fill.source;
   }
@@ -99,11 +96,27 @@ class AttentionWriter {
     return {add_map(std::move(map), dtype_), constant(scale)};
   }
 
-  View converted(const View& x, DType dtype, std::optional<ScalarOp> op = {}) {
-    if (x.dtype == dtype && !op) return x;
-    Program program = cast_program(x.dtype, dtype);
-    if (op) program.outputs[0] = program.apply(*op, program.outputs[0]);
-    return add_map({Map{std::move(program)}, {}, {x}}, dtype);
+  View converted(const View& x, DType dtype) {
+    return x.dtype == dtype ? x : add_map({Map{cast_program(x.dtype, dtype)}, {}, {x}}, dtype);
+  }
+
+  // The kernel takes one mask of bools, and one of any float dtype.
+  View joined_masks(const std::vector<AttentionFormula::Mask>& masks, DType dtype, ScalarOp join,
+                    ScalarOp negate) {
+    const View& first = masks[0].values.view;
+    if (masks.size() == 1 && !masks[0].is_negated && (is_float(dtype) || first.dtype == dtype))
+      return first;
+    Program program;
+    std::vector<View> inputs;
+    std::optional<ValueId> result;
+    for (const auto& [values, is_negated] : masks) {
+      ValueId value = program.cast(program.input(inputs.size(), values.view.dtype), dtype);
+      if (is_negated) value = program.apply(negate, value);
+      result = result ? program.apply(join, *result, value) : value;
+      inputs.push_back(values.view);
+    }
+    program.outputs.push_back(*result);
+    return add_map({Map{std::move(program)}, {}, std::move(inputs)}, dtype);
   }
 
   // Gives the map a new output, which is broadcast wherever all its inputs are.
@@ -152,8 +165,9 @@ class AttentionWriter {
 // nothing would miss those nodes.
 bool can_replace(const Origins& origins, const AttentionFormula& formula, std::size_t position) {
   std::vector<Reading> inputs{formula.q, formula.k};
-  if (formula.bias) inputs.push_back(*formula.bias);
-  if (formula.keep) inputs.push_back(*formula.keep);
+  for (const auto* masks : {&formula.biases, &formula.keeps}) {
+    for (const AttentionFormula::Mask& mask : *masks) inputs.push_back(mask.values);
+  }
   for (const AttentionFormula::Factor& factor : formula.factors) {
     if (const auto* array = std::get_if<Reading>(&factor.value)) inputs.push_back(*array);
   }
