@@ -68,7 +68,7 @@ def _whole_range(rng: np.random.Generator, count: int, dtype: np.dtype[Any]) -> 
 
 VALUES: dict[str, Callable[[np.random.Generator, int, np.dtype[Any]], NDArray[Any]]] = {
     "": _ordinary,
-    "near 1": lambda rng, count, dtype: 1 + (_ordinary(rng, count, dtype) - 0.5) / count**0.5,
+    "signs": lambda rng, count, _: rng.choice([-1, 1], count),
     "near 1e9": lambda rng, count, _: rng.uniform(1e9, 2e9, count),
     "near 1e30": lambda rng, count, _: rng.uniform(1e30, 2e30, count),
     "tiny": lambda rng, count, dtype: rng.uniform(1, 9, count) * np.finfo(dtype).tiny ** 0.6,

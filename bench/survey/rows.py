@@ -87,7 +87,7 @@ def reductions() -> Iterator[Row]:
     yield from rows(calls("sum max argmax mean any count_nonzero"), f"bool, {INTEGERS}, {FLOATS}")
     yield from rows(calls("sum max argmin"), "float16")
     yield from rows(calls("all any argmax argmin"), "bool", values="zeros, ones")
-    yield from rows(calls("prod cumprod"), f"{FLOATS}, complex64, complex128", values="near 1")
+    yield from rows(calls("prod cumprod"), f"{FLOATS}, complex64, complex128", values="signs")
     yield from rows(calls("sum mean var cumsum"), "complex64, complex128")
     yield from rows(calls("var std ptp linalg.norm", module="np"), FLOATS)
     yield from rows(calls("sum max argmax"), "float32", "stride 2, reversed, interior, Nx3 of 4")
