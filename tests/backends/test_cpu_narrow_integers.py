@@ -18,6 +18,7 @@ CHAINS = {
     "bitwise": lambda x, y: (~x & y) ^ (x | 5),
     "shifts": lambda x, y: [x << y, x >> y, (x + 1 << (y & 15)) >> 3, 77 >> y, np.bitwise_count(x)],
     "order": lambda x, y: np.maximum(x + y, 7) - np.minimum(x, y) + np.minimum(100, y),
+    "clipping": lambda x, y: [np.clip(x, 9, 80), np.clip(x, y, 100) > 50, np.clip(x, 3, y) >> 1],
     "comparisons": lambda x, y: [test(x + 1, y) for test in COMPARISONS],
     "choice": lambda x, y: np.where((x > 3) ^ ~(y == x), x - y, 9) + np.where(x < y, 1, y),
     "wide steps between": lambda x, y: (x * y) // 7 + abs(x - y) % 5,

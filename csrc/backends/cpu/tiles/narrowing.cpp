@@ -30,6 +30,7 @@ class Narrower {
       is_invariant_.push_back(instruction.kind != Kind::input && instruction.kind != Kind::index &&
                               std::all_of(args, args + value_arg_count(instruction),
                                           [&](ValueId arg) { return is_invariant_[arg]; }));
+      ranges_.push_back(range_of(instruction));
     }
   }
 
@@ -39,6 +40,14 @@ class Narrower {
   }
 
  private:
+  DType range_of(const Instruction& step) const {
+    if (!is_integer(step.dtype)) return step.dtype;
+    const auto [x, y, z] = step.args;
+    if (step.kind == Kind::cast && holds(step.dtype, ranges_[x])) return ranges_[x];
+    if (step.kind == Kind::apply && compares(step.op)) return promote(ranges_[x], ranges_[y]);
+    return step.dtype;
+  }
+
   ValueId exact(ValueId value) { return as(value, old_.dtype_of(value)); }
 
   // The old value, cast to its own dtype or to a narrow one.
@@ -116,9 +125,7 @@ class Narrower {
   bool fits(ValueId value, DType dtype) const {
     return !is_invariant_[value] && came_from_within(value, dtype);
   }
-  bool came_from_within(ValueId value, DType dtype) const {
-    return holds(dtype, old_.dtype_of(before_widening(value)));
-  }
+  bool came_from_within(ValueId value, DType dtype) const { return holds(dtype, ranges_[value]); }
 
   ValueId copy(ValueId value) {
     Instruction step = old_.instructions[value];
@@ -192,6 +199,8 @@ class Narrower {
   Program new_;
   // By old value: whether it comes from scalars alone.
   std::vector<bool> is_invariant_;
+  // And the narrowest dtype that is known to hold it.
+  std::vector<DType> ranges_;
   std::map<std::pair<ValueId, DType>, ValueId> made_;
 };
 
