@@ -79,8 +79,10 @@ def test_remainders_of_huge_quotients_are_exact(cpu, name, dtype):
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("name", ["sin", "cos", "tan"])
 def test_huge_angles(cpu, name, dtype):
+    # Of all floats, these lie nearest to a multiple of pi / 2.
+    nearest = 16367173 * 2.0**72 if dtype == np.float32 else 6381956970095103 * 2.0**797
     around_limits = [limit * (1 + np.arange(-4, 5) * 2.0**-23) for limit in (2.0**17, 2.0**40)]
-    x = np.concatenate([floats(dtype, 20000), *around_limits], dtype=dtype)
+    x = np.concatenate([floats(dtype, 20000), [nearest, -2 * nearest], *around_limits], dtype=dtype)
     # Beside the poles and zeros, up to the largest angle that three parts of pi reduce.
     quarters = np.geomspace(2.0**10, 2.0**41, 5000).round().astype(np.longdouble)
     x = np.append(x, (quarters * np.arccos(np.longdouble(0))).astype(dtype))

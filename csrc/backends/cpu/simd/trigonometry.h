@@ -46,6 +46,13 @@ Pair<T> times_pi(Pair<T> x) {
                                             xsimd::fma(x.low, Vec<T>(kPi<T>[0]), product.low)));
 }
 
+// The lanes for which a large angle's reduction here is used. Without FMA the C library is more
+// exact, except within a hair of a zero or a pole, where it runs out of bits.
+template <class T>
+Mask<T> is_reduced(Mask<T> is_large, const Turns<T>& turns) {
+  return kHasFma ? is_large : is_large & (xsimd::abs(turns.fraction.high) < T(0x1p-40));
+}
+
 // `sine`, with sin(a + quarters * pi / 2) where a is large.
 template <class T>
 Vec<T> patch_large_sines(Vec<T> sine, Vec<T> a, unsigned quarters) {
@@ -54,53 +61,65 @@ Vec<T> patch_large_sines(Vec<T> sine, Vec<T> a, unsigned quarters) {
   const Mask<T> is_large = is_large_angle(a);
   const Turns<T> turns =
       turns_of(xsimd::select(is_large, a, Vec<T>(kModerateAngle<T>)), 0, quarters);
-  return xsimd::select(is_large, small_sin(times_pi(turns.fraction).high) ^ turns.sign, sine);
+  return xsimd::select(is_reduced(is_large, turns),
+                       small_sin(times_pi(turns.fraction).high) ^ turns.sign, sine);
 }
 
-// Without FMA no reduction here is exact enough, so these three call the C library.
+// Without FMA, parts of pi cannot reduce an angle exactly, so these three call the C library.
 template <class T>
 Vec<T> sin(Vec<T> x) {
-  if constexpr (!kHasFma) return each_lane(x, x, [](T angle, T) { return std::sin(angle); });
   const Vec<T> a = xsimd::abs(x);
   const Vec<T> rounded = xsimd::fma(a, Vec<T>(std::numbers::inv_pi_v<T>), Vec<T>(kRounder<T>));
-  const Vec<T> sine = reduced_sin(a, rounded - kRounder<T>) ^ sign_if_odd(rounded);
+  const Vec<T> sine = kHasFma ? reduced_sin(a, rounded - kRounder<T>) ^ sign_if_odd(rounded)
+                              : each_lane(a, a, [](T angle, T) { return std::sin(angle); });
   return patch_large_sines(sine, a, 0) ^ sign_bit(x);
 }
 
 template <class T>
 Vec<T> cos(Vec<T> x) {
-  if constexpr (!kHasFma) return each_lane(x, x, [](T angle, T) { return std::cos(angle); });
   const Vec<T> a = xsimd::abs(x);
   const Vec<T> rounded =
       xsimd::fma(a, Vec<T>(std::numbers::inv_pi_v<T>), Vec<T>(0.5)) + kRounder<T>;
-  const Vec<T> sine = reduced_sin(a, rounded - kRounder<T> - T(0.5)) ^ sign_if_odd(rounded);
+  const Vec<T> sine = kHasFma
+                          ? reduced_sin(a, rounded - kRounder<T> - T(0.5)) ^ sign_if_odd(rounded)
+                          : each_lane(a, a, [](T angle, T) { return std::cos(angle); });
   // The series may miss 1 by a bit, and people count on cos(0).
   return patch_large_sines(xsimd::select(a < by_type<T>(0x1p-12F, 0x1p-27), Vec<T>(1), sine), a, 1);
 }
 
+// tan(r + low), for |r| up to pi / 4, or a quarter of a turn further where `odd` is -0.0.
 template <class T>
-Vec<T> tan(Vec<T> x) {
-  if constexpr (!kHasFma) return each_lane(x, x, [](T angle, T) { return std::tan(angle); });
-  const Vec<T> a = xsimd::abs(x);
+Vec<T> small_tan(Vec<T> r, Vec<T> low, Vec<T> odd) {
+  const Vec<T> z = r * r;
+  const Vec<T> t =
+      r + xsimd::fma(polynomial(z, coefficients::kTan<T>), z * r, xsimd::fma(low, z, low));
+  return xsimd::select(has_sign_bit(odd), T(-1) / t, t);
+}
+
+template <class T>
+Vec<T> moderate_tan(Vec<T> a) {
+  if constexpr (!kHasFma) return each_lane(a, a, [](T angle, T) { return std::tan(angle); });
   const Vec<T> rounded = xsimd::fma(a, Vec<T>(2 * std::numbers::inv_pi_v<T>), Vec<T>(kRounder<T>));
   const Vec<T> turns = (rounded - kRounder<T>)*T(0.5);
   // The tangent magnifies the rounding of r, so that is carried along.
   const Pair<T> product = exact_product(turns, Vec<T>(-kPi<T>[1]));
-  auto [r, low] = exact_sum(minus_product(turns, Vec<T>(kPi<T>[0]), a), product.high);
-  low = minus_product(turns, Vec<T>(kPi<T>[2]), low + product.low);
-  Vec<T> odd = sign_if_odd(rounded);
-  if (xsimd::any(a > kModerateAngle<T>)) [[unlikely]] {
-    const Mask<T> is_large = is_large_angle(a);
-    const Turns<T> quarters = turns_of(xsimd::select(is_large, a, Vec<T>(kModerateAngle<T>)), 1, 0);
-    const Pair<T> twice = times_pi(quarters.fraction);
-    r = xsimd::select(is_large, twice.high * T(0.5), r);
-    low = xsimd::select(is_large, twice.low * T(0.5), low);
-    odd = xsimd::select(is_large, quarters.sign, odd);
-  }
-  const Vec<T> z = r * r;
-  const Vec<T> t =
-      r + xsimd::fma(polynomial(z, coefficients::kTan<T>), z * r, xsimd::fma(low, z, low));
-  return xsimd::select(has_sign_bit(odd), T(-1) / t, t) ^ sign_bit(x);
+  const auto [r, lost] = exact_sum(minus_product(turns, Vec<T>(kPi<T>[0]), a), product.high);
+  const Vec<T> low = minus_product(turns, Vec<T>(kPi<T>[2]), lost + product.low);
+  return small_tan(r, low, sign_if_odd(rounded));
+}
+
+template <class T>
+Vec<T> tan(Vec<T> x) {
+  const Vec<T> a = xsimd::abs(x);
+  if (!xsimd::any(a > kModerateAngle<T>)) [[likely]]
+    return moderate_tan(a) ^ sign_bit(x);
+  const Mask<T> is_large = is_large_angle(a);
+  const Turns<T> quarters = turns_of(xsimd::select(is_large, a, Vec<T>(kModerateAngle<T>)), 1, 0);
+  const Pair<T> twice = times_pi(quarters.fraction);
+  const Vec<T> large = small_tan(twice.high * T(0.5), twice.low * T(0.5), quarters.sign);
+  const Mask<T> is_used = is_reduced(is_large, quarters);
+  return (xsimd::all(is_used) ? large : xsimd::select(is_used, large, moderate_tan(a))) ^
+         sign_bit(x);
 }
 
 // asin(a) where a <= 1/2, and acos(a) / 2 elsewhere.
