@@ -1,5 +1,7 @@
 """Gradients through views, writes and work arrays."""
 
+import collections
+
 import numpy as np
 import pytest
 from support.gradients import as_loss, check_gradients, normal, to_numpy
@@ -172,10 +174,16 @@ def options_in_arrays(a, b):
     )
 
 
+def other_sequences(a, b):
+    pair = collections.namedtuple("Pair", "first second")
+    ends = pair(a[0], b[0])
+    return nk.concat(pair(a, b)), nk.stack(collections.deque([a, b])), nk.multiply(a[:2], ends)
+
+
 PROGRAMS = [
     *(stencil, history, elements, saved_then_overwritten, indices_changed_later, duplicates),
     *(overlapping, masks, rows_by_value, through_reshapes, complex_parts, windows),
-    *(arguments_written, scalars, newton, products_by_index, options_in_arrays),
+    *(arguments_written, scalars, newton, products_by_index, options_in_arrays, other_sequences),
 ]
 ARGUMENTS = normal(6), normal(6, 1)
 

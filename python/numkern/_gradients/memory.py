@@ -34,7 +34,7 @@ class Memory:
         self.is_written = False
         # Whether it stands for a Python float, which takes the dtype beside it.
         self.is_weak = False
-        # The place on the tape of the step that made it active.
+        # The place on the tape of the step that made it active; negative for an argument.
         self.first_step = -1
         # The arrays in it that rules have kept, and those through which other code can write to it.
         self.saved: list[weakref.ref[Array]] = []

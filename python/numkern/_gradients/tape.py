@@ -23,6 +23,7 @@ Function = Callable[..., Any]
 
 # Their first argument is a list of arrays, and not an array that is written as a list.
 _TAKE_SEQUENCES = frozenset({"concat", "stack", "sum_of_products"})
+_LISTS = (list, tuple)
 
 
 class Tape:
@@ -99,6 +100,9 @@ class Tape:
     def __call__(self, name: str, primitive: Function, args: Any, kwargs: Any) -> Any:
         if self.is_paused:
             return primitive(*args, **kwargs)
+        if name in _TAKE_SEQUENCES and args and hasattr(type(args[0]), "__getitem__"):
+            # Any sequence will do for these, so it must be searched as a list is.
+            args = self._again(list, args[0]), *args[1:]
         out = kwargs.get("out")
         reads_out = out is not None and kwargs.get("beta", 0) != 0
         options = [x for key, x in kwargs.items() if key != "out" or reads_out]
@@ -108,10 +112,10 @@ class Tape:
             args = self._with_weak_demoted(args)
         if name in REASONS:
             return rules.without_derivative.run_or_refuse(name, primitive, args, kwargs)
-        if name not in _TAKE_SEQUENCES and name not in REWRITES:
+        if name in _TAKE_SEQUENCES:
+            args = [[self._stacked(x) for x in args[0]], *args[1:]]
+        elif name not in REWRITES:
             args = [self._stacked(x) for x in args]
-        elif name in _TAKE_SEQUENCES:
-            args = [[self._stacked(x) for x in self._again(list, args[0])], *args[1:]]
         if out is not None and name == "copy":
             return self.write(out, args[0], lambda: primitive(*args, **kwargs))
         if out is not None or "alpha" in kwargs:
@@ -134,14 +138,14 @@ class Tape:
             if kind is Array:
                 if self.is_active(x):
                     return True
-            elif (kind is list or kind is tuple) and self._holds_active(x):
+            elif issubclass(kind, _LISTS) and self._holds_active(x):
                 return True
         return False
 
     def _stacked(self, x: Any) -> Any:
         """A primitive would have NumPy make an array of a list."""
-        is_listed = type(x) in (list, tuple) and self._holds_active(x)
-        return self._again(creators.asarray, x) if is_listed else x
+        is_listed = issubclass(type(x), _LISTS) and self._holds_active(x)
+        return self._again(creators.asarray, list(x)) if is_listed else x
 
     def _with_weak_demoted(self, args: Any) -> Any:
         is_weak = [self.is_weak(x) for x in args]
