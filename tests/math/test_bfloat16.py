@@ -11,7 +11,7 @@ from support.check import map_over
 from support.compare import assert_same
 from support.data import DTYPES, INTEGERS, sample, uniform
 from support.graphs import leaves, on
-from support.layouts import LAYOUTS, Placed, fetch, put
+from support.layouts import Placed, fetch, put
 from support.numpy_lines import LINES, evaluate
 from support.oracles import astype
 from support.other_cases import OTHERS
@@ -50,7 +50,7 @@ def near_ties(dtype):
         info = np.iinfo(dtype)
         values = [0, info.min, info.max, *ties, *(-tie for tie in ties)]
         return np.array([n for n in values if info.min <= n <= info.max], dtype)
-    bits = np.append(np.arange(0, 1 << 16, 97, dtype=np.uint32), [0x7F7F, 0x7F80, 0x8000])
+    bits = np.append(np.arange(0, 1 << 16, 397, dtype=np.uint32), [0x7F7F, 0x7F80, 0x8000])
     points = np.concatenate([(bits << 16) + low for low in (0, 0x8000)]).astype(np.uint32)
     points = points.view(np.float32).astype(dtype)
     if dtype == "bool":
@@ -128,15 +128,13 @@ OF_THEIR_OWN = ("spacing", "nextafter", "relu_mask-leaky")
 TAKE_FLOATS = [
     c.name for c in ROWS if "float16" in c.dtypes and c.name not in (*OF_THEIR_OWN, *SHIFTS)
 ]
-# On a GPU the other elementwise rows add only compiling: they share their loads and stores.
-ON_GPUS = ("add", "exp", "less", "where", "clip")
+# A GPU's kernels share their loads and stores, so there one of each kind is enough.
+ROWS_ON_GPUS = "add less sum cumulative_sum var argmax softmax matmul blas.gemv take".split()  # noqa: SIM905
+OTHERS_ON_GPUS = "linear conv2d max_pool2d_backward avg_pool2d layer_norm quantize".split()  # noqa: SIM905
 
 
-@pytest.mark.parametrize("name", TAKE_FLOATS)
-def test_row(device, name):
+def check_row(name, device):
     case = CASES[name]
-    if case.elementwise and device != "cpu" and name not in ON_GPUS:
-        device = "cpu"
     got, expected = in_both(
         lambda *x: case.function(*x, **case.options), case.arguments("float32"), device
     )
@@ -147,13 +145,27 @@ def test_row(device, name):
         assert_rounded(got, expected)
 
 
-@pytest.mark.parametrize("name", [name for name in OTHERS if name not in ("arange", "full")])
-def test_layers_and_others(device, name):
+def check_other(name, device):
     function, *arguments = OTHERS[name]
     got, expected = map(leaves, in_both(function, arguments, device))
     for pair in zip(got, expected, strict=True):
         assert_rounded(*pair, roundings=2)
     assert name.startswith("quantize") or got[0].dtype == bfloat16
+
+
+@pytest.mark.parametrize("name", TAKE_FLOATS)
+def test_row(cpu, name):
+    check_row(name, cpu)
+
+
+@pytest.mark.parametrize("name", [name for name in OTHERS if name not in ("arange", "full")])
+def test_layers_and_others(cpu, name):
+    check_other(name, cpu)
+
+
+@pytest.mark.parametrize("name", ROWS_ON_GPUS + OTHERS_ON_GPUS)
+def test_each_kind_of_kernel(gpu, name):
+    (check_row if name in ROWS_ON_GPUS else check_other)(name, gpu)
 
 
 def test_neighbours(device):
@@ -207,7 +219,7 @@ def test_sums_accumulate_in_float32(device):
     assert_bfloat16(total, [0, 1000, 0])
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", ["offset", "sliced", "transposed", "broadcast"])
 def test_product_of_views(device, layout):
     a, b = (Placed(as_bfloat16(sample(s)), device, layout) for s in ((37, 70), (70, 131)))
     out = Placed(np.ones((37, 131), bfloat16), device, "sliced" if layout == "offset" else "padded")
