@@ -21,6 +21,10 @@ std::size_t CacheBudget::bytes() const {
   return std::min(kLeastPeaks * recent_peak() + regretted_, kMostPeaks * recent_peak());
 }
 
+std::size_t CacheBudget::stretch(std::size_t bound) const {
+  return std::clamp(recent_peak(), bound, bound + regretted_);
+}
+
 void CacheBudget::note_use(std::size_t block_bytes, std::size_t in_use) {
   peak_ = std::max(peak_, in_use);
   period_bytes_ += std::max(block_bytes, kLeastBytesPerUse);

@@ -11,6 +11,8 @@ class CacheBudget {
   explicit CacheBudget(std::size_t size_classes) : evictions_(size_classes) {}
 
   std::size_t bytes() const;
+  // A fixed bound, raised by what was evicted and then wanted again, but not past the recent peak.
+  std::size_t stretch(std::size_t bound) const;
 
   // A block was handed out, and `in_use` counts it.
   void note_use(std::size_t block_bytes, std::size_t in_use);

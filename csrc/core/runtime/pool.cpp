@@ -186,7 +186,9 @@ void Pool::trim_cache(std::size_t bytes) noexcept {
 }
 
 std::size_t Pool::cache_room() const {
-  const std::size_t room = std::min(cache_bound_, budget_.bytes());
+  // A GPU takes far longer to allocate a block than to fill it, so a loop must keep all of its own.
+  const std::size_t bound = device_.is_cpu() ? cache_bound_ : budget_.stretch(cache_bound_);
+  const std::size_t room = std::min(bound, budget_.bytes());
   if (!limit_) return room;
   return std::min(room, *limit_ - std::min(*limit_, stats_.in_use));
 }
