@@ -15,6 +15,7 @@ from comparison import (
     fourier,
     indexing,
     layers,
+    row_formulas,
     sampling,
     special_functions,
     split,
@@ -305,6 +306,7 @@ def cpu_cases() -> Iterator[Case]:
     yield from sampling.draws(24)
     yield from sampling.quantizations(4096)
     yield from complex_formulas.cases(23, small_power=14)
+    yield from row_formulas.cases(24)
     yield from compiled.cases(24, resnet_batches=(1, 8))
     yield from small_calls()
 
@@ -338,6 +340,7 @@ def gpu_cases() -> Iterator[Case]:
     yield from sampling.draws(26)
     yield from sampling.quantizations(8192)
     yield from complex_formulas.cases(25)
+    yield from row_formulas.cases(26)
     yield from compiled.cases(26, resnet_batches=(1, 8, 64))
     yield from small_calls()
     yield from transfers.cases(256)
