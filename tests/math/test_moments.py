@@ -127,19 +127,19 @@ def sums_around_an_update(a, b):
     ("function", "kernels"),
     [
         pytest.param(lambda a, b: a.var(0), 1, id="var"),
-        pytest.param(lambda a, b: a.astype("int8").std(1, ddof=1), 2, id="std"),
+        pytest.param(lambda a, b: a.astype("int8").std(1, ddof=1), 1, id="std"),
         pytest.param(lambda a, b: deviations(a, a.mean(1, keepdims=True)), 1, id="spelt_out"),
-        pytest.param(lambda a, b: (a.mean(1), (a * b).mean(1)), 1, id="siblings"),
-        pytest.param(lambda a, b: (a.sum(1), abs(a).sum(1), (a * b).sum(1)), 2, id="three"),
+        pytest.param(lambda a, b: (a.mean(0), (a * b).mean(0)), 1, id="siblings"),
+        pytest.param(lambda a, b: (a.sum(1), abs(a).sum(1), (a * b).sum(1)), 1, id="three"),
         pytest.param(lambda a, b: deviations(a, a.mean(1)), 2, id="mean_of_another_row"),
-        pytest.param(lambda a, b: deviations(a, b.mean(1, keepdims=True)), 2, id="other_mean"),
+        pytest.param(lambda a, b: deviations(a, b.mean(1, keepdims=True)), 1, id="other_mean"),
         pytest.param(lambda a, b: deviations(a, a.sum(1, keepdims=True)), 2, id="not_a_mean"),
         pytest.param(lambda a, b: (a.sum(0), (a * b).sum(1)), 2, id="other_axis"),
-        pytest.param(lambda a, b: a[1:].var(0), 2, id="few_terms"),
-        pytest.param(sums_around_an_update, 3, id="updated"),
+        pytest.param(lambda a, b: a[1:].var(0), 1, id="few_terms"),
+        pytest.param(sums_around_an_update, 1, id="updated"),
     ],
 )
-def test_compiled_sums_are_paired(device, function, kernels):
+def test_compiled_sums_share_a_pass(device, function, kernels):
     a, b = whole_numbers((32, 32)), whole_numbers((32, 32), seed=1)
     check_compiled(function, device, a, b, kernels=kernels, tolerance=1e-6)
 

@@ -45,6 +45,16 @@ struct Tile {
 
 using CopyFunction = void (*)(Tile to, Tile from, std::int64_t rows, std::int64_t columns);
 
+// Rows whose elements are adjacent. Only a product's may have centres: one to subtract from each.
+struct RowFactor {
+  Tile tile;
+  const std::byte* centres = nullptr;
+};
+
+// Folds each row of the first factor, or of the product of two, into its total.
+using RowFold = void (*)(std::byte* totals, const std::array<RowFactor, 2>& factors,
+                         std::int64_t rows, std::int64_t columns);
+
 // For each line of a softmax, its largest value and the sum of exp(value - largest).
 struct LineStatistics {
   std::byte* maxima;
@@ -127,6 +137,8 @@ struct KernelSet {
   Reducer (*find_reducer)(Reduction reduction, DType dtype);
   // For float32 and float64.
   Reducer (*find_sum)(Summand summand, DType dtype);
+  // For rows that are in the cache. Null where the reducer must serve.
+  RowFold (*find_row_fold)(Reduction reduction, DType dtype, bool of_products);
   const ConvolutionRoutines& (*find_convolution)(DType dtype);
   SoftmaxFunctions (*find_softmax)(DType dtype, bool lines_are_columns);
   PoolingFunction (*find_pooling)(const Pooling& pooling, DType dtype);

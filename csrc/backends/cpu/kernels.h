@@ -12,6 +12,7 @@ std::unique_ptr<Kernel> prepare_kernel(const Map& map, const Operation& operatio
 std::unique_ptr<Kernel> prepare_kernel(const IndirectMap& map, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const FusedGemm& fused, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Reduce& reduce, const Operation& operation);
+std::unique_ptr<Kernel> prepare_kernel(const nk::Rows& rows, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Convolution& convolution, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Softmax& softmax, const Operation& operation);
 std::unique_ptr<Kernel> prepare_kernel(const Scan& scan, const Operation& operation);

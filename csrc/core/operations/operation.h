@@ -21,6 +21,7 @@
 #include "core/kinds/pooling.h"
 #include "core/kinds/random.h"
 #include "core/kinds/reduce.h"
+#include "core/kinds/rows.h"
 #include "core/kinds/scan.h"
 #include "core/kinds/scatter.h"
 #include "core/kinds/search.h"
@@ -48,7 +49,7 @@ namespace nk {
 struct Operation {
   using Kind = std::variant<Map, Reduce, Softmax, Scan, Gemm, Gather, Convolution, Pooling, Random,
                             Sort, Search, Compact, Scatter, Fourier, Factorization, Attention,
-                            IndirectMap, FusedGemm>;
+                            IndirectMap, FusedGemm, Rows>;
 
   Kind kind;
   SmallVector<Operand, 1> outputs;

@@ -17,11 +17,7 @@ constexpr std::size_t kLookBack = 48;
 constexpr std::size_t kMostTrigonometricSteps = 8;
 
 std::size_t trigonometric_steps(const Node& node) {
-  return std::ranges::count_if(element_program(node)->instructions, [](const Instruction& step) {
-    using enum ScalarOp;
-    return step.kind == Instruction::Kind::apply &&
-           (step.op == sin || step.op == cos || step.op == tan);
-  });
+  return std::ranges::count_if(element_program(node)->instructions, is_trigonometric);
 }
 
 // A Bloom filter of where the views start. Nodes merge only through views that start alike.
@@ -50,7 +46,7 @@ bool has_repeated_input(const Node& node) {
   return false;
 }
 
-// Sweeps the nodes in order, merging each with the earlier maps that it can be brought next to.
+// Sweeps the nodes in order, merging each with the earlier ones that it can be brought next to.
 class MapFuser {
  public:
   // With `siblings`, maps that merely read the same input merge too.
@@ -101,7 +97,8 @@ class MapFuser {
 
   Entry entry_for(std::size_t position) const {
     const Node& node = nodes_[position];
-    if (!is_map(node)) return {position, 0};
+    if (!is_map(node))
+      return {position, element_program(node) != nullptr ? filter_of(node.outputs) : 0};
     return {position, filter_of(node.outputs) | (siblings_ ? filter_of(node.inputs) : 0)};
   }
   Node& node_at(std::size_t place) const { return nodes_[done_[place].position]; }

@@ -11,6 +11,8 @@ namespace {
 // These bound a fused kernel's registers, parameters and time to compile.
 constexpr std::size_t kMostInstructions = 192;
 constexpr std::size_t kMostScalars = 48;
+// On a GPU, one thread of a team finishes a reduction while the others idle.
+constexpr std::size_t kMostFinishingSteps = 32;
 
 const Dims& index_shape(const Node& node) {
   return is_map(node) ? node.outputs[0].shape : node.inputs[0].shape;
@@ -20,31 +22,12 @@ bool contains(const std::vector<View>& views, const View& view) {
   return std::ranges::any_of(views, [&](const View& other) { return is_same_view(other, view); });
 }
 
-// Within one kernel, an element may be touched twice only by the same index.
-bool agree_on_elements(const std::vector<View>& written, const std::vector<View>& others) {
-  return std::ranges::all_of(written, [&](const View& a) {
-    return std::ranges::all_of(others, [&](const View& b) {
-      return a.block != b.block || is_same_view(a, b) || !may_overlap(a, b);
-    });
-  });
-}
-
 bool is_safe_to_merge(const Node& first, const Node& second) {
   // A fault must leave the outputs of later operations as they were.
   return agree_on_elements(second.outputs, first.inputs) &&
          agree_on_elements(first.outputs, second.inputs) &&
          agree_on_elements(second.outputs, first.outputs) &&
          !element_program(second)->may_fault() && !element_program(first)->may_fault();
-}
-
-bool fits(const Splicer& splicer) {
-  const auto& steps = splicer.program.instructions;
-  // A constant takes neither a register nor a parameter.
-  const auto constants = [&] {
-    return std::ranges::count(steps, Instruction::Kind::constant, &Instruction::kind);
-  };
-  return splicer.scalars.size() <= kMostScalars &&
-         (steps.size() <= kMostInstructions || steps.size() - constants() <= kMostInstructions);
 }
 
 // Trades the map's program, inputs and scalars for the splicer's.
@@ -121,10 +104,57 @@ bool append_reduction(Node& first, const Node& second, const IsNeeded& is_needed
   return true;
 }
 
+// Makes the reduction's last steps those of a map that reads nothing but its result.
+bool append_to_finish(Node& first, const Node& second, const IsNeeded& is_needed) {
+  Reduce& reduce = std::get<Reduce>(first.kind);
+  if (!is_map(second) || second.inputs.size() != 1 || second.outputs.size() != 1 ||
+      gives_position(reduce.reduction) || reduces_mask(first)) {
+    return false;
+  }
+  const Program& program = *element_program(second);
+  const std::optional<Node> map = reindex(second, second.inputs[0], first.outputs[0]);
+  if (!map || program.may_fault() || program.has(Instruction::Kind::index) ||
+      reduce.finish.instructions.size() + program.instructions.size() > kMostFinishingSteps) {
+    return false;
+  }
+  const View& output = map->outputs[0];
+  if ((!is_same_view(output, first.outputs[0]) && is_needed(first.outputs[0])) ||
+      std::ranges::any_of(first.inputs, [&](const View& v) { return may_overlap(v, output); })) {
+    return false;
+  }
+  Splicer splicer;
+  splicer.program = std::move(reduce.finish);
+  splicer.scalars = std::move(first.scalars);
+  splicer.program.outputs = {splicer.append(*map, program.outputs[0], first.outputs)};
+  reduce.finish = std::move(splicer.program);
+  first.scalars = std::move(splicer.scalars);
+  first.outputs[0] = output;
+  return true;
+}
+
 }  // namespace
+
+bool agree_on_elements(const std::vector<View>& written, const std::vector<View>& others) {
+  return std::ranges::all_of(written, [&](const View& a) {
+    return std::ranges::all_of(others, [&](const View& b) {
+      return a.block != b.block || is_same_view(a, b) || !may_overlap(a, b);
+    });
+  });
+}
+
+bool fits(const Splicer& splicer) {
+  const auto& steps = splicer.program.instructions;
+  // A constant takes neither a register nor a parameter.
+  const auto constants = [&] {
+    return std::ranges::count(steps, Instruction::Kind::constant, &Instruction::kind);
+  };
+  return splicer.scalars.size() <= kMostScalars &&
+         (steps.size() <= kMostInstructions || steps.size() - constants() <= kMostInstructions);
+}
 
 bool merge(Node& first, const Node& second, const IsNeeded& is_needed, std::size_t most_operands,
            bool siblings) {
+  if (!is_map(first)) return append_to_finish(first, second, is_needed);
   const auto append = [&](Node& a, const Node& b) {
     return index_shape(a) == index_shape(b) &&
            (is_map(b) ? append_map : append_reduction)(a, b, is_needed, most_operands);

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "graph/graph.h"
+#include "graph/passes/splicer.h"
 
 // Makes one node of two that run one after the other.
 
@@ -11,9 +11,14 @@ namespace nk::graph {
 // Whether anything but the second node reads what the first stored in that view.
 using IsNeeded = std::function<bool(const View&)>;
 
-// Makes the map `first` also do the work of `second`, a map or a reduction that reads its outputs
-// or, for `siblings`, its inputs. False, with `first` as it was, if no kernel can do both. The
-// result may hold steps that nothing uses until it is tidied.
+// Whether one kernel may have both, since it may touch an element twice only by the same index.
+bool agree_on_elements(const std::vector<View>& written, const std::vector<View>& others);
+// Whether the program is small enough for one kernel.
+bool fits(const Splicer& splicer);
+
+// Makes `first` also do the work of `second`, which reads its outputs or, for `siblings`, its
+// inputs. Each is a map or a reduction. False, with `first` as it was, if no map or reduction can
+// do both. A map may hold steps that nothing uses until it is tidied.
 bool merge(Node& first, const Node& second, const IsNeeded& is_needed, std::size_t most_operands,
            bool siblings);
 

@@ -170,9 +170,12 @@ Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const A
   recompute_cheap_outputs(plan.graph, most_operands);
   drop_dead_nodes(plan.graph);
   if (device == DeviceKind::cpu) put_channels_last(plan.graph);
+  fuse_rows(plan.graph, most_operands, device, RowScope::held_rows);
   pair_sums(plan.graph, most_operands);
+  fuse_rows(plan.graph, most_operands, device, RowScope::rest);
   const Setting last{device, most_operands, anchor != nullptr,
                      anchor ? anchor(plan) : std::vector<BlockId>()};
+  split_long_rows(plan.graph, device);
   inline_slices(plan.graph, last);
   read_through_copies(plan, last);
   fuse_gathers(plan.graph, last);

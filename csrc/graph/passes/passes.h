@@ -53,13 +53,20 @@ void fuse_epilogues(Plan& plan);
 // can merge with what makes `z`, and load it once. Where the distances between operands hold for
 // one run only, that can be told of temporaries alone.
 void read_whole_numbers(Graph& graph, bool temporaries_only);
-// Merges maps with each other, and into the reductions that consume them.
+// Merges maps with each other, into the reductions that consume them, and into those whose results
+// are all that they read.
 void fuse_maps(Graph& graph, std::size_t most_operands, DeviceKind device);
 // Fusion is greedy, so a map may store `4 * u` beside `u` for a later map. That one computes it
 // instead, which leaves the output dead.
 void recompute_cheap_outputs(Graph& graph, std::size_t most_operands);
 // Gives the temporary images around convolutions the order in which the CPU's vectors span them.
 void put_channels_last(Graph& graph);
+// Rows that lie along memory, and that a kernel can hold, gain more from `fuse_rows` than from
+// `pair_sums`. The rest wait for that.
+enum class RowScope : std::uint8_t { held_rows, rest };
+// Makes one Rows of reductions over the same axes and the maps around them. Of the earlier passes,
+// only `pair_sums` may follow it.
+void fuse_rows(Graph& graph, std::size_t most_operands, DeviceKind device, RowScope scope);
 // Makes pairs (see core/operations/sum_pairs.h) of sums that can share a pass. No earlier pass
 // knows them.
 void pair_sums(Graph& graph, std::size_t most_operands);
@@ -67,6 +74,9 @@ void pair_sums(Graph& graph, std::size_t most_operands);
 // The last passes. They may make operands start from new places, and kinds that no other pass
 // knows.
 
+// Makes kernels of the Rows that `fuse_rows` left with rows too long to hold, or with several
+// reduced axes: one for pieces of the rows, and one for the pieces' totals.
+void split_long_rows(Graph& graph, DeviceKind device);
 // Has a map that reads slices of a cheap map's result, as `d[1:] - d[:-1]` does, compute them
 // itself.
 void inline_slices(Graph& graph, const Setting& setting);

@@ -10,6 +10,7 @@ namespace {
 // Whether an output of the node may be the same elements as input `i`.
 bool may_replace(const Node& node, std::size_t i) {
   if (std::holds_alternative<FusedGemm>(node.kind)) return i >= 2;
+  if (std::holds_alternative<Rows>(node.kind)) return node.inputs[i].strides.back() != 0;
   if (const auto* map = std::get_if<IndirectMap>(&node.kind))
     return map->sources[i].role == IndirectMap::Source::Role::piece;
   return std::holds_alternative<Map>(node.kind) ||

@@ -56,6 +56,12 @@ bool is_elementary_function(const Instruction& instruction) {
          (info(instruction.op).rule == TypeRule::floating || instruction.op == ScalarOp::pow);
 }
 
+bool is_trigonometric(const Instruction& instruction) {
+  const ScalarOp op = instruction.op;
+  return instruction.kind == Kind::apply &&
+         (op == ScalarOp::sin || op == ScalarOp::cos || op == ScalarOp::tan);
+}
+
 std::optional<double> constant_value(const Node& node, ValueId value) {
   const Instruction& instruction = element_program(node)->instructions[value];
   const bool is_scalar = instruction.kind == Kind::scalar;

@@ -17,6 +17,12 @@ inline bool is_map(const Node& node) { return std::holds_alternative<Map>(node.k
 // The program that a map or a reduction runs on each element; null for other nodes.
 const Program* element_program(const Node& node);
 
+// Whether it is a reduction of one array of bools. Alone, those have faster kernels of their own.
+inline bool reduces_mask(const Node& node) {
+  return std::holds_alternative<Reduce>(node.kind) && node.inputs.size() == 1 &&
+         node.inputs[0].dtype == DType::bool_;
+}
+
 // Builds one program out of those of several nodes over one index space. It copies only what a
 // value needs, and each operand, scalar and instruction once. Small constant powers become
 // products.
@@ -56,6 +62,8 @@ class Splicer {
 bool has_small_power(const Node& node);
 // Whether it is a function such as exp, sin or pow, which takes dozens of machine instructions.
 bool is_elementary_function(const Instruction& instruction);
+// Whether it is sin, cos or tan, whose range reduction is longer still.
+bool is_trigonometric(const Instruction& instruction);
 // The number that a value is, if it is a constant scalar of the node.
 std::optional<double> constant_value(const Node& node, ValueId value);
 

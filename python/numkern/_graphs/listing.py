@@ -74,6 +74,8 @@ class _Speller:
         """The call, then the statements of its program."""
         ((kind, fields),) = node["operation"].items()
         operands = [self.operand(view) for view in node["inputs"]]
+        if kind == "rows":
+            return [f"rows({', '.join(operands)})", *self.row_statements(fields, operands, node)]
         options = [
             f"{name}={value}"
             for name, field in fields.items()
@@ -101,6 +103,20 @@ class _Speller:
             )
             lines += self.statements(fields["finish"], totals, results, node)
         return lines
+
+    def row_statements(self, fields: Data, inputs: list[str], node: Data) -> list[str]:
+        """Spells each total as a function of its term."""
+        instructions = list(fields["program"]["instructions"])
+        for position, instruction in enumerate(instructions):
+            if instruction["kind"] == "input" and instruction["args"][0] >= len(inputs):
+                fold = fields["folds"][instruction["args"][0] - len(inputs)]
+                instructions[position] = {
+                    **instruction,
+                    "kind": f"row_{fold['reduction']}",
+                    "args": [fold["term"]],
+                }
+        program = {**fields["program"], "instructions": instructions}
+        return self.statements(program, inputs, list(map(self.operand, node["outputs"])), node)
 
     def statements(
         self, program: Data, inputs: list[str], targets: list[str], node: Data
@@ -158,4 +174,4 @@ def _number(bits: int, dtype: str) -> str:
 def _value_count(instruction: Data) -> int:
     if instruction["kind"] == "apply":
         return operand_count(instruction["op"])
-    return _VALUE_COUNTS.get(instruction["kind"], 0)
+    return _VALUE_COUNTS.get(instruction["kind"], int(instruction["kind"].startswith("row_")))

@@ -161,6 +161,30 @@ void add_softmaxes(Operations& operations) {
   add({.logarithm = true, .accumulate = true}, dense(float32, {1, kHuge}));
 }
 
+// Writes w * x / max(x) less its row's mean, and for each row the maximum plus an input.
+void add_rows(Operations& operations) {
+  const auto add = [&](const Operand& x, bool interleaved) {
+    const DType real = compute_dtype(x.dtype);
+    Rows rows{.interleaved = interleaved};
+    Program& program = rows.program;
+    const ValueId value = program.cast(program.input(0, x.dtype), real);
+    const ValueId peak = program.input(3, real);
+    const ValueId term = program.apply(ScalarOp::multiply, program.input(1, real),
+                                       program.apply(ScalarOp::divide, value, peak));
+    const ValueId mean =
+        program.apply(ScalarOp::divide, program.input(4, real), program.scalar(0, real));
+    rows.folds = {{Reduction::max, value}, {Reduction::sum, term}};
+    program.outputs = {program.cast(program.apply(ScalarOp::subtract, term, mean), x.dtype),
+                       program.apply(ScalarOp::add, peak, program.input(2, real))};
+    const Operand per_row = strided(real, x.shape, {1, 0});
+    operations.push_back({rows, {x, per_row}, {x, strided(real, x.shape, {0, 1}), per_row}});
+  };
+  add(dense(float32, {100, 8192}), false);
+  add(dense(float16, {kHuge, 768}), false);
+  add(strided(float64, {100, 127}, {-300, 2}), false);
+  add(strided(float32, {100, 200}, {1, 100}), true);
+}
+
 void add_scans(Operations& operations) {
   const auto add = [&](const Operand& x) { operations.push_back({Scan{}, {x}, {x}}); };
   add(dense(float32, {1, kHuge}));
@@ -402,11 +426,26 @@ void add_widest_maps(Operations& operations) {
 
 void compile_all(const Compiler& compiler) {
   Operations operations;
-  for (const auto add :
-       {add_scalar_operations, add_maps, add_indirect_maps, add_reductions, add_softmaxes,
-        add_scans, add_sorts, add_fouriers, add_gathers, add_compactions_and_searches, add_scatters,
-        add_products, add_convolutions, add_winograd_convolutions, add_poolings, add_attentions,
-        add_factorizations, add_draws, add_widest_maps}) {
+  for (const auto add : {add_scalar_operations,
+                         add_maps,
+                         add_indirect_maps,
+                         add_reductions,
+                         add_softmaxes,
+                         add_rows,
+                         add_scans,
+                         add_sorts,
+                         add_fouriers,
+                         add_gathers,
+                         add_compactions_and_searches,
+                         add_scatters,
+                         add_products,
+                         add_convolutions,
+                         add_winograd_convolutions,
+                         add_poolings,
+                         add_attentions,
+                         add_factorizations,
+                         add_draws,
+                         add_widest_maps}) {
     add(operations);
   }
   std::set<std::string> sources{plan_multiply_adds(kTarget).call.source};

@@ -48,6 +48,7 @@ extern "C" constinit const KernelSet NK_ENTRY_POINT(NK_ISA){
     .end_streaming = end_streaming,
     .find_reducer = find_reducer,
     .find_sum = find_sum,
+    .find_row_fold = find_row_fold,
     .find_convolution = find_convolution,
     .find_softmax = find_softmax,
     .find_pooling = find_pooling,

@@ -59,9 +59,10 @@ GeneratedPass TileProgram::generate_pass(int last, bool streams) const {
     const FusedPlace place = place_of(value);
     const bool is_uniform = place.kind == FusedPlace::Kind::uniform;
     const DType dtype = dtype_of(value);
-    pass.operands.push_back(
-        {is_uniform, place.row_bytes != 0,
-         streams && place.kind == FusedPlace::Kind::output && dtype != DType::bool_});
+    const bool may_stream = streams && place.kind == FusedPlace::Kind::output &&
+                            dtype != DType::bool_ &&
+                            !operands_[step_of(value).output].layout.is_cached;
+    pass.operands.push_back({is_uniform, place.row_bytes != 0, may_stream});
     places.push_back({value, place.row_bytes, is_uniform ? 0 : itemsize(dtype)});
   };
 

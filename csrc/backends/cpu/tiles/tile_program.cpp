@@ -87,8 +87,12 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   const auto is_fusable = [](const Step& step) { return step.lane_bytes.has_value(); };
   // A lone step has a loop of its own, which a pass beats only by taking many rows at once, or by
   // streaming its results while it reads.
+  const auto is_per_row = [](const TileLayout& x) {
+    return x.column_stride == 0 && x.row_stride != 0;
+  };
   const bool gains = streams || std::ranges::count_if(steps_, is_fusable) > 1 ||
-                     (rows > 1 && columns * operands_[0].itemsize <= kBlockBytes);
+                     (rows > 1 && (columns * operands_[0].itemsize <= kBlockBytes ||
+                                   std::ranges::any_of(operands, is_per_row)));
   is_whole_ = gains && !packs_rows && can_fuse_whole();
   const std::int64_t widest = std::ranges::max(operands_, {}, &Access::itemsize).itemsize;
   const bool is_short = columns < kLongTileRow || columns * widest < kLongTileRowBytes;

@@ -18,7 +18,8 @@ struct TileLayout {
   DType dtype;
   std::int64_t row_stride;
   std::int64_t column_stride;
-  // Whether the tile was just written, so that no order of reading it waits for memory.
+  // Whether an input was just written, so that no order of reading it waits for memory. An output
+  // is about to be read, and so is never streamed.
   bool is_cached = false;
 
   // Whether neighbours in memory are in different rows.
@@ -162,6 +163,8 @@ class TileRunner {
   // `addresses` are the tile's first elements, and `position` is what `index` gives there.
   void run(std::byte* const* addresses, std::int64_t rows, std::int64_t columns,
            std::int64_t position = 0);
+  // A runner keeps an input whose rows are all the same. Call this if such a one has changed.
+  void forget_inputs();
 
  private:
   // Where a block lies in its tile.

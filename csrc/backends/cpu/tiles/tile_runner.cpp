@@ -34,8 +34,15 @@ TileRunner::TileRunner(const TileProgram& program, std::span<const ScalarBits> s
   }
   for (const TileProgram::Step& step : program.steps_) {
     std::byte* result = *value++ = workspace_.data() + step.offset;
-    if (step.is_kept) reinterpret_cast<TileProgram::Kept*>(result)[-1] = {};
     if (step.is_invariant) compute(step, result, kUniformCopies);
+  }
+  forget_inputs();
+}
+
+void TileRunner::forget_inputs() {
+  for (const TileProgram::Step& step : program_.steps_) {
+    if (step.is_kept)
+      reinterpret_cast<TileProgram::Kept*>(workspace_.data() + step.offset)[-1] = {};
   }
 }
 
@@ -155,7 +162,8 @@ void TileRunner::store(const TileProgram::Access& output, Tile to, Tile from,
                        const Subtile& part) const {
   const std::int64_t row_bytes = part.columns * output.itemsize;
   const bool is_dense = to.row_stride == part.columns;
-  if (!streaming_ || to.column_stride != 1 || (!is_dense && row_bytes < 2 * kWidestVectorBytes)) {
+  if (!streaming_ || output.layout.is_cached || to.column_stride != 1 ||
+      (!is_dense && row_bytes < 2 * kWidestVectorBytes)) {
     return output.copy(to, from, part.rows, part.columns);
   }
   const auto stream = kernel_set().stream;

@@ -90,7 +90,7 @@ KernelBuilder::KernelBuilder(std::string name, const Views& operands, std::int64
   define("threads", kBlockThreads);
 }
 
-void KernelBuilder::define_program(std::string_view name, const Program& program) {
+std::string KernelBuilder::program_text(std::string_view name, const Program& program) {
   std::string statements;
   for (std::size_t value = 0; value < program.instructions.size(); ++value) {
     const Instruction& instruction = program.instructions[value];
@@ -101,8 +101,8 @@ void KernelBuilder::define_program(std::string_view name, const Program& program
   for (std::size_t i = 0; i < program.outputs.size(); ++i) {
     statements += text("out.x", i, ".set(lane, v", program.outputs[i], ");\n");
   }
-  define(name, substitute(kernel_file("kernels_cuda/maps/program.cuh"),
-                          {{"name", text(name)}, {"statements", statements}}));
+  return substitute(kernel_file("kernels_cuda/maps/program.cuh"),
+                    {{"name", text(name)}, {"statements", statements}});
 }
 
 void KernelBuilder::define_operands(std::size_t output_count, const std::vector<Access>& accesses) {

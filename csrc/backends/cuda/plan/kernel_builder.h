@@ -31,8 +31,11 @@ class KernelBuilder {
     values_[std::string(placeholder)] = text(value);
   }
   void define(std::string_view placeholder, DType dtype) { define(placeholder, cuda_type(dtype)); }
-  // Defines the placeholder as a function of that name: see kernels_cuda/maps/program.cuh.
-  void define_program(std::string_view name, const Program& program);
+  // A function of that name: see kernels_cuda/maps/program.cuh.
+  std::string program_text(std::string_view name, const Program& program);
+  void define_program(std::string_view name, const Program& program) {
+    define(name, program_text(name, program));
+  }
   // Defines the lists of kernels_cuda/access/operands.cuh.
   void define_operands(std::size_t output_count, const std::vector<Access>& accesses);
   void use_scalars(std::size_t count);

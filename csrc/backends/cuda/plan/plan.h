@@ -179,6 +179,7 @@ Plan make_plan(const Operation& operation, const Target& target);
 // Each kind's planner. The operands are normalized, and outputs come first.
 void add_steps(Plan& plan, const Map& map, const Views& operands);
 void add_steps(Plan& plan, const Reduce& reduce, const Views& operands);
+void add_steps(Plan& plan, const Rows& rows, const Views& operands);
 void add_steps(Plan& plan, const Softmax& softmax, const Views& operands);
 void add_steps(Plan& plan, const Scan& scan, const Views& operands);
 void add_steps(Plan& plan, const Sort& sort, const Views& operands);

@@ -9,6 +9,7 @@ namespace nk::wgpu {
 // outputs come first.
 void add_steps(Plan& plan, const Map& map, const Views& operands);
 void add_steps(Plan& plan, const Reduce& reduce, const Views& operands);
+void add_steps(Plan& plan, const Rows& rows, const Views& operands);
 void add_steps(Plan& plan, const Softmax& softmax, const Views& operands);
 void add_steps(Plan& plan, const Scan& scan, const Views& operands);
 void add_steps(Plan& plan, const Sort& sort, const Views& operands);
