@@ -56,6 +56,8 @@ int count_horner_pairs(const FusedInstruction* first) {
 
 std::optional<Op> TileProgram::fused_op(const Instruction& instruction) {
   if (instruction.kind != Instruction::Kind::apply || !is_float(instruction.dtype)) return {};
+  // Narrowing leaves steps that change the sign of a float16, for which there is no pass.
+  if (!is_compute_dtype(instruction.dtype)) return {};
   switch (instruction.op) {
     case ScalarOp::add: return Op::add;
     case ScalarOp::subtract: return Op::subtract;
