@@ -180,7 +180,7 @@ void add_rows(Operations& operations) {
     operations.push_back({rows, {x, per_row}, {x, strided(real, x.shape, {0, 1}), per_row}});
   };
   add(dense(float32, {100, 8192}), false);
-  add(dense(float16, {kHuge, 768}), false);
+  add(dense(float16, {1 << 24, 768}), false);
   add(strided(float64, {100, 127}, {-300, 2}), false);
   add(strided(float32, {100, 200}, {1, 100}), true);
 }
