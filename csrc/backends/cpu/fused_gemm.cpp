@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/tiles/tile_grid.h"
 #include "backends/cpu/tiles/tile_program.h"
+#include "core/dtype_visit.h"
 
 namespace nk::cpu {
 namespace {
@@ -34,16 +35,23 @@ class FusedGemmKernel final : public Kernel {
     std::ranges::for_each(operation.outputs, add);
     std::for_each(operation.inputs.begin() + 1, operation.inputs.end(), add);
     const ProductShape& shape = product_.layout().shape;
-    for (const std::int64_t step : product_.sums_steps()) {
-      layouts[sums_] = {compute_dtype(operation.inputs[0].dtype), step, 1, true};
+    const DType dtype = compute_dtype(operation.inputs[0].dtype);
+    factors_[0] = float_bits(dtype, 1);
+    output_fits_sums_ = operation.outputs[0].dtype == dtype;
+    const auto [first_step, second_step] = product_.sums_steps();
+    for (const std::int64_t step : {first_step, second_step, product_.layout().output.row}) {
+      layouts[sums_] = {dtype, step, 1, true};
       tails_.try_emplace(step, fused.tail, layouts, shape.m, shape.n);
     }
   }
 
   void launch(const Arguments& arguments) const override {
-    const std::array<ScalarBits, 2> unused_factors{};
-    const Sink sink(*this, arguments);
-    product_.run({arguments.outputs, arguments.inputs.first(2), unused_factors, arguments.scratch},
+    const auto is_output = [&](const Buffer& input) {
+      return input.address() == arguments.outputs[0].address();
+    };
+    Sink sink(*this, arguments);
+    sink.lends_output = output_fits_sums_ && std::ranges::none_of(arguments.inputs, is_output);
+    product_.run({arguments.outputs, arguments.inputs.first(2), factors_, arguments.scratch},
                  &sink);
   }
 
@@ -86,6 +94,9 @@ class FusedGemmKernel final : public Kernel {
   // The tail's operands are the outputs, the sums in b's place, and the other inputs.
   std::size_t sums_;
   std::vector<Access> operands_;
+  // The product's alpha and beta.
+  std::array<ScalarBits, 2> factors_{};
+  bool output_fits_sums_;
   // By the step between rows of sums.
   std::map<std::int64_t, TileProgram> tails_;
 };

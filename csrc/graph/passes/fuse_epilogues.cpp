@@ -177,12 +177,12 @@ bool fold_into_filters(Plan& plan, Node& conv, const Node& map) {
   return true;
 }
 
-// Folds a factor into alpha, or a sum in place into beta.
-bool fold_into_scalars(Node& product, const Follower& follower) {
+// Folds a sum in place into beta. Where products take no tail, also folds a factor into alpha.
+bool fold_into_scalars(Node& product, const Follower& follower, DeviceKind device) {
   const DType dtype = product.outputs[0].dtype;
   if (product.inputs.size() != 2) return false;
   const std::optional<double> sign = follower.sign_in_sum();
-  const std::optional<double> alpha = sign ? sign : follower.factor();
+  const std::optional<double> alpha = sign || device != DeviceKind::cuda ? sign : follower.factor();
   if (!alpha) return false;
   product.scalars[0] = ScalarSource::of(float_bits(dtype, *alpha));
   if (sign) product.scalars[1] = ScalarSource::of(float_bits(dtype, 1));
@@ -191,7 +191,7 @@ bool fold_into_scalars(Node& product, const Follower& follower) {
 }
 
 // Makes `product` also do what `map` does to its result.
-bool absorb(Plan& plan, Node& product, const Node& map) {
+bool absorb(Plan& plan, Node& product, const Node& map, DeviceKind device) {
   const View& y = product.outputs[0];
   const Follower follower(map, y);
   const bool is_conv = std::holds_alternative<Convolution>(product.kind);
@@ -209,7 +209,8 @@ bool absorb(Plan& plan, Node& product, const Node& map) {
     product.inputs.push_back(*bias);
     return true;
   }
-  return is_conv ? fold_into_filters(plan, product, map) : fold_into_scalars(product, follower);
+  return is_conv ? fold_into_filters(plan, product, map)
+                 : fold_into_scalars(product, follower, device);
 }
 
 // The position of the map that is the next to touch the result of the product at `position`, if the
@@ -232,7 +233,7 @@ std::optional<std::size_t> find_follower(const std::vector<Node>& nodes, std::si
 
 }  // namespace
 
-void fuse_epilogues(Plan& plan) {
+void fuse_epilogues(Plan& plan, DeviceKind device) {
   std::vector<Node>& nodes = plan.graph.nodes;
   if (std::ranges::none_of(nodes, open_activation)) return;
   const std::vector<bool> escapes = plan.graph.escaping_blocks();
@@ -251,7 +252,7 @@ void fuse_epilogues(Plan& plan) {
       const View target = nodes[*next].outputs[0];
       const bool is_last_use =
           is_same_view(y, target) || (!escapes[y.block] && last_use[y.block] == *next);
-      if (is_last_use && absorb(plan, product, nodes[*next])) {
+      if (is_last_use && absorb(plan, product, nodes[*next], device)) {
         // It moves to the map's place, where the sweep meets it again.
         product.outputs[0] = target;
         for (const View& input : product.inputs) {

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t kInlineLookBack = 48;
 // Work is counted in loads and additions. A store and a load from memory are worth so many.
 constexpr std::int64_t kMostRepeatedWork = 24;
+// If the producer has to run anyway, for other outputs, its loads are repeated from memory.
+constexpr std::int64_t kMostSharedWork = 6;
 // These bound the kernel's registers, parameters and time to compile.
 constexpr std::int64_t kMostInlinedWork = 192;
 constexpr std::size_t kMostInlinedScalars = 48;
@@ -75,10 +77,8 @@ bool inline_block(std::vector<Node>& nodes, std::size_t from, std::size_t to, Bl
   const auto output = std::ranges::find(stored, block, &View::block);
   const Node producer = respliced(nodes[from], output - stored.begin(), nullptr);
   const Node& reader = nodes[to];
-  std::size_t streams = 0;
-  for_each_block_read(producer, [&](BlockId) { ++streams; });
-  // If the producer has to run anyway, its inputs are read twice.
-  if (producer.inputs.empty() || (stored.size() > 1 && streams > 2)) return false;
+  if (producer.inputs.empty() || (stored.size() > 1 && work_of(producer) > kMostSharedWork))
+    return false;
 
   std::int64_t computed = 0;
   for (const View& view : reader.inputs) computed += view.block == block ? view.size() : 0;

@@ -164,7 +164,7 @@ Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const A
   fuse_attention(plan.graph, device);
   hoist_constants(plan);
   if (!anchor) hoist_tables(plan);
-  fuse_epilogues(plan);
+  fuse_epilogues(plan, device);
   read_whole_numbers(plan.graph, anchor != nullptr);
   fuse_maps(plan.graph, most_operands, device);
   recompute_cheap_outputs(plan.graph, most_operands);

@@ -48,7 +48,7 @@ void hoist_tables(Plan& plan);
 // Folds a bias and an activation into the product or convolution before them; a constant factor, or
 // a sum in place, into a product; and a constant affine map of each channel, such as batch norm's,
 // into a convolution's constant filters.
-void fuse_epilogues(Plan& plan);
+void fuse_epilogues(Plan& plan, DeviceKind device);
 // Has maps and reductions that read `z.real` or `z.imag` read `z` and take that part, so that they
 // can merge with what makes `z`, and load it once. Where the distances between operands hold for
 // one run only, that can be told of temporaries alone.

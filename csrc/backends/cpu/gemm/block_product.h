@@ -14,9 +14,13 @@ namespace nk::cpu {
 class BlockSink {
  public:
   // The rows of `sums` lie `step` elements apart. Unless there is only one, that is one of the
-  // product's `sums_steps`.
+  // product's `sums_steps`, or the output's own.
   virtual void take(std::int64_t batch, Range rows, Range columns, void* sums,
                     std::int64_t step) const = 0;
+
+  // Whether the sums may wait in the output. The product then fetches its cache lines while it
+  // multiplies, where the sink would have to wait for them.
+  bool lends_output = false;
 
  protected:
   ~BlockSink() = default;
@@ -26,7 +30,7 @@ class BlockSink {
 class BlockProduct : public Kernel {
  public:
   void launch(const Arguments& arguments) const final { run(arguments, nullptr); }
-  // With a sink, the epilogue is skipped, and the output is not touched.
+  // With a sink, alpha must be 1, the epilogue is skipped, and the output is written only if lent.
   virtual void run(const Arguments& arguments, const BlockSink* sink) const = 0;
 
   virtual const GemmLayout& layout() const = 0;

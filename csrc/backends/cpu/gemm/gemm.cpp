@@ -73,7 +73,8 @@ class StridedProduct final : public Product<T> {
   Rows<T> plain_output(std::int64_t batch) const override {
     if constexpr (std::is_same_v<S, T>) {
       if (layout_.output.column == 1 && bias_ == nullptr && epilogue_.alpha == 1 &&
-          epilogue_.activation == Activation::none && !epilogue_.accumulate && sink_ == nullptr) {
+          epilogue_.activation == Activation::none && !epilogue_.accumulate &&
+          (sink_ == nullptr || sink_->lends_output)) {
         return {matrix(output_, layout_.output, batch).data, layout_.output.row};
       }
     }
@@ -86,6 +87,13 @@ class StridedProduct final : public Product<T> {
     if (bias_ != nullptr) bias = matrix(bias_, layout_.bias, batch).from(rows.first, columns.first);
     epilogue_.apply(matrix(output_, layout_.output, batch).from(rows.first, columns.first), sums,
                     bias, rows.count, columns.count);
+  }
+
+  void note_stored(std::int64_t batch, Range rows, Range columns) const override {
+    if (sink_ == nullptr) return;
+    sink_->take(batch, rows, columns,
+                matrix(output_, layout_.output, batch).at(rows.first, columns.first),
+                layout_.output.row);
   }
 
  private:
@@ -151,7 +159,7 @@ class GemmKernel final : public BlockProduct {
     const StridedProduct<S> product = product_for(plan);
     if constexpr (std::is_floating_point_v<S>) {
       if (S* output = product.plain_output(0).data;
-          output != nullptr && suits_one_group(layout_, plan, kernels_.tile)) {
+          output != nullptr && sink == nullptr && suits_one_group(layout_, plan, kernels_.tile)) {
         return multiply_batch(layout_, plan, kernels_, product.left(0, {}, {}, nullptr).data,
                               product.right(0, {}, {}, nullptr).first.data, output);
       }

@@ -96,6 +96,7 @@ struct ProductTask {
           {group.count, pass.count, depth.count, left, right.first, right.panel_step,
            is_first ? Rows<T>{} : own, own},
           right.edge, output.data != nullptr ? output.from(group.first, pass.first) : Rows<T>{});
+      if (stored > 0) product.note_stored(batch, group, {pass.first, stored});
       if (is_final && stored < pass.count) {
         product.finish(batch, group, {pass.first + stored, pass.count - stored},
                        own.from(0, stored));

@@ -28,6 +28,8 @@ class Product {
   virtual Rows<T> plain_output(std::int64_t batch) const = 0;
   // Takes the complete sums that were not stored in the plain output, while they are in the cache.
   virtual void finish(std::int64_t batch, Range rows, Range columns, Rows<T> sums) const = 0;
+  // Is told of those that were, while they are in the cache too.
+  virtual void note_stored(std::int64_t /*batch*/, Range /*rows*/, Range /*columns*/) const {}
 
  protected:
   ~Product() = default;
