@@ -60,12 +60,12 @@ def test_one_kernel(device, name):
 @pytest.mark.parametrize(
     ("batch", "m", "n", "k", "dtype"),
     [
-        ((), 17, 33, 5, "float16"),
+        ((), 17, 65, 5, "float16"),
         ((3,), 50, 131, 3, "float64"),
         ((), 2, 700, 40, "float32"),
-        ((), 900, 32, 2, "float32"),
-        ((), 20, 35, 5000, "float32"),
-        ((), 4, 32, 70_000, "float32"),
+        ((), 900, 64, 2, "float32"),
+        ((), 20, 67, 5000, "float32"),
+        ((), 4, 64, 70_000, "float32"),
     ],
 )
 def test_shapes(device, batch, m, n, k, dtype):

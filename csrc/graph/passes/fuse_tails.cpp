@@ -15,7 +15,7 @@ constexpr std::size_t kTailLookBack = 48;
 // The tail runs on each matrix of a batch by itself, so smaller ones are better left to one map.
 constexpr std::int64_t kLeastTailRows = 16;
 // On the CPU it runs along rows, which a map could join into longer ones.
-constexpr std::int64_t kLeastTailColumns = 32;
+constexpr std::int64_t kLeastTailColumns = 64;
 // With more, the tail would take the registers that a GPU needs for the sums.
 constexpr std::size_t kMostTailSteps = 96;
 
