@@ -36,6 +36,9 @@ sanitize() {
     watch_kernels $tool linalg python -m pytest -q --require-devices=cuda -k 'cuda and offset' \
       tests/linalg/test_{solving,decompositions}.py::test_layouts &
     jobs+=($!)
+    watch_kernels $tool fused python -m pytest -q --require-devices=cuda -k cuda \
+      tests/graphs/test_{random_rows,fused_gathers}.py tests/nn/test_attention.py::test_{shapes,masks} &
+    jobs+=($!)
     for kind in sort search scatter compact; do
       watch_kernels $tool $kind python -m pytest -q --require-devices=cuda -k cuda \
         tests/indexing/test_${kind}_kernels.py &
@@ -56,6 +59,7 @@ bench() {
   for device in cuda wgpu; do
     python bench/compare.py --device $device | tee "$logs/compare-$device.txt"
     python bench/models.py --device $device | tee "$logs/models-$device.txt"
+    python bench/programs.py --device $device --peers everyday | tee "$logs/programs-$device.txt"
   done
 }
 

@@ -70,9 +70,11 @@ fn keep_nan_${Float}(result: ${Float}, x: ${Float}) -> ${Float} {
   return select(result, x, isnan_${Float}(x));
 }
 
+// The shift keeps the ANDs apart. With AVX-512, lavapipe (LLVM 15) merges them wrongly with the bit
+// operations around them, and tanh(a / b) then loses its magnitude.
 fn copysign_${Float}(x: ${Float}, source: ${Float}) -> ${Float} {
-  let sign = bits_${Float}(source) & sign_bit_${Float};
-  return from_bits_${Float}(magnitude_bits_${Float}(x) | sign);
+  let sign = (bits_${Float}(source) & sign_bit_${Float}) >> runtime_zero();
+  return from_bits_${Float}(magnitude_bits_${Float}(x) + sign);
 }
 
 fn negate_if_${Float}(x: ${Float}, condition: bool) -> ${Float} {

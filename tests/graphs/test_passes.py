@@ -57,6 +57,12 @@ def test_literals_do_not_use_up_the_scalars(device, dtype):
     check_compiled(offsets, device, A.astype(dtype), kernels=1)
 
 
+@pytest.mark.parametrize("outer", [np.tanh, nk.erf, nk.gelu, np.arcsinh, np.sign])
+@pytest.mark.parametrize("inner", [np.exp, lambda x: x / 3], ids=["exp", "quotient"])
+def test_a_function_of_a_fused_value_keeps_its_sign_and_magnitude(device, outer, inner):
+    check_compiled(lambda x: outer(inner(x)), device, uniform(-2, 2, 35), kernels=1, tolerance=2e-6)
+
+
 def test_work_is_repeated_after_its_input_changes(device):
     def function(a, b):
         first = a @ b.T
