@@ -76,4 +76,4 @@ else:
         """`bfloat16` is imported on first use, and so is not among the names that `*` takes."""
         if name != "bfloat16":
             raise AttributeError(f"module 'numkern' has no attribute {name!r}")
-        return globals().setdefault(name, _dtype_named(name).type)
+        return _dtype_named(name).type
