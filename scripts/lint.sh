@@ -35,7 +35,8 @@ import json, pathlib, re, sys
 build = pathlib.Path(sys.argv[1])
 entries = json.loads((build / "compile_commands.json").read_text())
 commands = {re.sub(r"numkern_cpu_\w+\.dir", "", entry["file"]): entry for entry in entries}
-for_clang = re.sub(" -fno-(gnu-unique|code-hoisting)", "", json.dumps(list(commands.values())))
+only_gcc = " -f(no-gnu-unique|no-code-hoisting|schedule-insns|sched-pressure)"
+for_clang = re.sub(only_gcc, "", json.dumps(list(commands.values())))
 (build / "tidy/compile_commands.json").write_text(for_clang)
 print(*(entry["file"] for entry in commands.values()), sep="\n")
 PYTHON

@@ -11,8 +11,8 @@ __forceinline__ uint32 round_to_halves(float32 first, float32 second) {
 // Infinity and NaN leave NaN in the low half, and from there in each result of their line.
 __forceinline__ void split_pair(float32 first, float32 second, uint32& high, uint32& low) {
   high = round_to_halves(first, second);
-  low = round_to_halves((first - widen_half({uint16(high)})) * kLowScale,
-                        (second - widen_half({uint16(high >> 16)})) * kLowScale);
+  low = round_to_halves((first - widen_half(float16{uint16(high)})) * kLowScale,
+                        (second - widen_half(float16{uint16(high >> 16)})) * kLowScale);
 }
 
 template <int kSide>

@@ -104,8 +104,8 @@ class IndirectMapKernel final : public Kernel {
     const Dims& bounds = cuts_.back();
     column_order_.resize(bounds.size() - 1);
     std::iota(column_order_.begin(), column_order_.end(), 0);
-    std::ranges::stable_sort(column_order_, {},
-                             [&](std::int64_t i) { return bounds[i] - bounds[i + 1]; });
+    std::ranges::sort(column_order_, {},
+                      [&](std::int64_t i) { return std::pair(bounds[i] - bounds[i + 1], i); });
     const std::int64_t cost = cells_[0].program->cost() + 2 * std::ssize(gathers_);
     runs_ = Runs(plan_.grid.count(), element_count(shape_) * cost);
   }

@@ -60,7 +60,7 @@ std::optional<Pieces> PendingCopies::pieces_of(const View& view) const {
       box.end[axis] = box.begin[axis] + source.shape[axis];
     }
   }
-  std::ranges::stable_sort(pieces, std::greater{}, [](const Piece& p) { return p.source.size(); });
+  std::ranges::sort(pieces, std::greater{}, [](const Piece& p) { return p.source.size(); });
   return pieces;
 }
 
