@@ -76,4 +76,5 @@ else:
         """`bfloat16` is imported on first use, and so is not among the names that `*` takes."""
         if name != "bfloat16":
             raise AttributeError(f"module 'numkern' has no attribute {name!r}")
-        return _dtype_named(name).type
+        # Kept, since nk.compile trusts only what a module holds.
+        return globals().setdefault(name, _dtype_named(name).type)

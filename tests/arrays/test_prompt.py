@@ -35,7 +35,9 @@ def test_the_walk_reaches_every_kind_of_name():
     expected = {"nk.exp", "nk.Array.shape", "nk.nn.conv2d", "nk.random.Generator.normal"}
     assert expected <= PUBLIC.keys()
     for module in filter(inspect.ismodule, PUBLIC.values()):
-        assert {n for n in vars(module) if not n.startswith("_")} <= set(module.__all__)
+        # `import *` must work without ml_dtypes, so it leaves out bfloat16.
+        listed = {*module.__all__, *["bfloat16"] * (module is nk)}
+        assert {n for n in vars(module) if not n.startswith("_")} <= listed
 
 
 def test_every_public_name_has_a_docstring():
