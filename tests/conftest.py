@@ -1,8 +1,9 @@
-"""The `device` fixture, and the rules for what a device may leave undone."""
+"""The shared fixtures, and the rules for what a device may leave undone."""
 
 import collections
 import functools
 import re
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -100,3 +101,15 @@ def pytest_pyfunc_call(pyfuncitem):
         if any(name in adapter for name in ADAPTERS_WITH_64_BIT_TYPES):
             raise
         pytest.skip("the wgpu adapter lacks 64-bit arithmetic")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs an example's `main` in this process, and gives what it printed."""
+
+    def run_main(example, *arguments):
+        monkeypatch.setattr(sys, "argv", [example.__file__, *map(str, arguments)])
+        example.main()
+        return capsys.readouterr()
+
+    return run_main

@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -45,16 +44,6 @@ def resnet():
 @pytest.fixture(scope="module")
 def cnn():
     return load_example("train_cnn")
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run_main(example, *arguments):
-        monkeypatch.setattr(sys, "argv", [example.__file__, *map(str, arguments)])
-        example.main()
-        return capsys.readouterr()
-
-    return run_main
 
 
 @pytest.fixture(scope="module")

@@ -31,16 +31,6 @@ CONFIG = gpt2.config_of(2, heads=4)
 
 
 @pytest.fixture
-def run(monkeypatch, capsys):
-    def run_main(example, *arguments):
-        monkeypatch.setattr(sys, "argv", [example.__file__, *map(str, arguments)])
-        example.main()
-        return capsys.readouterr()
-
-    return run_main
-
-
-@pytest.fixture
 def folder(tmp_path):
     """The tiny model, whose tokens are single letters."""
     stored = {f"transformer.{name}": np.ascontiguousarray(w) for name, w in TINY.items()}
