@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.24)
+# The first macOS whose C++ library prints floats with std::to_chars is 13.3.
+if(NOT DEFINED ENV{MACOSX_DEPLOYMENT_TARGET})
+  set(CMAKE_OSX_DEPLOYMENT_TARGET 14.0 CACHE STRING "The oldest macOS to run on")
+endif()
 project(numkern VERSION 0.2.0 LANGUAGES CXX)
 
 option(NUMKERN_PYTHON "Build the Python extension" OFF)
@@ -20,6 +24,9 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${NUMKERN_WERROR})
 # Everything that ships lies in one folder, in the build tree as in the wheel.
 set(NUMKERN_OUTPUT_DIR ${PROJECT_BINARY_DIR}/numkern)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${NUMKERN_OUTPUT_DIR})
+if(WIN32)
+  include(cmake/Windows.cmake)
+endif()
 if(APPLE)
   set(CMAKE_INSTALL_RPATH @loader_path)
 else()
@@ -28,6 +35,10 @@ endif()
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 if(SKBUILD)
   set(NUMKERN_INSTALL_DIR numkern)
+elseif(WIN32)
+  include(GNUInstallDirs)
+  # A program finds a DLL only beside itself or on PATH.
+  set(NUMKERN_INSTALL_DIR ${CMAKE_INSTALL_BINDIR})
 else()
   include(GNUInstallDirs)
   # A folder of its own, since the system may hold another wgpu-native.
@@ -40,16 +51,18 @@ include(cmake/Dependencies.cmake)
 
 # Contraction is off so that a result never depends on where the compiler chose to fuse.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
-                    -fno-math-errno -fno-semantic-interposition)
+                    -fno-math-errno $<$<NOT:$<PLATFORM_ID:Darwin>>:-fno-semantic-interposition>)
 include_directories(csrc)
 
 add_library(numkern SHARED)
 target_link_libraries(numkern PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-if(NOT APPLE)
+if(NOT APPLE AND NOT WIN32)
   # Calls within the library skip the procedure linkage table, which shows in a small call.
   target_link_options(numkern PRIVATE LINKER:-Bsymbolic-functions)
 endif()
-install(TARGETS numkern EXPORT numkern LIBRARY DESTINATION ${NUMKERN_INSTALL_DIR})
+# The archive is Windows' import library, which no wheel needs.
+install(TARGETS numkern EXPORT numkern LIBRARY DESTINATION ${NUMKERN_INSTALL_DIR}
+        RUNTIME DESTINATION ${NUMKERN_INSTALL_DIR} ARCHIVE DESTINATION lib)
 if(NOT SKBUILD OR NUMKERN_TESTS)
   include(cmake/Headers.cmake)
 endif()

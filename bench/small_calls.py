@@ -18,9 +18,10 @@ TURNS = 9
 SAMPLE_SECONDS = 0.0005
 MOST_RATIO = 2
 
-# In the names that `operands` gives. A statement may write only to `w`.
+# In the names that `operands` gives, and the scalar `k`. A statement may write only to `w`.
 LINES = """
-a[3]; m[1, 2]; m[1]; a[2:10]; m[:, 1]; a[i]; a[mask]; float(a[3]); a[3] * 2.0; a[3] + b[4]
+a[3]; m[1, 2]; m[1]; a[2:10]; m[:, 1]; a[k]; a[i]; m[j]; a[[1, 5]]; a[mask]
+float(a[3]); a[3] * 2.0; a[3] + b[4]
 bool(a[3] > 0); a[3].item(); list(a); len(a); a.shape; a.tolist()
 w[3] = 1.5; w[3] = b[4]; w[2:10] = 0; w[:] = b; w[mask] = 0; w += b; w *= 1.0; w[3] += 1.0
 a + b; a * 2; 1 - a; a / b; a ** 2; -a; a > 0.5; i + 1; m + row; m.T * m; a[1:] - a[:-1]
@@ -40,6 +41,7 @@ def operands() -> dict[str, Any]:
         "r": rng.random((3, 3)),
         "row": rng.random(4),
         "i": rng.permutation(16),
+        "j": rng.permutation(4),
         "mask": rng.random(16) > 0.5,
     }
 
@@ -54,6 +56,8 @@ def outcome(line: str, names: dict[str, Any]) -> Any:
 def measure(line: str) -> list[float]:
     """The best seconds per call of numkern and of NumPy."""
     sides = [{name: nk.asarray(x) for name, x in operands().items()}, operands()]
+    for names in sides:
+        names["k"] = names["a"].argmax()
     ours, theirs = (outcome(line, {"np": np, **names}) for names in sides)
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape) or not np.allclose(ours, theirs):
         sys.exit(f"small_calls.py: the result of {line} is WRONG")

@@ -56,7 +56,8 @@ def line(outcome: Outcome) -> str:
     seconds = [outcome.seconds.get("numkern"), outcome.peer_seconds if outcome.ratio else None]
     times = "".join(f"{duration(time):>12}" for time in seconds)
     ratio = f"{outcome.ratio:.2f}x" if outcome.ratio else "-"
-    return f"{ratio:>8}{times}  {outcome.name}"
+    note = ", with subnormals flushed to zero" if outcome.flushed else ""
+    return f"{ratio:>8}{times}  {outcome.name}{note}"
 
 
 def report(outcomes: list[Outcome], bar: float, lists_all: bool) -> None:
@@ -66,7 +67,7 @@ def report(outcomes: list[Outcome], bar: float, lists_all: bool) -> None:
         if outcome.wrong or outcome.refused:
             verdict = "WRONG" if outcome.wrong else "refused"
             print(f"{verdict:>8}{'':24}  {outcome.name}: {outcome.wrong or outcome.refused}")
-        elif lists_all or not ratios or (outcome.ratio or bar) < bar:
+        elif lists_all or outcome.flushed or not ratios or (outcome.ratio or bar) < bar:
             print(line(outcome))
     if not ratios:
         print("No row has a peer to compare with.")

@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +29,8 @@ ARCHITECTURE = {
 
 # NumPy's arrays or numkern's.
 Array = Any
-# Each layer's keys and values, as (heads, positions, width / heads).
-Cache = list[tuple[Array, Array]]
+# Each layer's keys and values, as (2, heads, positions, width / heads).
+Cache = list[Array]
 
 
 def linear(x: Array, w: Array | nk.Quantized, bias: Array | None = None) -> Array:
@@ -65,9 +64,11 @@ class GPT2:
         x = x / np.sqrt((x * x).mean(axis=-1, keepdims=True) + self.epsilon)
         return x * self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
 
-    def attend(self, name: str, x: Array, positions: Array, keys: Array, values: Array) -> Array:
+    def attend(self, name: str, x: Array, positions: Array, cached: Array) -> Array:
         projected = self.dense(f"{name}.c_attn", x).reshape(len(x), 3, self.heads, -1)
-        q, keys[:, positions], values[:, positions] = projected.transpose(1, 2, 0, 3)
+        projected = projected.transpose(1, 2, 0, 3)
+        cached[:, :, positions] = projected[1:]
+        q, (keys, values) = projected[0], cached
         # The whole cache is read, with its future masked, so that no shape changes with time.
         scores = q @ keys.swapaxes(1, 2) * q.shape[-1] ** -0.5
         is_seen = np.arange(keys.shape[1]) <= positions[:, None]
@@ -77,18 +78,17 @@ class GPT2:
     def logits(self, tokens: Array, positions: Array, cache: Cache) -> Array:
         """Those of the token after the last. Adds the tokens' keys and values to the cache."""
         x = self.weights["wte.weight"][tokens] + self.weights["wpe.weight"][positions]
-        for layer, (keys, values) in enumerate(cache):
+        for layer, cached in enumerate(cache):
             h = f"h.{layer}"
-            x = x + self.attend(f"{h}.attn", self.norm(f"{h}.ln_1", x), positions, keys, values)
+            x = x + self.attend(f"{h}.attn", self.norm(f"{h}.ln_1", x), positions, cached)
             hidden = gelu(self.dense(f"{h}.mlp.c_fc", self.norm(f"{h}.ln_2", x)))
             x = x + self.dense(f"{h}.mlp.c_proj", hidden)
         return linear(self.norm("ln_f", x[-1]), self.weights["lm_head.weight"])
 
     def empty_cache(self, length: int) -> Cache:
         table = self.weights["wte.weight"]
-        shape = (self.heads, length, table.shape[1] // self.heads)
-        zeros = partial(nk.zeros, shape, dtype=nk.float32, device=table.device)
-        return [(zeros(), zeros()) for _ in range(self.layers)]
+        shape = (2, self.heads, length, table.shape[1] // self.heads)
+        return [nk.zeros(shape, dtype=nk.float32, device=table.device) for _ in range(self.layers)]
 
 
 @dataclass

@@ -12,7 +12,7 @@ import numkern as nk
 
 DEVICES = ("cpu", "cuda", "wgpu")
 ADAPTERS_WITH_64_BIT_TYPES = ("llvmpipe", "nvidia")
-LACKS_64_BIT_TYPES = re.compile("this wgpu adapter (has no|cannot compute in) (float|int)64")
+LACKS_64_BIT_TYPES = re.compile("this wgpu adapter cannot compute in (float|int)64")
 
 pytest.register_assert_rewrite("support")
 settings.register_profile(
@@ -41,6 +41,11 @@ def required_devices(config):
 def pytest_configure(config):
     if unknown := required_devices(config) - set(DEVICES):
         raise pytest.UsageError(f"--require-devices takes {DEVICES}, not {sorted(unknown)}")
+
+
+def pytest_runtest_setup(item):
+    if sys.platform != "linux" and item.get_closest_marker("linux"):
+        pytest.skip("they need Linux")
 
 
 @functools.cache

@@ -63,6 +63,8 @@ def after_one_step(step: Callable[[], Any]) -> Callable[[], Any]:
 
 
 def in_numkern(nk: Any, windows: Any, like: Any) -> Callable[[], Any]:
+    # Kernels that had met another model's arrays would stay out of the CUDA graph.
+    example.step.clear_cache()
     place = partial(nk.asarray, device=like.device, copy=True)
     optimizer = example.AdamW({name: place(w) for name, w in initial().items()})
     return after_one_step(partial(example.step, optimizer, place(windows), example.LEARNING_RATE))

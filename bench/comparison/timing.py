@@ -38,7 +38,7 @@ def seconds_per_call(library: Library, function: Callable[[], object], calls: in
     return (perf_counter() - start) / calls
 
 
-def _take_gpu_turn(library: Library, function: Callable[[], object]) -> float:
+def take_gpu_turn(library: Library, function: Callable[[], object]) -> float:
     calls = 1
     while (seconds := seconds_per_call(library, function, calls)) * calls < SAMPLE_SECONDS / 2:
         calls *= 2
@@ -47,7 +47,7 @@ def _take_gpu_turn(library: Library, function: Callable[[], object]) -> float:
 
 def _take_turn(library: Library, function: Callable[[], object]) -> float:
     if library.gpu is not None:
-        return _take_gpu_turn(library, function)
+        return take_gpu_turn(library, function)
     wait_for_idle_threads()
     calls = 1
     while seconds_per_call(library, function, calls) * calls < SAMPLE_SECONDS:

@@ -3,22 +3,18 @@
 #include <algorithm>
 #include <barrier>
 #include <chrono>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <new>
 #include <thread>
 #include <vector>
 
-#if defined(__linux__)
-#include <sys/mman.h>
-#endif
+#include "core/platform/platform.h"
 
 namespace nk::bench {
 namespace {
 
 constexpr std::int64_t kLineBytes = 64;
-constexpr std::int64_t kHugePageBytes = 2 << 20;
 // A core fetches ahead along each stream, and one stream does not keep its buffers full.
 constexpr std::int64_t kReadStreams = 8;
 constexpr int kReadPasses = 20;
@@ -38,14 +34,12 @@ double measure_read_rate(std::int64_t bytes, int threads) {
   // An odd number of lines, so that the streams do not compete for the same places in the cache.
   const std::int64_t stream_bytes = (bytes / threads / kReadStreams / kLineBytes | 1) * kLineBytes;
   const std::int64_t share = stream_bytes * kReadStreams;
-  const std::int64_t room = (share * threads / kHugePageBytes + 1) * kHugePageBytes;
-  const std::unique_ptr<char, decltype(&std::free)> data(
-      static_cast<char*>(std::aligned_alloc(kHugePageBytes, room)), &std::free);
+  const auto room = static_cast<std::size_t>(share * threads);
+  const auto unmap = [room](char* start) { platform::unmap_pages(start, room); };
+  // On huge pages, as large arrays are.
+  const std::unique_ptr<char, decltype(unmap)> data(
+      static_cast<char*>(platform::map_huge_pages(room)), unmap);
   if (data == nullptr) throw std::bad_alloc();
-#if defined(__linux__)
-  // As large arrays have.
-  madvise(data.get(), room, MADV_HUGEPAGE);
-#endif
 
   using Clock = std::chrono::steady_clock;
   std::vector<Clock::time_point> marks;

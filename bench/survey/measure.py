@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from comparison import libraries
 from comparison.libraries import Library
-from comparison.timing import seconds_per_call
+from comparison.timing import seconds_per_call, take_gpu_turn
 from numpy.typing import NDArray
 
 from survey.operands import LAID_OUT, LAYOUTS, operand
@@ -23,7 +23,6 @@ CHECKED_VALUES = 2**14
 TOLERANCES = {2: 2e-3, 4: 1e-4, 8: 1e-11}
 TURNS = 3
 CPU_SAMPLE_SECONDS = 2e-4
-GPU_SAMPLE_SECONDS = 4e-3
 
 
 @dataclass
@@ -33,6 +32,8 @@ class Outcome:
     seconds: dict[str, float] = field(default_factory=dict)
     wrong: str = ""
     refused: str = ""
+    # Whether the result is right only for a device that flushes subnormals to zero, as wgpu may.
+    flushed: bool = False
 
     @property
     def peer_seconds(self) -> float:
@@ -55,6 +56,9 @@ def _function(code: str, library: Library) -> tuple[Callable[..., Any], list[str
     """A row's code as a function, and the operands that it takes."""
     tree = ast.parse(code)
     modules = {"np": np, "xp": library.module}
+    if library.dialect == "torch":
+        # Its conj only sets a flag, and leaves the work to whatever reads the result.
+        code = code.replace("xp.conj(", "xp.conj_physical(")
     names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     parameters = sorted(names - {*modules, "abs"})
     body = code if "out" in parameters else f"return {code}"
@@ -83,6 +87,13 @@ def _in_double(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arrays: function(*map(widened, arrays))
 
 
+def _flushing(function: Callable[..., Any]) -> Callable[..., Any]:
+    def flushed(x: NDArray[Any]) -> NDArray[Any]:
+        return x * (abs(x) >= np.finfo(x.dtype).tiny) if x.dtype.kind == "f" else x
+
+    return lambda *arrays: function(*map(flushed, arrays))
+
+
 def _on_host(library: Library, result: Any) -> list[NDArray[Any]]:
     parts = result if isinstance(result, tuple) else (result,)
     return [
@@ -103,11 +114,12 @@ def agrees(actual: NDArray[Any], expected: NDArray[Any]) -> bool:
 
 
 def _best_seconds(functions: dict[Library, Callable[[], Any]]) -> dict[str, float]:
+    if any(library.gpu is not None for library in functions):
+        return {library.name: take_gpu_turn(library, call) for library, call in functions.items()}
     best = dict.fromkeys(functions, inf)
     for _ in range(TURNS):
         for library, function in functions.items():
-            sample = CPU_SAMPLE_SECONDS if library.gpu is None else GPU_SAMPLE_SECONDS
-            calls = max(1, ceil(sample / best[library]))
+            calls = max(1, ceil(CPU_SAMPLE_SECONDS / best[library]))
             best[library] = min(best[library], seconds_per_call(library, function, calls))
     return {library.name: seconds for library, seconds in best.items()}
 
@@ -125,13 +137,22 @@ def run_row(row: Row, power: int, everyone: list[Library], wrap: Callable[[Any],
             map(agrees, actual, _on_host(NUMPY, _bind(row, count, NUMPY, _in_double)()))
         )
 
+    def is_flushed(result: Any, actual: list[NDArray[Any]]) -> bool:
+        may_flush = row.values == "subnormal" and result.device.kind == "wgpu"
+        return may_flush and all(
+            map(agrees, actual, _on_host(NUMPY, _bind(row, count, NUMPY, _flushing)()))
+        )
+
     functions = {}
     for library in everyone:
         is_ours = library.dialect == "numkern"
         try:
             function = _bind(row, count, library, wrap) if is_ours else _bind(row, count, library)
-            if library == NUMPY or is_right(_on_host(library, function())):
+            if library == NUMPY or is_right(actual := _on_host(library, result := function())):
                 functions[library] = function
+            elif is_ours and is_flushed(result, actual):
+                functions[library] = function
+                outcome.flushed = True
             elif is_ours:
                 outcome.wrong = "its result is not NumPy's"
         except Exception as error:

@@ -55,8 +55,16 @@ def _map_leaves(convert: Function, value: Any, *others: Any) -> Any:
     return convert(value, *others)
 
 
-def _upload(library: Library, value: Any) -> Any:
-    return library.upload(value) if isinstance(value, np.ndarray) else value
+def _uploaded(library: Library, arguments: Any) -> Any:
+    """A copy in which what was shared still is, such as weights that an optimiser also holds."""
+    copies: dict[int, Any] = {}
+
+    def upload(value: Any) -> None:
+        if isinstance(value, np.ndarray):
+            copies[id(value)] = library.upload(deepcopy(value))
+
+    _map_leaves(upload, arguments)
+    return deepcopy(arguments, copies)
 
 
 def _as_expected(library: Library, expected: Any, actual: Any) -> Any:
@@ -122,7 +130,7 @@ def _warm_seconds(contestant: str, name: str, settings: Settings) -> float:
     seconds = []
     # numkern may take its first three calls to settle.
     for _ in range(3 + settings.turns):
-        arguments = _map_leaves(partial(_upload, library), deepcopy(pristine))
+        arguments = _uploaded(library, pristine)
         library.synchronize(arguments)
         wait_for_idle_threads()
         start = perf_counter()

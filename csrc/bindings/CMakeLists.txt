@@ -8,7 +8,7 @@ pybind11_add_module(_core NO_EXTRAS ${sources})
 numkern_compile_in_batches(_core 21)
 numkern_optimize(_core 2)
 target_compile_definitions(_core PRIVATE NUMKERN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_core PRIVATE numkern)
+target_link_libraries(_core PRIVATE numkern Threads::Threads)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # See thread_exit.cpp.
   target_link_options(_core PRIVATE LINKER:--wrap=__gxx_personality_v0)

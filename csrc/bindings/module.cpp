@@ -2,6 +2,7 @@
 #include "bindings/calls/numpy.h"
 #include "bindings/calls/python.h"
 #include "bindings/interop/numpy_sort.h"
+#include "core/platform/platform.h"
 #include "core/support/shared_library.h"
 
 PYBIND11_MODULE(_core, module) {
@@ -11,7 +12,7 @@ PYBIND11_MODULE(_core, module) {
   const py::object encode = py::module_::import("os").attr("fsencode");
   for (const py::handle root : py::module_::import("sys").attr("path")) {
     if (py::isinstance<py::str>(root) && py::len(root) > 0) {
-      nk::package_roots().emplace_back(encode(root).cast<std::string>());
+      nk::package_roots().push_back(nk::platform::path_from(encode(root).cast<std::string>()));
     }
   }
 

@@ -1,5 +1,6 @@
 // Merges what the parts of the keys gave for each query. A thread computes one element of y.
 #include "access/parameters.cuh"
+#include "library/early_start.cuh"
 #include "scalar/cast.cuh"
 
 using Element = ${element};
@@ -21,6 +22,7 @@ static_assert(sizeof(Parameters) == kParameterBytes);
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_attention_merge(const Parameters p) {
   const Index position = Index(blockIdx.x) * kThreads + threadIdx.x;
+  wait_for_earlier_kernels();
   if (position >= p.count) return;
   const Index column = position % p.width;
   const Offsets<kOperands> row = p.rows.locate(position / p.width);

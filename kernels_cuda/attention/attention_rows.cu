@@ -1,6 +1,7 @@
 // Attention for one query and one part of the keys. Each thread scores one key. Then teams of
 // kColumns threads, a quad of columns each, add up every kTeams-th value.
 #include "attention/head.cuh"
+#include "library/early_start.cuh"
 #include "teams/team.cuh"
 
 constexpr int kThreads = ${threads};
@@ -17,6 +18,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) nk_attention_rows(cons
   const Head head(p, Index(blockIdx.x) / p.queries);
   const Index query = Index(blockIdx.x) % p.queries;
   const Index end = head.end_of_keys(query);
+  wait_for_earlier_kernels();
   if (thread < kKeyQuads) scaled[thread] = head.scaled_query(query, thread);
   __syncthreads();
 

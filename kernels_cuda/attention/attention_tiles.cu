@@ -2,18 +2,16 @@
 // through the keys a tile at a time. A thread holds the scores of kRows queries for kKeys keys, and
 // their sums for some columns of the values. Its queries, keys and quads of columns are interleaved
 // with those of the other threads.
-#include "attention/head.cuh"
-
-constexpr int kRowQuads = ${row_quads};
-constexpr int kKeys = ${thread_keys};
+#include "attention/query_tile.cuh"
+#include "library/early_start.cuh"
 
 constexpr int kDown = 16;
 constexpr int kAcross = 8;
 constexpr int kThreads = kDown * kAcross;
-constexpr int kRows = 4 * kRowQuads;
+constexpr int kRows = kTileRows / kDown;
+constexpr int kRowQuads = kRows / 4;
+constexpr int kKeys = kTileKeys / kAcross;
 constexpr int kValueQuads = (kValueWidth + 4 * kAcross - 1) / (4 * kAcross);
-constexpr int kTileRows = kRows * kDown;
-constexpr int kTileKeys = kKeys * kAcross;
 
 // In quads. The odd steps put neighbouring rows on different banks.
 constexpr int kKeyStep = kKeyQuads | 1;
@@ -41,57 +39,24 @@ __forceinline__ void share(Quad* rows, Fetch fetch) {
   }
 }
 
-// Over the kAcross neighbouring threads that share their queries.
+// Over the kAcross threads that share their queries.
 template <class Combine>
 __forceinline__ float across_threads(float value, Combine both) {
-#pragma unroll
-  for (int distance = 1; distance < kAcross; distance *= 2) {
-    value = both(value, __shfl_xor_sync(0xffffffff, value, distance));
-  }
-  return value;
-}
-
-// A tile may be skipped if each of its weights is sure to be 0, and each value is finite. With no
-// element past kTame, a score is at most 2^23. So a mask gives the weight 0 if it lies kFarBelow
-// under twice the largest score so far, where that is negative.
-constexpr float kTame = 256;
-constexpr float kFarBelow = 0x1p27f;
-
-__forceinline__ bool is_wild(const Quad& quad) {
-  bool found = false;
-#pragma unroll
-  for (const float x : quad.of) found |= !(fabsf(x) <= kTame);
-  return found;
-}
-
-// The whole block must call it.
-template <class Matters>
-__forceinline__ bool is_negligible(const Head& head, Index first, Index end, Index last_query,
-                                   Matters masks_matter) {
-  if (!(head.masked(0, last_query, min(first + kTileKeys, end) - 1) <= -kFarBelow)) return false;
-  bool matters = masks_matter();
-#pragma unroll 4
-  for (int i = threadIdx.x; i < kTileKeys * kKeyQuads; i += kThreads) {
-    matters |= is_wild(head.quad<kK>(first + i / kKeyQuads, end, i % kKeyQuads));
-  }
-#pragma unroll 4
-  for (int i = threadIdx.x; i < kTileKeys * kValueStep; i += kThreads) {
-    matters |= is_wild(head.quad<kV>(first + i / kValueStep, end, i % kValueStep));
-  }
-  return !__syncthreads_or(matters);
+  value = both(value, __shfl_xor_sync(0xffffffff, value, 1));
+  value = both(value, __shfl_xor_sync(0xffffffff, value, 4));
+  return both(value, __shfl_xor_sync(0xffffffff, value, 8));
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, 2) nk_attention_tiles(const Parameters p) {
   extern __shared__ Quad memory[];
   Shared& shared = *reinterpret_cast<Shared*>(memory);
-  const int down = threadIdx.x / kAcross % kDown;
-  const int across = threadIdx.x % kAcross;
-  const Index tiles = (p.queries + kTileRows - 1) / kTileRows;
-  const Head head(p, Index(blockIdx.x) / tiles);
-  // The last queries go first, since they see the most keys.
-  const Index top = (tiles - 1 - Index(blockIdx.x) % tiles) * kTileRows;
-  const Index last_query = min(top + kTileRows, p.queries) - 1;
-  const Index end = head.end_of_keys(last_query);
+  const int down = lane_down(threadIdx.x) % kDown;
+  const int across = lane_across(threadIdx.x);
+  const QueryTile tile = QueryTile::of_block(p);
+  const Head& head = tile.head;
+  const Index top = tile.top;
+  const Index end = tile.end;
+  wait_for_earlier_kernels();
 
   bool has_wild_query = false;
   share<kTileRows, kKeyQuads, kKeyStep>(shared.queries, [&](int row, int number) {
@@ -108,21 +73,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) nk_attention_tiles(con
 
 #pragma unroll 1
   for (Index first = head.first_key(); first < end; first += kTileKeys) {
-    const auto masks_matter = [&] {
-      bool matters = has_wild_query;
-#pragma unroll
-      for (int i = 0; i < kRows; ++i) {
-        const Index query = top + down + i * kDown;
-        const float limit = 2 * fminf(largest[i], 0) - kFarBelow;
-#pragma unroll
-        for (int j = 0; j < kKeys; ++j) {
-          const Index key = first + across + j * kAcross;
-          if (query <= last_query && key < end) matters |= !(head.masked(0, query, key) <= limit);
-        }
-      }
-      return matters;
-    };
-    if ((kHasBias || kHasKeep) && is_negligible(head, first, end, last_query, masks_matter)) continue;
+    const float verdict = tile.verdict(first);
+    if (is_negligible(verdict, largest, has_wild_query)) continue;
 
     share<kTileKeys, kKeyQuads, kKeyStep>(
         shared.block, [&](int key, int quad) { return head.quad<kK>(first + key, end, quad); });
@@ -144,18 +96,21 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) nk_attention_tiles(con
     share<kTileKeys, kValueStep, kValueStep>(
         shared.block, [&](int key, int quad) { return head.quad<kV>(first + key, end, quad); });
 
+    if (tile.alters_scores(first, verdict)) {
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) {
+#pragma unroll
+        for (int j = 0; j < kKeys; ++j) {
+          scores[i][j] = tile.altered(scores[i][j], down + i * kDown, first + across + j * kAcross);
+        }
+      }
+    }
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
-      const Index query = top + down + i * kDown;
-      const Index seen = query < p.queries ? head.end_of_keys(query) : 0;
       float peak = largest[i];
+      // NaN is passed over here, and reaches the total through its own weight.
 #pragma unroll
-      for (int j = 0; j < kKeys; ++j) {
-        const Index key = first + across + j * kAcross;
-        scores[i][j] = key < seen ? head.masked(scores[i][j], query, key) : lowest<float>();
-        // NaN is passed over here, and reaches the total through its own weight.
-        peak = fmaxf(peak, scores[i][j]);
-      }
+      for (const float score : scores[i]) peak = fmaxf(peak, score);
       peak = across_threads(peak, [](float a, float b) { return fmaxf(a, b); });
       const float shrink = __expf(largest[i] - peak);
       largest[i] = peak;

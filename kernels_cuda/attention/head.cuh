@@ -11,6 +11,7 @@ constexpr int kRank = ${rank};
 constexpr bool kHasStatistics = ${has_statistics};
 constexpr bool kHasBias = ${has_bias};
 constexpr bool kHasKeep = ${has_keep};
+constexpr bool kHasVerdicts = ${has_verdicts};
 constexpr bool kIsLiteral = ${is_literal};
 constexpr bool kIsPartial = ${is_partial};
 constexpr int kKeyWidth = ${key_width};
@@ -19,7 +20,7 @@ constexpr int kValueWidth = ${value_width};
 constexpr int kKeyQuads = (kKeyWidth + 3) / 4;
 // Maxima start from here. Beside it, a hidden score has the weight 0 and not NaN.
 constexpr float kLowestFinite = -0x1.fffffep127f;
-enum { kY, kStatistics, kQ, kK, kV, kBias, kKeep };
+enum { kY, kStatistics, kQ, kK, kV, kBias, kKeep, kVerdicts, kFirstOther };
 
 struct Parameters {
   Arguments arguments;
@@ -27,6 +28,7 @@ struct Parameters {
   // Query i sees no key past i + diagonal.
   Index diagonal;
   Index parts, part_keys;
+  Index section, judged_queries;
   Offsets<kOperands> row_strides;
   Offsets<kOperands> column_strides;
   Axes<kRank, kOperands> heads;
@@ -47,6 +49,11 @@ __forceinline__ void add_multiple(Quad& sums, float factor, const Quad& quad) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) sums.of[i] = fmaf(factor, quad.of[i], sums.of[i]);
 }
+
+// A warp reads quads of shared memory twice as fast if lanes 1 or 2 apart read the same ones. So
+// bit 1 of a thread's number counts down its tile, and bit 0 across, as do bits 2 and 3.
+__forceinline__ int lane_down(int thread) { return (thread >> 1 & 1) | thread >> 4 << 1; }
+__forceinline__ int lane_across(int thread) { return (thread & 1) | (thread >> 1 & 6); }
 
 struct Head {
   const Parameters& p;
@@ -70,12 +77,12 @@ struct Head {
                   column * p.column_strides.of[operand]];
   }
 
-  // Four neighbours in a row of q, k or v. Zeros past the row's end, and from row `end` on.
-  template <int kOperand>
+  // Four neighbours in a row. Zeros past the row's end, and from row `end` on. The defaults are
+  // those of q, k and v.
+  template <int kOperand,
+            bool kIsPacked = kOperand == kQ ? ${packed_q} : kOperand == kK ? ${packed_k} : ${packed_v}>
   __forceinline__ Quad quad(Index row, Index end, int number) const {
-    constexpr int kWidth = kOperand == kV ? kValueWidth : kKeyWidth;
-    constexpr bool kIsPacked =
-        kOperand == kQ ? ${packed_q} : kOperand == kK ? ${packed_k} : ${packed_v};
+    constexpr int kWidth = kOperand == kQ || kOperand == kK ? kKeyWidth : kValueWidth;
     Quad quad = {};
     if (row >= end || 4 * number >= kWidth) return quad;
     if constexpr (kIsPacked) {

@@ -2,6 +2,7 @@
 // their index.
 #include "access/pack.cuh"
 #include "access/parameters.cuh"
+#include "library/early_start.cuh"
 
 using Element = ${element};
 using Selector = ${selector};
@@ -22,6 +23,7 @@ struct Parameters {
 static_assert(sizeof(Parameters) == kParameterBytes);
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_gather(const Parameters p) {
+  wait_for_earlier_kernels();
   const Index first = (Index(blockIdx.x) * kThreads * kUnroll + threadIdx.x) * kLanes;
   const auto position = [&](int i) { return first + i * kThreads * kLanes; };
   // Nothing branches until all is loaded, so that the loads overlap. A position past the end

@@ -4,7 +4,6 @@
 constexpr int kBatch = ${batch};
 constexpr int kBins = ${bins};
 constexpr bool kHoldAll = ${hold_all};
-constexpr int kWords = sizeof(Value) / 4;
 
 struct Parameters {
   Arguments arguments;
@@ -31,25 +30,32 @@ __forceinline__ void combine_atomically(T* target, T value) {
 }
 
 // Shared memory has no 64-bit atomic sum but a loop, so the halves are summed apart.
+constexpr int kWords = kCombine == Combine::add ? sizeof(Value) / 4 : 1;
+using Word = Choose<kWords == 1, Value, uint32>;
+
 struct Bins {
-  uint32 words[kWords][kBins];
+  Word words[kWords][kBins];
 
   __forceinline__ void clear(int bin) {
 #pragma unroll
-    for (int word = 0; word < kWords; ++word) words[word][bin] = uint32(nothing());
+    for (int word = 0; word < kWords; ++word) words[word][bin] = Word(nothing());
   }
   __forceinline__ void take(int bin, Value value) {
     if constexpr (kWords == 1) {
       combine_atomically(reinterpret_cast<Value*>(&words[0][bin]), value);
     } else {
       const uint32 low = uint32(value);
-      const uint32 carry = atomicAdd(&words[0][bin], low) + low < low;
+      const uint32 carry = atomicAdd(half(0, bin), low) + low < low;
       const uint32 high = uint32(uint64(value) >> 32) + carry;
-      if (high != 0) atomicAdd(&words[kWords - 1][bin], high);
+      if (high != 0) atomicAdd(half(kWords - 1, bin), high);
     }
   }
   __forceinline__ Value value(int bin) const {
+    if constexpr (kWords == 1) return words[0][bin];
     return Value(uint64(words[kWords - 1][bin]) << 32 | words[0][bin]);
+  }
+  __forceinline__ uint32* half(int word, int bin) {
+    return reinterpret_cast<uint32*>(&words[word][bin]);
   }
 };
 

@@ -1,5 +1,6 @@
 // Each item goes straight to the output, unless another entry has won its place.
 #include "indexing/scatter.cuh"
+#include "library/early_start.cuh"
 
 constexpr int kBatch = ${batch};
 constexpr bool kHasWinners = ${has_winners};
@@ -12,6 +13,7 @@ struct Parameters {
 static_assert(sizeof(Parameters) == kParameterBytes);
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_scatter_direct(const Parameters p) {
+  wait_for_earlier_kernels();
   const Layout& layout = p.layout;
   const auto* winners = static_cast<const int32*>(p.arguments.operand(kWinners));
   Batch<kBatch> batch(p.arguments, layout, Index(blockIdx.x) * kThreads * kBatch + threadIdx.x);

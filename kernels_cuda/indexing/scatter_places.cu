@@ -1,5 +1,6 @@
 // The keys by which a scatter's entries are sorted.
 #include "indexing/positions.cuh"
+#include "library/early_start.cuh"
 
 using Place = ${place};
 using Position = ${position};
@@ -16,6 +17,7 @@ struct Parameters {
 static_assert(sizeof(Parameters) == kParameterBytes);
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_scatter_places(const Parameters p) {
+  wait_for_earlier_kernels();
   const Index first = Index(blockIdx.x) * kThreads * kBatch + threadIdx.x;
   Position positions[kBatch];
 #pragma unroll

@@ -2,6 +2,7 @@
 // slices. A run ends in one chunk only, so no two threads write one element.
 #include "access/pack.cuh"
 #include "indexing/scatter.cuh"
+#include "library/early_start.cuh"
 
 constexpr int kChunk = ${chunk};
 constexpr bool kHasOrder = ${has_order};
@@ -29,6 +30,7 @@ __forceinline__ Pack<T, kChunk> read_chunk(const void* vector, Index first, Inde
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_scatter_runs(const Parameters p) {
+  wait_for_earlier_kernels();
   const Layout& layout = p.layout;
   const Index number = Index(blockIdx.x) * kThreads + threadIdx.x;
   if (number >= layout.item_count) return;

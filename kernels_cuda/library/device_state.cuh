@@ -12,13 +12,14 @@ struct Fault {
 struct DeviceState {
   // In the host's memory, so that checking it costs the host nothing.
   volatile Fault* fault;
-  uint32 fault_claimed;
+  // One word for all of a device's states.
+  uint32* fault_claimed;
   // For counting the blocks of a kernel that have finished. Zero between kernels.
   uint32 arrivals[1024];
 
   // Keeps the first fault since the host last looked.
   __forceinline__ void report(Fault::Kind kind, int64 value, int64 extent) {
-    if (atomicExch(&fault_claimed, 1) != 0) return;
+    if (atomicExch(fault_claimed, 1) != 0) return;
     fault->value = value;
     fault->extent = extent;
     __threadfence_system();

@@ -15,10 +15,9 @@ __forceinline__ PhiloxBlock philox(const Arguments& arguments, uint64 number) {
   PhiloxBlock x{uint32(low), uint32(low >> 32), state(4), state(5)};
 #pragma unroll
   for (uint32 round = 0; round < 10; ++round) {
-    const uint64 first = uint64(x.a) * 0xD2511F53u;
-    const uint64 second = uint64(x.c) * 0xCD9E8D57u;
-    x = {uint32(second >> 32) ^ x.b ^ (state(0) + round * 0x9E3779B9u), uint32(second),
-         uint32(first >> 32) ^ x.d ^ (state(1) + round * 0xBB67AE85u), uint32(first)};
+    // The compiler joins each pair of halves into one product, and better than it splits a uint64.
+    x = {__umulhi(x.c, 0xCD9E8D57u) ^ x.b ^ (state(0) + round * 0x9E3779B9u), x.c * 0xCD9E8D57u,
+         __umulhi(x.a, 0xD2511F53u) ^ x.d ^ (state(1) + round * 0xBB67AE85u), x.a * 0xD2511F53u};
   }
   return x;
 }

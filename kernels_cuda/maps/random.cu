@@ -1,5 +1,6 @@
 // output = program(inputs, random words). Where the layout allows, a thread takes all the elements
 // that draw from a Philox block, so that it is computed once.
+#include "library/early_start.cuh"
 #include "access/operands.cuh"
 #include "maps/philox.cuh"
 #include "scalar/scalar_ops.cuh"
@@ -81,6 +82,7 @@ __forceinline__ void draw(const Parameters& p, Index first) {
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads) nk_random(const Parameters p) {
+  wait_for_earlier_kernels();
   const Index packed = p.count & -kLanes;
   const Index thread = threadIdx.x;
   const Index first = (Index(blockIdx.x) * kThreads + thread) * kLanes;

@@ -175,7 +175,8 @@ __forceinline__ void set_results(Results& results, int lane, const State& state)
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     nk_reduce(const Parameters p) {
-  wait_for_earlier_kernels();
+  // Its blocks may fill the GPU just once, and the next kernel's would then be spread unevenly.
+  wait_for_earlier_kernels(/*lets_next_start=*/false);
   const Index position =
       (Index(blockIdx.x) * Reducers::teams_per_block() + Reducers::number_in_block()) * kKeptLanes;
   const bool is_active = position < p.kept_count;

@@ -4,25 +4,16 @@
 #include "library/early_start.cuh"
 #include "access/pack.cuh"
 #include "reductions/reductions.cuh"
+#include "reductions/row_parameters.cuh"
 #include "teams/team.cuh"
 
 constexpr int kThreads = ${threads};
 constexpr int kBlocksPerProcessor = ${blocks_per_processor};
-constexpr int kRank = ${rank};
 constexpr bool kInterleaved = ${interleaved};
 constexpr int kLanes = ${lanes};
 constexpr int kPacks = ${packs};
 
 using Row = Team<!kInterleaved, kThreads>;
-
-struct Parameters {
-  Arguments arguments;
-  Index row_count;
-  Index length;
-  Offsets<kOperands> strides;
-  Axes<kRank, kOperands> rows;
-};
-static_assert(sizeof(Parameters) == kParameterBytes);
 
 ${programs}
 

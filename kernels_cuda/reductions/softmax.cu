@@ -4,8 +4,8 @@
 #include "teams/cluster.cuh"
 #include "library/early_start.cuh"
 #include "access/pack.cuh"
-#include "access/parameters.cuh"
 #include "scalar/scalar_ops.cuh"
+#include "reductions/row_parameters.cuh"
 #include "teams/team.cuh"
 
 #define CLUSTER_BLOCKS ${cluster_blocks}
@@ -13,7 +13,6 @@ using Element = ${element};
 using Real = ${real};
 constexpr int kThreads = ${threads};
 constexpr int kBlocksPerProcessor = ${blocks_per_processor};
-constexpr int kRank = ${rank};
 constexpr bool kAlongRows = ${along_rows};
 constexpr int kLanes = ${lanes};
 constexpr int kPacks = ${packs};
@@ -25,15 +24,6 @@ constexpr int kLanesPerRow = kAlongRows ? kLanes : 1;
 enum { kOutput, kInput };
 using Row = Team<kAlongRows, kThreads>;
 using Elements = Pack<Element, kLanes>;
-
-struct Parameters {
-  Arguments arguments;
-  Index row_count;
-  Index length;
-  Offsets<kOperands> strides;
-  Axes<kRank, kOperands> rows;
-};
-static_assert(sizeof(Parameters) == kParameterBytes);
 
 // One value for each row that a pack touches.
 struct PerRow {

@@ -50,7 +50,9 @@ struct ScalarOps {
   LIBRARY_UNARY(abs, fabs, INLINE, INLINE)
   LIBRARY_BINARY(atan2, atan2)
   LIBRARY_BINARY(hypot, hypot)
-  LIBRARY_BINARY(pow, pow)
+  // A base of 2, as in exp2, needs no logarithm.
+  OUTLINE float32 pow(float32 x, float32 y) { return x == 2 ? ::exp2f(y) : ::powf(x, y); }
+  OUTLINE float64 pow(float64 x, float64 y) { return x == 2 ? ::exp2(y) : ::pow(x, y); }
 
   TEMPLATE INLINE T negative(T x) { return T(-Wrapping<T>(x)); }
   TEMPLATE INLINE T abs(T x) { return is_negative(x) ? negative(x) : x; }
@@ -102,7 +104,7 @@ struct ScalarOps {
     if constexpr (kIsFloat<T>) {
       if (y == 0) return x / y;
       // Dividing what is left after the exact remainder keeps the two results consistent.
-      const T rest = ::fmod(x, y);
+      const T rest = truncated_remainder(x, y);
       const T quotient = (x - rest) / y - T(opposes(rest, y));
       if (quotient == 0) return ::copysign(T(0), x / y);
       const T whole = floor(quotient);
@@ -175,7 +177,12 @@ struct ScalarOps {
   }
   TEMPLATE INLINE T truncated_remainder(T x, T y) {
     if constexpr (kIsFloat<T>) {
-      return ::fmod(x, y);
+      // CUDA's fmod takes a step for each bit of the quotient. While whole numbers are exact, the
+      // rounded quotient is right or one too large, and a fused product leaves an exact remainder.
+      const T quotient = trunc(abs(x) / abs(y));
+      if (!(quotient < T(sizeof(T) == 4 ? 0x1p24 : 0x1p53) && isfinite(y))) return ::fmod(x, y);
+      const T rest = ::fma(-quotient, abs(y), abs(x));
+      return copysign(rest < 0 ? rest + abs(y) : rest, x);
     } else {
       return y == 0 || (kIsSigned<T> && y == T(-1)) ? 0 : x % y;
     }

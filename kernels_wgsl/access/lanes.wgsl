@@ -31,6 +31,22 @@ fn write_lanes_${name}(base: u32, position: u32, bits: array<${Bits}, ${lanes}>)
   $if ${packed} {
     write_packed_${name}(lane_index_${name}(base, position, 0), bits);
   } $else {
-    $for lane in ${lanes} { write_${name}(lane_index_${name}(base, position, $lane), bits[$lane]); }
+    $if ${narrow} {
+      // Lanes that fall in one word are stored together.
+      var part = WordPart(word_of${size}(lane_index_${name}(base, position, 0)), 0, 0);
+      $for lane in ${lanes} {
+        let next$lane = part_for${size}(lane_index_${name}(base, position, $lane), bits[$lane]);
+        if next$lane.word != part.word {
+          write_part_${name}(part);
+          part = WordPart();
+        }
+        part = WordPart(next$lane.word, part.bits | next$lane.bits, part.mask | next$lane.mask);
+      }
+      write_part_${name}(part);
+    } $else {
+      $for lane in ${lanes} {
+        write_${name}(lane_index_${name}(base, position, $lane), bits[$lane]);
+      }
+    }
   }
 }

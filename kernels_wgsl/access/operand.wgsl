@@ -13,10 +13,11 @@ fn read_${name}(index: u32) -> ${Bits} {
   }
 }
 
+fn write_part_${name}(part: WordPart) { ${buffer}_set_part(part.word, part.bits, part.mask); }
+
 fn write_${name}(index: u32, bits: ${Bits}) {
   $if ${narrow} {
-    let shift = index * ${size} % 4 * 8;
-    ${buffer}_set_part(word_of${size}(index), bits << shift, element_mask${size} << shift);
+    write_part_${name}(part_for${size}(index, bits));
   } $else {
     ${buffer}_write${element_words}(word_of${size}(index), insert${size}(vec4u(), 0, bits));
   }

@@ -15,4 +15,7 @@ $if ${faults} {
 // A zero that the compiler cannot see.
 fn runtime_zero() -> u32 { return params.zero; }
 
-fn group_index(workgroup: vec3u) -> u32 { return workgroup.y * params.grid_width + workgroup.x; }
+// A dispatch covers some rows of the grid. `grid` holds the first of them, above the rows' width.
+fn group_index(workgroup: vec3u) -> u32 {
+  return (workgroup.y + (params.grid >> 16)) * (params.grid & 0xffff) + workgroup.x;
+}

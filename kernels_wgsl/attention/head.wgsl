@@ -18,6 +18,7 @@ fn find_head(number: u32) {
   $if ${has_statistics} { find_statistics(head); }
   $if ${has_bias} { find_bias(head); }
   $if ${has_keep} { find_keep(head); }
+  $if ${has_verdicts} { find_verdicts(head); }
 }
 
 // Past the last key that the query sees, in the part that starts at `first`.
@@ -48,15 +49,14 @@ fn masked(score: f32, query: u32, key: u32) -> f32 {
   return select(hidden_score(), biased(score, query, key), keeps(query, key));
 }
 
-fn store_sum(query: u32, column: u32, sum: f32, total: f32) {
-  let value = $if ${is_partial} { sum } $else { weighted_mean(sum, total) };
-  store_y(y_at(query, part * value_width + column), value);
-}
+// An NVIDIA card reads quads of workgroup memory twice as fast if lanes 1 or 2 apart read the same
+// ones. So bit 1 of a thread's number counts down its tile, and bit 0 across, as do bits 2 and 3.
+fn lane_down(thread: u32) -> u32 { return ((thread >> 1u) & 1u) | ((thread >> 4u) << 1u); }
+fn lane_across(thread: u32) -> u32 { return (thread & 1u) | ((thread >> 1u) & 6u); }
 
-fn store_measures(query: u32, largest: f32, total: f32) {
-  $if ${has_statistics} {
-    store_statistics(statistics_at(query, 2u * part), largest);
-    store_statistics(statistics_at(query, 2u * part + 1u),
-                     $if ${is_partial} { total } $else { log_of_total(total) });
-  }
+// Adds the product of each of four rows with one other, in the order of their columns.
+fn add_dots(sums: vec4f, rows: array<vec4f, 4>, other: vec4f) -> vec4f {
+  var result = sums;
+  $for c in 4 { result = fma(vec4f($for i in 4 { rows[$i][$c], }), vec4f(other[$c]), result); }
+  return result;
 }

@@ -27,15 +27,8 @@ fn weights_of(scores: vec4f, largest: vec4f) -> vec4f {
   return vec4f($for i in 4 { weight_of(scores[$i], largest[$i]), });
 }
 
-fn add_dots(sums: vec4f, queries: array<vec4f, 4>, key: vec4f) -> vec4f {
-  var result = sums;
-  $for c in 4 { result = fma(vec4f($for i in 4 { queries[$i][$c], }), vec4f(key[$c]), result); }
-  return result;
-}
-
-// A tile may be skipped if each of its weights is sure to be 0, and each value is finite. With no
-// element past `tame`, a score is at most 2^23. So a mask gives the weight 0 if it lies `far_below`
-// under twice the largest score so far, where that is negative.
+// With no element past `tame`, a score is at most 2^23. So a mask gives the weight 0 if it lies
+// `far_below` under twice the largest score so far, where that is negative.
 const tame = 256.0f;
 const far_below = 0x1p27f;
 
@@ -46,26 +39,27 @@ fn is_wild(quad: vec4f) -> bool {
   return any((bitcast<vec4u>(quad) & vec4u(~sign_bit_f32)) > vec4u(bits_f32(tame)));
 }
 
-fn is_far_below(query: u32, key: u32, largest: f32) -> bool {
-  let offset = masked(0.0f, query, key);
-  // Halved, so that nothing overflows.
-  return !isnan_f32(offset) && fence_f32(0.5f * offset) <= min(largest, 0.0f) - 0.5f * far_below;
+// See FusedAttention::verdicts.
+fn verdict_on(top: u32, first: u32) -> f32 {
+  $if ${has_verdicts} {
+    if top < params.judged_queries && first + tile_keys <= params.keys {
+      return load_verdicts(verdicts_at(top / tile_rows, first / tile_keys));
+    }
+  }
+  return f32(${has_masks});
 }
 
-// The whole workgroup must call it. `matters` is what this thread has found in the queries and masks.
-fn is_negligible(thread: u32, first: u32, end: u32, matters: bool) -> bool {
-  var found = matters;
-  for (var i = thread; i < tile_keys * key_quads; i += threads) {
-    found |= is_wild(k_quad(first + i / key_quads, end, i % key_quads));
+// Whether each weight of a tile is sure to be 0. The whole workgroup must call it.
+fn is_negligible(first: u32, verdict: f32, largest: vec4f, has_wild_query: bool) -> bool {
+  // Halved, so that nothing overflows.
+  let limits = min(largest, vec4f()) - 0.5f * far_below;
+  if has_wild_query || any(vec4f(fence_f32(0.5f * verdict)) > limits) {
+    atomicStore(&mattering_tile, first);
   }
-  for (var i = thread; i < tile_keys * value_step; i += threads) {
-    found |= is_wild(v_quad(first + i / value_step, end, i % value_step));
-  }
-  if found { atomicStore(&mattering_tile, first); }
   workgroupBarrier();
-  let verdict = atomicLoad(&mattering_tile) != first;
+  let matters = atomicLoad(&mattering_tile) == first;
   workgroupBarrier();
-  return verdict;
+  return !matters;
 }
 
 @compute @workgroup_size(threads)
@@ -74,19 +68,19 @@ fn main(@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id
   if group >= params.groups { return; }
   // The remainder tells the compiler the range.
   let thread = local_index % threads;
-  let down = thread / threads_across;
-  let across = thread % threads_across;
+  let down = lane_down(thread);
+  let across = lane_across(thread);
   let tiles = (params.queries + tile_rows - 1u) / tile_rows;
-  find_head(group / tiles);
-  // The last queries go first, since they see the most keys.
-  let top = (tiles - 1u - group % tiles) * tile_rows;
-  let start = group / tiles % params.parts * params.part_keys;
+  let section_start = group / (params.section * tiles) * params.section;
+  let section = min(params.section, params.groups / tiles - section_start);
+  let place = group - section_start * tiles;
+  let number = section_start + place % section;
+  find_head(number);
+  let top = (tiles - 1u - place / section) * tile_rows;
+  let start = number % params.parts * params.part_keys;
   let last_query = min(top + tile_rows, params.queries) - 1u;
   let end = end_of_keys(start, last_query);
-  $for i in 4 {
-    let query$i = top + down + $i * threads_down;
-    let seen$i = select(0u, end_of_keys(start, query$i), query$i < params.queries);
-  }
+  $for i in 4 { let query$i = top + down + $i * threads_down; }
 
   var has_wild_query = false;
   for (var i = thread; i < tile_rows * key_quads; i += threads) {
@@ -94,7 +88,7 @@ fn main(@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id
     tile_queries[i / key_quads * key_step + i % key_quads] = quad;
     has_wild_query |= is_wild(quad);
   }
-  $if ${has_masks} {
+  $if ${has_verdicts} {
     if thread == 0u { atomicStore(&mattering_tile, params.keys); }
     workgroupBarrier();
   }
@@ -104,14 +98,10 @@ fn main(@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id
   $for i in 4 { $for j in ${value_quads} { var sums$i_$j = vec4f(); } }
 
   for (var first = start; first < end; first += tile_keys) {
-    $if ${has_masks} {
-      let stop = min(first + tile_keys, end);
-      if is_far_below(last_query, stop - 1u, 0.0f) {
-        var matters = has_wild_query;
-        for (var key = first + across; key < stop; key += threads_across) {
-          $for i in 4 { matters |= key < seen$i && !is_far_below(query$i, key, largest[$i]); }
-        }
-        if is_negligible(thread, first, end, matters) { continue; }
+    let verdict = verdict_on(top, first);
+    $if ${has_verdicts} {
+      if verdict < 0.0f {
+        if is_negligible(first, verdict, largest, has_wild_query) { continue; }
       }
     }
     $for f in ${key_fetches} {{
@@ -123,27 +113,31 @@ fn main(@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id
     }}
     workgroupBarrier();
     $for j in ${thread_keys} { var scores$j = vec4f(); }
-    for (var quad = 0u; quad < key_quads; quad++) {
-      let queries =
-          array($for i in 4 { tile_queries[(down + $i * threads_down) * key_step + quad], });
-      $for j in ${thread_keys} {
-        scores$j =
-            add_dots(scores$j, queries, tile_block[(across + $j * threads_across) * key_step + quad]);
-      }
+    for (var block = 0u; block < key_quads; block += ${unrolled_quads}u) {
+      $for step in ${unrolled_quads} {{
+        let quad = block + $step;
+        let queries =
+            array($for i in 4 { tile_queries[(down + $i * threads_down) * key_step + quad], });
+        $for j in ${thread_keys} {
+          scores$j =
+              add_dots(scores$j, queries, tile_block[(across + $j * threads_across) * key_step + quad]);
+        }
+      }}
+    }
+    if verdict != 0.0f || first + tile_keys > end_of_keys(start, top) {
+      $for i in 4 {{
+        // Rows past the last query repeat its masks.
+        let query = min(query$i, last_query);
+        let seen = end_of_keys(start, query);
+        $for j in ${thread_keys} {{
+          let key = first + across + $j * threads_across;
+          scores$j[$i] = select(-infinity_f32(), masked(scores$j[$i], query, min(key, end - 1u)), key < seen);
+        }}
+      }}
     }
     var peak = largest;
-    $for j in ${thread_keys} {{
-      let key = first + across + $j * threads_across;
-      $for i in 4 {
-        if key < seen$i {
-          scores$j[$i] = masked(scores$j[$i], query$i, key);
-        } else {
-          scores$j[$i] = -infinity_f32();
-        }
-      }
-      peak = max(peak, scores$j);
-    }}
-    shown[thread] = peak;
+    $for j in ${thread_keys} { peak = max(peak, scores$j); }
+    shown[down * threads_across + across] = peak;
     workgroupBarrier();
 
     $for f in ${value_fetches} {{
@@ -165,8 +159,8 @@ fn main(@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id
     $for i in 4 { $for j in ${value_quads} { sums$i_$j *= shrink[$i]; } }
     workgroupBarrier();
 
-    for (var key = 0u; key < tile_keys; key += 4u) {
-      $for step in 4 {{
+    for (var key = 0u; key < tile_keys; key += 8u) {
+      $for step in 8 {{
         let weights = tile_weights[(key + $step) * weight_step + down];
         $for j in ${value_quads} {
           let values$j = tile_block[(key + $step) * value_step + across + $j * threads_across];
@@ -177,7 +171,7 @@ fn main(@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id
     workgroupBarrier();
   }
 
-  shown[thread] = totals;
+  shown[down * threads_across + across] = totals;
   workgroupBarrier();
   totals = vec4f();
   $for other in 8 { totals += shown[down * threads_across + $other]; }

@@ -4,14 +4,6 @@
 //   fn term(output: vec4u, step: vec3u) -> Value
 //   fn store_folded(output: vec4u, split: u32, value: Value)
 
-fn output_coordinates(position: u32) -> vec4u {
-  let row = position / params.extent3;
-  let plane = row / params.extent2;
-  let volume = plane / params.extent1;
-  return vec4u(volume, plane - volume * params.extent1, row - plane * params.extent2,
-               position - row * params.extent3).${axes};
-}
-
 fn nth_term(output: vec4u, i: u32) -> Value {
   let row = i / term_plane().y;
   let plane = row / term_plane().x;

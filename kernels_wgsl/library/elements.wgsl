@@ -10,6 +10,20 @@ fn word_of4(index: u32) -> u32 { return index; }
 fn word_of8(index: u32) -> u32 { return index << 1; }
 fn word_of16(index: u32) -> u32 { return index << 2; }
 
+// Narrow elements in their places within one word, and which of its bits are theirs.
+struct WordPart {
+  word: u32,
+  bits: u32,
+  mask: u32,
+}
+
+fn part_for1(index: u32, bits: u32) -> WordPart {
+  return WordPart(word_of1(index), bits << (index % 4 * 8), element_mask1 << (index % 4 * 8));
+}
+fn part_for2(index: u32, bits: u32) -> WordPart {
+  return WordPart(word_of2(index), bits << (index % 2 * 16), element_mask2 << (index % 2 * 16));
+}
+
 // Element k of some words.
 fn extract1(words: vec4u, k: u32) -> u32 { return (words[k >> 2] >> ((k & 3) * 8)) & 0xff; }
 fn extract2(words: vec4u, k: u32) -> u32 { return (words[k >> 1] >> ((k & 1) * 16)) & 0xffff; }

@@ -16,12 +16,18 @@ fn cast_bool_i64pair(x: bool) -> vec2u { return cast_bool_u64pair(x); }
 fn cast_${Int}_u64pair(x: ${Int}) -> vec2u { return vec2u(u32(x), select(0u, ~0u, x < 0)); }
 fn cast_${Int}_i64pair(x: ${Int}) -> vec2u { return cast_${Int}_u64pair(x); }
 
+// SwiftShader's own conversion rounds twice past 2^31.
+fn u32_to_nearest_f32(x: u32) -> f32 {
+  let is_large = x >= 0x80000000;
+  return f32(i32(select(x, (x >> 1) | (x & 1), is_large))) * select(1.0, 2.0, is_large);
+}
+
 // The top 32 bits, with the lowest set if any below them is, round as the whole would.
 fn cast_u64pair_f32(x: vec2u) -> f32 {
-  if x.y == 0 { return f32(x.x); }
+  if x.y == 0 { return u32_to_nearest_f32(x.x); }
   let shift = countLeadingZeros(x.y);
   let top = (x.y << shift) | ((x.x >> 1) >> (31 - shift));
-  return f32(top | u32((x.x << shift) != 0)) * power_of_two_f32(32 - i32(shift));
+  return u32_to_nearest_f32(top | u32((x.x << shift) != 0)) * power_of_two_f32(32 - i32(shift));
 }
 
 fn cast_i64pair_f32(x: vec2u) -> f32 {
@@ -36,11 +42,15 @@ fn cast_f32_u64pair(x: f32) -> vec2u {
   return vec2u(u32(x - high * 0x1p32f), u32(high));
 }
 
-fn cast_f32_i64pair(x: f32) -> vec2u {
-  let magnitude = cast_f32_u64pair(abs_f32(x));
+// The nearest int64.
+fn signed_pair(magnitude: vec2u, is_negative: bool) -> vec2u {
   let overflows = is_negative_pair(magnitude);
-  if signbit_f32(x) { return select(negate_pair(magnitude), vec2u(0, 0x80000000), overflows); }
+  if is_negative { return select(negate_pair(magnitude), vec2u(0, 0x80000000), overflows); }
   return select(magnitude, vec2u(~0u, 0x7fffffff), overflows);
+}
+
+fn cast_f32_i64pair(x: f32) -> vec2u {
+  return signed_pair(cast_f32_u64pair(abs_f32(x)), signbit_f32(x));
 }
 
 fn is_less_pair(a: vec2u, b: vec2u) -> bool { return select(a.y < b.y, a.x < b.x, a.y == b.y); }

@@ -35,7 +35,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     $for i in ${inputs} { let x$i_$pack = read_lanes_in$i(params.in$i_start, position$pack); }
   }
   $if ${consecutive} {
-    let blocks = array($for b in ${words} { philox(position / elements_per_block + $b), });
+    let blocks = array($for b in ${blocks} { philox(position / elements_per_block + $b), });
   }
   $for lane in ${lanes} {
     $if ${consecutive} {

@@ -6,4 +6,6 @@ fn ${name}_index(base: u32, at: vec2u) -> u32 {
   return base + at.x * params.${name}_stride0 + at.y * params.${name}_stride1;
 }
 
-fn ${name}_holds(at: vec2u) -> bool { return all(at < ${name}_end()); }
+fn ${name}_holds(at: vec2u) -> bool {
+  return $if ${bounded} { all(at < ${name}_end()) } $else { true };
+}

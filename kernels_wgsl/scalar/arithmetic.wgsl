@@ -43,7 +43,8 @@ fn round_${Float}(x: ${Float}) -> ${Float} {
 
 fn ordered_${Int}(a: ${Int}, b: ${Int}) -> bool { return true; }
 fn ordered_${Float}(a: ${Float}, b: ${Float}) -> bool {
-  return max(magnitude_bits_${Float}(a), magnitude_bits_${Float}(b)) <= infinity_bits_${Float};
+  let larger = max(hidden_magnitude_bits_${Float}(a), hidden_magnitude_bits_${Float}(b));
+  return larger <= infinity_bits_${Float};
 }
 
 fn equal_${T}(a: ${T}, b: ${T}) -> bool { return (a == b) & ordered_${T}(a, b); }

@@ -40,6 +40,12 @@ fn opaque_${Float}(x: ${Float}) -> ${Float} {
 fn fence_${Float}(x: ${Float}) -> ${Float} {
   return from_bits_${Float}(bits_${Float}(x) | Bits_${Float}(runtime_zero()));
 }
+
+// A sum serves for both, and NVIDIA's cards run sums in two units, but bit operations in only one.
+// For float64 it would take two instructions.
+fn opaque_f32(x: f32) -> f32 { return from_bits_f32(bits_f32(x) + runtime_zero()); }
+fn fence_f32(x: f32) -> f32 { return opaque_f32(x); }
+
 fn fence_${Int}(x: ${Int}) -> ${Int} { return x; }
 
 fn infinity_${Float}() -> ${Float} {
@@ -50,16 +56,22 @@ fn nan_${Float}() -> ${Float} {
   return from_bits_${Float}(bits_${Float}(infinity_${Float}()) | (implicit_bit_${Float} >> 1u));
 }
 
+// For the tests below. Metal compiles with fast math, which may know such a test for what it is if
+// it can see the mask, and answer that every value is finite.
+fn hidden_magnitude_bits_${Float}(x: ${Float}) -> Bits_${Float} {
+  return bits_${Float}(x) & (~sign_bit_${Float} ^ Bits_${Float}(runtime_zero()));
+}
+
 fn isnan_${Float}(x: ${Float}) -> bool {
-  return magnitude_bits_${Float}(x) > infinity_bits_${Float};
+  return hidden_magnitude_bits_${Float}(x) > infinity_bits_${Float};
 }
 
 fn isinf_${Float}(x: ${Float}) -> bool {
-  return magnitude_bits_${Float}(x) == infinity_bits_${Float};
+  return hidden_magnitude_bits_${Float}(x) == infinity_bits_${Float};
 }
 
 fn isfinite_${Float}(x: ${Float}) -> bool {
-  return magnitude_bits_${Float}(x) < infinity_bits_${Float};
+  return hidden_magnitude_bits_${Float}(x) < infinity_bits_${Float};
 }
 
 fn iszero_${Float}(x: ${Float}) -> bool { return magnitude_bits_${Float}(x) == 0; }

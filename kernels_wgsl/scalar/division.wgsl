@@ -1,24 +1,19 @@
 // Quotients, remainders and square roots.
 
-// a - x * y without rounding the product, which must be near a. The built-in fma may be unfused.
-fn residual_f32(a: f32, x: f32, y: f32) -> f32 {
-  let x_high = high_half_f32(x);
-  let y_high = high_half_f32(y);
-  let x_low = opaque_f32(x - x_high);
-  let y_low = opaque_f32(y - y_high);
-  return opaque_f32(opaque_f32(a - x_high * y_high) - x_low * y_high) - x * y_low;
-}
-
 // Below this, the terms of a residual may be flushed to zero.
 const smallest_refined = 0x1p-90f;
 
 // GPUs multiply by a rough reciprocal, which underflows for a huge divisor and can miss even 6 / 3.
-// One Newton step makes the quotient exact wherever it can be.
+// So only the high half of that quotient is kept, whose products with the divisor's halves are exact.
+// Dividing what they leave makes the result exact wherever it can be. The built-in fma may be unfused.
 fn divide_f32(a: f32, b: f32) -> f32 {
   let shrink = select(1.0f, 0x1p-32f, abs(b) > 0x1p100f);
   let divisor = opaque_f32(b * shrink);
   let rough = opaque_f32(a / divisor);
-  let refined = rough + opaque_f32(residual_f32(a, rough, divisor) / divisor);
+  let head = high_half_f32(rough);
+  let high = high_half_f32(divisor);
+  let residual = opaque_f32(a - head * high) - head * opaque_f32(divisor - high);
+  let refined = head + residual / divisor;
   let usable = isfinite_f32(refined) & (min(min(abs(a), abs(b)), abs(rough)) > smallest_refined);
   return select(rough, refined, usable) * shrink;
 }
@@ -31,7 +26,8 @@ fn reciprocal_${Int}(x: ${Int}) -> ${Int} { return select(${Int}(), x, abs_${Int
 
 fn positive_sqrt_f32(x: f32) -> f32 {
   let rough = opaque_f32(sqrt(x));
-  return select(rough, rough + 0.5 * residual_f32(x, rough, rough) / rough, x > smallest_refined);
+  let head = high_half_f32(rough);
+  return select(rough, head + opaque_f32(x - head * head) / (head + rough), x > smallest_refined);
 }
 
 fn positive_sqrt_f64(x: f64) -> f64 { return sqrt(x); }
@@ -114,9 +110,18 @@ fn remainders_${Float}(a: ${Float}, b: ${Float}) -> Remainders_${Float} {
   }
   var rest = dividend.significand;
   var places = u32(dividend.exponent - divisor.exponent);
+  let modulus = divisor.significand;
+  // Only a subnormal divisor leaves this much.
+  if (rest >= 2 * modulus) { rest %= modulus; }
+  let inverse = 1 / ${Float}(modulus);
   loop {
-    let shift = min(places, width_${Float} - fraction_width_${Float} - 1u);
-    rest = (rest << shift) % divisor.significand;
+    // With so few bits, a quotient of floats is off by at most 1. The products wrap, but their
+    // difference is small.
+    let shift = min(places, fraction_width_${Float} - 4u);
+    let quotient = Bits_${Float}(${Float}(rest) * power_of_two_${Float}(i32(shift)) * inverse);
+    rest = (rest << shift) - quotient * modulus + modulus;
+    rest = min(rest, rest - modulus);
+    rest = min(rest, rest - modulus);
     places -= shift;
     if (places == 0u) { break; }
   }

@@ -25,14 +25,29 @@ fn exponential_${Float}(x: ${Float}, tail: ${Float}) -> Exponential_${Float} {
   return Exponential_${Float}(k.integer, r + r * r * exp_polynomial_${Float}(r));
 }
 
+// x * 2^n. Half of n cannot make x overflow or underflow, and so is simply added to its exponent.
+fn scale_near_one_${Float}(x: ${Float}, n: i32) -> ${Float} {
+  let half = n >> 1u;
+  let bits = bits_${Float}(x) + (Bits_${Float}(u32(half)) << fraction_width_${Float});
+  return from_bits_${Float}(bits) * power_of_two_${Float}(n - half);
+}
+
 // exp(x + tail) * 2^shift, for any x but NaN.
 fn scaled_exp_${Float}(x: ${Float}, tail: ${Float}, shift: i32) -> ${Float} {
   let e = exponential_${Float}(clamp(x, -exp_limit_${Float}, exp_limit_${Float}), tail);
-  return scale_${Float}(1 + e.fraction, e.exponent + shift);
+  return scale_near_one_${Float}(1 + e.fraction, e.exponent + shift);
 }
 
 fn exp_${Float}(x: ${Float}) -> ${Float} {
   return keep_nan_${Float}(scaled_exp_${Float}(x, 0.0, 0), x);
+}
+
+fn exp2_${Float}(x: ${Float}) -> ${Float} {
+  let bounded = opaque_${Float}(clamp(x, -exp_limit_${Float} * log2_e, exp_limit_${Float} * log2_e));
+  let k = nearest_whole_${Float}(bounded);
+  let r = opaque_${Float}(bounded - opaque_${Float}(k.value)) * ln2;
+  let fraction = opaque_${Float}(r + r * r * exp_polynomial_${Float}(r));
+  return keep_nan_${Float}(scale_near_one_${Float}(1 + fraction, k.integer), x);
 }
 
 // Past this, 1 is lost beside exp(x), and exp(-x) beside 1.

@@ -43,6 +43,7 @@ fn magnitude_power_${Float}(x: ${Float}, y: ${Float}) -> ${Float} {
 }
 
 fn pow_${Float}(x: ${Float}, y: ${Float}) -> ${Float} {
+  if (bits_${Float}(x) == bits_${Float}(2.0)) { return exp2_${Float}(y); }
   let whole = bits_${Float}(trunc_${Float}(y)) == bits_${Float}(y);
   if (whole & (y >= 0) & (y < 16) & !isnan_${Float}(y)) { return small_power_${Float}(x, u32(y)); }
   let odd = whole & isfinite_${Float}(y) & (floor(0.5 * y) != 0.5 * y);

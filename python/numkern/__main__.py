@@ -1,27 +1,48 @@
 """`python -m numkern`: what this installation can use, and how to get the rest."""
 
+import contextlib
+import itertools
 import os
 import sys
+from collections.abc import Iterator
 
 from . import _core
 
 
-def _describe(kind: str) -> list[str]:
+def _listed(kind: str) -> Iterator[_core.Device]:
+    """Every device that the driver lists, whether or not it is usable."""
+    with contextlib.suppress(_core.DeviceError):
+        for index in itertools.count():
+            yield _core.Device(f"{kind}:{index}")
+
+
+def _describe(kind: str) -> Iterator[str]:
     try:
         _core.Device(kind)
     except _core.DeviceError as error:
-        return [f"{kind:<8}{str(error).removeprefix(f'{kind} is ')}"]
-    return [
-        f"{device!s:<8}{device.name}: {_core.device_details(device)}"
-        for device in _core.devices()
-        if device.kind == kind
-    ]
+        yield f"{kind:<8}{str(error).removeprefix(f'{kind} is ')}"
+        return
+    for device in _listed(kind):
+        yield f"{device!s:<8}{device.name}: {_core.device_details(device)}"
+        if reason := _core.why_unusable(device):
+            yield f"{'':<8}unusable: {reason.removeprefix('cuda: ')}"
+    if kind == "cuda":
+        for name, state in _core.cuda_libraries().items():
+            yield f"{'':<8}{name:<10}{state.removeprefix('cuda: ')}"
+
+
+def _choice() -> str:
+    try:
+        return f"means {_core.Device('gpu')}"
+    except _core.DeviceError:
+        return "unavailable: no GPU above is usable"
 
 
 def _main() -> None:
     print(f"numkern {_core.__version__}")
     for kind in ("cpu", "cuda", "wgpu"):
         print(*_describe(kind), sep="\n")
+    print(f"gpu     {_choice()}")
     print(f"threads {_core.get_num_threads()}", flush=True)
 
 

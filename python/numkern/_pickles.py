@@ -89,6 +89,8 @@ def _reduce_compiled(self: CompiledFunction[..., Any], protocol: int = 0, /) -> 
         # pickle stores the twin's name, and cloudpickle its code, which a remote worker needs.
         function = self._source
     device = None if self._device is None else str(self._device)
+    if self._allow_float32:
+        return _reduced("compiled_for_float32", function, device, self._freeze, self._strict)
     if self._strict:
         return _reduced("strictly_compiled", function, device, self._freeze)
     return _reduced("compiled", function, device, self._freeze)
@@ -110,7 +112,13 @@ def _build_custom_vjp(function: Any, forward: Any, backward: Any) -> Any:
     return built
 
 
-def _build_compiled(function: Any, device: str | None, freeze: bool, strict: bool = False) -> Any:
+def _build_compiled(
+    function: Any,
+    device: str | None,
+    freeze: bool,
+    strict: bool = False,
+    allow_float32: bool = False,
+) -> Any:
     name = getattr(function, "__qualname__", "")
     if name.endswith("._source"):
         name = name.removesuffix("._source")
@@ -118,12 +126,15 @@ def _build_compiled(function: Any, device: str | None, freeze: bool, strict: boo
         if getattr(owner, "_source", None) is function:
             return owner
         function.__qualname__ = name
-    return compile(function, device=device, freeze=freeze, strict=strict)
+    return compile(
+        function, device=device, freeze=freeze, strict=strict, allow_float32=allow_float32
+    )
 
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "array": _build_array,
     "compiled": _build_compiled,
+    "compiled_for_float32": functools.partial(_build_compiled, allow_float32=True),
     "custom_vjp": _build_custom_vjp,
     "dropout_state": random.dropout_from,
     "generator": random.generator_from,

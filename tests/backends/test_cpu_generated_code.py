@@ -51,6 +51,7 @@ def test_cpu_code_gives_the_interpreters_bits():
     assert generated.stdout.splitlines() == interpreted.stdout.splitlines()
 
 
+@pytest.mark.linux
 @pytest.mark.usefixtures("generates")
 @pytest.mark.parametrize(("setting", "makes_code"), [(None, "True"), ("0", "False")])
 def test_cpu_switch(setting, makes_code):
@@ -58,6 +59,7 @@ def test_cpu_switch(setting, makes_code):
     assert run_python(PRELUDE + steps, NUMKERN_CPU_CODEGEN=setting) == makes_code
 
 
+@pytest.mark.linux
 @pytest.mark.usefixtures("generates")
 def test_cpu_cache_is_bounded_and_survives_fork():
     steps = """

@@ -142,6 +142,30 @@ def test_float32_counts_pass_its_precision(cpu):
     assert combined(np.zeros(2, np.float32), positions, 1, "add").tolist() == [0, 2**25]
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("period", [1, 2, 8, 24, 64])
+def test_a_crowd_in_a_regular_pattern_is_summed_accurately(cpu, period, dtype):
+    for phase in {0, period // 2, period - 1}:
+        positions = np.arange(2**17) + 9
+        positions[phase::period] = 5
+        target = nk.zeros(2**19, dtype=dtype)
+        np.add.at(target, positions, dtype(0.1))
+        expected = np.bincount(positions, minlength=target.size) * float(dtype(0.1))
+        np.testing.assert_allclose(target, expected, rtol=2 * np.finfo(dtype).eps)
+
+
+def test_crowds_in_a_narrow_range_and_a_few_places_outside(cpu, rng):
+    extent = 50_000
+    positions = rng.integers(30_000, 30_020, 9000)
+    positions[::3] -= extent
+    positions[[1, 700, 701, 8999]] = 0, 29_990, -1, 30_100
+    values, expected = rng.integers(1, 9, 9000).astype(float), np.arange(float(extent))
+    target = nk.asarray(expected.copy())
+    np.add.at(target, positions, values)
+    np.add.at(expected, positions, values)
+    assert_same(target, expected)
+
+
 def test_many_crowded_places_in_a_large_target(cpu, rng):
     positions = rng.permutation(np.repeat(rng.choice(300_000, 1500), 70))
     expected = np.bincount(positions, minlength=300_000).astype(np.float64)

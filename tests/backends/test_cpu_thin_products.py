@@ -24,10 +24,22 @@ def test_every_edge(cpu, dtype, n):
             assert_same(around, np.concatenate([a @ b, np.full((2, m, 1), 99, dtype)], -1))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_short_rows_by_a_few_columns(cpu, dtype):
+    for m in (15, 16, 31, 32, 33, 500):
+        for k in range(1, 17):
+            wide = whole_numbers(dtype, m, k + 1)
+            # What lies beside a row must not reach its sum.
+            wide[:, k] = np.nan
+            for b in (whole_numbers(dtype, 2 * k)[::2], whole_numbers(dtype, 2, k).T):
+                assert_same(nk.matmul(wide[:, :k], b), wide[:, :k] @ b)
+
+
+@pytest.mark.parametrize("n", [1, 3])
 @pytest.mark.parametrize(("m", "k"), [(1, 300001), (3, 100001), (100003, 3)])
-def test_the_same_bits_at_each_thread_count(cpu, m, k):
+def test_the_same_bits_at_each_thread_count(cpu, m, k, n):
     rng = np.random.default_rng(0)
-    a, b = rng.random((m, k), np.float32), rng.random((k, 3), np.float32)
+    a, b = rng.random((m, k), np.float32), rng.random((k, n), np.float32)
     before, results = nk.get_num_threads(), []
     try:
         for threads in (1, 2, 5):

@@ -18,16 +18,20 @@ for attempt in range(2):
     except nk.DeviceError as error:
         print(error)
 print((x @ x).sum().item(), nk.nn.max_pool2d(x, 2).sum().item())
+x = nk.ones((512, 64), dtype=nk.float16, device="cuda")
+y, pullback = nk.vjp(lambda v: nk.nn.attention(x, x, v), x)
+print(y.min().item(), pullback(x)[0].max().item())
 """
 
 
 def assert_only_convolution_fails(output, culprit):
-    first, second, others = output.splitlines()
+    first, second, others, attention = output.splitlines()
     assert first == second
     assert "needs cuDNN 9" in first
     assert str(culprit) in first
     assert "run `pip install" in first
     assert others == "3072.0 96.0"
+    assert attention == "1.0 1.0"
 
 
 @pytest.fixture

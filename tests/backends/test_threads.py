@@ -115,6 +115,7 @@ def test_several_python_threads(device):
         list(threads.map(work, range(8)))
 
 
+@pytest.mark.linux
 def test_child_computes_after_a_fork_at_any_moment():
     code = """
         import os, signal, threading
@@ -140,6 +141,7 @@ def test_child_computes_after_a_fork_at_any_moment():
     assert run_python(code).split() == ["0"] * 10
 
 
+@pytest.mark.linux
 def test_child_is_refused_its_parents_gpu(gpu):
     code = f"""
         import os, signal, sys

@@ -149,6 +149,7 @@ def test_a_function_hands_its_arrays_to_threads(device):
     check_scenario(scenario, device=device)
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("stage", ["trace", "live call"])
 def test_a_child_forked_during_another_threads_call(cpu, stage):
     code = f"""
@@ -210,6 +211,7 @@ def test_ctrl_c_leaves_what_the_plain_function_would(device):
         signal.signal(signal.SIGINT, before)
 
 
+@pytest.mark.linux
 def test_ctrl_c_at_any_moment_leaves_valid_state(device):
     code = f"""
         import signal, sys

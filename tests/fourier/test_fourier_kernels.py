@@ -151,11 +151,15 @@ def test_the_same_bits_at_every_thread_count(cpu):
     assert results[0] == results[1] == results[2]
 
 
+@pytest.mark.linux
 @pytest.mark.resident
 def test_the_plans_of_many_lengths_are_not_all_kept(cpu):
     """These have a large prime factor, and over 250 MB of tables."""
     growth = run_python("""
+        import ctypes
         def resident():
+            # Else it counts freed tables that malloc keeps, and how many varies between runs.
+            ctypes.CDLL(None).malloc_trim(0)
             with open("/proc/self/statm") as file:
                 return int(file.read().split()[1]) * 4096
         x = np.ones(2**17, complex)

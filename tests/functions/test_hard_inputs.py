@@ -138,6 +138,7 @@ def test_product_is_not_narrowed(device):
     assert np.linalg.norm(error) / np.linalg.norm(expected) < 1e-6
 
 
+@pytest.mark.linux
 @pytest.mark.resident
 def test_many_calls_without_a_read_keep_memory_flat(device):
     code = f"""

@@ -52,6 +52,9 @@ def test_top_k_takes_nan_and_the_first_of_ties(run):
     values, indices = run(lambda x: nk.top_k(x, 2, axis=0), x)
     assert_same(values, np.float32([[NAN, 7], [3, 7]]))
     assert_same(indices, [[1, 0], [2, 1]])
+    values, indices = run(lambda x: nk.top_k(x, 1, axis=0), x)
+    assert_same(values, np.float32([[NAN, 7]]))
+    assert_same(indices, [[1, 0]])
     assert [y.shape for y in run(lambda x: nk.top_k(x, 0), x)] == [(4, 0)] * 2
 
 
@@ -117,6 +120,26 @@ def test_compiled_on_the_device_and_replayed_unless_the_shape_needs_values(devic
     compiled = nk.compile(function_of(line), strict=line not in READING_VALUES)
     got = compiled(*(put(x, device) for x in OPERANDS.values()))
     assert_alike(got, evaluate(line, np.copy), device, "result")
+
+
+@pytest.mark.parametrize("mode", ["wrap", "clip"])
+@pytest.mark.parametrize("odd", [0, 99, 100, -1, -101, -(2**63)])
+def test_one_odd_index_among_many(cpu, mode, odd):
+    x, indices = np.arange(100.0), np.arange(5000) % 100
+    indices[4321] = odd
+    expected = x[indices % 100 if mode == "wrap" else indices.clip(0, 99)]
+    np.testing.assert_equal(np.take(nk.asarray(x), indices, mode=mode).numpy(), expected)
+
+
+@pytest.mark.parametrize(
+    ("length", "strict", "is_replayed"),
+    [(99, False, True), (2**14, True, True), (2**14, False, False)],
+)
+def test_a_long_reduceat_is_replayed_only_if_it_must_be(cpu, length, strict, is_replayed):
+    compiled = nk.compile(lambda x, i: np.add.reduceat(x * 2, i) + 1, strict=strict)
+    x, starts = np.arange(float(length)), np.arange(0, length, 7)
+    np.testing.assert_equal(compiled(x, starts), np.add.reduceat(x * 2, starts) + 1)
+    assert (": replayed" in compiled.explain()) == is_replayed
 
 
 def test_a_replay_sees_new_indices(device):

@@ -12,8 +12,21 @@ import numkern as nk
 from numkern._core import calls
 from numkern._core.functions import intercept
 from numkern._dispatch import protocols
+from numkern._dispatch.ufuncs import DIRECT
 
-DTYPES = ["bool", "uint8", "int32", "int64", "uint64", "float16", "float32", "float64", "complex64"]
+DTYPES = [
+    "bool",
+    "int8",
+    "uint8",
+    "int16",
+    "int32",
+    "int64",
+    "uint64",
+    "float16",
+    "float32",
+    "float64",
+    "complex64",
+]
 
 # `a` and `b` are vectors, `m` is a matrix, `s` a scalar, `n` NumPy's and `fixed` read-only.
 LINES = """
@@ -44,6 +57,20 @@ np.split(a, nk.asarray([2, 5])); np.split(a, 3); np.pad(a, 1); np.pad(a, 1, "mea
 np.zeros_like(m.T); np.ones_like(a); np.full_like(a, 3); np.full_like(a, -2.5); np.full_like(a, b)
 np.copy(m.T); np.flip(m); np.squeeze(m[:1]); np.expand_dims(a, 0); np.broadcast_to(a, (2, 12))
 np.dot(a, b); np.dot(m, a[:4]); np.dot(a, m); np.dot(s, a); np.array_equal(a, b); np.shape(m)
+m[1]; m[-3]; m[3]; m[1:]; m[:, 1]; m[::-1, 3:0:-2]; m[5:, 1]; m[None, 1]; m[:, None]; s[None]
+a[::0]; a[1.0:]; a[:, :]; m[1, :, 0]; m[()]; a[(None,) * 70]; a[np.argmax(b)]; m[np.argmax(m[:, 0])]
+a[np.argmax(b) + 12]; m[np.argmax(m[:, 0]), ...]; a[nk.asarray(2)]; m[nk.asarray(2)]; a[[]]
+a[[0, -1, 0]]; a[[12]]; a[[-13]]; a[[2**70]]; a[[1, True]]; a[[1.0]]; a[[[1]]]; m[[2, 0]]; m.T[[3]]
+a[::-2][np.int32([5, -6])]; a[np.arange(12)[::-3]]; a[np.uint8([1])]; a[np.array([1], ">i8")]
+a[nk.asarray([3, 3])]; m[nk.asarray([3])]; s[[0]]; a[:0][[0]]; m[:, :0][[0]]; m[:, :1][[1, 1]]
+a[b > 2]; a[n > 2]; a[b > 99]; a[b[1:] > 2]; m[m[:, 0] > 2]; m[m > 2]; a[b]; fixed[[1]]; fixed[1:]
+~a; -a; abs(a); np.sign(a); a ^ b; a | b; a * b; a == b; a > 3; np.maximum(a, 5); np.square(a)
+np.logical_and(a, b); np.logical_not(a); np.add(a, b, out=a); np.less(a, b, out=a); np.exp(s)
+np.sqrt(a); np.log(a); np.add(a, s); np.add(s, a); np.rint(a); np.fmax(a, b); np.fmax(a, 2.5)
+np.fmax(n, a); np.conj(s); np.frexp(a); np.divmod(a, b); np.vecdot(m, m); np.matmul(n, a)
+np.ldexp(a, b); np.vecdot(a, m); np.dot(a, 2); np.dot(m[None], m.T[None]); np.dot(a, b, s)
+np.concatenate([m, m[:1]]); np.concatenate([m[:1].T, m[:1].T]); np.concatenate([a, a[:0]])
+np.concatenate([m, m.T]); np.concatenate([m[:, :1].T, m[:, :3]]); [a.astype(t) for t in "bBhH"]
 np.trim_zeros(a); np.array2string(a); np.cumulative_sum(a); np.var(m); np.prod(a); np.all(m, 0)
 """
 
@@ -97,6 +124,7 @@ def passed_on(name, primitive, args, kwargs):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_as_the_general_path(cpu, dtype):
     lines = [line for group in LINES.strip().splitlines() for line in group.split("; ")]
+    lines += [f"np.{ufunc.__name__}({'a, b' if ufunc.nin == 2 else 'a'})" for ufunc in DIRECT]
     with without_shortcuts():
         expected = intercept(passed_on, lambda: {line: outcome(line, dtype) for line in lines})
     assert {line: outcome(line, dtype) for line in lines} == expected

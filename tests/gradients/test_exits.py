@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import functools
 import logging
 import math
 import pickle
@@ -80,6 +81,40 @@ def test_no_gradient_is_dropped_in_silence(name, way):
     }[way]
     with pytest.raises(TypeError, match=r"stop_gradient.*custom_vjp"):
         call(X)
+
+
+def elsewhere(function):
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+READERS = {
+    "thread": lambda work: lambda: elsewhere(lambda: work * 2),
+    "thread, one element": lambda work: lambda: elsewhere(lambda: work[0]),
+    "thread, float": lambda work: lambda: elsewhere(lambda view=work[0, ...]: float(view)),
+    "thread, NumPy": lambda work: lambda: elsewhere(lambda: np.add(work, 1)),
+    "thread, compiled": lambda work: functools.partial(elsewhere, nk.compile(lambda: work * 2)),
+    "graph's argument": lambda work: functools.partial(nk.trace(cubes, work), work),
+    "graph's closure": lambda work: nk.trace(lambda: work * 2),
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("wrap", [lambda function: function, nk.compile], ids=["plain", "compiled"])
+def test_a_closed_over_work_array_cannot_be_read_unseen(name, wrap, device):
+    work = nk.zeros(3, dtype="float32", device=device)
+    read = READERS[name](work)
+    read()
+
+    def function(x, fills):
+        if fills:
+            work[:] = x
+        return (read() * x).sum()
+
+    x = nk.ones(3, dtype="float32", device=device)
+    assert wrap(nk.grad(function))(x, False).shape == (3,)
+    with pytest.raises(TypeError, match=r"stop_gradient.*custom_vjp"):
+        wrap(nk.grad(function))(x, True)
 
 
 def test_looking_is_no_exit(capsys, caplog):

@@ -18,6 +18,7 @@ from numkern._gradients.rules import registry, writes
 
 # These take no array, or make the machinery work.
 NO_OPERANDS = {
+    *("why_unusable", "cuda_libraries"),
     *("devices", "device_details", "synchronize", "set_num_threads", "get_num_threads"),
     *("start_profile", "stop_profile", "indexing.use_numpy_sort"),
     *("exchange.from_capsule", "exchange.from_cuda_address"),

@@ -1,6 +1,9 @@
 """Signal handlers run between the kernels of a long call."""
 
+import pytest
 from support.process import run_python
+
+pytestmark = pytest.mark.linux
 
 # Each step adds 1 to `count`, which so tells how far a call came. The timer fires until the handler
 # finds a call under way, so nothing depends on the machine's speed.

@@ -113,7 +113,7 @@ def test_small_powers_become_products(device, exponent):
         assert_close(graph(put(x, device)), x.astype(np.float64) ** exponent, rtol=2e-6)
 
 
-@pytest.mark.parametrize("exponent", [0, 0.5, 2.5, 9, -9])
+@pytest.mark.parametrize("exponent", [0, 0.25, 2.3, 8.5, 9, -9])
 def test_other_powers_are_as_eager(cpu, exponent):
     check_compiled(lambda x: nk.pow(x, exponent), cpu, edge_values("float32"))
 

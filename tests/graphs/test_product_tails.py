@@ -1,4 +1,4 @@
-"""A product runs the map that follows it. On cuda, only what cuBLASLt offers is folded in."""
+"""A product runs the map that follows it. On cuda, a large one takes only what cuBLASLt offers."""
 
 import numpy as np
 import pytest
@@ -71,8 +71,45 @@ def test_one_kernel(device, name):
 def test_shapes(device, batch, m, n, k, dtype):
     x, w = whole_numbers((*batch, m, k), dtype), whole_numbers((*batch, k, n), dtype, seed=1)
     r = whole_numbers((m, n), dtype, seed=2)
-    kernels = 2 if device == "cuda" else 1
+    kernels = 2 if device == "cuda" and m > 4 else 1
     check_compiled(lambda x, w, r: abs(x @ w) - r, device, x, w, r, kernels=kernels)
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "k", "order", "dtype"),
+    [
+        (1, 72, 136, "F", "float32"),
+        (3, 67, 37, "F", "float16"),
+        (1, 130, 41, "C", "float64"),
+        (4, 64, 3000, "C", "float32"),
+    ],
+)
+def test_few_rows(device, m, n, k, order, dtype):
+    def function(x, w, r):
+        y = x @ (w.T if order == "F" else w) + 1
+        r -= abs(y)
+        return y > 0, y
+
+    x, r = whole_numbers((m, k), dtype), whole_numbers((m, n), dtype, seed=2)
+    w = whole_numbers((k, n), dtype, seed=1)
+    # Past the end of the sum, neither may meet a 0.
+    x[0, -1], w[-1, 5] = 1, np.inf
+    w = w.T.copy() if order == "F" else w
+    check_compiled(function, device, x, w, r, kernels=None if device == "cpu" else 1)
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "axis"), [(1, 40, 0), (6, 5000, 1), (37, 70, 1), (20, 3000, 0), (1, 1, 0)]
+)
+def test_int8_weights(device, m, k, axis):
+    def function(x, levels, scale, zero_point, r):
+        r -= abs(nk.nn.linear(x, nk.Quantized(levels, 2 * scale, zero_point, axis), r[0] / 2))
+
+    x, r = whole_numbers((m, k)), whole_numbers((m, 70), seed=2)
+    levels = whole_numbers((70, k), "int8", seed=1)
+    scale, zero_point = (whole_numbers(levels.shape[axis], t, 3) for t in ("float32", "int32"))
+    kernels = 4 if device == "cpu" else 3
+    check_compiled(function, device, x, levels, abs(scale) + 1, zero_point, r, kernels=kernels)
 
 
 def factor_is_the_output(x, w, r):

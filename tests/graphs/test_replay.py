@@ -111,6 +111,46 @@ def test_training_with_new_batches_and_a_new_rate(device, closed_over):
     assert len(traces) == 1
 
 
+def test_kernels_that_run_side_by_side_keep_the_order_of_their_memory(device):
+    def function(parts, slow, totals):
+        for i, x in enumerate(parts):
+            # Long sums, whose blocks count their arrivals, of what is then written at once.
+            totals[i] += x.sum()
+            totals[i, 1:] += (slow @ x[: len(slow)]).max()
+            x[::-1][:100] = x[:100] + 1
+
+    # Only cuda runs them so, and only large ones overlap.
+    size = 1 << (21 if device == "cuda" else 10)
+    parts = [np.arange(size, dtype=np.float32) % (2 + i) for i in range(10)]
+    expected = parts, np.ones((512, 512), np.float32), np.zeros((10, 3))
+    placed, compiled = on(device, expected), nk.compile(function, strict=True)
+    for _ in range(6):
+        compiled(*placed)
+        function(*expected)
+    assert_all_match(placed, expected, "argument")
+
+
+def test_a_loop_that_reads_at_each_turn_sees_each_change(device):
+    """On wgpu, the kernels that were as in the last turn are encoded ahead."""
+
+    def function(x, w, rate):
+        for _ in range(15):
+            x[...] = (x @ w + rate) % 7
+        return x.sum()
+
+    compiled, w = nk.compile(function, strict=True), whole_numbers((8, 8))
+    expected, placed = [sample((8, 8), "float32").round(), w], None
+    for turn in range(16):
+        # New arrays, then other values in the old ones, then a new number, each after equal turns.
+        if turn in (0, 4):
+            placed = on(device, expected)
+        for arrays in (expected, placed) if turn == 8 else ():
+            arrays[1][...] *= -1
+        rate = 1.0 + (turn >= 12)
+        assert float(compiled(*placed, rate)) == function(*expected, rate)
+    assert_all_match(placed, expected, "argument")
+
+
 def test_results_are_fresh(device):
     closed = put(whole_numbers(5), device)
 
@@ -248,6 +288,7 @@ def test_exit_with_live_graphs(device):
     assert run_python(code) == ""
 
 
+@pytest.mark.linux
 def test_a_forked_child_calls_a_compiled_function(cpu):
     code = """
         import os

@@ -3,22 +3,9 @@
 import numpy as np
 import pytest
 from support.data import whole_numbers
-from support.graphs import check_compiled, on
-
-import numkern as nk
+from support.graphs import bytes_taken, check_compiled
 
 X = whole_numbers((512, 512))
-
-
-def bytes_taken(function, device, *arguments):
-    placed = on(device, arguments)
-    compiled = nk.compile(function)
-    nk.synchronize(device)
-    nk.memory.empty_cache(device)
-    before = nk.memory.stats(device)
-    compiled(*placed)
-    after = nk.memory.stats(device)
-    return after.in_use + after.cached - before.in_use - before.cached
 
 
 def centred(x):
@@ -68,3 +55,15 @@ def test_a_small_value_leaves_a_large_slot_free(device):
         return x[0]
 
     assert bytes_taken(function, device, X) < 1.5 * X.nbytes
+
+
+def test_late_small_values_take_the_slots_of_early_large_ones(device):
+    def function(x):
+        stages = [x]
+        for _ in range(6):
+            stages.append(np.cumsum(stages[-1], axis=0))
+        parts = [np.cumsum(stage[:48], axis=1) for stage in stages[::-1]]
+        return sum(parts).max()
+
+    # It would be 6.6 if each of the parts had a slot of its own.
+    assert bytes_taken(function, device, X) < 6.4 * X.nbytes

@@ -111,7 +111,7 @@ def test_values_that_are_sorted_with_their_positions(device, how, places):
     check_scatter(device, how, whole_numbers(places), key, values, given="offset")
 
 
-WAYS = [("assign", "int16"), ("add", "int64"), ("add", "float32")]
+WAYS = [("assign", "int16"), ("add", "int64"), ("add", "float32"), ("max", "float32")]
 
 
 @pytest.mark.parametrize(("how", "dtype"), WAYS)
@@ -145,6 +145,17 @@ def test_nan_and_infinity_stay_in_their_places(device, how):
     values = whole_numbers(999)
     values[[5, 500, 501]] = np.nan, np.inf, -np.inf
     check_scatter(device, how, whole_numbers(50), [np.arange(999) % 50], values)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("how", ["max", "min"])
+def test_extremes_of_every_pair_of_awkward_floats(device, how, dtype):
+    info = np.finfo(dtype)
+    sizes = np.array([info.tiny, 1, 1 + info.eps, info.max, np.inf, np.nan], dtype)
+    old, new = np.meshgrid(*[np.append(sizes, -sizes)] * 2)
+    # The second half is at no position.
+    target = np.append(old, old)
+    check_scatter(device, how, target, [np.arange(old.size)], new.ravel(), "reversed")
 
 
 def test_a_long_sum_is_accurate_and_repeatable(device):

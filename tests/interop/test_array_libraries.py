@@ -1,5 +1,7 @@
 """xarray, Dask and einops do on nk.Arrays what they do on NumPy's, and stay on the device."""
 
+import shutil
+
 import numpy as np
 import pytest
 from support.compare import assert_same
@@ -28,7 +30,8 @@ a.__setitem__({"t": [0, 2], "s": [1, 3]}, 7) or a
 a.where(a > 0.5), a.where(a.t > 20, drop=True), xr.where(a > 0.5, a, -1), a.fillna(0), a.dropna("t")
 a.groupby("g").mean(), a.groupby("g") + a.groupby("g").sum(), a.coarsen(t=2).mean()
 a.rolling(t=3).mean(), a.rolling(t=3, center=True, min_periods=1).max(), a.shift(t=1), a.roll(t=1)
-a.weighted(b[:, 0]).mean("t"), b.dot(b[0].drop_vars(["t", "g"])), xr.cov(b, b, "t")
+a.weighted(b[:, 0]).mean("t"), b.dot(b[0].drop_vars(["t", "g"]))
+xr.cov(b.astype("f8"), b.astype("f8"), "t")
 a.reindex(t=[0, 5, 10]), a[1:] + a[:-1], xr.concat([a, b], "k"), a.stack(z=("t", "s")).unstack("z")
 a.to_dataset(name="v").mean("t").v, a.chunk(t=2).mean("t"), a + b.chunk(t=3)
 """
@@ -107,6 +110,20 @@ def test_portable_code_stays_on_the_device_when_compiled(device, line, is_ours, 
         got, expected = compiled(x), function(x)
         assert (type(got), got.device, got.dtype) == (type(x), x.device, expected.dtype)
         assert np.allclose(got, expected)
+
+
+def test_array_api_compat_is_a_library_outside_site_packages(gpu, tmp_path):
+    shutil.copytree(array_api_compat.__path__[0], tmp_path / "array_api_compat")
+    run_python(f"""
+        import sys
+        sys.path.insert(0, {str(tmp_path)!r})
+        import array_api_compat
+
+        def live(x):
+            return array_api_compat.array_namespace(x).exp(x) * float(x[1])
+
+        assert np.allclose(nk.compile(live, device="{gpu}")(np.arange(2.0)), [1, np.e])
+    """)
 
 
 @pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.process import run_interpreter
 
-pytest.importorskip("dask")
+pytest.importorskip("distributed")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -43,6 +43,7 @@ for index, result in enumerate(results):
 """
 
 
+@pytest.mark.linux
 def test_data_larger_than_the_workers_survives_the_loss_of_one():
     # AddressSanitizer's usual quarantine would take half of a worker's memory.
     options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=8"

@@ -51,7 +51,7 @@ POOLS = {
 }
 
 
-@pytest.mark.parametrize("pool", POOLS)
+@pytest.mark.parametrize("pool", [pytest.param("fork", marks=pytest.mark.linux), *list(POOLS)[1:]])
 def test_workers_run_a_compiled_function_of_the_script(pool, tmp_path):
     script = f"""
         import multiprocessing
@@ -74,6 +74,7 @@ def test_workers_run_a_compiled_function_of_the_script(pool, tmp_path):
     assert done.stdout.strip() == "1.0 401.0 1601.0 3601.0", done.stderr
 
 
+@pytest.mark.linux
 def test_gpu_needs_spawn_once_the_parent_has_used_it(gpu):
     code = f"""
         import multiprocessing

@@ -296,6 +296,7 @@ def test_a_damaged_file_is_refused(change):
         nk.Graph.from_json(json.dumps(document))
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
 def test_small_matrices_need_no_cusolver(gpu):
     code = """

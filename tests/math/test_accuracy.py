@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from support.cases import CASES
 from support.check import check
+from support.compare import assert_same
 from support.data import every_float16, random_bits, uniform
+from support.layouts import put
 
+import numkern as nk
 from numkern._core import table_arities
 
 ON_INTEGERS = ("bitwise", "gcd", "lcm", "ldexp")
@@ -83,3 +86,27 @@ def test_pow_with_a_scalar_exponent(device, exponent):
 @pytest.mark.parametrize("base", [2, 10, 0.5, 1.001, 1e30])
 def test_log_to_a_base(device, base):
     check("log", device, sweep("float32")[::8], base=base)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["fmod", "remainder", "floor_divide"])
+def test_quotients_of_every_size_beside_whole_numbers(device, name, dtype):
+    count, info = COUNT[dtype], np.finfo(dtype)
+    divisors = uniform(-9, 9, count, dtype)
+    quotients = np.rint(np.exp2(uniform(0, info.nmant + 3, count, dtype, seed=1)))
+    if name == "floor_divide":
+        quotients = np.minimum(quotients, 2.0 ** (info.nmant - 3))
+    check(name, device, neighbours(quotients * divisors, dtype), np.tile(divisors, 3))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_exp2(device, dtype):
+    info = np.finfo(dtype)
+    whole = np.arange(info.minexp, info.maxexp, dtype=dtype)
+    exact = np.append(whole, np.array([info.maxexp, 2500, -2500, np.inf, -np.inf, np.nan], dtype))
+    with np.errstate(over="ignore"):
+        expected = np.exp2(exact.astype(np.longdouble)).astype(dtype)
+    assert_same(nk.exp2(put(exact, device)), expected)
+    x = np.append(uniform(whole[0], whole[-1], 4000, dtype), uniform(-1, 1, 4000, dtype))
+    error = np.abs(nk.exp2(put(x, device)).numpy() - np.exp2(x.astype(np.longdouble)))
+    assert (error <= 4 * np.spacing(np.exp2(x))).all()

@@ -276,3 +276,20 @@ def test_fused_steps_round_as_eager_ones(device):
         for got, wanted in zip(compiled(x, y, rate), expected, strict=True):
             assert_bfloat16(got, single(wanted))
     assert "1 trace" in compiled.explain()
+
+
+WIDENED = """a @ m, a @ m.astype("int8"), TABLE @ m, np.matmul(a, m), np.linalg.matmul(a, m),
+np.vecdot(a, a), np.linalg.matrix_power(m, 2), np.linalg.matrix_power(m, 1), np.linalg.norm(a),
+np.linalg.vector_norm(a), np.gradient(a[0]), np.dot(a, m), a.__imatmul__(m)"""
+TABLE = np.ones((2, 4), bfloat16)
+
+
+@pytest.mark.parametrize("read", ["0", "float(a[0, 0])"], ids=["replayed", "live"])
+def test_a_compiled_function_widens_it_where_numpy_does(device, read):
+    function = eval(f"lambda a, m: ({read}, {WIDENED})[1:]")
+    a, m = (np.arange(n * 4).reshape(n, 4).astype(bfloat16) % bfloat16(3) for n in (3, 4))
+    compiled = nk.compile(function, device=device)
+    for got, expected in zip(compiled(a.copy(), m), function(a.copy(), m), strict=True):
+        assert got.dtype == expected.dtype
+        assert np.allclose(got.astype(float), expected.astype(float), rtol=1e-12)
+    assert nk.compile(lambda a, m: a @ m)(put(a, device), put(m, device)).dtype == bfloat16

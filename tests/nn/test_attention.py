@@ -2,31 +2,12 @@
 
 import numpy as np
 import pytest
-from support.attention import Heads, assert_near, expected
+from support.attention import Heads, assert_near, both_passes, check, expected
 from support.data import sample
 from support.graphs import on
 from support.layouts import LAYOUTS, WRITABLE_LAYOUTS, Placed, fetch, put
 
 import numkern as nk
-from numkern._core.nn import attention_backward, attention_train
-
-
-def both_passes(q, k, v, dy, **options):
-    y, statistics = attention_train(q, k, v, **options)
-    return y, *attention_backward(dy, q, k, v, y, statistics, **options)
-
-
-def check(device, arrays, mask=None, layout="contiguous", **options):
-    __tracebackhide__ = True
-    placed = [Placed(x, device, layout) for x in (*arrays, *([] if mask is None else [mask]))]
-    q, k, v, dy, *masks = (x.array for x in placed)
-    got = both_passes(q, k, v, dy, mask=masks[0] if masks else None, **options)
-    right = expected(*(x.values for x in placed), **options)
-    for name, ours, theirs in zip(("y", "dq", "dk", "dv"), got, right, strict=True):
-        assert_near(ours, theirs, q.dtype, name)
-    for x in placed:
-        x.assert_unchanged("attention")
-
 
 SHAPES = {
     "tiles": Heads(70, 133, batch=(2,)),

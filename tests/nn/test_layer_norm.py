@@ -95,3 +95,12 @@ def test_a_nan_stays_in_its_row(device, name):
 @each_norm
 def test_empty_rows(device, name):
     assert getattr(nk.nn, name)(nk.ones((3, 0), device=device)).shape == (3, 0)
+
+
+@each_norm
+def test_an_eager_call_on_a_gpu_is_one_kernel_from_the_first(gpu, name):
+    arguments = [put(values, gpu) for values in problem(name, (11, 52))]
+    with nk.profile() as profile:
+        first = getattr(nk.nn, name)(*arguments)
+    assert [row.calls for row in profile.rows] == [1]
+    assert_same(getattr(nk.nn, name)(*arguments), first.numpy())

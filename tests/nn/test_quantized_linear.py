@@ -90,6 +90,14 @@ def test_shapes(device, batch, outputs, inputs, order):
     check(device, sample((*batch, inputs), "float32"), weights(outputs, inputs), order=order)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "outputs", "order"), [("float16", 300, "C"), ("float32", 2100, "F")]
+)
+def test_many_rows(device, dtype, outputs, order):
+    x, bias = sample((130, 24), dtype), sample(outputs, dtype, 1)
+    check(device, x, weights(outputs, 24), bias, order=order)
+
+
 @pytest.mark.parametrize(("rows", "outputs", "inputs"), [(0, 3, 4), (3, 0, 4), (3, 4, 0)])
 def test_empty(device, rows, outputs, inputs):
     x, bias = sample((rows, inputs), "float32"), sample(outputs, "float32", 1)
@@ -229,7 +237,9 @@ def test_a_traced_function_knows_a_quantized_wherever_it_was_made(cpu):
 
 @pytest.mark.parametrize("rows", [1, 17])
 def test_the_matrix_is_not_expanded(device, rows):
-    values, q = sample((rows, 1024), "float32"), weights(2048, 1024)
+    # The CPU converts as much as fills a thread's cache.
+    outputs = 4096 if device == "cpu" else 512
+    values, q = sample((rows, 1024), "float32"), weights(outputs, 1024)
     x, w = put(values, device), on(device, q)
     threads = nk.get_num_threads()
     try:

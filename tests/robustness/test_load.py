@@ -34,6 +34,7 @@ def test_eight_threads_share_arrays_devices_and_a_compiled_function(device):
     assert_all_match(together, [work(job) for job in range(64)], "result")
 
 
+@pytest.mark.linux
 @pytest.mark.resident
 def test_a_million_calls_of_changing_shapes_leave_memory_flat(cpu):
     code = """
@@ -60,6 +61,7 @@ def test_a_million_calls_of_changing_shapes_leave_memory_flat(cpu):
     assert pool_growth < 100_000
 
 
+@pytest.mark.linux
 def test_an_interrupt_ends_a_loop_and_the_library_goes_on(device):
     code = f"""
         import os, signal, threading
@@ -77,6 +79,7 @@ def test_an_interrupt_ends_a_loop_and_the_library_goes_on(device):
     assert run_python(code).split() == ["400", "400"]
 
 
+@pytest.mark.linux
 def test_use_prints_nothing_and_leaves_the_floating_point_modes(device):
     code = f"""
         import ctypes, ctypes.util, sys

@@ -13,6 +13,8 @@ from support.other_cases import OTHERS
 import numkern as nk
 from numkern import nn
 
+pytestmark = pytest.mark.linux
+
 pytestmark = pytest.mark.parametrize("edge", ["first", "last"])
 
 

@@ -28,8 +28,10 @@ class Owner(np.ndarray):
     __del__ = wait
 
 class Lingering:
-    def __del__(self, sleep=time.sleep):
-        sleep(0.2)
+    # On Windows, time.sleep no longer works by then.
+    def __del__(self, wait=threading.Lock().acquire):
+        wait()
+        wait(timeout=0.2)
 
 # In a module of its own, since the threads keep this one's globals alive.
 sys.modules["lingering"] = types.ModuleType("lingering")

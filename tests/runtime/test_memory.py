@@ -154,6 +154,7 @@ def test_impossible_size(device, in_use):
     assert nk.ones(1, device=device).item() == 1
 
 
+@pytest.mark.linux
 def test_cache_is_freed_before_memory_runs_out():
     code = """
         import os, resource

@@ -12,6 +12,7 @@ import numkern as nk
 NO_THREAD_SETTING = {"NUMKERN_NUM_THREADS": None, "OMP_NUM_THREADS": None}
 
 
+@pytest.mark.linux
 def test_cpu_work_loads_no_gpu_library():
     code = """
         nk.matmul(nk.ones((3, 3)), nk.exp(np.ones(3)))
@@ -57,6 +58,7 @@ def test_thread_count_from_the_environment(environment, expected):
     assert run_python("print(nk.get_num_threads())", **NO_THREAD_SETTING | environment) == expected
 
 
+@pytest.mark.linux
 def test_default_thread_count_follows_affinity():
     core = min(os.sched_getaffinity(0))
     code = f"import os; os.sched_setaffinity(0, [{core}]); import numkern as nk"

@@ -145,6 +145,7 @@ def test_misuse_is_refused(tmp_path):
         pass
 
 
+@pytest.mark.linux
 def test_forked_child_profiles_only_for_itself():
     code = """
         import os

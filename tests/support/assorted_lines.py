@@ -23,7 +23,8 @@ np.unpackbits(i.view("u1").T, bitorder="little"), np.unpackbits(i.view("u1")[0, 
 np.ix_(k, [1, 0]), np.ix_([], k[:2], range(2)), a[np.ix_(k, k)], np.diag_indices_from(m)
 [(np.tril_indices_from(a, n), np.triu_indices_from(a.T, n)) for n in (-9, -2, 0, 1, 3, 9)]
 np.tril_indices_from(e), np.triu_indices_from(e.T)
-np.logspace(s, 5, 4), np.logspace(0, v, 2, False, 2, "f8", 1), np.logspace(1, s, 2, base=[2, 3])
+np.logspace(s, 5, 4), np.logspace(0, v.astype("f8"), 2, False, 2, "f8", 1)
+np.logspace(1, s, 2, base=[2, 3])
 np.apply_over_axes(np.sum, t, [0, -1]), np.apply_over_axes(np.flip, a, 1)
 np.piecewise(a, [c, a > 1], [1, s, 3]), np.piecewise(v, c[0], [9]), np.piecewise(s, True, [5, 6])
 i.astype("i4").byteswap(), i.byteswap(), k[0].byteswap(), k[::2].byteswap(True), k

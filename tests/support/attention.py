@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from numkern._core.nn import attention_backward, attention_train
+
 from . import nn_oracles
 from .data import sample
-from .layouts import fetch
+from .layouts import Placed, fetch
 
 TOLERANCES = {"bfloat16": 1.6e-2, "float16": 2e-3, "float32": 1e-5, "float64": 1e-13}
 
@@ -73,3 +75,20 @@ def assert_near(got, right, dtype, what):
     assert (got.shape, got.dtype) == (right.shape, dtype), what
     bound = TOLERANCES[np.dtype(dtype).name] * np.abs(right[np.isfinite(right)]).max(initial=1)
     np.testing.assert_allclose(got.astype(np.float64), right, rtol=0, atol=bound, err_msg=what)
+
+
+def both_passes(q, k, v, dy, **options):
+    y, statistics = attention_train(q, k, v, **options)
+    return y, *attention_backward(dy, q, k, v, y, statistics, **options)
+
+
+def check(device, arrays, mask=None, layout="contiguous", **options):
+    __tracebackhide__ = True
+    placed = [Placed(x, device, layout) for x in (*arrays, *([] if mask is None else [mask]))]
+    q, k, v, dy, *masks = (x.array for x in placed)
+    got = both_passes(q, k, v, dy, mask=masks[0] if masks else None, **options)
+    right = expected(*(x.values for x in placed), **options)
+    for name, ours, theirs in zip(("y", "dq", "dk", "dv"), got, right, strict=True):
+        assert_near(ours, theirs, q.dtype, name)
+    for x in placed:
+        x.assert_unchanged("attention")

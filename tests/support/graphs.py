@@ -47,6 +47,18 @@ def on(device, arguments):
     return arguments.copy() if device is None else put(arguments, device)
 
 
+def bytes_taken(function, device, *arguments):
+    """By the first call of the compiled function, on copies of the arguments."""
+    placed = on(device, arguments)
+    compiled = nk.compile(function)
+    nk.synchronize(device)
+    nk.memory.empty_cache(device)
+    before = nk.memory.stats(device)
+    compiled(*placed)
+    after = nk.memory.stats(device)
+    return after.in_use + after.cached - before.in_use - before.cached
+
+
 def leaves(tree):
     return [x for item in tree for x in leaves(item)] if isinstance(tree, list | tuple) else [tree]
 

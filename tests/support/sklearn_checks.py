@@ -15,7 +15,7 @@ from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.mixture import GaussianMixture
-from sklearn.preprocessing import LabelEncoder
+from sklearn.preprocessing import LabelBinarizer, LabelEncoder
 from sklearn.utils import get_tags
 from sklearn.utils._test_common.instance_generator import _tested_estimators
 from sklearn.utils._testing import assert_allclose
@@ -35,14 +35,15 @@ def declaring_support():
     yield GaussianMixture(2, init_params="random", covariance_type="diag")
 
 
-def check_label_encoder(device):
+def check_labels(estimator, device):
     """The common check passes two arrays to fit(), and this takes one."""
     labels = nk.asarray([7, 3, 7, 9], device=device)
     with sklearn.config_context(array_api_dispatch=True):
-        encoder = LabelEncoder().fit(labels)
+        encoder = sklearn.clone(estimator).fit(labels)
         codes = encoder.transform(labels)
         assert np.array_equal(encoder.inverse_transform(codes), labels)
-    assert (codes.device, codes.tolist()) == (labels.device, [1, 0, 1, 2])
+    expected = sklearn.clone(estimator).fit_transform(labels.numpy())
+    assert (codes.device, codes.tolist()) == (labels.device, expected.tolist())
 
 
 def check_discriminants(estimator, device, dtype):
@@ -58,8 +59,8 @@ def check_discriminants(estimator, device, dtype):
 
 
 def check(estimator, device, dtype):
-    if type(estimator) is LabelEncoder:
-        check_label_encoder(device)
+    if type(estimator) in (LabelBinarizer, LabelEncoder):
+        check_labels(estimator, device)
         return
     has_signs = type(estimator) is LinearDiscriminantAnalysis and nk.Device(device).kind == "cuda"
     # From scikit-learn 1.10 on, the namespace and the device are one argument.

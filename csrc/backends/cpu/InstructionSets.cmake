@@ -6,7 +6,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 elseif(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
   message(FATAL_ERROR "numkern needs an x86-64 or AArch64 processor, not ${CMAKE_SYSTEM_PROCESSOR}")
 elseif(APPLE)
-  set(NUMKERN_CPU_SETS baseline) # Sealing a wider set needs ELF.
+  set(NUMKERN_CPU_SETS baseline) # Sealing a wider set needs GNU's binutils.
 else()
   set(NUMKERN_CPU_SETS baseline avx2 avx512)
 endif()
@@ -20,9 +20,21 @@ set(flags_avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mf
 function(numkern_add_sealed_set isa)
   set(objects $<TARGET_OBJECTS:numkern_cpu_${isa}>)
   set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${isa}_sealed.o)
+  if(WIN32)
+    # There the linker keeps one section of each name, whoever may see its symbol. New flags clear
+    # the mark that lets it do so, and objcopy sets them in all of an archive at once.
+    set(flags .text*=code,readonly .data*=data .[rpx]data*=data,readonly)
+    list(TRANSFORM flags REPLACE "(.+)" "--set-section-flags=\\1,alloc,load")
+    set(join COMMAND ${CMAKE_COMMAND} -E rm -f ${isa}.a
+             COMMAND ${CMAKE_AR} qc ${isa}.a ${objects}
+             COMMAND ${CMAKE_OBJCOPY} ${flags} ${isa}.a
+             COMMAND ${CMAKE_LINKER} -r --allow-multiple-definition -o ${sealed} --whole-archive ${isa}.a)
+  else()
+    set(join COMMAND ${CMAKE_LINKER} -r -o ${sealed} ${objects})
+  endif()
   add_custom_command(
     OUTPUT ${sealed}
-    COMMAND ${CMAKE_LINKER} -r -o ${sealed} ${objects}
+    ${join}
     COMMAND ${CMAKE_OBJCOPY} --remove-section=.group --keep-global-symbol=numkern_${isa}_kernels
             ${sealed}
     DEPENDS numkern_cpu_${isa} ${objects}
@@ -40,6 +52,10 @@ foreach(isa IN LISTS NUMKERN_CPU_SETS)
   if(DEFINED flags_${isa})
     target_compile_options(${target} PRIVATE ${flags_${isa}} -fno-lto
                                              $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+    if(WIN32)
+      # GCC spills wide vectors with aligned moves, though it aligns Windows' stack only to 16 bytes.
+      target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
+    endif()
     numkern_add_sealed_set(${isa})
   else()
     target_sources(numkern PRIVATE $<TARGET_OBJECTS:${target}>)

@@ -1,41 +1,19 @@
 #include "backends/cpu/entry.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <cstring>
 
 #include "backends/cpu/kernel_set.h"
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/runtime/system.h"
 #include "backends/cpu/runtime/thread_pool.h"
+#include "core/platform/platform.h"
 
 namespace nk::cpu {
 namespace {
 
 constexpr std::size_t kPageBytes = 4 << 10;
 constexpr std::size_t kManyPagesBytes = 64 << 10;
-constexpr std::size_t kHugePageBytes = 2 << 20;
-
-// Maps more than is asked for, and trims it so that the block starts on a huge page.
-void* map_huge_pages(std::size_t bytes) {
-  if (bytes > SIZE_MAX / 2) return nullptr;
-  bytes = round_up<std::size_t>(bytes, sysconf(_SC_PAGESIZE));
-  void* region = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (region == MAP_FAILED) return nullptr;
-  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(region) % kHugePageBytes;
-  std::byte* block = static_cast<std::byte*>(region) + lead;
-  if (lead > 0) munmap(region, lead);
-  munmap(block + bytes, kHugePageBytes - lead);
-#ifdef MADV_HUGEPAGE
-  madvise(block, bytes, MADV_HUGEPAGE);
-#endif
-  return block;
-}
 
 void copy_in_parallel(void* destination, const void* source, std::size_t bytes) {
   constexpr std::size_t kTaskBytes = 1 << 20;
@@ -49,17 +27,16 @@ void copy_in_parallel(void* destination, const void* source, std::size_t bytes) 
 class CpuBackend final : public Backend {
  public:
   void* allocate(std::size_t bytes) override {
-    if (bytes >= kHugePageBytes) return map_huge_pages(bytes);
+    if (bytes >= platform::kHugePageBytes) return platform::map_huge_pages(bytes);
     // Neighbours on the heap start a few bytes apart, modulo a page. A result would then run just
     // ahead of its input, and the processor would take its stores for ones that the loads depend
     // on.
     const std::size_t alignment = bytes >= kManyPagesBytes ? kPageBytes : kCacheLine;
-    void* block = nullptr;
-    return posix_memalign(&block, alignment, bytes) == 0 ? block : nullptr;
+    return platform::allocate_aligned(bytes, alignment);
   }
   void release(void* handle, std::size_t bytes) noexcept override {
-    if (bytes < kHugePageBytes) return std::free(handle);
-    munmap(handle, bytes);
+    if (bytes < platform::kHugePageBytes) return platform::release_aligned(handle);
+    platform::unmap_pages(handle, bytes);
   }
   std::size_t capacity() const override { return capacity_; }
 
@@ -87,12 +64,14 @@ class CpuBackend final : public Backend {
 
  private:
   const KernelSet& kernels_ = kernel_set();
-  const std::size_t capacity_ = memory_capacity();
+  const std::size_t capacity_ = platform::memory_bytes();
 };
 
 }  // namespace
 
-std::vector<DeviceInfo> enumerate() { return {{processor_name(), describe_instruction_sets()}}; }
+std::vector<DeviceInfo> enumerate() {
+  return {{platform::processor_name(), describe_instruction_sets()}};
+}
 
 std::unique_ptr<Backend> open(int) {
   // A bad NUMKERN_NUM_THREADS is reported now, not by the first large call.

@@ -12,14 +12,18 @@ struct FastOperand {
   ScalarBits value;
 };
 
-// Gives what a map of `op` alone would, on this thread and with nothing prepared. `computes_in`
-// must allow the dtype, which is not bool; or these are complex arrays to add, subtract or
-// multiply. A unary operation ignores `x2`.
+// Whether `apply_fast_path` takes `op` on such arrays.
+bool has_fast_loop(ScalarOp op, DType dtype);
+// Whether it takes about as long as a copy.
+bool is_light_loop(ScalarOp op);
+
+// Gives what a map of `op` alone would, on this thread and with nothing prepared. A unary operation
+// ignores `x2`.
 void apply_fast_path(ScalarOp op, DType dtype, void* result, FastOperand x1, FastOperand x2,
                      std::int64_t count);
 // The same for a cast or a copy, whose operands do not overlap. Only a copy takes bools.
 void cast_fast_path(DType to, void* result, DType from, const void* x, std::int64_t count);
-// For a compute dtype other than bool.
+// The element is the low bytes of `value`.
 void fill_fast_path(DType dtype, void* result, ScalarBits value, std::int64_t count);
 
 }  // namespace nk::cpu

@@ -1,9 +1,9 @@
 #include "backends/cpu/kernel_set.h"
 
 #include <array>
-#include <cstdlib>
 #include <string_view>
 
+#include "core/platform/platform.h"
 #include "core/support/error.h"
 
 #define NK_SET(isa) extern "C" const nk::cpu::KernelSet numkern_##isa##_kernels;
@@ -46,8 +46,7 @@ std::string available_names() {
 }
 
 const InstructionSet& choose() {
-  const char* variable = std::getenv("NUMKERN_CPU_ISA");
-  const std::string_view wanted = variable != nullptr ? variable : "";
+  const std::string wanted = platform::environment("NUMKERN_CPU_ISA");
   for (auto set = kSets.rbegin(); set != kSets.rend(); ++set) {
     if (is_available(*set) && (wanted.empty() || wanted == set->name)) return *set;
   }

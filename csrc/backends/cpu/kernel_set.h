@@ -43,7 +43,10 @@ struct Tile {
   std::int64_t column_stride = 1;
 };
 
-using CopyFunction = void (*)(Tile to, Tile from, std::int64_t rows, std::int64_t columns);
+// By reference: a Tile that was just put together could be copied only once all earlier stores had
+// reached the cache.
+using CopyFunction = void (*)(const Tile& to, const Tile& from, std::int64_t rows,
+                              std::int64_t columns);
 
 // Rows whose elements are adjacent. Only a product's may have centres: one to subtract from each.
 struct RowFactor {

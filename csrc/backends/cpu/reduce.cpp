@@ -39,7 +39,8 @@ class ReduceKernel final : public Kernel {
     const auto source = [&](int input) {
       const Operand& operand = operation.inputs[input];
       return Source{outputs_ + input, stride_along(operand, plan_.row.axis),
-                    stride_along(operand, plan_.kept().axis)};
+                    stride_along(operand, plan_.kept().axis),
+                    stride_along(operand, plan_.column.axis)};
     };
     for (const int input : plan_.tile_inputs) {
       tiles_.push_back(source(input));
@@ -49,10 +50,14 @@ class ReduceKernel final : public Kernel {
     }
     if (!plan_.is_direct) prepare_element(reduce.element, operation);
 
-    // Reading alone is about twice as fast as a map.
+    // Reading a float32 is about twice as fast as a map. Threads share a float64 array from the
+    // size at which they share its map, or the data would move between their caches.
     const std::int64_t elements = element_count(shape);
-    const std::int64_t work = elements * (totals_ + (plan_.is_direct ? 0 : element_.cost())) / 2;
-    cut_into_parts(work, elements / element_count(operation.outputs[0].shape));
+    const std::int64_t work = plan_.is_direct ? elements * totals_ * total_size_ / 8
+                                              : elements * (totals_ + element_.cost()) / 2;
+    // A position is the same however it is cut, and only one part can end a search early.
+    cut_into_parts(is_position && num_threads() == 1 ? 0 : work,
+                   elements / element_count(operation.outputs[0].shape));
     narrow_groups(operation);
 
     const TileAxis kept = plan_.kept();
@@ -88,6 +93,7 @@ class ReduceKernel final : public Kernel {
     int operand;
     std::int64_t row_stride;
     std::int64_t output_stride = 0;
+    std::int64_t column_stride = 1;
   };
 
   // The element program's buffers take the places of the last outputs.
@@ -135,9 +141,7 @@ class ReduceKernel final : public Kernel {
   }
 
   void share_out(std::int64_t work) {
-    // A plain reduction of what one core's cache holds is faster still.
-    const bool is_small = plan_.is_direct && outputs_ == 1 && work < 4 * kTaskElements;
-    runs_ = Runs(groups_.count() * parts_, is_small ? 0 : work);
+    runs_ = Runs(groups_.count() * parts_, work);
     if (parts_ == 1) return;
     const std::int64_t bytes = groups_.count() * parts_ * partials_bytes_;
     scratch_bytes.push_back(bytes);
@@ -183,10 +187,11 @@ class ReduceKernel final : public Kernel {
         for (int i = 0; i < std::ssize(tiles_); ++i) {
           std::byte*& data = addresses[tiles_[i].operand];
           if (element) data = workspace.data() + partials_bytes_ + i * buffer_bytes_;
-          tiles[i] = {data, tiles_[i].row_stride};
+          tiles[i] = {data, tiles_[i].row_stride, tiles_[i].column_stride};
         }
         if (element) element->run(&addresses[tiles_[0].operand], place.rows, place.columns);
         fold_tiles(partials, count, tiles, place);
+        if (is_settled(partials, count)) break;
       }
       for (std::int64_t half = plan_.joined_rows / 2; half > 0; half /= 2) {
         plan_.reducer.merge(partials, partials, half * count, half * count, half);
@@ -195,11 +200,18 @@ class ReduceKernel final : public Kernel {
     }
   }
 
+  bool is_settled(Partials partials, std::int64_t count) const {
+    return plan_.reducer.is_settled != nullptr && count == 1 && plan_.fold != Fold::columns &&
+           plan_.reducer.is_settled(partials, 0);
+  }
+
   void fold_tiles(Partials partials, std::int64_t count, ReducedTiles tiles,
                   const TilePlace& place) const {
     const Reducer& reducer = plan_.reducer;
     const auto [rows, columns, position] = place;
     if (is_short_) return reducer.reduce_short_columns(partials.data, tiles, rows, columns);
+    if (plan_.fold_short_rows != nullptr)
+      return plan_.fold_short_rows(partials.data, {RowFactor{tiles[0]}}, rows, columns);
     if (plan_.fold == Fold::rows)
       return reducer.fold_rows(partials, tiles, rows, columns, position);
     if (plan_.fold == Fold::whole) {

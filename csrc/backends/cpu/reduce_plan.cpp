@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 
+#include "backends/cpu/product_sums.h"
 #include "core/operations/sum_pairs.h"
 
 namespace nk::cpu {
@@ -23,8 +24,13 @@ constexpr std::int64_t kMostRowOutputs = 512;
 constexpr std::int64_t kShortRow = 8;
 constexpr std::int64_t kVectorRow = 16;
 constexpr std::int64_t kLongRow = 128;
+constexpr std::int64_t kLongProductRow = 64;
+constexpr std::int64_t kLongCopiedRow = 512;
 constexpr std::int64_t kLongDirectRow = 1024;
 constexpr std::int64_t kTinyTile = 64;
+// A row fold repays shorter rows. A search needs longer ones, as it ends in random branches.
+constexpr std::int64_t kShortFoldedRow = 6;
+constexpr std::int64_t kShortSearchedBytes = 288;
 
 // How far apart an axis's elements lie. A broadcast axis gains nothing from being innermost.
 std::int64_t distance(std::int64_t stride) {
@@ -36,9 +42,15 @@ struct DirectForm {
   Summand summand;
   SmallVector<int, 2> tile_inputs;
   SmallVector<int, 2> field_inputs;
+
+  bool is_product() const { return summand >= Summand::product; }
 };
 
 std::optional<DirectForm> direct_form(const Reduce& reduce, const Operation& operation) {
+  if (const std::optional<ProductSum> sum = as_product_sum(reduce);
+      sum && operation.outputs.size() == 1) {
+    return {{sum->summand, {sum->inputs[0], sum->inputs[1]}}};
+  }
   const Program& program = reduce.element;
   // These two pass on a failure to match.
   using Value = std::optional<ValueId>;
@@ -89,14 +101,26 @@ struct Planner {
   bool folds_whole_tiles;
   // Elements in a computed tile.
   std::int64_t buffer;
+  // The least length at which rows are folded one by one, if there are many.
+  std::int64_t least_row;
   const Dims& shape = operation.inputs[0].shape;
   int kept_rank = static_cast<int>(operation.outputs[0].shape.size());
   int last = static_cast<int>(shape.size()) - 1;
 
   bool can_read(int axis, std::int64_t stride) const {
-    return form && std::ranges::all_of(form->tile_inputs, [&](int input) {
+    return form && !form->is_product() && std::ranges::all_of(form->tile_inputs, [&](int input) {
              return operation.inputs[input].strides[axis] == stride;
            });
+  }
+
+  // At any stride, but not across rows that are adjacent, which a tile program would transpose.
+  bool can_read_products() const {
+    if (!form || !form->is_product() || shape[last] < kLongProductRow) return false;
+    return std::ranges::all_of(form->tile_inputs, [&](int input) {
+      const Dims& strides = operation.inputs[input].strides;
+      return strides[last] != 0 && (shape[kept_rank - 1] == 1 ||
+                                    std::abs(strides[last]) <= distance(strides[kept_rank - 1]));
+    });
   }
 
   std::int64_t tile_elements(bool is_direct) const {
@@ -104,9 +128,16 @@ struct Planner {
     return is_direct ? std::clamp(share, kLeastDirectTile, kMostDirectTile) : buffer;
   }
 
+  // The innermost kept axis, or the longest if tiles would else have fewer elements than this.
+  int kept_axis(std::int64_t least_tile) const {
+    if (shape[kept_rank - 1] * shape[last] >= least_tile) return kept_rank - 1;
+    return static_cast<int>(std::max_element(shape.begin(), shape.begin() + kept_rank) -
+                            shape.begin());
+  }
+
   ReducePlan rows() const {
     if (const bool is_direct = folds_whole_tiles && shape[last] >= kVectorRow && can_read(last, 1);
-        last > kept_rank && shape[last] < (is_direct ? kLongDirectRow : kLongRow)) {
+        last > kept_rank && shape[last] < (is_direct ? kLongDirectRow : kLongCopiedRow)) {
       const std::int64_t rows = std::min(shape[last - 1], tile_elements(is_direct) / shape[last]);
       ReducePlan plan{Fold::whole, {last - 1, rows}, {last, shape[last]}, is_direct};
       if (is_direct) {
@@ -116,19 +147,16 @@ struct Planner {
       }
       return plan;
     }
-    const bool is_direct = can_read(last, 1);
+    const bool is_direct = can_read(last, 1) || can_read_products();
     const std::int64_t elements = tile_elements(is_direct);
     const std::int64_t columns = std::min(shape[last], elements);
-    const std::int64_t rows = std::min({shape[kept_rank - 1], elements / columns, kMostRowOutputs});
-    return {Fold::rows, {kept_rank - 1, rows}, {last, columns}, is_direct};
+    const int axis = kept_axis(kVectorRow * kVectorRow);
+    const std::int64_t rows = std::min({shape[axis], elements / columns, kMostRowOutputs});
+    return {Fold::rows, {axis, rows}, {last, columns}, is_direct};
   }
 
   ReducePlan columns() const {
-    int axis = kept_rank - 1;
-    if (shape[axis] * shape[last] < kTinyTile) {
-      axis = static_cast<int>(std::max_element(shape.begin(), shape.begin() + kept_rank) -
-                              shape.begin());
-    }
+    const int axis = kept_axis(kTinyTile);
     std::int64_t joined = 1;
     if (shape[axis] < kTinyTile) {
       const std::int64_t most = std::min(2 * kLongRow / shape[axis], shape[last] / kShortRow);
@@ -154,7 +182,7 @@ struct Planner {
     const bool is_reduced_innermost = distance(strides[last]) <= distance(strides[kept_rank - 1]);
     const bool is_short = last > kept_rank
                               ? shape[last] * shape[last - 1] < kTinyTile && shape[last] < kLongRow
-                              : shape[last] < kShortRow;
+                              : shape[last] < least_row;
     const bool by_rows =
         outputs == 1 || (is_reduced_innermost && !(is_short && outputs >= kTinyTile));
     return by_rows ? rows() : columns();
@@ -175,8 +203,22 @@ ReducePlan plan_reduce(const Reduce& reduce, const Operation& operation) {
                                                                       : Summand::pair);
   const std::optional<DirectForm> form = direct_form(reduce, operation);
   const std::int64_t buffer = kBufferBytes / std::max<std::int64_t>(itemsize(dtype), 4);
-  ReducePlan plan = Planner{operation, form, general.fold_whole != nullptr, buffer}.plan();
+  const RowFold row_fold = operation.outputs.size() == 1
+                               ? kernel_set().find_row_fold(reduce.reduction, dtype, false)
+                               : nullptr;
+  const bool searches = gives_position(reduce.reduction) && general.fold_columns != nullptr;
+  const std::int64_t least_row = searches              ? kShortSearchedBytes / itemsize(dtype)
+                                 : row_fold != nullptr ? kShortFoldedRow
+                                                       : kShortRow;
+  ReducePlan plan =
+      Planner{operation, form, general.fold_whole != nullptr, buffer, least_row}.plan();
   plan.reducer = general;
+  const bool has_one_axis =
+      operation.inputs[0].shape.size() == operation.outputs[0].shape.size() + 1;
+  if (plan.fold == Fold::rows && has_one_axis && plan.column.size < kLongRow &&
+      (!plan.is_direct || (form && form->summand == Summand::value))) {
+    plan.fold_short_rows = row_fold;
+  }
   if (form && plan.is_direct) {
     plan.reducer = reducer_for(form->summand);
     plan.tile_inputs = form->tile_inputs;

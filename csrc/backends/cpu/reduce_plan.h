@@ -27,6 +27,8 @@ struct ReducePlan {
   // For Fold::whole, the outputs whose tiles are folded one after another.
   TileAxis stack;
   Reducer reducer{};
+  // If each group is one tile of short rows, this may fold them, in place of the reducer.
+  RowFold fold_short_rows = nullptr;
   // If it is direct, the input that each tile lies in, and those that fill the last fields.
   SmallVector<int, 2> tile_inputs;
   SmallVector<int, 2> field_inputs;

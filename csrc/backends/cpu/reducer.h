@@ -32,6 +32,11 @@ enum class Summand : std::uint8_t {
   weighted_deviation,
   // Gives the mean of a, and the sum of its squared deviations from that.
   moments,
+  // a * b, for real numbers and for complex ones, and conj(a) * b. These fold only rows, and their
+  // tiles may have any column stride.
+  product,
+  complex_product,
+  conjugate_product,
 };
 
 // They have adjacent columns. Most reducers read only the first.
@@ -61,6 +66,8 @@ struct Reducer {
   // finish.
   void (*reduce_short_columns)(std::byte* results, const ReducedTiles& tiles, std::int64_t rows,
                                std::int64_t columns) = nullptr;
+  // Whether no later position can change partial i.
+  bool (*is_settled)(Partials partials, std::int64_t i) = nullptr;
 };
 
 }  // namespace nk::cpu

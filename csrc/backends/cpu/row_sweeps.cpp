@@ -3,38 +3,23 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/operations/program_copier.h"
+#include "core/operations/step_costs.h"
+
 namespace nk::cpu {
 namespace {
 
-bool is_library_function(const Instruction& step) {
-  return step.kind == Instruction::Kind::apply && step.op != ScalarOp::sqrt &&
-         info(step.op).rule == TypeRule::floating;
-}
-
 // Without the steps and inputs that its outputs do not need.
-RowStages::Part trim_part(RowStages::Part part) {
-  Program& program = part.program;
-  program.drop_unused();
-  std::vector<bool> is_used(program.instructions.size());
-  for (const ValueId output : program.outputs) is_used[output] = true;
-  for (const Instruction& step : program.instructions) {
-    for (int i = 0; i < value_arg_count(step); ++i) is_used[step.args[i]] = true;
-  }
-  SmallVector<int, 4> inputs;
-  for (std::size_t i = 0; i < is_used.size(); ++i) {
-    Instruction& step = program.instructions[i];
-    if (step.kind != Instruction::Kind::input) continue;
-    if (is_used[i]) {
-      inputs.push_back(part.inputs[step.args[0]]);
-      step.args[0] = static_cast<ValueId>(inputs.size() - 1);
-    } else {
-      // So that it can be dropped, as no input is.
-      step.kind = Instruction::Kind::constant;
-    }
-  }
-  program.drop_unused();
-  part.inputs = std::move(inputs);
-  return part;
+RowStages::Part trim_part(const RowStages::Part& part) {
+  RowStages::Part trimmed{{}, part.outputs, {}};
+  ProgramCopier copier(part.program, [&](ValueId value) -> std::optional<std::size_t> {
+    const Instruction& step = part.program.instructions[value];
+    if (step.kind != Instruction::Kind::input) return std::nullopt;
+    trimmed.inputs.push_back(part.inputs[step.args[0]]);
+    return trimmed.inputs.size() - 1;
+  });
+  trimmed.program = copier.copy_outputs();
+  return trimmed;
 }
 
 // Generated code takes many short rows in one call, and so does a function such as exp if its
@@ -48,14 +33,14 @@ std::vector<RowStages::Part> cut_before_functions(const RowStages::Part& part, i
   RowStages::Part head{{part.program.instructions}, {}, part.inputs};
   RowStages::Part tail = part;
   for (const Instruction& step : part.program.instructions) {
-    int own = is_library_function(step) ? kFunction : 0;
+    int own = is_elementary_function(step) ? kFunction : 0;
     if (step.kind == Instruction::Kind::input)
       own = values[part.inputs[step.args[0]]].is_per_row ? kRowValue : kElement;
     for (int i = 0; i < value_arg_count(step); ++i) {
       const ValueId argument = step.args[i];
       own |= needs[argument];
       Instruction& source = tail.program.instructions[argument];
-      if (!is_library_function(step) || needs[argument] != (kRowValue | kElement) ||
+      if (!is_elementary_function(step) || needs[argument] != (kRowValue | kElement) ||
           source.kind == Instruction::Kind::input) {
         continue;
       }
@@ -69,7 +54,7 @@ std::vector<RowStages::Part> cut_before_functions(const RowStages::Part& part, i
     needs.push_back(own);
   }
   if (head.outputs.empty()) return {part};
-  return {trim_part(std::move(head)), trim_part(std::move(tail))};
+  return {trim_part(head), trim_part(tail)};
 }
 
 // An output that is an input or another output would cost a tile program a further pass. So each
@@ -135,7 +120,7 @@ RowSweeps::RowSweeps(RowStages& cut, int stage, const Operation& operation, bool
     part.outputs.erase_at(output);
     part.program.outputs.erase_at(output);
   }
-  sweeps = cut_before_functions(trim_part(std::move(part)), stage, cut.values);
+  sweeps = cut_before_functions(trim_part(part), stage, cut.values);
   for (RowStages::Part& sweep : sweeps) give_outputs_own_steps(sweep.program);
 }
 

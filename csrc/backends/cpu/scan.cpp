@@ -150,6 +150,7 @@ struct ScanLoops {
   // The first of each only finds the carries, and is null if lines cannot be cut into parts.
   std::array<Loop, 2> rows;
   std::array<Loop, 2> columns;
+  bool rounds = false;
 };
 
 template <class Rule, class T>
@@ -164,7 +165,8 @@ ScanLoops<T> find_scan_loops(Reduction reduction) {
   if (reduction == Reduction::sum) {
     return {AddRule<T>::kIdentity,
             {scan_rows<T, false>, scan_rows<T, true>},
-            {scan_columns<T, false>, scan_columns<T, true>}};
+            {scan_columns<T, false>, scan_columns<T, true>},
+            std::is_floating_point_v<T>};
   }
   if (reduction == Reduction::max) return accumulating_loops<ExtremeRule<Signed, true>, T>();
   if (reduction == Reduction::min) return accumulating_loops<ExtremeRule<Signed, false>, T>();
@@ -200,7 +202,9 @@ class ScanKernel final : public Kernel {
     groups_ = TileGrid(operation, input.shape, 0, last, across, {});
 
     TileAxis along{last, length};
-    if (loops.rows[0] != nullptr && groups_.count() < kEnoughGroups &&
+    // Only a float sum's result depends on the cuts, so only that is cut for a lone thread.
+    const bool may_cut = loops.rounds || num_threads() > 1;
+    if (loops.rows[0] != nullptr && may_cut && groups_.count() < kEnoughGroups &&
         length * lines_per_group_ > 4 * kTaskElements) {
       along.size = std::max(kTaskElements / lines_per_group_,
                             ceil_div(length, kMostTiles / groups_.count()));

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cuda/api/libraries.h"
 #include "backends/cuda/plan/plan.h"
 #include "backends/cuda/runtime/blas.h"
 #include "backends/cuda/runtime/capturer.h"
 #include "backends/cuda/runtime/command.h"
-#include "backends/cuda/runtime/convolutions.h"
+#include "backends/cuda/runtime/cudnn_library.h"
+#include "backends/cuda/runtime/footprints.h"
 #include "backends/cuda/runtime/fourier_plans.h"
 #include "backends/cuda/runtime/solver.h"
 #include "backends/cuda/runtime/transfers.h"
@@ -20,8 +22,12 @@ class LoadedPlan final : public Kernel {
  public:
   // `load` makes a step's command, and may append to the scratch sizes.
   template <class Load>
-  LoadedPlan(const Context& context, Plan plan, DType dtype, Load load)
-      : context_(context), dtype_(dtype) {
+  LoadedPlan(const Context& context, Capturer& capturer, const Operation& operation, Plan plan,
+             Load load)
+      : context_(context),
+        capturer_(capturer),
+        dtype_(operation.outputs[0].dtype),
+        footprints_(operation, plan) {
     scratch_bytes = plan.scratch_bytes;
     for (Step& step : plan.steps) {
       // The steps run in order, so they share the workspaces that their libraries ask for.
@@ -35,6 +41,10 @@ class LoadedPlan final : public Kernel {
 
   void launch(const Arguments& given) const override {
     const Context::Scope scope(context_);
+    if (context_.is_capturing()) {
+      Context::Capture::take_next_state();
+      capturer_.begin_launch(footprints_.of(given, scratch_bytes, context_.state()));
+    }
     Arguments arguments = given;
     for (const auto& [command, when, scalars] : steps_) {
       arguments.scalars = scalars.empty() ? given.scalars : scalars;
@@ -54,7 +64,9 @@ class LoadedPlan final : public Kernel {
   };
 
   const Context& context_;
+  Capturer& capturer_;
   DType dtype_;
+  Footprints footprints_;
   std::vector<LoadedStep> steps_;
 };
 
@@ -82,10 +94,14 @@ class CudaBackend final : public Backend {
     const Context::Scope scope(context_);
     const auto load = [&](bool is_hopeful) {
       const DeviceProperties& device = context_.properties();
-      const Target target{device.processors, is_hopeful, is_hopeful, device.capability,
+      const Target target{device.processors,
+                          is_hopeful,
+                          is_hopeful,
+                          device.capability,
+                          is_hopeful && device.capability >= 80,
                           is_hopeful && device.capability >= 80};
-      return std::make_unique<LoadedPlan>(context_, make_plan(operation, target),
-                                          operation.outputs[0].dtype,
+      return std::make_unique<LoadedPlan>(context_, capturer_, operation,
+                                          make_plan(operation, target),
                                           std::bind_front(&CudaBackend::load_step, this));
     };
     try {
@@ -147,14 +163,16 @@ class CudaBackend final : public Backend {
     }
     if (auto* call = std::get_if<SolverCall>(&step.action))
       return solver_.load(*call, scratch_bytes);
-    return convolutions_.load(std::get<LibraryConvolution>(step.action), scratch_bytes);
+    if (const auto* attention = std::get_if<LibraryAttention>(&step.action))
+      return cudnn_.load(*attention, scratch_bytes);
+    return cudnn_.load(std::get<LibraryConvolution>(step.action), scratch_bytes);
   }
 
   Context context_;
   ModuleCache modules_{context_};
   FourierPlans fourier_plans_{context_};
   Blas blas_{context_};
-  Convolutions convolutions_{context_};
+  Cudnn cudnn_{context_};
   Solver solver_{context_};
   Capturer capturer_{context_};
   Transfers transfers_{context_};
@@ -166,10 +184,9 @@ DeviceInfo describe(int index) {
   check(driver().get_device_name(name.data(), name.size() - 1, properties.device),
         "query the device");
   const int version = driver().version;
-  return {name.data(),
-          text("compute capability ", properties.capability / 10, ".", properties.capability % 10,
-               ", ", byte_count_text(properties.memory_bytes), ", driver for CUDA ", version / 1000,
-               ".", version % 1000 / 10)};
+  return {name.data(), text("compute capability ", capability_text(properties.capability), ", ",
+                            byte_count_text(properties.memory_bytes), ", driver for CUDA ",
+                            version / 1000, ".", version % 1000 / 10)};
 }
 
 }  // namespace

@@ -5,11 +5,8 @@
 namespace nk::gpu {
 namespace {
 
-// Past these, a tile's sums would not fit the registers, nor a row's the threads.
-constexpr std::int64_t kWidestTiledHead = 128;
+// Past this, a row's sums would not fit the threads.
 constexpr std::int64_t kWidestRowHead = 256;
-// For more queries, a mostly empty tile is cheaper than reading the keys again for each.
-constexpr std::int64_t kFewQueries = 4;
 constexpr std::int64_t kFewestTiledPartKeys = 256;
 // One thread adds up a row's parts.
 constexpr std::int64_t kMostAttentionParts = 4096;
@@ -26,17 +23,29 @@ View add_part_rows(Plan& plan, Dims shape, std::int64_t parts, std::int64_t widt
   return narrowed(plan.add_scratch(DType::float32, shape), shape.size() - 1, 0, width);
 }
 
+bool suits_tiles(const Attention& attention, const AttentionViews& views) {
+  // The library's products use the tensor cores where they may.
+  const bool wants_library =
+      views.q.dtype == DType::float32 && attention.precision == Precision::tf32;
+  return !wants_library &&
+         std::max(views.extents.key_width, views.extents.value_width) <= kWidestTiledHead;
+}
+
+// Where the last queries see the most keys, starting with those leaves no long workgroup for the
+// end. A section just fills the device twice, so that a head's tiles still share its keys in cache.
+std::int64_t section_size(const FusedAttention& fused, const AttentionKernels& kernels) {
+  const std::int64_t count = element_count(fused.head_shape()) * fused.parts;
+  const std::int64_t workgroups = count * ceil_div(fused.extents.queries, kernels.tile->queries());
+  return ceil_div(count, std::max<std::int64_t>(workgroups / (2 * kernels.busy_workgroups), 1));
+}
+
 // False, with nothing added, where no fused kernel suits.
 bool add_fused(Plan& plan, const Attention& attention, const AttentionViews& views,
                const AttentionKernels& kernels) {
   const Attention::Extents& n = views.extents;
   const bool by_rows = n.queries <= kFewQueries;
-  const std::int64_t width = std::max(n.key_width, n.value_width);
-  // The library's products use the tensor cores where they may.
-  const bool wants_library =
-      views.q.dtype == DType::float32 && attention.precision == Precision::tf32;
-  if (by_rows ? width > kWidestRowHead
-              : width > kWidestTiledHead || !kernels.tile || wants_library) {
+  if (by_rows ? std::max(n.key_width, n.value_width) > kWidestRowHead
+              : !suits_tiles(attention, views) || !kernels.tile) {
     return false;
   }
 
@@ -55,20 +64,15 @@ bool add_fused(Plan& plan, const Attention& attention, const AttentionViews& vie
     return false;
   }
 
-  const View& y = views.outputs[0];
-  const auto statistics = views.outputs.size() > 1 ? std::optional(views.outputs[1]) : std::nullopt;
-  FusedAttention fused{.y = y,
-                       .statistics = statistics,
-                       .q = views.q,
-                       .k = views.k,
-                       .v = views.v,
-                       .is_literal = attention.is_literal,
-                       .extents = n,
-                       .diagonal = attention.diagonal(n),
-                       .parts = parts,
-                       .part_keys = part_keys};
-  for (const View& mask : views.masks)
-    (mask.dtype == DType::bool_ ? fused.keep : fused.bias) = mask;
+  FusedAttention fused = fused_attention(attention, views);
+  const View y = fused.y;
+  const std::optional<View> statistics = fused.statistics;
+  fused.parts = parts;
+  fused.part_keys = part_keys;
+  if (!by_rows) {
+    fused.section = section_size(fused, kernels);
+    add_mask_verdicts(plan, fused, *kernels.tile);
+  }
   const auto& add_kernel = by_rows ? kernels.add_rows : kernels.add_tiles;
   if (parts == 1) {
     add_kernel(fused);
@@ -93,6 +97,23 @@ AttentionViews::AttentionViews(const Attention& attention, const Views& operands
       v(inputs[2]),
       extents(Attention::extents(q, v)) {}
 
+FusedAttention fused_attention(const Attention& attention, const AttentionViews& views) {
+  const bool is_forward = attention.pass == Attention::Pass::forward;
+  FusedAttention fused{.y = is_forward ? views.outputs[0] : views.inputs[3],
+                       .q = views.q,
+                       .k = views.k,
+                       .v = views.v,
+                       .is_literal = attention.is_literal,
+                       .extents = views.extents,
+                       .diagonal = attention.diagonal(views.extents),
+                       .parts = 1,
+                       .part_keys = views.extents.keys};
+  if (views.outputs.size() > 1) fused.statistics = is_forward ? views.outputs[1] : views.inputs[5];
+  for (const View& mask : views.masks)
+    (mask.dtype == DType::bool_ ? fused.keep : fused.bias) = mask;
+  return fused;
+}
+
 AttentionTile::AttentionTile(const Attention::Extents& extents, std::int64_t row_quads,
                              std::int64_t thread_keys)
     : row_quads(row_quads),
@@ -108,18 +129,18 @@ std::int64_t AttentionTile::shared_bytes() const {
 
 void add_attention(Plan& plan, const Attention& attention, const AttentionViews& views,
                    const AttentionKernels& kernels) {
-  if (attention.pass == Attention::Pass::forward &&
+  const bool is_fused =
       compute_dtype(views.q.dtype) == DType::float32 &&
-      add_fused(plan, attention, views, kernels)) {
-    return;
-  }
-  add_attention_blocks(plan, attention, views, kernels.most_scratch_bytes);
+      (attention.pass == Attention::Pass::forward
+           ? add_fused(plan, attention, views, kernels)
+           : suits_tiles(attention, views) && add_fused_gradients(plan, attention, views, kernels));
+  if (!is_fused) add_attention_blocks(plan, attention, views, kernels.most_scratch_bytes);
 }
 
-bool has_aligned_quads(const View& view) {
-  return view.aligned && view.strides.back() == 1 && view.shape.back() % 4 == 0 &&
+bool has_aligned_runs(const View& view, std::int64_t length) {
+  return view.aligned && view.strides.back() == 1 && view.shape.back() % length == 0 &&
          std::all_of(view.strides.begin(), view.strides.end() - 1,
-                     [](std::int64_t stride) { return stride % 4 == 0; });
+                     [length](std::int64_t stride) { return stride % length == 0; });
 }
 
 }  // namespace nk::gpu

@@ -13,7 +13,7 @@ struct RowPlan {
     std::int64_t most_lanes;
     // The elements that a thread holds of a short row, if the program is short too.
     std::int64_t usual_share;
-    // The threads of a workgroup, as a rule and at most.
+    // The most threads of a team for that share, and the most that it may have at all.
     std::int64_t usual_threads;
     std::int64_t most_threads;
   };
@@ -21,12 +21,13 @@ struct RowPlan {
   RowPlan(const Rows& rows, const Views& operands, const Tuning& tuning);
 
   // Whether the value is an input that is loaded before the first stage. The others are shared
-  // between rows, and so come from the cache in each stage that needs them.
+  // between many rows, and so come from the cache in each stage that needs them.
   bool is_loaded_first(int value) const { return loads_first_[value]; }
 
   RowStages cut;
   std::int64_t row_count;
   std::int64_t length;
+  bool has_short_program = false;
   std::int64_t lanes = 1;
   std::int64_t packs = 1;
   // A power of two.

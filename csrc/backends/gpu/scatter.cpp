@@ -16,8 +16,8 @@ constexpr std::int64_t kMostBinRounds = 32;
 // One for each thread of a warp.
 constexpr std::int64_t kMostBinCopies = 32;
 
-// A table of winners is cheaper than a sort while it has at most this many places for each entry,
-// or is this small anyway.
+// A table of winners or of keys is cheaper than a sort while it has at most this many places for
+// each entry. One of winners may also be this small.
 constexpr std::int64_t kWinnersPerEntry = 8;
 constexpr std::int64_t kFewWinners = 1 << 16;
 // Fewer entries are sorted in one launch, which gives their order.
@@ -42,11 +42,42 @@ bool pair_up(ScatterStep& step) {
   return true;
 }
 
-// WGSL has only 32-bit atomics. Two of them make a wider sum, but not a wider extreme.
-bool has_atomic(const ScatterStep& step) {
+bool is_extreme(Combine combine) { return combine == Combine::max || combine == Combine::min; }
+
+// Maps the bits of a float to an unsigned integer in the same order, or back. The order is then
+// turned so that every NaN lies at the end that `combine` seeks.
+Program float_key_program(DType dtype, Combine combine, bool is_inverse) {
+  using enum ScalarOp;
+  const DType bits = moved_as(dtype);
+  const std::uint64_t top_bit = std::uint64_t{1} << (8 * itemsize(dtype) - 1);
+  const std::uint64_t nans = (std::uint64_t{1} << (dtypes::row(dtype).digits - 1)) - 1;
+  Program program;
+  const auto number = [&](std::uint64_t value) { return program.constant({value}, bits); };
+  const auto turn = [&](ValueId x) {
+    return program.apply((combine == Combine::max) == is_inverse ? add : subtract, x, number(nans));
+  };
+  ValueId x = program.input(0, bits);
+  if (is_inverse) x = turn(x);
+  const ValueId top = number(top_bit);
+  const ValueId is_negative = program.apply(is_inverse ? less : greater_equal, x, top);
+  const ValueId inverted = program.apply(bitwise_invert, x);
+  x = program.select(is_negative, inverted, program.apply(bitwise_xor, x, top));
+  program.outputs.push_back(is_inverse ? x : turn(x));
+  return program;
+}
+
+void find_extremes_of_keys(Plan& plan, ScatterStep step) {
   const DType dtype = step.output.dtype;
-  if (is_float(dtype) || step.combine == Combine::multiply) return false;
-  return step.combine == Combine::add || itemsize(dtype) == 4;
+  step.output.dtype = step.values.dtype = moved_as(dtype);
+  const auto keys_of = [&](const View& floats) {
+    View keys =
+        plan.add_scratch(floats.dtype, floats.shape, memory_order(floats.shape, floats.strides));
+    plan.add(Map{float_key_program(dtype, step.combine, false)}, {keys}, {floats});
+    return keys;
+  };
+  const View extremes = keys_of(step.output);
+  plan.add(Scatter{step.combine}, {extremes}, {step.positions, keys_of(step.values)});
+  plan.add(Map{float_key_program(dtype, step.combine, true)}, {step.output}, {extremes});
 }
 
 // A uint32 vector of 0, 1, 2, ..., or of zeros.
@@ -138,7 +169,14 @@ void add_scatter(Plan& plan, const Scatter& scatter, const Views& operands,
   ScatterStep step{scatter.combine, operands[0], operands[1], operands[2]};
   if (step.combine != Combine::assign) {
     if (scatter.distinct) return kernels.add_direct(step, nullptr);
-    return has_atomic(step) ? kernels.add_atomic(step) : scatter_by_sorting(plan, step, kernels);
+    const DType dtype = step.output.dtype;
+    const bool has_extreme =
+        is_extreme(step.combine) && (itemsize(dtype) == 4 || kernels.has_wide_extremes());
+    if (!is_float(dtype) && (has_extreme || step.combine == Combine::add))
+      return kernels.add_atomic(step);
+    if (has_extreme && step.places() <= kWinnersPerEntry * step.entries())
+      return find_extremes_of_keys(plan, step);
+    return scatter_by_sorting(plan, step, kernels);
   }
 
   step.output.dtype = step.values.dtype = moved_as(step.output.dtype);

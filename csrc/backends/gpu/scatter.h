@@ -4,7 +4,8 @@
 
 // Every way of scattering gives the same bits at each run:
 // - Where no two values can disagree about a place, each thread writes its own.
-// - Integer sums and extremes do not depend on the order, and so use atomics.
+// - Integer sums and extremes do not depend on the order, and so use atomics. So do the extremes
+//   of floats, as integer keys, unless the places far outnumber the entries.
 // - To assign to a modest number of places, atomics first find the last entry for each.
 // - Otherwise the entries are sorted by place, and each run of one place is folded in chunks.
 
@@ -64,6 +65,9 @@ Bins choose_bins(const ScatterStep& step, const BinTuning& tuning);
 class ScatterKernels {
  public:
   virtual ~ScatterKernels() = default;
+
+  // WGSL has only 32-bit atomics. Two of them make a wider sum, but not a wider extreme.
+  virtual bool has_wide_extremes() const { return false; }
 
   // One item for each value. With `winners`, only the entry that it names for a place is written.
   virtual void add_direct(const ScatterStep& step, const View* winners) = 0;

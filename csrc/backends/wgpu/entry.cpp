@@ -1,5 +1,6 @@
 #include "backends/wgpu/entry.h"
 
+#include "backends/wgpu/plan/float64.h"
 #include "backends/wgpu/runtime/runtime.h"
 
 namespace nk::wgpu {
@@ -14,6 +15,10 @@ std::unique_ptr<Backend> open(int index, nk::Context& (*host)()) {
   auto runtime = std::make_unique<Runtime>(adapters().at(index));
   runtime->host = host;
   return runtime;
+}
+
+bool would_narrow(int index, const Operation& operation) {
+  return !adapters().at(index).features.float64 && computes_in_float64(operation);
 }
 
 }  // namespace nk::wgpu

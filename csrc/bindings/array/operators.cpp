@@ -27,6 +27,8 @@ bool takes(py::handle self, py::handle other, std::optional<ScalarOp> op) {
            role_of(self).is_stand_in && is_integer(as_array(self)->dtype()));
 }
 
+bool is_numpys_array(py::handle x) { return as_array(x) == nullptr || role_of(x).is_stand_in; }
+
 enum class Form : std::uint8_t { forward, reflected, in_place };
 
 // Without `op`, the matrix product.
@@ -39,10 +41,16 @@ py::object operate(Call& call, std::optional<ScalarOp> op, Form form) {
   const Value& right = form == Form::reflected ? self : other;
   const bool is_scalar = role_of(call["self"].object).is_scalar;
   const Out out = form == Form::in_place && !is_scalar ? call.out("self") : Out();
+  const bool is_numpys = !op && form != Form::in_place && is_numpys_array(call["self"].object) &&
+                         is_numpys_array(call["other"].object);
   return call.compute([&] {
     if (op == ScalarOp::pow && !is_scalar) return raise(left, right, out);
-    return op ? apply(*op, left, right, out)
-              : matmul(*left.array(), *right.array(), Precision::full, out);
+    if (op) return apply(*op, left, right, out);
+    const Array &a = *left.array(), &b = *right.array();
+    // NumPy has no product of bfloat16, and takes that of float32.
+    if (is_numpys && promote(a.dtype(), b.dtype()) == DType::bfloat16)
+      return matmul(as_dtype(a, DType::float32), as_dtype(b, DType::float32));
+    return matmul(a, b, Precision::full, out);
   });
 }
 

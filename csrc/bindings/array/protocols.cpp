@@ -4,12 +4,15 @@
 #include <pybind11/numpy.h>
 
 #include <algorithm>
+#include <unordered_map>
 
+#include "bindings/array/eager.h"
 #include "bindings/calls/call.h"
 #include "bindings/calls/method.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/hooks.h"
 #include "bindings/compile/host_calls.h"
+#include "ops/lowering/fast_path.h"
 
 namespace nk::python {
 namespace {
@@ -18,7 +21,8 @@ namespace {
 struct Protocol {
   // The Python method, which takes any call.
   PyObject* general = nullptr;
-  // A dict: from a ufunc to its primitive, or from a function to (definition, primitive or None).
+  // A dict: from a ufunc to its primitive or composite, or from a function to (definition,
+  // primitive or None, whether the primitive is for vectors and matrices alone).
   PyObject* counterparts = nullptr;
 };
 
@@ -39,9 +43,16 @@ Dims shape_of_any(PyObject* x) {
   return {fields->dimensions, fields->dimensions + fields->nd};
 }
 
+// NumPy widens this dtype in some functions, which Python knows.
+bool is_numpys_bfloat16(PyObject* x) {
+  const ArrayObject* ours = as_array_object(x);
+  return ours != nullptr && ours->role.is_stand_in && ours->array.dtype() == DType::bfloat16;
+}
+
 // A 0-d array of NumPy's may be a scalar that NumPy has converted, which Python undoes.
 bool is_direct_operand(PyObject* x) {
-  if (as_array_object(x) != nullptr || PyFloat_CheckExact(x) || PyLong_CheckExact(x)) return true;
+  if (as_array_object(x) != nullptr) return !is_numpys_bfloat16(x);
+  if (PyFloat_CheckExact(x) || PyLong_CheckExact(x)) return true;
   return is_plain_ndarray(x) ? !shape_of_any(x).empty() : is_numpy_scalar(x);
 }
 
@@ -53,8 +64,48 @@ PyObject* direct_out(std::span<PyObject* const> inputs, PyObject* keywords, PyOb
   }
   PyObject* out = PyTuple_GET_ITEM(given, 0);
   if (as_array_object(out) == nullptr && !is_plain_ndarray(out)) return nullptr;
+  if (const Array *x = as_array(inputs[0]), *target = as_array(out);
+      x != nullptr && target != nullptr && x->shape() == target->shape()) {
+    return out;
+  }
   const auto fills = [shape = shape_of_any(out)](PyObject* x) { return shape_of_any(x) == shape; };
   return std::ranges::any_of(inputs, fills) ? out : nullptr;
+}
+
+bool is_true_array(PyObject* x) { return as_array(x) != nullptr && !role_of(x).is_stand_in; }
+
+// Of a primitive that is a row of the table of scalar operations.
+std::optional<ScalarOp> scalar_op_of(PyObject* primitive, std::ptrdiff_t arity) {
+  // The GIL guards it, and primitives are never freed.
+  static auto& known = *new std::unordered_map<PyObject*, const ScalarOpInfo*>;
+  auto found = known.find(primitive);
+  if (found == known.end()) {
+    const std::string name = py::str(py::handle(primitive).attr("__name__"));
+    const auto row = std::ranges::find(kScalarOps, name, &ScalarOpInfo::name);
+    // A row without a docstring has no primitive, though a formula may have its name.
+    const bool is_bound = row != std::end(kScalarOps) && !row->doc.empty();
+    found = known.emplace(primitive, is_bound ? &*row : nullptr).first;
+  }
+  const ScalarOpInfo* row = found->second;
+  return row != nullptr && row->arity == arity ? std::optional(row->op) : std::nullopt;
+}
+
+// NumPy's protocol alone takes as long as its own small call, so ours has no time for a `Call`.
+// Null unless the operands are a few values in ordinary nk.Arrays. `out` may be null.
+py::object apply_eagerly(PyObject* primitive, std::span<PyObject* const> inputs, PyObject* out) {
+  constexpr std::int64_t kMostElementsAtOnce = 1 << 12;
+  const Array* x1 = as_eager_array(inputs.front());
+  const Array* x2 = as_eager_array(inputs.back());
+  const Array* target = out != nullptr ? as_eager_array(out) : nullptr;
+  if (x1 == nullptr || x2 == nullptr || (out != nullptr && target == nullptr) || x1->ndim() == 0 ||
+      x1->size() > kMostElementsAtOnce || !is_eager_call()) {
+    return {};
+  }
+  const std::optional<ScalarOp> op = scalar_op_of(primitive, std::ssize(inputs));
+  if (!op || !takes_fast_path(*op, *x1, *x2, target)) return {};
+  Array result = apply_fast_path(*op, *x1, *x2, target);
+  return out != nullptr ? py::reinterpret_borrow<py::object>(out)
+                        : to_python(std::move(result), {});
 }
 
 // (self, ufunc, method, *inputs, **kwargs)
@@ -67,6 +118,15 @@ PyObject* answer_ufunc(PyObject* /*module*/, PyObject* const* values, Py_ssize_t
   const std::span inputs(values + 3, values + count);
   PyObject* primitive = PyDict_GetItem(ufunc_protocol.counterparts, values[1]);
   if (primitive == nullptr || !std::ranges::all_of(inputs, is_direct_operand)) return generally();
+  // A composite makes nk.Arrays, which are the right kind only if it was given one.
+  const bool is_composite = !PyCFunction_Check(primitive);
+  if (is_composite && (keywords != nullptr || std::ranges::none_of(inputs, is_true_array)))
+    return generally();
+  // NumPy's power may be a square root, which Python knows.
+  if (!is_composite && as_array_object(inputs[0]) != nullptr && role_of(inputs[0]).is_stand_in &&
+      scalar_op_of(primitive, std::ssize(inputs)) == ScalarOp::pow) {
+    return generally();
+  }
   std::array<PyObject*, 3> arguments{};
   std::ranges::copy(inputs, arguments.begin());
   if (keywords != nullptr) {
@@ -74,9 +134,14 @@ PyObject* answer_ufunc(PyObject* /*module*/, PyObject* const* values, Py_ssize_t
     arguments[inputs.size()] = direct_out(inputs, keywords, values[count]);
     if (arguments[inputs.size()] == nullptr) return generally();
   }
-  if (PyObject* result = PyObject_Vectorcall(primitive, arguments.data(), inputs.size(), keywords))
-    return result;
-  return guarded("", [&] {
+  return guarded("ufunc", [&] {
+    if (!is_composite) {
+      if (py::object result = apply_eagerly(primitive, inputs, arguments[inputs.size()]))
+        return result;
+    }
+    if (PyObject* result =
+            PyObject_Vectorcall(primitive, arguments.data(), inputs.size(), keywords))
+      return checked(result);
     const py::error_already_set raised;
     const auto [args, kwargs] = packed(inputs.data(), count - 3, keywords);
     return retry_protocol(values[1], args, kwargs, raised);
@@ -95,6 +160,11 @@ bool needs_no_conversion(PyObject* argument) {
       items, [&](PyObject* item) { return Py_TYPE(item) == Py_TYPE(items[0]) && is_plain(item); });
 }
 
+bool is_vector_or_matrix(PyObject* x) {
+  const Array* array = as_array(x);
+  return array != nullptr && array->ndim() > 0 && array->ndim() <= 2;
+}
+
 // (self, function, types, args, kwargs)
 PyObject* answer_function(PyObject* /*module*/, PyObject* const* values, Py_ssize_t count,
                           PyObject* keywords) {
@@ -105,13 +175,15 @@ PyObject* answer_function(PyObject* /*module*/, PyObject* const* values, Py_ssiz
   const bool is_direct = count == 5 && keywords == nullptr && PyTuple_CheckExact(values[2]) &&
                          std::ranges::all_of(items_in(values[2]), is_plain_type) &&
                          PyTuple_CheckExact(values[3]) && PyDict_CheckExact(values[4]) &&
-                         PyDict_GET_SIZE(values[4]) == 0;
+                         PyDict_GET_SIZE(values[4]) == 0 && !is_numpys_bfloat16(values[0]);
   PyObject* entry = is_direct ? PyDict_GetItem(function_protocol.counterparts, values[1]) : nullptr;
-  if (entry == nullptr || !PyTuple_CheckExact(entry) || PyTuple_GET_SIZE(entry) != 2)
+  if (entry == nullptr || !PyTuple_CheckExact(entry) || PyTuple_GET_SIZE(entry) != 3)
     return PyObject_Vectorcall(function_protocol.general, values, count, keywords);
   const std::span<PyObject*> args = items_in(values[3]);
-  const bool fits = takes_positional(PyTuple_GET_ITEM(entry, 1), args.size()) &&
-                    std::ranges::all_of(args, needs_no_conversion);
+  const bool fits =
+      takes_positional(PyTuple_GET_ITEM(entry, 1), args.size()) &&
+      std::ranges::all_of(
+          args, PyTuple_GET_ITEM(entry, 2) == Py_True ? is_vector_or_matrix : needs_no_conversion);
   PyObject* counterpart = PyTuple_GET_ITEM(entry, fits ? 1 : 0);
   return guarded("", [&] {
     if (PyObject* result = PyObject_Vectorcall(counterpart, args.data(), args.size(), nullptr))

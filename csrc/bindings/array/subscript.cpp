@@ -39,6 +39,15 @@ std::int64_t read_true_count(Call& call, const Array& mask) {
   return py::int_(to_python(std::move(count), {.is_scalar = true})).cast<std::int64_t>();
 }
 
+AxisSlice slice_of_axis(py::handle slice, std::int64_t extent, std::int64_t stride) {
+  Py_ssize_t start = 0;
+  Py_ssize_t stop = 0;
+  Py_ssize_t step = 0;
+  if (PySlice_Unpack(slice.ptr(), &start, &stop, &step) != 0) throw py::error_already_set();
+  const Py_ssize_t count = PySlice_AdjustIndices(extent, &start, &stop, step);
+  return {count > 0 ? start * stride : 0, count, count > 1 ? step * stride : stride};
+}
+
 Subscript::Subscript(Call& call, const Array& x) : call_(call), x_(x) {
   PyObject* key = call["key"].object.ptr();
   const std::span<PyObject* const> items = PyTuple_Check(key) ? items_in(key) : std::span(&key, 1);
@@ -116,8 +125,20 @@ void Subscript::assign(const Value& value) const {
       return call_.run([&] { assign_where(target, mask->array, value); });
     }
   }
-  const Selection chosen = selection();
+  const Selection chosen =
+      lone_mask() != nullptr && x_.device().is_cpu() ? places_of_mask() : selection();
   call_.run([&] { scatter(chosen, value); });
+}
+
+// A scatter counts row-major through all the mask's axes, whatever their strides.
+Selection Subscript::places_of_mask() const {
+  const IndexArray& mask = *lone_mask();
+  const std::int64_t count = read_true_count(call_, mask.array);
+  Selection chosen{.x = view(), .place = place_};
+  chosen.axes = nk::slice(all_axes(view().ndim()), mask.axis, mask.axis + mask.array.ndim());
+  chosen.indices.push_back(call_.run([&] { return true_positions(mask.array, count); }));
+  chosen.distinct = true;
+  return chosen;
 }
 
 // A mask of several axes as a mask of one, if strides can merge those axes of the view. That spares
@@ -196,14 +217,10 @@ void Subscript::keep_axes(std::size_t count) {
 }
 
 void Subscript::slice(py::handle item) {
-  Py_ssize_t start = 0;
-  Py_ssize_t stop = 0;
-  Py_ssize_t step = 0;
-  if (PySlice_Unpack(item.ptr(), &start, &stop, &step) != 0) throw py::error_already_set();
-  const Py_ssize_t count = PySlice_AdjustIndices(x_.shape()[axis_], &start, &stop, step);
-  const std::int64_t stride = x_.strides()[axis_++];
-  offset_ += count > 0 ? start * stride : 0;
-  add_axis(count, count > 1 ? step * stride : stride);
+  const AxisSlice kept = slice_of_axis(item, x_.shape()[axis_], x_.strides()[axis_]);
+  ++axis_;
+  offset_ += kept.offset;
+  add_axis(kept.extent, kept.stride);
 }
 
 void Subscript::pick(py::handle item) {

@@ -11,6 +11,15 @@ namespace nk::python {
 // The number of true elements of a mask. It waits for the device, and is a read of a traced value.
 std::int64_t read_true_count(Call& call, const Array& mask);
 
+// What a slice leaves of an axis. The offset of its first element is in elements, as its stride is.
+struct AxisSlice {
+  std::int64_t offset;
+  std::int64_t extent;
+  std::int64_t stride;
+};
+
+AxisSlice slice_of_axis(py::handle slice, std::int64_t extent, std::int64_t stride);
+
 // The subscript `key` of a call, applied as far as a view can go. Integer arrays and masks remain.
 class Subscript {
  public:
@@ -41,6 +50,7 @@ class Subscript {
   // Null unless the only array is a mask.
   const IndexArray* lone_mask() const;
   std::optional<Selection> flat_selection() const;
+  Selection places_of_mask() const;
 
   void add_axis(std::int64_t extent, std::int64_t stride);
   void keep_axes(std::size_t count);

@@ -65,6 +65,7 @@ const Array* Call::ready_array(py::handle object) {
   ArrayObject* ours = as_array_object(object);
   if (ours == nullptr || ours->array.device() != device_ || ours->array.is_traced() || is_tracing())
     return nullptr;
+  note_use(object);
   if (ours->call != live_) meet_stranger(*ours);
   count(ours->array);
   return &ours->array;

@@ -15,15 +15,19 @@ struct Interceptor {
 namespace {
 
 thread_local const Interceptor* innermost_interceptor = nullptr;
+// This thread's share of `interceptor_count`.
+thread_local int own_interceptor_count = 0;
 
 class InterceptorScope {
  public:
   explicit InterceptorScope(const Interceptor* interceptor)
       : before_(std::exchange(innermost_interceptor, interceptor)) {
     ++interceptor_count;
+    ++own_interceptor_count;
   }
   ~InterceptorScope() {
     --interceptor_count;
+    --own_interceptor_count;
     innermost_interceptor = before_;
   }
   InterceptorScope(const InterceptorScope&) = delete;
@@ -50,6 +54,10 @@ void note_exposure(py::handle array, py::handle borrower) {
 
 void note_stray_use(py::handle array) {
   if (interceptor_count != 0) hook("note_stray_use")(array);
+}
+
+void note_use_to_other_threads(py::handle array) {
+  if (interceptor_count > own_interceptor_count) hook("note_use_to_other_threads")(array);
 }
 
 void bind_interception(const py::module_& scope) {

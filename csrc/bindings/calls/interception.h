@@ -28,6 +28,12 @@ py::object call_interceptor(std::string_view name, py::handle primitive, const p
 void note_exposure(py::handle array, py::handle borrower);
 // Tells them that the array is used outside the live call that made it.
 void note_stray_use(py::handle array);
+// Tells the tapes of other threads that this one uses the array.
+void note_use_to_other_threads(py::handle array);
+
+inline void note_use(py::handle array) {
+  if (interceptor_count.load(std::memory_order_relaxed) != 0) note_use_to_other_threads(array);
+}
 
 void bind_interception(const py::module_& scope);
 void bind_memory_table(const py::module_& scope);

@@ -2,20 +2,19 @@
 
 #include "core/runtime/interrupt.h"
 
-#include <pthread.h>
-
 #include <atomic>
 
 #include "bindings/calls/python.h"
+#include "core/platform/platform.h"
 
 namespace nk::python {
 namespace {
 
-std::atomic<unsigned long> main_thread = 0;
+std::atomic<std::uint64_t> main_thread = 0;
 
 void run_signal_handlers() {
   // Only the main thread runs them, so no other waits for the GIL.
-  if (PyThread_get_thread_ident() != main_thread) return;
+  if (platform::thread_id() != main_thread) return;
   const py::gil_scoped_acquire acquire;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
@@ -24,9 +23,9 @@ void run_signal_handlers() {
 
 void bind_interrupt() {
   main_thread =
-      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+      py::module_::import("threading").attr("main_thread")().attr("ident").cast<std::uint64_t>();
   // The thread that forks is the child's main thread.
-  pthread_atfork(nullptr, nullptr, [] { main_thread = pthread_self(); });
+  platform::at_fork(nullptr, nullptr, [] { main_thread = platform::thread_id(); });
   set_interrupt_hook(run_signal_handlers);
 }
 

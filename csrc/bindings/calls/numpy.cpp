@@ -28,12 +28,13 @@ bool is_bfloat16(py::handle descriptor, int type_number) {
 
 std::optional<DType> supported_dtype(py::handle descriptor) {
   const auto* fields = py::detail::array_descriptor_proxy(descriptor.ptr());
-  // By type number. C's long, at 7 and 8, has 64 bits wherever this library builds.
+  // By type number. C's long, at 7 and 8, has 32 bits on Windows.
+  constexpr DType kLong = sizeof(long) == 8 ? DType::int64 : DType::int32;
+  constexpr DType kUnsignedLong = sizeof(long) == 8 ? DType::uint64 : DType::uint32;
   static constexpr std::array kByNumber{DType::bool_,  DType::int8,  DType::uint8,  DType::int16,
-                                        DType::uint16, DType::int32, DType::uint32, DType::int64,
-                                        DType::uint64, DType::int64, DType::uint64, DType::float32,
+                                        DType::uint16, DType::int32, DType::uint32, kLong,
+                                        kUnsignedLong, DType::int64, DType::uint64, DType::float32,
                                         DType::float64};
-  static_assert(sizeof(long) == 8);
   if (static_cast<std::size_t>(fields->type_num) < kByNumber.size()) {
     return kByNumber[fields->type_num];
   }

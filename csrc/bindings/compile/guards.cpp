@@ -162,7 +162,8 @@ py::object Guards::load(const Guard& guard, PyObject* source) {
   switch (guard.step) {
     case Step::item: {
       const py::object dict = namespace_of(source);
-      return borrowed(dict ? PyDict_GetItem(dict.ptr(), guard.key) : nullptr);
+      PyObject* value = dict ? PyDict_GetItemWithError(dict.ptr(), guard.key) : nullptr;
+      return value != nullptr ? borrowed(value) : made(nullptr);
     }
     case Step::index:
       if (!is_tuple_or_list(source) || guard.position >= PySequence_Fast_GET_SIZE(source))

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "bindings/array/array_object.h"
+#include "bindings/calls/interception.h"
 #include "bindings/graphs/tracing.h"
 #include "ops/live/live.h"
 
@@ -43,6 +44,7 @@ void meet_stranger(ArrayObject& object);
 // outlived its trace is refused. One from a live call on another thread is first given its values.
 inline const Array& admit_to_call(ArrayObject& object) {
   const LiveCall* call = LiveCall::active();
+  note_use(object.handle());
   if (object.call != call) meet_stranger(object);
   return object.array;
 }

@@ -13,6 +13,7 @@ namespace {
 struct GuardedGraph {
   bool hold(Guards::Found& found, CallArrays& given) const {
     if (!guards->hold(found)) return false;
+    given.arrays.reserve(found.arrays.size());
     for (const py::handle array : found.arrays) given.add(array);
     return given.layout() == layout;
   }

@@ -2,11 +2,14 @@
 
 #include <pybind11/numpy.h>
 
+#include "bindings/array/eager.h"
+#include "bindings/array/subscript.h"
 #include "bindings/calls/interception.h"
 #include "bindings/calls/numpy.h"
 #include "bindings/compile/live_call.h"
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
+#include "ops/lowering/fast_path.h"
 
 namespace nk::python {
 namespace {
@@ -19,13 +22,6 @@ bool has_shortcuts(const ArrayObject& object) {
          object.array.device().is_cpu() && !object.call->keeps_stand_ins && !is_intercepted();
 }
 
-// Whether it is an ordinary array on the CPU, which no compiled call or interceptor has a say in.
-bool is_eager(const ArrayObject& object) {
-  return object.call == nullptr && !object.is_transient() && object.array.device().is_cpu() &&
-         !object.array.is_traced() && Live::active() == nullptr && !is_tracing() &&
-         !is_intercepted();
-}
-
 std::span<PyObject* const> items_of(PyObject* const& key) {
   if (!PyTuple_CheckExact(key)) return {&key, 1};
   return items_in(key);
@@ -35,20 +31,86 @@ bool is_integer_index(PyObject* item) {
   return PyLong_CheckExact(item) || (is_numpy_scalar(item) && PyIndex_Check(item) != 0);
 }
 
+// Nothing unless the item is an integer within the axis. Outside compiled calls, it may be one of
+// our own scalars.
+std::optional<std::int64_t> place_named(PyObject* item, std::int64_t extent) {
+  std::int64_t index = 0;
+  if (is_integer_index(item)) {
+    index = PyNumber_AsSsize_t(item, nullptr);
+    if (index == -1 && PyErr_Occurred() != nullptr) throw py::error_already_set();
+  } else if (const Array* x = as_eager_array(item); x != nullptr && x->dtype() == DType::int64 &&
+                                                    role_of(item).is_scalar && x->ndim() == 0 &&
+                                                    is_eager_call()) {
+    index = *x->data<std::int64_t>();
+  } else {
+    return std::nullopt;
+  }
+  if (index < -extent || index >= extent) return std::nullopt;
+  return index < 0 ? index + extent : index;
+}
+
 // Null unless the subscript is integers that name one element.
 std::byte* element_at(const Array& x, PyObject* key) {
   const std::span<PyObject* const> items = items_of(key);
   if (items.size() != x.ndim()) return nullptr;
   std::int64_t offset = 0;
   for (std::size_t axis = 0; axis < items.size(); ++axis) {
-    if (!is_integer_index(items[axis])) return nullptr;
-    const std::int64_t extent = x.shape()[axis];
-    const Py_ssize_t index = PyNumber_AsSsize_t(items[axis], nullptr);
-    if (index == -1 && PyErr_Occurred() != nullptr) throw py::error_already_set();
-    if (index < -extent || index >= extent) return nullptr;
-    offset += (index < 0 ? index + extent : index) * x.strides()[axis];
+    if (PySlice_Check(items[axis])) return nullptr;
+    const std::optional<std::int64_t> place = place_named(items[axis], x.shape()[axis]);
+    if (!place) return nullptr;
+    offset += *place * x.strides()[axis];
   }
   return x.buffer().address() + offset * itemsize(x.dtype());
+}
+
+// Nothing unless the subscript is integers, slices and None.
+std::optional<Array> basic_view(const Array& x, PyObject* key) {
+  Dims shape;
+  Dims strides;
+  std::int64_t offset = 0;
+  std::size_t axis = 0;
+  const auto keep = [&](const AxisSlice& kept) {
+    offset += kept.offset;
+    shape.push_back(kept.extent);
+    strides.push_back(kept.stride);
+  };
+  for (PyObject* item : items_of(key)) {
+    if (item == Py_None) {
+      keep({0, 1, 0});
+      continue;
+    }
+    if (axis == x.ndim()) return std::nullopt;
+    const std::int64_t extent = x.shape()[axis];
+    const std::int64_t stride = x.strides()[axis++];
+    if (PySlice_Check(item)) {
+      keep(slice_of_axis(item, extent, stride));
+    } else if (const std::optional<std::int64_t> place = place_named(item, extent)) {
+      offset += *place * stride;
+    } else {
+      return std::nullopt;
+    }
+  }
+  for (; axis < x.ndim(); ++axis) keep({0, x.shape()[axis], x.strides()[axis]});
+  if (shape.size() > kMaxRank) return std::nullopt;
+  if (element_count(shape) == 0) offset = 0;
+  return x.view(std::move(shape), std::move(strides), offset);
+}
+
+// Nothing unless the subscript is a short vector or list of integers, or a short mask.
+std::optional<Array> few_rows(const Array& x, PyObject* key) {
+  if (const Array* index = as_eager_array(key)) return index_fast_path(x, *index);
+  if (is_plain_ndarray(key)) {
+    const std::optional<Array> index = try_borrow(key);
+    return index ? index_fast_path(x, *index) : std::nullopt;
+  }
+  std::array<std::int64_t, 64> places;
+  if (!PyList_CheckExact(key) || items_in(key).size() > places.size()) return std::nullopt;
+  std::int64_t count = 0;
+  for (PyObject* item : items_in(key)) {
+    if (!PyLong_CheckExact(item)) return std::nullopt;
+    places[count++] = PyNumber_AsSsize_t(item, nullptr);
+  }
+  return index_fast_path(x, {kCpu, DType::int64, {count}, {1}, {places.data()}});
 }
 
 // A view that does not keep the memory alive.
@@ -76,8 +138,15 @@ py::object small_view(ArrayObject& object, PyObject* key) {
   return view;
 }
 
-std::byte* element_if_eager(const ArrayObject& object, PyObject* key) {
-  return !PySlice_Check(key) && is_eager(object) ? element_at(object.array, key) : nullptr;
+// Null if the general path must take the subscript.
+py::object read_eagerly(const Array& x, PyObject* key) {
+  if (std::byte* element = element_at(x, key))
+    return to_python(copy(view_of_element(x, element)), {.is_scalar = true});
+  const Array* index = as_array(key);
+  const bool is_vector =
+      index != nullptr ? index->ndim() > 0 : PyList_CheckExact(key) || is_plain_ndarray(key);
+  std::optional<Array> result = is_vector ? few_rows(x, key) : basic_view(x, key);
+  return result ? to_python(*std::move(result), {}) : py::object();
 }
 
 PyObject* get_slot(PyObject* self, PyObject* key) {
@@ -88,8 +157,8 @@ PyObject* get_slot(PyObject* self, PyObject* key) {
         return to_numpy_scalar(element, object.array.dtype());
       }
       if (py::object view = small_view(object, key)) return view;
-    } else if (std::byte* element = element_if_eager(object, key)) {
-      return to_python(copy(view_of_element(object.array, element)), {.is_scalar = true});
+    } else if (as_eager_array(self) != nullptr && is_eager_call()) {
+      if (py::object result = read_eagerly(object.array, key)) return result;
     }
     return checked(PyObject_Vectorcall(get_method, std::array{self, key}.data(), 2, nullptr));
   });
@@ -116,18 +185,18 @@ bool store_at_once(ArrayObject& object, PyObject* key, PyObject* value) {
 }
 
 // The same outside a compiled call, for Python's real numbers and for elements of the same dtype.
-bool store_eagerly(const ArrayObject& object, PyObject* key, PyObject* value) {
-  std::byte* element = element_if_eager(object, key);
+bool store_eagerly(PyObject* self, PyObject* key, PyObject* value) {
+  const Array* x = as_eager_array(self);
+  std::byte* element = x != nullptr && is_eager_call() ? element_at(*x, key) : nullptr;
   if (element == nullptr) return false;
-  const Array target = view_of_element(object.array, element);
+  const Array target = view_of_element(*x, element);
   if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) {
     assign(target, to_scalar("assign", value).value());
     return true;
   }
-  const ArrayObject* source = as_array_object(value);
-  if (source == nullptr || source->array.dtype() != target.dtype() || !is_eager(*source))
-    return false;
-  assign(target, source->array);
+  const Array* source = as_eager_array(value);
+  if (source == nullptr || source->dtype() != target.dtype()) return false;
+  assign(target, *source);
   return true;
 }
 
@@ -135,8 +204,8 @@ int set_slot(PyObject* self, PyObject* key, PyObject* value) {
   PyObject* done = guarded("assign", [&]() -> py::object {
     if (value == nullptr) fail<ValueError>("an array's elements cannot be deleted");
     ArrayObject& object = *as_array_object(self);
-    const bool is_stored = has_shortcuts(object) ? store_at_once(object, key, value)
-                                                 : store_eagerly(object, key, value);
+    const bool is_stored =
+        has_shortcuts(object) ? store_at_once(object, key, value) : store_eagerly(self, key, value);
     if (is_stored) return py::none();
     return checked(
         PyObject_Vectorcall(set_method, std::array{self, key, value}.data(), 3, nullptr));

@@ -10,6 +10,7 @@
 #include "ops/arrays/copies.h"
 #include "ops/graphs/contents.h"
 #include "ops/graphs/executable.h"
+#include "ops/lowering/precision.h"
 
 namespace nk::python {
 namespace {
@@ -45,6 +46,7 @@ py::object from_data(Call& call) {
     const GilRelease release;
     made = std::make_unique<PythonGraph>(std::move(graph), device, false);
   }
+  made->check_precision();
   return py::cast(std::move(made));
 }
 
@@ -60,8 +62,16 @@ void bind_graphs(py::module_& module) {
       .def_property_readonly(
           "changes_state",
           [](const PythonGraph& self) { return changes_closed_over_state(self.recorded()); })
+      .def("check_precision", [](const PythonGraph& self) { self.check_precision(); })
       .def("recorded", [](const PythonGraph& self) { return graph_to_data(self.recorded()); })
       .def("optimized", [](const PythonGraph& self) { return graph_to_data(self.optimized()); })
+      .def("closed_over",
+           [](const PythonGraph& self) {
+             py::list arrays;
+             for (const auto& [block, bytes] : self.recorded().contents)
+               arrays.append(to_python(bytes));
+             return arrays;
+           })
       .def("contents", [](const PythonGraph& self) {
         const Live::Pause eagerly;
         py::dict contents;
@@ -83,6 +93,9 @@ void bind_graphs(py::module_& module) {
   bind_tracing(scope);
 
   const py::module_ calls = module.def_submodule("calls");
+  define(calls, "allow_float32(allowed, /)",
+         "Lets this thread's float64 work be done in float32, or not. Gives the old setting.",
+         [](Call& call) { return py::bool_(allow_float32(call["allowed"].object.cast<bool>())); });
   bind_replays(calls);
   bind_reach(calls);
   bind_live_calls(calls);

@@ -44,7 +44,8 @@ void CallArrays::add(py::handle object) {
   if (ArrayObject* ours = as_array_object(object)) {
     // Not captured, even while tracing: the trace is to take it as an argument.
     const graph::Recorder::Pause pause;
-    arrays.emplace_back(admit("compile", *ours));
+    const Array& array = admit_to_call(*ours);
+    array.is_traced() ? arrays.push_back(admit("compile", *ours)) : arrays.push_back(array);
     roles.push_back(ours->role);
     return;
   }

@@ -26,7 +26,7 @@ struct CallArrays {
     py::object native;
   };
 
-  SmallVector<Array, 8> arrays;
+  std::vector<Array> arrays;
   SmallVector<Role, 16> roles;
   std::vector<Mended> mended;
 };

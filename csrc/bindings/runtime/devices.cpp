@@ -3,6 +3,7 @@
 #include "bindings/calls/call.h"
 #include "core/runtime/allocation_failures.h"
 #include "core/support/error.h"
+#include "ops/arrays/gpu_choice.h"
 
 namespace nk::python {
 namespace {
@@ -53,6 +54,17 @@ void bind_devices(py::module_& module) {
   });
   define(module, "device_details(device)", "What `python -m numkern` prints of a device.",
          [](Call& call) { return py::str(device_info(call["device"].device()).details); });
+  define(module, "why_unusable(device)", "Why it cannot run kernels, and what to do; or ''.",
+         [](Call& call) {
+           const Device device = call["device"].device();
+           return py::str(without_gil([&] { return why_unusable(device); }));
+         });
+  define(module, "cuda_libraries()", "Each library's file, or why it does not load.", [](Call&) {
+    py::dict states;
+    for (const auto& [name, state] : without_gil(cuda_libraries))
+      states[py::str(name)] = py::module_::import("os").attr("fsdecode")(py::bytes(state));
+    return states;
+  });
   define(module, "synchronize(device=None)", "Wait for the work queued on one device, or on all.",
          [](Call& call) {
            const std::optional<Device> device = call["device"].optional(&Argument::device);

@@ -4,11 +4,11 @@
 
 namespace nk {
 
-// outputs = tail(a @ b, the other inputs), element by element. Only an optimised plan for the CPU
-// or wgpu holds one, never a file. Inputs: a and b, of one float dtype and laid out as a Gemm's,
-// then any number of real arrays with the outputs' shape. Input 0 of the tail is the sum, in the
-// compute dtype, and input i is operand i + 1. An output may be exactly the same elements as any
-// input but a and b.
+// outputs = tail(a @ b, the other inputs), element by element. Only an optimised plan holds one,
+// never a file. Inputs: a and b, as a float Gemm's; any number of real arrays with the outputs'
+// shape; and, for an int8 b, which only GPUs take, its scale and zero point. Input 0 of the tail is
+// the sum, in the compute dtype, and input i is operand i + 1. An output may be exactly the same
+// elements as any input of the tail.
 struct FusedGemm {
   static constexpr std::string_view kSavedAs = "fused_gemm";
 

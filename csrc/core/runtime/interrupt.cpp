@@ -2,7 +2,8 @@
 
 #include <atomic>
 #include <chrono>
-#include <ctime>
+
+#include "core/platform/platform.h"
 
 namespace nk {
 namespace {
@@ -14,13 +15,6 @@ std::atomic<InterruptHook> the_hook = nullptr;
 thread_local std::chrono::nanoseconds next_call{0};
 thread_local int uninterrupted_depth = 0;
 
-// Good to a few milliseconds, and much cheaper than steady_clock.
-std::chrono::nanoseconds coarse_now() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
-}
-
 }  // namespace
 
 void set_interrupt_hook(InterruptHook hook) { the_hook = hook; }
@@ -31,9 +25,9 @@ Uninterrupted::~Uninterrupted() { --uninterrupted_depth; }
 
 void poll_interrupt() {
   const InterruptHook hook = the_hook.load(std::memory_order_relaxed);
-  if (hook == nullptr || uninterrupted_depth > 0 || coarse_now() < next_call) return;
+  if (hook == nullptr || uninterrupted_depth > 0 || platform::coarse_now() < next_call) return;
   hook();
-  next_call = coarse_now() + kInterval;
+  next_call = platform::coarse_now() + kInterval;
 }
 
 }  // namespace nk

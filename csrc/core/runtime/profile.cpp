@@ -1,11 +1,11 @@
 #include "core/runtime/profile.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <mutex>
 #include <utility>
+
+#include "core/platform/platform.h"
 
 namespace nk {
 namespace {
@@ -55,7 +55,7 @@ void Profile::transfer(Context& gpu, const Array& source, const std::function<vo
 
 void Profile::measure(Context& context, Event event, const std::function<void()>& work) {
   event.device = context.device();
-  event.thread = (std::uint64_t)pthread_self();  // An integer or a pointer, by platform.
+  event.thread = platform::thread_id();
   const bool is_queued = !event.device.is_cpu();
   std::unique_lock turn(registry().turns[static_cast<std::size_t>(event.device.kind)],
                         std::defer_lock);

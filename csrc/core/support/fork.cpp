@@ -1,8 +1,8 @@
 #include "core/support/fork.h"
 
-#include <pthread.h>
-
 #include <vector>
+
+#include "core/platform/platform.h"
 
 namespace nk {
 namespace {
@@ -33,7 +33,7 @@ void enter_child() {
 ForkRegistry& fork_registry() {
   // Never destroyed: arrays may be released after static destructors have run.
   static ForkRegistry* const instance = [] {
-    pthread_atfork(lock_all, unlock_all, enter_child);
+    platform::at_fork(lock_all, unlock_all, enter_child);
     return new ForkRegistry;
   }();
   return *instance;

@@ -11,9 +11,10 @@ namespace nk {
 class SharedLibrary {
  public:
   // On failure, `error` (if given) receives the loader's reason.
-  static std::optional<SharedLibrary> open(const std::string& name, std::string* error = nullptr);
+  static std::optional<SharedLibrary> open(const std::filesystem::path& name,
+                                           std::string* error = nullptr);
   // Only if the process has loaded it already.
-  static std::optional<SharedLibrary> find_loaded(const std::string& name);
+  static std::optional<SharedLibrary> find_loaded(const std::filesystem::path& name);
 
   // Sets `function` to the symbol, or throws DeviceError.
   template <class Function>
@@ -22,11 +23,12 @@ class SharedLibrary {
   }
 
  private:
-  SharedLibrary(void* handle, std::string name) : handle_(handle), name_(std::move(name)) {}
+  SharedLibrary(void* handle, std::filesystem::path name)
+      : handle_(handle), name_(std::move(name)) {}
   void* address_of(const char* symbol) const;
 
   void* handle_;
-  std::string name_;
+  std::filesystem::path name_;
 };
 
 // The folder that holds this library: in a Python install, site-packages/numkern.

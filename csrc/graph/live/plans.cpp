@@ -108,7 +108,7 @@ std::shared_ptr<Plans::Fused> Plans::plan_for(const Stretch& stretch, const Patt
   if (known != nullptr && *known != nullptr) return *known;
   lock.unlock();
   std::shared_ptr<Fused> plan;
-  if (known != nullptr || repays_planning(stretch)) {
+  if (known != nullptr || when_ == When::always || repays_planning(stretch)) {
     const Uninterrupted whole;
     plan = std::make_shared<Fused>(context_, stretch, pattern);
   }

@@ -12,12 +12,15 @@ namespace nk::graph {
 // What the live calls of one function have planned on one device. Several threads may use it.
 class Plans {
  public:
-  explicit Plans(Context& context) : context_(context) {}
+  // When a stretch is fused: once its pattern has come before or its work repays planning at once,
+  // or from the first time.
+  enum class When : std::uint8_t { worthwhile, always };
+
+  explicit Plans(Context& context, When when = When::worthwhile) : context_(context), when_(when) {}
 
   Context& context() const { return context_; }
   std::shared_ptr<const Description> describe(const Operation& operation);
-  // Runs a stretch, fused if its pattern has come before or its work repays planning at once. Gives
-  // the number of kernels. The stretch's surviving memory must have been locked.
+  // Runs a stretch, and gives the number of kernels. Its surviving memory must have been locked.
   std::size_t run(Stretch& stretch, const Pattern& pattern);
 
  private:
@@ -30,6 +33,7 @@ class Plans {
   std::shared_ptr<Fused> plan_for(const Stretch& stretch, const Pattern& pattern);
 
   Context& context_;
+  When when_;
   ForkSafeMutex mutex_;
   std::size_t operations_ = 0;
   LruCache<Operation, std::shared_ptr<const Description>> descriptions_{kMostDescriptions};

@@ -60,7 +60,7 @@ class GatherFuser {
   }
 
   std::optional<Lookup> lookup_for(std::size_t position, const View& view) const {
-    const std::size_t from = uses_[view.block].last_write;
+    const std::size_t from = uses_[view.block].last_write();
     if (!uses_[view.block].is_handed_on() || from >= position || position - from > kGatherLookBack)
       return std::nullopt;
     const Node& node = graph_.nodes[from];

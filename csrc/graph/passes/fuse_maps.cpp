@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "core/support/hash.h"
+#include "graph/passes/boxes.h"
 #include "graph/passes/merge.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/splicer.h"
@@ -11,6 +12,8 @@ namespace {
 
 // How many nodes back a partner is looked for, which keeps long traces linear.
 constexpr std::size_t kLookBack = 48;
+// For a smaller result, the launch that is saved counts for more than its memory.
+constexpr std::int64_t kLeastHeldBytes = 512 << 10;
 
 // A shader inlines the long range reduction of each sin, cos and tan, and its time to compile grows
 // faster than its length. Other functions take a hundredth of that time.
@@ -115,7 +118,8 @@ class MapFuser {
         continue;
       Node& first = node_at(earlier);
       if (!start_alike(second.inputs, first.outputs) &&
-          !(siblings_ && start_alike(second.inputs, first.inputs))) {
+          !(siblings_ && start_alike(second.inputs, first.inputs) &&
+            !would_hold_memory(earlier, later))) {
         continue;
       }
       if (is_too_large(first, second) || is_slow_to_compile(first, second)) continue;
@@ -144,6 +148,16 @@ class MapFuser {
       return !has_start_of(first.outputs, view) && !has_start_of(first.inputs, view) &&
              ++count > most_operands_;
     });
+  }
+
+  // Whether the later of two siblings would move up past a product or the like, and so keep a large
+  // result waiting, as a step of a backward pass would if it ran in the forward one.
+  bool would_hold_memory(std::size_t earlier, std::size_t later) {
+    if (bytes_of(node_at(later).outputs[0]) < kLeastHeldBytes) return false;
+    for (std::size_t between = earlier + 1; between < later; ++between) {
+      if (element_program(node_at(between)) == nullptr) return !can_sink(earlier, later);
+    }
+    return false;
   }
 
   bool is_slow_to_compile(const Node& first, const Node& second) const {

@@ -19,10 +19,26 @@ constexpr std::int64_t kLeastTailColumns = 64;
 // With more, the tail would take the registers that a GPU needs for the sums.
 constexpr std::size_t kMostTailSteps = 96;
 
+// cuBLASLt runs no program of ours, and beats our own kernels past this many rows.
+constexpr std::int64_t kMostRowsOnCuda = 4;
+constexpr std::int64_t kMostQuantizedRowsOnCuda = 128;
+
+// The scale and the zero point of an int8 b, which are a product's last inputs.
+std::span<const View> quantization_of(const Node& product) {
+  return std::span(product.inputs).last(product.inputs[1].dtype == DType::int8 ? 2 : 0);
+}
+
+bool has_bias(const Node& product) {
+  return product.inputs.size() - quantization_of(product).size() > 2;
+}
+
 bool can_take_tail(const Node& product, const Setting& setting) {
-  if (!std::holds_alternative<Gemm>(product.kind) || product.inputs.size() > 3) return false;
   const View& y = product.outputs[0];
-  if (!is_float(y.dtype) || product.inputs[1].dtype != y.dtype) return false;
+  if (!std::holds_alternative<Gemm>(product.kind) || !is_float(y.dtype)) return false;
+  const bool is_quantized = !quantization_of(product).empty();
+  if (is_quantized && setting.is_cpu()) return false;
+  const std::int64_t most_rows = is_quantized ? kMostQuantizedRowsOnCuda : kMostRowsOnCuda;
+  if (setting.device == DeviceKind::cuda && y.size() > most_rows * y.shape.back()) return false;
   const std::size_t rows = y.shape.size() - 2;
   const std::size_t columns = fastest_axis(y).value_or(rows + 1);
   if (columns < rows) return false;
@@ -46,8 +62,7 @@ Node epilogue_of(const Node& product, const View& sums) {
     return program.apply(ScalarOp::multiply, value, program.scalar(slot, sums.dtype));
   };
   ValueId value = load(sums);
-  if (product.inputs.size() > 2)
-    value = program.apply(ScalarOp::add, value, load(product.inputs[2]));
+  if (has_bias(product)) value = program.apply(ScalarOp::add, value, load(product.inputs[2]));
   if (gemm.activation == Activation::relu)
     value = program.apply(ScalarOp::maximum, value, program.constant({}, sums.dtype));
   if (gemm.activation == Activation::sigmoid) value = program.apply(ScalarOp::sigmoid, value);
@@ -81,6 +96,8 @@ std::optional<Node> with_tail(const Node& product, const Node& map, bool stores_
              {product.inputs[0], product.inputs[1]},
              std::move(splicer.scalars)};
   fused.inputs.insert(fused.inputs.end(), splicer.inputs.begin() + 1, splicer.inputs.end());
+  const std::span<const View> quantization = quantization_of(product);
+  fused.inputs.insert(fused.inputs.end(), quantization.begin(), quantization.end());
 
   bool fits = fused.inputs.size() + fused.outputs.size() <= setting.most_operands &&
               (setting.is_cpu() ||
@@ -91,9 +108,8 @@ std::optional<Node> with_tail(const Node& product, const Node& map, bool stores_
     fits = fits && !is_complex(view.dtype) && !runs_across(view, y) &&
            (is_product(view) || !setting.may_share(view, y));
   });
-  for (const View& output : map.outputs) {
-    fits = fits && (product.inputs.size() == 2 || !setting.may_share(product.inputs[2], output));
-  }
+  for (const View& input : std::span(product.inputs).subspan(2))
+    fits = fits && !setting.writes_to(map, input);
   return fits ? std::optional(std::move(fused)) : std::nullopt;
 }
 

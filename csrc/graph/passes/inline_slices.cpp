@@ -2,6 +2,7 @@
 
 #include "core/overlap.h"
 #include "graph/passes/boxes.h"
+#include "graph/passes/merge.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/splicer.h"
 
@@ -10,26 +11,12 @@ namespace {
 
 // How far apart the two maps may stand, which keeps long traces linear.
 constexpr std::size_t kInlineLookBack = 48;
-// Work is counted in loads and additions. A store and a load from memory are worth so many.
-constexpr std::int64_t kMostRepeatedWork = 24;
+// As much as a store and a load from memory.
+constexpr std::int64_t kMostRepeatedWork = 2 * kWorkOfAnAccess;
 // If the producer has to run anyway, for other outputs, its loads are repeated from memory.
 constexpr std::int64_t kMostSharedWork = 6;
-// These bound the kernel's registers, parameters and time to compile.
+// This bounds the kernel's registers and time to compile.
 constexpr std::int64_t kMostInlinedWork = 192;
-constexpr std::size_t kMostInlinedScalars = 48;
-
-std::int64_t work_of(const Node& map) {
-  using enum Instruction::Kind;
-  std::int64_t work = 0;
-  for (const Instruction& step : element_program(map)->instructions) {
-    if (step.kind == scalar || step.kind == constant) continue;
-    const bool divides =
-        step.kind == apply && (step.op == ScalarOp::divide || step.op == ScalarOp::sqrt ||
-                               step.op == ScalarOp::floor_divide || step.op == ScalarOp::remainder);
-    work += is_elementary_function(step) ? 24 : divides ? 8 : 1;
-  }
-  return work;
-}
 
 // The map that computes just one output of `map`, or with `producer`, all of them, and without
 // loading what that one stores.
@@ -77,13 +64,12 @@ bool inline_block(std::vector<Node>& nodes, std::size_t from, std::size_t to, Bl
   const auto output = std::ranges::find(stored, block, &View::block);
   const Node producer = respliced(nodes[from], output - stored.begin(), nullptr);
   const Node& reader = nodes[to];
-  if (producer.inputs.empty() || (stored.size() > 1 && work_of(producer) > kMostSharedWork))
-    return false;
+  const std::int64_t work = work_of(*element_program(producer));
+  if (producer.inputs.empty() || (stored.size() > 1 && work > kMostSharedWork)) return false;
 
   std::int64_t computed = 0;
   for (const View& view : reader.inputs) computed += view.block == block ? view.size() : 0;
-  if ((computed - output->size()) * work_of(producer) > kMostRepeatedWork * output->size())
-    return false;
+  if ((computed - output->size()) * work > kMostRepeatedWork * output->size()) return false;
   for (std::size_t i = from; i < to; ++i) {
     for (const View& input : producer.inputs) {
       if (setting.writes_to(nodes[i], input)) return false;
@@ -98,7 +84,8 @@ bool inline_block(std::vector<Node>& nodes, std::size_t from, std::size_t to, Bl
     merged = respliced(merged, std::nullopt, &*moved);
   }
   if (merged.inputs.size() + merged.outputs.size() > setting.most_operands ||
-      merged.scalars.size() > kMostInlinedScalars || work_of(merged) > kMostInlinedWork) {
+      merged.scalars.size() > kMostScalars ||
+      work_of(*element_program(merged)) > kMostInlinedWork) {
     return false;
   }
   nodes[to] = std::move(merged);
@@ -116,7 +103,7 @@ void inline_slices(Graph& graph, const Setting& setting) {
     SmallVector<BlockId, 24> blocks;
     for_each_block_read(nodes[to], [&](BlockId block) { blocks.push_back(block); });
     for (const BlockId block : blocks) {
-      const std::size_t from = uses[block].last_write;
+      const std::size_t from = uses[block].last_write();
       if (uses[block].is_handed_on() && from < to && to - from <= kInlineLookBack &&
           is_movable_map(nodes[from])) {
         has_changed |= inline_block(nodes, from, to, block, setting);

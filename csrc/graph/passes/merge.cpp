@@ -8,9 +8,8 @@
 namespace nk::graph {
 namespace {
 
-// These bound a fused kernel's registers, parameters and time to compile.
+// This bounds a fused kernel's registers and time to compile.
 constexpr std::size_t kMostInstructions = 192;
-constexpr std::size_t kMostScalars = 48;
 // On a GPU, one thread of a team finishes a reduction while the others idle.
 constexpr std::size_t kMostFinishingSteps = 32;
 

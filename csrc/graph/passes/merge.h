@@ -8,6 +8,9 @@
 
 namespace nk::graph {
 
+// This bounds a fused kernel's parameters.
+inline constexpr std::size_t kMostScalars = 48;
+
 // Whether anything but the second node reads what the first stored in that view.
 using IsNeeded = std::function<bool(const View&)>;
 

@@ -1,25 +1,15 @@
 #include "graph/passes/origins.h"
 
 #include <algorithm>
+#include <set>
 
 #include "graph/subview.h"
 
 namespace nk::graph {
 
-Origins::Origins(const Graph& graph)
-    : graph_(graph),
-      escapes_(graph.escaping_blocks()),
-      writers_(graph.blocks.size()),
-      readers_(graph.blocks.size()) {
-  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    for (const View& output : graph.nodes[i].outputs) writers_[output.block].push_back(i);
-    for (const View& input : graph.nodes[i].inputs) readers_[input.block].push_back(i);
-  }
-}
-
 std::optional<std::size_t> Origins::writer(const Reading& reading) const {
-  const std::vector<std::size_t>& writers = writers_[reading.view.block];
-  const auto later = std::ranges::lower_bound(writers, reading.reader);
+  const auto& writers = uses_[reading.view.block].writes;
+  const auto* later = std::ranges::lower_bound(writers, reading.reader);
   if (later == writers.begin()) return std::nullopt;
   const Node& last = node(later[-1]);
   const View& output = last.outputs[0];
@@ -36,7 +26,7 @@ View Origins::aligned(std::size_t position, const View& output, const View& oper
 }
 
 bool Origins::is_unchanged(const Reading& reading, std::size_t last) const {
-  const std::vector<std::size_t>& writers = writers_[reading.view.block];
+  const auto& writers = uses_[reading.view.block].writes;
   const auto overlaps = [&](const View& output) { return may_overlap(output, reading.view); };
   return std::none_of(
       std::ranges::lower_bound(writers, reading.reader), std::ranges::upper_bound(writers, last),
@@ -47,12 +37,15 @@ bool Origins::are_private(const std::vector<std::size_t>& positions, std::size_t
   const auto is_listed = [&](std::size_t position) {
     return std::ranges::find(positions, position) != positions.end();
   };
+  std::set<std::size_t> insiders(positions.begin(), positions.end());
+  insiders.insert(reader);
   return std::ranges::all_of(positions, [&](std::size_t position) {
     const BlockId block = node(position).outputs[0].block;
-    return !escapes_[block] && std::ranges::all_of(writers_[block], is_listed) &&
-           std::ranges::all_of(readers_[block], [&](std::size_t other) {
-             return other == reader || is_listed(other);
-           });
+    int readers = 0;
+    for (const std::size_t insider : insiders)
+      for_each_block_read(node(insider), [&](BlockId read) { readers += int{read == block}; });
+    const BlockUse& use = uses_[block];
+    return !use.escapes && use.readers == readers && std::ranges::all_of(use.writes, is_listed);
   });
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "graph/graph.h"
+#include "graph/passes/uses.h"
 
 // Follows a value back through the nodes that compute it, for a pass that looks for a formula. All
 // views are given in the value's own indices, however the nodes transposed or reshaped it.
@@ -24,7 +24,7 @@ struct MapValue {
 
 class Origins {
  public:
-  explicit Origins(const Graph& graph);
+  explicit Origins(const Graph& graph) : graph_(graph), uses_(block_uses(graph)) {}
 
   const Node& node(std::size_t position) const { return graph_.nodes[position]; }
 
@@ -47,10 +47,7 @@ class Origins {
 
  private:
   const Graph& graph_;
-  std::vector<bool> escapes_;
-  // By block, in order.
-  std::vector<std::vector<std::size_t>> writers_;
-  std::vector<std::vector<std::size_t>> readers_;
+  std::vector<BlockUse> uses_;
 };
 
 }  // namespace nk::graph

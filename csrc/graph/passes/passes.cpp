@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <numeric>
 #include <string_view>
 
+#include "core/platform/platform.h"
 #include "core/support/hash.h"
 #include "graph/passes/merge.h"
 
@@ -154,21 +154,23 @@ void hoist_constants(Plan& plan) {
 
 Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const Anchor& anchor) {
   Plan plan{std::move(graph)};
-  const char* setting = std::getenv("NUMKERN_GRAPH_PASSES");
-  if (setting != nullptr && std::string_view(setting) == "0") {
+  if (platform::environment("NUMKERN_GRAPH_PASSES") == "0") {
     if (anchor) anchor(plan);
     return plan;
   }
   drop_dead_nodes(plan.graph);
   drop_repeated_nodes(plan.graph);
   fuse_attention(plan.graph, device);
+  if (!anchor) put_columns_in_order(plan.graph);
   hoist_constants(plan);
   if (!anchor) hoist_tables(plan);
   fuse_epilogues(plan, device);
   read_whole_numbers(plan.graph, anchor != nullptr);
+  snapshot_broadcasts(plan.graph, device);
   fuse_maps(plan.graph, most_operands, device);
-  recompute_cheap_outputs(plan.graph, most_operands);
+  recompute_cheap_outputs(plan.graph, most_operands, device);
   drop_dead_nodes(plan.graph);
+  remake_waiting_values(plan.graph, most_operands);
   if (device == DeviceKind::cpu) put_channels_last(plan.graph);
   fuse_rows(plan.graph, most_operands, device, RowScope::held_rows);
   pair_sums(plan.graph, most_operands);
@@ -179,8 +181,9 @@ Plan optimize(Graph graph, std::size_t most_operands, DeviceKind device, const A
   inline_slices(plan.graph, last);
   read_through_copies(plan, last);
   fuse_gathers(plan.graph, last);
-  // There the products are cuBLASLt's.
-  if (device != DeviceKind::cuda) fuse_tails(plan.graph, last);
+  // On a GPU, the border's launches would cost more than is saved.
+  if (last.is_cpu()) fuse_interiors(plan.graph, last);
+  fuse_tails(plan.graph, last);
   reuse_dying_inputs(plan.graph, last);
   return plan;
 }

@@ -40,6 +40,9 @@ void drop_dead_nodes(Graph& graph);
 void drop_repeated_nodes(Graph& graph);
 // Makes one Attention of softmax(q @ k^T * scale + mask) @ v, where nothing else sees the scores.
 void fuse_attention(Graph& graph, DeviceKind device);
+// Keeps a matrix that is mostly used column by column in that order. An argument or a result is
+// copied once. The distances between operands must hold for every run.
+void put_columns_in_order(Graph& graph);
 // Moves work on constants to the setup.
 void hoist_constants(Plan& plan);
 // Does so too for results that are larger than their constants, if they are dearer to compute than
@@ -53,12 +56,19 @@ void fuse_epilogues(Plan& plan, DeviceKind device);
 // can merge with what makes `z`, and load it once. Where the distances between operands hold for
 // one run only, that can be told of temporaries alone.
 void read_whole_numbers(Graph& graph, bool temporaries_only);
+// Copies the rows and columns that an update broadcasts from the array that it changes, as
+// `a -= outer(a[:, k], a[k])` does, so that it can fuse and run in place.
+void snapshot_broadcasts(Graph& graph, DeviceKind device);
 // Merges maps with each other, into the reductions that consume them, and into those whose results
 // are all that they read.
 void fuse_maps(Graph& graph, std::size_t most_operands, DeviceKind device);
-// Fusion is greedy, so a map may store `4 * u` beside `u` for a later map. That one computes it
-// instead, which leaves the output dead.
-void recompute_cheap_outputs(Graph& graph, std::size_t most_operands);
+// Has a map compute again what an earlier one stored only for it, where that is cheaper than the
+// memory: `4 * u` beside `u`, or the steps of a formula that its gradient needs. This leaves those
+// outputs dead.
+void recompute_cheap_outputs(Graph& graph, std::size_t most_operands, DeviceKind device);
+// Where a much later map computes nearly all of a large value, it stores that again for the readers
+// near it, and the first copy is free in between. An activation's gradient does so for its result.
+void remake_waiting_values(Graph& graph, std::size_t most_operands);
 // Gives the temporary images around convolutions the order in which the CPU's vectors span them.
 void put_channels_last(Graph& graph);
 // Rows that lie along memory, and that a kernel can hold, gain more from `fuse_rows` than from
@@ -86,6 +96,9 @@ void inline_slices(Graph& graph, const Setting& setting);
 void read_through_copies(Plan& plan, const Setting& setting);
 // Has a map do the gathers that only it reads.
 void fuse_gathers(Graph& graph, const Setting& setting);
+// Has a map that writes all but the border of an array, as a stencil does, also do its part of a
+// later reduction of the whole array. The border takes a few small kernels.
+void fuse_interiors(Graph& graph, const Setting& setting);
 // Has a product run the map that follows it, on sums that are still in the cache or in registers.
 void fuse_tails(Graph& graph, const Setting& setting);
 // Has an elementwise kernel write over an input that nothing needs afterwards.

@@ -107,11 +107,18 @@ class CopyForwarder {
            (copy.fill || !setting_.writes_to(map, copy.source)) && may_never_be_made(copy);
   }
 
+  // Whether a later node overwrites most of it, as a stencil does to a copy of its grid.
+  bool is_mostly_replaced(const View& target) const {
+    return is_written_soon(uses_[target.block].last_write(), [&](const View& view) {
+      return may_overlap(view, target) && 2 * bytes_of(view) > bytes_of(target);
+    });
+  }
+
   bool put_off(Copy copy) {
     const View& target = copy.target;
-    copy.is_replaced = is_written_soon(uses_[target.block].last_write,
+    copy.is_replaced = is_written_soon(uses_[target.block].last_write(),
                                        [&](const View& v) { return is_same_view(v, target); });
-    if (is_callers(target) && !copy.is_replaced) return false;
+    if (is_callers(target) && !copy.is_replaced && !is_mostly_replaced(target)) return false;
     if (!copy.fill && setting_.may_share(copy.source, target)) return false;
     std::vector<Copy> parts = composed(copy);
     if (parts.empty()) {

@@ -9,7 +9,8 @@ namespace {
 
 // Whether an output of the node may be the same elements as input `i`.
 bool may_replace(const Node& node, std::size_t i) {
-  if (std::holds_alternative<FusedGemm>(node.kind)) return i >= 2;
+  if (std::holds_alternative<FusedGemm>(node.kind))
+    return i >= 2 && (node.inputs[1].dtype != DType::int8 || i + 2 < node.inputs.size());
   if (std::holds_alternative<Rows>(node.kind)) return node.inputs[i].strides.back() != 0;
   if (const auto* map = std::get_if<IndirectMap>(&node.kind))
     return map->sources[i].role == IndirectMap::Source::Role::piece;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/operations/row_limits.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/row_program.h"
 #include "graph/passes/splicer.h"
@@ -12,8 +13,7 @@
 namespace nk::graph {
 namespace {
 
-// Interleaved rows are held side by side, at least this many, and so must be short.
-constexpr std::int64_t kFewestInterleavedRows = 32;
+// Interleaved rows are held side by side, and so must be short.
 constexpr std::int64_t kLongestInterleavedRow = 256;
 // Shorter pieces would have too many totals.
 constexpr std::int64_t kShortestPiece = 64;
@@ -28,10 +28,7 @@ constexpr std::int64_t kLongestOfFewCpuRows = 1 << 14;
 
 // A GPU's workgroup holds its rows in registers, and each thread has a copy of the program for each
 // element that it holds. These bound its registers, and the length of its code.
-constexpr std::int64_t kWorkgroupThreads = 256;
 constexpr std::int64_t kWorkgroupBytes = 128 << 10;
-constexpr std::int64_t kLeastHeldByThread = 8;
-constexpr std::int64_t kMostHeldByThread = 32;
 constexpr std::int64_t kMostStepsOfThread = 3072;
 
 // The length of its code on a GPU, in plain steps.
@@ -58,10 +55,10 @@ std::int64_t longest_row(const Node& node, DeviceKind device) {
       bytes += std::max<std::int64_t>(itemsize(input.dtype), 4);
   }
   const std::int64_t held = std::min(
-      {kMostHeldByThread, kMostStepsOfThread / std::max<std::int64_t>(code_size(rows.program), 1),
-       kWorkgroupBytes / kWorkgroupThreads / std::max<std::int64_t>(bytes, 1)});
-  if (held < kLeastHeldByThread) return 0;
-  const auto threads = kWorkgroupThreads / (rows.interleaved ? kFewestInterleavedRows : 1);
+      {kRowRegisters, kMostStepsOfThread / std::max<std::int64_t>(code_size(rows.program), 1),
+       kWorkgroupBytes / kRowThreads / std::max<std::int64_t>(bytes, 1)});
+  if (held < kLeastRowShare) return 0;
+  const auto threads = kRowThreads / (rows.interleaved ? kFewestInterleavedRows : 1);
   return threads * static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(held));
 }
 

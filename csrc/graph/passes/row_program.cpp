@@ -4,6 +4,7 @@
 #include <deque>
 #include <limits>
 
+#include "core/operations/program_copier.h"
 #include "core/operations/sum_pairs.h"
 #include "graph/passes/splicer.h"
 
@@ -110,46 +111,6 @@ class RowJoiner {
   std::deque<Node> finishes_;
 };
 
-class RowPruner {
- public:
-  explicit RowPruner(const Node& node)
-      : node_(node), old_(std::get<Rows>(node.kind)), copies_(old_.program.instructions.size()) {}
-
-  std::pair<Rows, std::vector<View>> prune() && {
-    for (const ValueId output : old_.program.outputs) rows_.program.outputs.push_back(copy(output));
-    shift_inputs(rows_.program, kFirstTotal, std::ssize(inputs_) - kFirstTotal);
-    rows_.interleaved = old_.interleaved;
-    return {std::move(rows_), std::move(inputs_)};
-  }
-
- private:
-  ValueId copy(ValueId value) {
-    if (const std::optional<ValueId> known = copies_[value]) return *known;
-    Instruction step = old_.program.instructions[value];
-    for (int i = 0; i < value_arg_count(step); ++i) step.args[i] = copy(step.args[i]);
-    if (step.kind == Instruction::Kind::input) step.args[0] = copy_input(step.args[0]);
-    rows_.program.instructions.push_back(step);
-    return copies_[value].emplace(static_cast<ValueId>(rows_.program.instructions.size() - 1));
-  }
-
-  ValueId copy_input(std::size_t number) {
-    if (number < node_.inputs.size()) {
-      inputs_.push_back(node_.inputs[number]);
-      return static_cast<ValueId>(inputs_.size() - 1);
-    }
-    const auto [reduction, term] = old_.folds[number - node_.inputs.size()];
-    const ValueId copied = copy(term);
-    rows_.folds.push_back({reduction, copied});
-    return static_cast<ValueId>(kFirstTotal + rows_.folds.size() - 1);
-  }
-
-  const Node& node_;
-  const Rows& old_;
-  std::vector<std::optional<ValueId>> copies_;
-  Rows rows_;
-  std::vector<View> inputs_;
-};
-
 }  // namespace
 
 bool suits_rows(const Node& node) {
@@ -177,7 +138,27 @@ std::optional<Node> join_as_rows(std::span<const Node* const> nodes, const RowSp
   return joined;
 }
 
-void prune_rows(Node& rows) { std::tie(rows.kind, rows.inputs) = RowPruner(rows).prune(); }
+void prune_rows(Node& rows) {
+  const Rows& old = std::get<Rows>(rows.kind);
+  Rows pruned{.interleaved = old.interleaved};
+  std::vector<View> inputs;
+  ProgramCopier copier(old.program, [&](ValueId value) -> std::optional<std::size_t> {
+    const Instruction& step = old.program.instructions[value];
+    if (step.kind != Instruction::Kind::input) return std::nullopt;
+    if (step.args[0] < rows.inputs.size()) {
+      inputs.push_back(rows.inputs[step.args[0]]);
+      return inputs.size() - 1;
+    }
+    const auto [reduction, term] = old.folds[step.args[0] - rows.inputs.size()];
+    const ValueId copied = copier.copy(term);
+    pruned.folds.push_back({reduction, copied});
+    return kFirstTotal + pruned.folds.size() - 1;
+  });
+  pruned.program = copier.copy_outputs();
+  shift_inputs(pruned.program, kFirstTotal, std::ssize(inputs) - kFirstTotal);
+  rows.kind = std::move(pruned);
+  rows.inputs = std::move(inputs);
+}
 
 void add_row_inputs(Node& rows, std::span<const View> inputs) {
   shift_inputs(std::get<Rows>(rows.kind).program, rows.inputs.size(), std::ssize(inputs));

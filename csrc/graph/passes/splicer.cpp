@@ -18,15 +18,16 @@ constexpr int kLargestExpandedPower = 8;
 constexpr std::size_t kMostScalarsForLiterals = 32;
 constexpr ValueId kNotCopied = std::numeric_limits<ValueId>::max();
 
-std::optional<int> small_exponent(const Node& node, const Instruction& instruction) {
+// A whole number, or for floats one that ends in a half.
+std::optional<double> small_exponent(const Node& node, const Instruction& instruction) {
   if (instruction.kind != Kind::apply || instruction.op != ScalarOp::pow) return std::nullopt;
   const std::optional<double> exponent = constant_value(node, instruction.args[1]);
   const int least = is_float(instruction.dtype) ? -kLargestExpandedPower : 1;
-  if (!exponent || *exponent == 0 || *exponent != std::trunc(*exponent) || *exponent < least ||
-      *exponent > kLargestExpandedPower) {
+  if (!exponent || *exponent == 0 || 2 * *exponent != std::trunc(2 * *exponent) ||
+      *exponent < least || *exponent > kLargestExpandedPower) {
     return std::nullopt;
   }
-  return static_cast<int>(*exponent);
+  return exponent;
 }
 
 // The value that `map`, if there is one, stores in exactly this view.
@@ -49,17 +50,6 @@ bool has_small_power(const Node& node) {
   return std::ranges::any_of(element_program(node)->instructions, [&](const Instruction& i) {
     return small_exponent(node, i).has_value();
   });
-}
-
-bool is_elementary_function(const Instruction& instruction) {
-  return instruction.kind == Kind::apply && instruction.op != ScalarOp::sqrt &&
-         (info(instruction.op).rule == TypeRule::floating || instruction.op == ScalarOp::pow);
-}
-
-bool is_trigonometric(const Instruction& instruction) {
-  const ScalarOp op = instruction.op;
-  return instruction.kind == Kind::apply &&
-         (op == ScalarOp::sin || op == ScalarOp::cos || op == ScalarOp::tan);
 }
 
 std::optional<double> constant_value(const Node& node, ValueId value) {
@@ -116,8 +106,11 @@ ValueId Splicer::copy(const Node& node, const Instruction& instruction, const No
     return copy_part(node, instruction, producer);
   if (instruction.kind == Kind::scalar)
     return load(node.scalars[instruction.args[0]], instruction.dtype);
-  if (const std::optional<int> exponent = small_exponent(node, instruction))
-    return power(splice(node, instruction.args[0], producer), *exponent);
+  if (const std::optional<double> exponent = small_exponent(node, instruction)) {
+    const ValueId base = splice(node, instruction.args[0], producer);
+    const auto whole = static_cast<int>(*exponent);
+    return whole == *exponent ? power(base, whole) : half_power(base, *exponent);
+  }
   Instruction copied = instruction;
   for (int i = 0, count = value_arg_count(instruction); i < count; ++i)
     copied.args[i] = splice(node, instruction.args[i], producer);
@@ -175,6 +168,25 @@ ValueId Splicer::power(ValueId base, int exponent) {
   if (exponent % 2 == 0)
     return emit({Kind::apply, dtype, ScalarOp::square, {power(base, exponent / 2)}});
   return emit({Kind::apply, dtype, ScalarOp::multiply, {power(base, exponent - 1), base}});
+}
+
+ValueId Splicer::half_power(ValueId base, double exponent) {
+  const DType dtype = program.dtype_of(base);
+  const auto apply = [&](ScalarOp op, ValueId x) { return emit({Kind::apply, dtype, op, {x}}); };
+  const auto test = [&](ScalarOp op, ValueId x, ValueId y = 0) {
+    return emit({Kind::apply, DType::bool_, op, {x, y}});
+  };
+  // Unlike sqrt, pow ignores the sign of a zero or an infinity.
+  const ValueId magnitude = apply(ScalarOp::abs, base);
+  const ValueId is_infinite = test(ScalarOp::isinf, base);
+  const ValueId has_root =
+      test(ScalarOp::logical_or, is_infinite, test(ScalarOp::equal, base, magnitude));
+  base = emit({Kind::select, dtype, {}, {has_root, magnitude, base}});
+  if (exponent < -1) base = apply(ScalarOp::reciprocal, base);
+  const ValueId root = apply(ScalarOp::sqrt, base);
+  if (const auto whole = static_cast<int>(std::abs(exponent)); whole > 0)
+    return emit({Kind::apply, dtype, ScalarOp::multiply, {power(base, whole), root}});
+  return exponent < 0 ? apply(ScalarOp::reciprocal, root) : root;
 }
 
 ValueId Splicer::emit(const Instruction& instruction) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/operations/step_costs.h"
 #include "graph/graph.h"
 
 namespace nk::graph {
@@ -25,7 +26,7 @@ inline bool reduces_mask(const Node& node) {
 
 // Builds one program out of those of several nodes over one index space. It copies only what a
 // value needs, and each operand, scalar and instruction once. Small constant powers become
-// products.
+// products, with a square root if they end in a half.
 class Splicer {
  public:
   // The value `root` of the node's element program. An input that is one of the outputs of
@@ -45,6 +46,7 @@ class Splicer {
   ValueId copy(const Node& node, const Instruction& instruction, const Node* producer);
   ValueId copy_part(const Node& node, Instruction part, const Node* producer);
   ValueId power(ValueId base, int exponent);
+  ValueId half_power(ValueId base, double exponent);
   ValueId load(const View& view);
   ValueId load(const ScalarSource& scalar, DType dtype);
   ValueId emit(const Instruction& instruction);
@@ -60,10 +62,6 @@ class Splicer {
 
 // Whether splicing would turn one of the node's powers into products.
 bool has_small_power(const Node& node);
-// Whether it is a function such as exp, sin or pow, which takes dozens of machine instructions.
-bool is_elementary_function(const Instruction& instruction);
-// Whether it is sin, cos or tan, whose range reduction is longer still.
-bool is_trigonometric(const Instruction& instruction);
 // The number that a value is, if it is a constant scalar of the node.
 std::optional<double> constant_value(const Node& node, ValueId value);
 

@@ -41,10 +41,7 @@ std::vector<BlockUse> block_uses(const Graph& graph) {
       ++uses[block].readers;
       uses[block].last_read = i;
     });
-    for (const View& output : node.outputs) {
-      ++uses[output.block].writers;
-      uses[output.block].last_write = i;
-    }
+    for (const View& output : node.outputs) uses[output.block].writes.push_back(i);
   }
   return uses;
 }

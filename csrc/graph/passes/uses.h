@@ -32,16 +32,18 @@ struct Setting {
 // Positions are among the nodes.
 struct BlockUse {
   bool escapes = false;
-  // How many outputs lie in it, and how many nodes read it.
-  int writers = 0;
+  // For each output that lies in it, in order.
+  SmallVector<std::size_t, 2> writes;
+  // How many nodes read it.
   int readers = 0;
   std::size_t first = std::numeric_limits<std::size_t>::max();
   std::size_t last = 0;
   std::size_t last_read = 0;
-  std::size_t last_write = 0;
 
+  // 0 if there is none.
+  std::size_t last_write() const { return writes.empty() ? 0 : writes.back(); }
   // Whether it only passes values from one node to one other.
-  bool is_handed_on() const { return !escapes && writers == 1 && readers == 1; }
+  bool is_handed_on() const { return !escapes && writes.size() == 1 && readers == 1; }
 };
 
 std::vector<BlockUse> block_uses(const Graph& graph);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -9,18 +8,27 @@
 
 namespace nk::graph {
 
-// Hands out the numbered slots of a workspace, growing and reusing those that were given back.
+// Is told when each value needs memory, and then shares out the slots of a workspace.
 class SlotPlanner {
  public:
+  struct Slots {
+    std::vector<std::size_t> bytes;
+    // For each value, its slot.
+    std::vector<std::uint32_t> places;
+  };
+
+  // Gives the new value's number.
   std::uint32_t take(std::size_t bytes);
-  void give_back(std::uint32_t slot) { free_.emplace(bytes_[slot], slot); }
-  // The size of each slot.
-  std::vector<std::size_t> finish() && { return std::move(bytes_); }
+  void give_back(std::uint32_t value) { events_.push_back(value); }
+  // Every value must have been given back.
+  Slots finish() const;
 
  private:
-  std::vector<std::size_t> bytes_;
-  // By size.
-  std::multimap<std::size_t, std::uint32_t> free_;
+  Slots share_out(std::size_t least_filled_part) const;
+
+  std::vector<std::size_t> value_bytes_;
+  // Each value's number comes twice: when it is taken, and when it is given back.
+  std::vector<std::uint32_t> events_;
 };
 
 // The memory of the slots.

@@ -77,7 +77,11 @@ Replay::Replay(Context& context, const std::vector<Block>& blocks, const std::ve
     });
     add_step(prepared.work);
   }
-  slot_bytes_ = std::move(planner).finish();
+  SlotPlanner::Slots slots = planner.finish();
+  slot_bytes_ = std::move(slots.bytes);
+  for (Place& place : places_) {
+    if (place.is_slot) place.index = slots.places[place.index];
+  }
   prepack_constants(is_constant, example, share_prepacked);
 }
 

@@ -32,6 +32,9 @@ Array join(std::string_view op, std::span<const Array> arrays, std::int64_t give
            const Out& out) {
   const Array& first = arrays.front();
   const std::size_t axis = resolve_axis(op, given_axis, first.ndim());
+  if (!out && axis == 0) {
+    if (std::optional<Array> result = concat_fast_path(arrays)) return *std::move(result);
+  }
   Result result{op, first.device(), first.dtype(), first.shape(), first.memory_order()};
   result.shape[axis] = 0;
   Reads reads;

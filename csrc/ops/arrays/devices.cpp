@@ -4,6 +4,7 @@
 
 #include "backends/cpu/entry.h"
 #include "core/support/error.h"
+#include "ops/arrays/gpu_choice.h"
 #include "ops/live/live.h"
 #include "ops/lowering/context.h"
 
@@ -12,21 +13,6 @@ namespace {
 
 constexpr std::array kKinds{DeviceKind::cpu, DeviceKind::cuda, DeviceKind::wgpu};
 constexpr std::int64_t kMostThreads = 1024;
-
-Device best_gpu() {
-  std::string reasons;
-  for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::wgpu}) {
-    try {
-      const DeviceInfo& best = devices_of(kind).front();
-      if (!best.is_software) return {kind, 0};
-      reasons += text("\n  ", kind, ": only ", best.name, ", which runs on the CPU; name \"", kind,
-                      "\" to use it");
-    } catch (const DeviceError& error) {
-      reasons += text("\n  ", error.what());
-    }
-  }
-  fail<DeviceError>("no GPU is available", reasons);
-}
 
 std::optional<Device> parse_device(std::string_view name) {
   const std::size_t colon = name.find(':');
@@ -64,7 +50,9 @@ std::vector<Device> devices() {
   for (const DeviceKind kind : kKinds) {
     try {
       const auto count = static_cast<int>(devices_of(kind).size());
-      for (int index = 0; index < count; ++index) usable.push_back({kind, index});
+      for (int index = 0; index < count; ++index) {
+        if (why_unusable({kind, index}).empty()) usable.push_back({kind, index});
+      }
     } catch (const DeviceError&) {
       if (kind == DeviceKind::cpu) throw;
     }

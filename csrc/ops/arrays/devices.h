@@ -9,8 +9,8 @@
 
 namespace nk {
 
-// "cpu", "cuda", "cuda:1", "wgpu", "wgpu:1", or "gpu": CUDA if present, else the best hardware wgpu
-// adapter. An unknown name is a ValueError, and an absent device a DeviceError.
+// "cpu", "cuda", "cuda:1", "wgpu", "wgpu:1", or "gpu": a CUDA card that works, else the best
+// hardware wgpu adapter. An unknown name is a ValueError, and an absent device a DeviceError.
 Device find_device(std::string_view name);
 
 // Every usable device, the CPU first.

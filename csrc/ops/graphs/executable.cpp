@@ -8,6 +8,7 @@
 #include "ops/graphs/contents.h"
 #include "ops/graphs/symbols.h"
 #include "ops/lowering/context.h"
+#include "ops/lowering/precision.h"
 
 namespace nk {
 namespace {
@@ -56,6 +57,20 @@ Executable::Executable(graph::Graph graph, Device device, std::shared_ptr<Consta
   for (const graph::Node& node : plan_.graph.nodes) {
     std::ranges::remove_copy_if(node.scalars, std::back_inserter(late_sources_),
                                 &ScalarSource::is_constant);
+  }
+}
+
+void Executable::check_precision() const {
+  if (device_.is_cpu()) return;
+  for (const auto* nodes : {&plan_.setup, &plan_.graph.nodes}) {
+    for (const graph::Node& node : *nodes) {
+      Operation operation{node.kind};
+      for (const graph::View& x : node.outputs)
+        operation.outputs.emplace_back(x.dtype, x.shape, x.strides);
+      for (const graph::View& x : node.inputs)
+        operation.inputs.emplace_back(x.dtype, x.shape, x.strides);
+      nk::check_precision(device_, operation);
+    }
   }
 }
 

@@ -29,6 +29,8 @@ class Executable {
   const graph::Graph& recorded() const { return recorded_; }
   const graph::Graph& optimized() const { return plan_.graph; }
   bool writes_argument(std::size_t position) const { return boundary_.writes_argument(position); }
+  // Of all that it runs: see ops/lowering/precision.h.
+  void check_precision() const;
 
   // Gives fresh results on the device, or nothing if the graph does not hold for these scalars.
   // Host arguments go up to a GPU, and come back if they are written.

@@ -16,6 +16,7 @@ Array as_indices(std::string_view op, const Array& indices);
 struct Selection {
   Array x;
   // One array for each of these ascending axes of `x`. They broadcast together.
+  // For `scatter` alone, one array may count row-major through all those axes.
   Dims axes;
   std::vector<Array> indices;
   // How many of the other axes come before those of the indices, in what is read or assigned.

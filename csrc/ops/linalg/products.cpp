@@ -6,6 +6,7 @@
 #include "ops/arrays/views.h"
 #include "ops/linalg/complex_products.h"
 #include "ops/lowering/checks.h"
+#include "ops/lowering/expression.h"
 #include "ops/lowering/launch.h"
 #include "ops/lowering/result.h"
 #include "ops/lowering/shapes.h"
@@ -44,6 +45,13 @@ void launch_gemm(const Array& a, const Array& b, const Array& target, const Prod
   launch.blend(blend).run();
 }
 
+// The CPU's products would first copy strided vectors, which its sums read where they lie.
+bool suits_a_sum(const Array& a, const Array& b) {
+  constexpr std::int64_t kLongVector = 1024;
+  return a.ndim() == 1 && b.ndim() == 1 && a.shape()[0] >= kLongVector && a.device().is_cpu() &&
+         is_compute_dtype(a.dtype()) && (a.strides()[0] != 1 || b.strides()[0] != 1);
+}
+
 // Of matrices or vectors that have one float dtype and device, and a sum that is not empty.
 Array plain_product(const Array& a, const Array& b, Precision precision) {
   const bool has_rows = a.ndim() == 2;
@@ -52,6 +60,12 @@ Array plain_product(const Array& a, const Array& b, Precision precision) {
   if (has_rows) result.shape.push_back(a.shape()[0]);
   if (has_columns) result.shape.push_back(b.shape()[1]);
   Array target = result.allocate();
+  if (suits_a_sum(a, b)) {
+    Expression e("matmul");
+    const Term first = e.load(a);
+    e.reduce(first * e.load(b), Reduction::sum, {0}, {a.dtype()}, target);
+    return target;
+  }
   const std::int64_t m = has_rows ? a.shape()[0] : 1;
   const std::int64_t k = b.shape()[0];
   const std::int64_t n = has_columns ? b.shape()[1] : 1;

@@ -37,7 +37,7 @@ std::unique_ptr<Backend> open_wgpu(int index) {
   return wgpu::open(index, []() -> Context& { return context(kCpu); });
 }
 
-constinit std::array<Family, 3> families{
+std::array<Family, 3> families{
     {{cpu::enumerate, cpu::open}, {cuda::enumerate, cuda::open}, {wgpu::enumerate, open_wgpu}}};
 
 Family& usable_family(DeviceKind kind) {

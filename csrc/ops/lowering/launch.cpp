@@ -2,6 +2,7 @@
 
 #include "graph/record/recorder.h"
 #include "ops/lowering/context.h"
+#include "ops/lowering/precision.h"
 #include "ops/lowering/shapes.h"
 
 namespace nk {
@@ -40,6 +41,7 @@ Launch& Launch::blend(const Blend& blend) {
 
 void Launch::run() {
   if (element_count(operation_.outputs[0].shape) == 0) return;
+  if (!device_.is_cpu()) check_precision(device_, operation_);
   if (graph::Recorder* recorder = graph::Recorder::active()) {
     recorder->record(operation_, outputs_, inputs_, scalars_);
     return;

@@ -99,7 +99,10 @@ Term compare(Expression& e, ScalarOp op, const Value& x1, const Value& x2) {
   return apply(op, first, load_for_comparing(e, x2, dtype));
 }
 
-const Value* pointer(const Bound& bound) { return bound ? &*bound : nullptr; }
+template <class T>
+const T* pointer(const std::optional<T>& x) {
+  return x ? &*x : nullptr;
+}
 
 // The maximum or the minimum, but of a NaN and a number, the number.
 Array preferred(std::string_view op, ScalarOp extreme, const Value& x1, const Value& x2,
@@ -119,7 +122,7 @@ Array preferred(std::string_view op, ScalarOp extreme, const Value& x1, const Va
 template <std::same_as<Out> Target>
 Array apply(ScalarOp op, const Value& x, const Target& out) {
   if (info(op).arity != 1) fail<TypeError>(op, ": takes two operands");
-  if (takes_fast_path(op, x, x, out)) return apply_fast_path(op, x, x, out);
+  if (takes_fast_path(op, x, x, pointer(out))) return apply_fast_path(op, x, x, pointer(out));
   const DType dtype = operand_dtype(op, x.dtype());
   Expression e(info(op).name);
   Term value = e.load(x, dtype);
@@ -137,7 +140,7 @@ Array apply(ScalarOp op, const Value& x) { return apply(op, x, Out()); }
 
 Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   if (info(op).arity != 2) fail<TypeError>(op, ": takes one operand");
-  if (takes_fast_path(op, x1, x2, out)) return apply_fast_path(op, x1, x2, out);
+  if (takes_fast_path(op, x1, x2, pointer(out))) return apply_fast_path(op, x1, x2, pointer(out));
   Expression e(info(op).name);
   if (info(op).rule == TypeRule::comparison) return e.evaluate(compare(e, op, x1, x2), out);
 
@@ -146,8 +149,9 @@ Array apply(ScalarOp op, const Value& x1, const Value& x2, const Out& out) {
   if (op == ScalarOp::pow && x2.scalar() != nullptr) {
     if (is_complex(dtype)) return e.evaluate(complex_power(first, *x2.scalar()), out);
     const double exponent = x2.scalar()->real();
-    if (exponent == 2 && dtype == x1.dtype() && takes_fast_path(ScalarOp::square, x1, x1, out))
-      return apply_fast_path(ScalarOp::square, x1, x1, out);
+    if (exponent == 2 && dtype == x1.dtype() &&
+        takes_fast_path(ScalarOp::square, x1, x1, pointer(out)))
+      return apply_fast_path(ScalarOp::square, x1, x1, pointer(out));
     if (exponent == 2) return e.evaluate(cast(apply(ScalarOp::square, first), dtype), out);
     if (exponent < 0 && is_signed(dtype)) {
       fail<ValueError>("pow: an integer cannot be raised to the negative power ", *x2.scalar(),

@@ -44,8 +44,9 @@ std::optional<Shortcut> find_shortcut(const Value& base, const Value& exponent) 
 Array raise(const Value& base, const Value& exponent, const Out& out) {
   const std::optional<Shortcut> shortcut = find_shortcut(base, exponent);
   if (!shortcut) return apply(ScalarOp::pow, base, exponent, out);
-  if (shortcut->dtype == base.dtype() && takes_fast_path(shortcut->op, base, base, out))
-    return apply_fast_path(shortcut->op, base, base, out);
+  const Array* target = out ? &*out : nullptr;
+  if (shortcut->dtype == base.dtype() && takes_fast_path(shortcut->op, base, base, target))
+    return apply_fast_path(shortcut->op, base, base, target);
   Expression e("pow");
   return e.evaluate(cast(apply(shortcut->op, e.load(base, shortcut->dtype)), shortcut->dtype), out);
 }

@@ -1,5 +1,7 @@
 #include "ops/math/scan.h"
 
+#include <limits>
+
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
@@ -12,6 +14,7 @@
 #include "ops/lowering/shapes.h"
 #include "ops/math/accumulate.h"
 #include "ops/math/complex_reductions.h"
+#include "ops/math/reductions.h"
 
 namespace nk {
 namespace {
@@ -29,6 +32,35 @@ DType kernel_dtype(DType dtype, Reduction reduction) {
   return itemsize(dtype) == 8 ? DType::int64 : DType::int32;
 }
 
+// A running `or` is true from the first true value on, and a search finds that without reading the
+// rest. A running `and` is its mirror.
+void scan_by_search(std::string_view op, bool is_or, const Array& x, std::size_t axis,
+                    const Array& target) {
+  const ReduceOptions along{Dims{static_cast<std::int64_t>(axis)}, true};
+  const Array first = as_dtype(is_or ? argmax(x, along) : argmin(x, along), DType::int32);
+  const Array last_value = is_or ? any(x, along) : all(x, along);
+  Dims shape(x.ndim(), 1);
+  shape[axis] = x.shape()[axis];
+  const Array places = reshape(arange(0, shape[axis], 1, DType::int32, x.device()), shape);
+  Expression e(op);
+  const Term place = e.load(places);
+  const Term is_reached = place >= e.load(first);
+  const Term end = e.load(last_value, DType::bool_);
+  e.store(is_or ? apply(ScalarOp::logical_and, is_reached, end)
+                : apply(ScalarOp::logical_or, apply(ScalarOp::logical_not, is_reached), end),
+          target);
+}
+
+bool suits_a_search(Reduction reduction, const Array& x, std::size_t axis, DType dtype) {
+  // Below these, the further kernels or the many searches cost more than they save.
+  constexpr std::int64_t kLeastElements = 1 << 13;
+  constexpr std::int64_t kShortestLine = 64;
+  const std::int64_t length = x.shape()[axis];
+  return is_extreme(reduction) && dtype == DType::bool_ && x.dtype() == dtype &&
+         x.device().is_cpu() && x.size() >= kLeastElements && x.strides()[axis] == 1 &&
+         length >= kShortestLine && length <= std::numeric_limits<std::int32_t>::max();
+}
+
 void scan_into(std::string_view op, Reduction reduction, const Array& x, std::size_t axis,
                const Array& target) {
   if (is_complex(target.dtype())) {
@@ -37,6 +69,8 @@ void scan_into(std::string_view op, Reduction reduction, const Array& x, std::si
                ? scan_into(op, reduction, as_real(terms), axis, as_real(target))
                : scan_complex(reduction, terms, axis, target);
   }
+  if (suits_a_search(reduction, x, axis, target.dtype()))
+    return scan_by_search(op, reduction == Reduction::max, x, axis, target);
   const DType dtype = kernel_dtype(target.dtype(), reduction);
   const bool is_direct = itemsize(dtype) == itemsize(target.dtype());
   // With its top bit flipped, uint64 has the order of int64.

@@ -6,6 +6,7 @@
 #include "core/support/error.h"
 #include "ops/arrays/copies.h"
 #include "ops/arrays/views.h"
+#include "ops/live/fused.h"
 #include "ops/lowering/axis_views.h"
 #include "ops/lowering/checks.h"
 #include "ops/lowering/reducer.h"
@@ -125,17 +126,20 @@ Normalized batch_norm_train(const Array& x, const Array& scale, const Array& bia
     }
   }
 
-  const auto [mean, variance] = channels.mean_and_variance();
-  Normalized result{channels.normalize(mean, variance, gains, offsets),
-                    {channels.as_vector(mean), channels.as_vector(channels.inv_std(variance))}};
-  if (const double count = channels.count(); means && count > 0) {
-    // Both are computed before either is stored, so that running out of memory changes neither.
-    const Array new_mean = channels.moved(*means, mean, momentum, 1);
-    const Array new_variance = channels.moved(*variances, variance, momentum, count / (count - 1));
-    assign(*means, new_mean, kOp);
-    assign(*variances, new_variance, kOp);
-  }
-  return result;
+  return fused(x.device(), [&] {
+    const auto [mean, variance] = channels.mean_and_variance();
+    Normalized result{channels.normalize(mean, variance, gains, offsets),
+                      {channels.as_vector(mean), channels.as_vector(channels.inv_std(variance))}};
+    if (const double count = channels.count(); means && count > 0) {
+      // Both are computed before either is stored, so that running out of memory changes neither.
+      const Array new_mean = channels.moved(*means, mean, momentum, 1);
+      const Array new_variance =
+          channels.moved(*variances, variance, momentum, count / (count - 1));
+      assign(*means, new_mean, kOp);
+      assign(*variances, new_variance, kOp);
+    }
+    return result;
+  });
 }
 
 Array batch_norm_inference(const Array& x, const Array& scale, const Array& bias, const Array& mean,

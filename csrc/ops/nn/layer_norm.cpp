@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/support/error.h"
+#include "ops/live/fused.h"
 #include "ops/lowering/checks.h"
 #include "ops/lowering/reducer.h"
 #include "ops/lowering/shapes.h"
@@ -92,14 +93,16 @@ class LayerNorm {
 Array layer_norm(const Array& x, const std::optional<Array>& scale,
                  const std::optional<Array>& bias, const Dims& axes, double eps, const Out& out) {
   const LayerNorm norm("layer_norm", x, scale, bias, axes, eps);
-  const auto [mean, variance] = norm.mean_and_variance();
-  return norm.normalize(&mean, variance, out);
+  return fused(x.device(), [&] {
+    const auto [mean, variance] = norm.mean_and_variance();
+    return norm.normalize(&mean, variance, out);
+  });
 }
 
 Array rms_norm(const Array& x, const std::optional<Array>& scale, const Dims& axes, double eps,
                const Out& out) {
   const LayerNorm norm("rms_norm", x, scale, std::nullopt, axes, eps);
-  return norm.normalize(nullptr, norm.mean_square(), out);
+  return fused(x.device(), [&] { return norm.normalize(nullptr, norm.mean_square(), out); });
 }
 
 }  // namespace nk::nn

@@ -9,6 +9,7 @@
 #include "ops/live/live.h"
 #include "ops/lowering/checks.h"
 #include "ops/lowering/shapes.h"
+#include "ops/math/formula.h"
 #include "ops/random/probability.h"
 
 namespace nk {
@@ -29,8 +30,9 @@ std::uint8_t words_per_fraction(DType dtype) { return dtypes::row(dtype).digits 
 
 // The top `bits` bits of a word, as a fraction. Every step is exact.
 Term top_bits(Term word, int bits, DType dtype) {
-  return cast(word & static_cast<std::uint32_t>(std::uint64_t{kAllBits} << (32 - bits)), dtype) *
-         0x1p-32;
+  const auto mask = static_cast<std::uint32_t>(std::uint64_t{kAllBits} << (32 - bits));
+  const Term top = cast(word & constant(word, mask), dtype);
+  return top * constant(top, 0x1p-32);
 }
 
 // Evenly spaced in [0, 1), as finely as `dtype` allows; in its compute dtype.
@@ -41,19 +43,32 @@ Term fraction(const Term* words, DType dtype) {
   return high + top_bits(words[1], digits - 32, dtype) * 0x1p-32;
 }
 
+// cos(2 pi u), for a fraction u. In float32 it is a sine of at most a quarter turn, which needs
+// none of the general cosine's reduction. The polynomial is within 2e-7 of it.
+Term cosine_of_turns(Term u) {
+  if (u.dtype() != DType::float32) return apply(ScalarOp::cos, u * (2 * std::numbers::pi));
+  const Literals c{u};
+  const Term turns = apply(ScalarOp::abs, u - c(0.5)) - c(0.25);
+  const Term square = turns * turns;
+  Term sum = c(39.759827);
+  for (const double coefficient : {-76.58117, 81.60248, -41.341682, 6.2831855})
+    sum = sum * square + c(coefficient);
+  return sum * turns;
+}
+
 // Box and Muller's transform. The radius uses every bit of its words, for the sake of the tails.
 Term standard_normal(const Term* words, DType dtype) {
   Term tail = cast(words[0], dtype);
+  const Literals c{tail};
   if (words_per_fraction(dtype) == 2) {
-    tail = tail + (cast(words[1], dtype) + 0.5) * 0x1p-32;
+    tail = tail + (cast(words[1], dtype) + c(0.5)) * c(0x1p-32);
   } else {
-    tail = tail + 0.5;
+    tail = tail + c(0.5);
   }
   // The abs keeps the root real where the fraction rounds to 1 and a logarithm errs upward.
   const Term radius =
-      apply(ScalarOp::sqrt, apply(ScalarOp::abs, apply(ScalarOp::log, tail * 0x1p-32) * 2));
-  const Term angle = fraction(words + words_per_fraction(dtype), dtype) * (2 * std::numbers::pi);
-  return radius * apply(ScalarOp::cos, angle);
+      apply(ScalarOp::sqrt, apply(ScalarOp::abs, apply(ScalarOp::log, tail * c(0x1p-32)) * c(2)));
+  return radius * cosine_of_turns(fraction(words + words_per_fraction(dtype), dtype));
 }
 
 Term join_words(Term high, Term low) {

@@ -7,9 +7,9 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from .._core import Device, calls, graphs
+from .._core import Device, UnsupportedError, calls, graphs
 from .._gradients import exits
-from . import bytecode, host, placement, reasons
+from . import bytecode, host, placement, precision, reasons
 from .cases import EAGER_ATTEMPTS, Case, remember
 from .live.arguments import Arguments
 from .live.call import LiveCall, could_be_plain, reach_of
@@ -44,10 +44,13 @@ class Dispatcher:
 
     _numkern_origin = Origin.OPAQUE
 
-    def __init__(self, device: Device | None, freeze: bool, strict: bool) -> None:
+    def __init__(
+        self, device: Device | None, freeze: bool, strict: bool, allow_float32: bool
+    ) -> None:
         self.cases: dict[int | None, Case] = {}
-        self._options = Options(device, graphs.Constants() if freeze else None)
+        self._options = Options(device, graphs.Constants() if freeze else None, strict)
         self._strict = strict
+        self._allow_float32 = allow_float32
         self._watch = RetraceWatch()
         self._plans: dict[Device, calls.Plans] = {}
         # Of the latest attempt, if the last few all failed.
@@ -57,6 +60,16 @@ class Dispatcher:
         self._small: dict[int, bool] = {}
 
     def call(
+        self, function: Function, key: int | None, case: Case | None, args: Any, kwargs: Any
+    ) -> Any:
+        call = precision.allowing_float32(self._call) if self._allow_float32 else self._call
+        try:
+            return call(function, key, case, args, kwargs)
+        except UnsupportedError as error:
+            precision.add_users_line(error)
+            raise
+
+    def _call(
         self, function: Function, key: int | None, case: Case | None, args: Any, kwargs: Any
     ) -> Any:
         if key is None:

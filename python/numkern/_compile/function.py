@@ -22,6 +22,7 @@ class CompiledFunction(Generic[_P, _R]):
         device: Device | None,
         freeze: bool,
         strict: bool,
+        allow_float32: bool,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         origins.claim_package_of(function)
@@ -29,6 +30,7 @@ class CompiledFunction(Generic[_P, _R]):
         self._device = device
         self._freeze = freeze
         self._strict = strict
+        self._allow_float32 = allow_float32
         self.clear_cache()
 
     if TYPE_CHECKING:
@@ -41,7 +43,7 @@ class CompiledFunction(Generic[_P, _R]):
 
     def clear_cache(self) -> None:
         """Forget every trace and plan, and free what only they keep alive."""
-        self._dispatcher = Dispatcher(self._device, self._freeze, self._strict)
+        self._dispatcher = Dispatcher(self._device, self._freeze, self._strict, self._allow_float32)
 
     def explain(self) -> str:
         """For each signature seen: how its calls run, and why, with the line and a remedy."""
@@ -85,10 +87,15 @@ def compile(
     device: str | Device | None = None,
     freeze: bool = False,
     strict: bool = False,
+    allow_float32: bool = False,
 ) -> CompiledFunction[_P, _R]: ...
 @overload
 def compile(
-    *, device: str | Device | None = None, freeze: bool = False, strict: bool = False
+    *,
+    device: str | Device | None = None,
+    freeze: bool = False,
+    strict: bool = False,
+    allow_float32: bool = False,
 ) -> Callable[[Callable[_P, _R]], CompiledFunction[_P, _R]]: ...
 def compile(
     fn: Callable[..., Any] | None = None,
@@ -97,6 +104,7 @@ def compile(
     device: str | Device | None = None,
     freeze: bool = False,
     strict: bool = False,
+    allow_float32: bool = False,
 ) -> Any:
     """Make a function of arrays, written with NumPy or numkern, run as fused kernels.
 
@@ -104,10 +112,15 @@ def compile(
     function reads is unchanged, and otherwise runs its Python; `explain()` says which, and why.
     With `device`, NumPy arrays go up to it and results come back. `freeze=True` declares the
     contents of closed-over arrays constant. With `strict=True`, a function that cannot be replayed
-    is a TypeError.
+    is a TypeError. `allow_float32=True` lets a wgpu adapter that has no float64 compute float64
+    work in float32.
     """
     if fn is None:
-        return functools.partial(compile, device=device, freeze=freeze, strict=strict)
+        return functools.partial(
+            compile, device=device, freeze=freeze, strict=strict, allow_float32=allow_float32
+        )
     if not callable(fn):
         raise TypeError(f"compile: needs a function, not {type(fn).__name__}")
-    return CompiledFunction(fn, None if device is None else Device(device), freeze, strict)
+    return CompiledFunction(
+        fn, None if device is None else Device(device), freeze, strict, allow_float32
+    )

@@ -9,7 +9,11 @@ import numpy as np
 from .._core import Array, calls
 from .._dispatch.members import numpy_member as numpy_member, retry_method as retry_method
 from .._dispatch.protocols import retry_protocol as retry_protocol, takes_operand as takes_operand
-from .._gradients.exits import note_exposure as note_exposure, note_stray_use as note_stray_use
+from .._gradients.exits import (
+    note_exposure as note_exposure,
+    note_stray_use as note_stray_use,
+    note_use_to_other_threads as note_use_to_other_threads,
+)
 from . import bytecode, host, origins
 from .host import warn_of_fallback as warn_of_fallback, warn_of_real_cast as warn_of_real_cast
 from .live import gateways

@@ -33,6 +33,9 @@ class NoKernelError(TypeError):
 class Tracer(Protocol):
     """The part of `tracing.tracer.Tracer` that operations turn to."""
 
+    # Whether the function will run live if the trace ends, and not fail.
+    may_run_live: bool
+
     def read(self, array: Array, what: str) -> Any: ...
     def lend(self, array: Array, what: str) -> Any: ...
     def may_catch(self) -> bool: ...

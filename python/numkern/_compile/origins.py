@@ -35,6 +35,8 @@ LARGE_LIBRARIES = frozenset(
     """cupy cv2 dask h5py jax jaxlib matplotlib ml_dtypes numba numkern numpy pandas PIL pint
     polars pyarrow scipy skimage sklearn tensorflow torch tqdm xarray""".split()  # noqa: SIM905
 )
+# portable.py stands for these, so they are libraries even where a path does not show it.
+_PORTABLE_LIBRARIES = ("array_api_compat", "einops")
 
 # Installed packages whose own functions have been compiled.
 _own_packages: set[str] = set()
@@ -79,6 +81,7 @@ def of_module(name: str) -> Origin:
         return Origin.THREADING if package in _THREADING else Origin.STANDARD
     if package in LARGE_LIBRARIES or file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
         return Origin.LIBRARY
+    is_installed |= package in _PORTABLE_LIBRARIES
     is_own = package == "__main__" or package in _own_packages
     return Origin.LIBRARY if is_installed and not is_own else Origin.USER
 

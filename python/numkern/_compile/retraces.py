@@ -1,11 +1,11 @@
 """Warns, once, when a function is traced more often than a trace is used again."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 from .._core import calls
+from . import host
 
 _TRACES_BEFORE_WARNING = 20
 
@@ -38,13 +38,12 @@ class RetraceWatch:
             n for n in now if now[n][1] != last[n][1]
         ]
         self.has_warned = True
-        warnings.warn(
+        message = (
             f"compile: {getattr(function, '__name__', function)} has been traced {self._traces} "
             f"times, because {' and '.join(culprits) or 'something that it reads'} keeps changing. "
-            "Keep shapes fixed, pass a changing number as a float, and do not branch on it.",
-            RuntimeWarning,
-            stacklevel=4,
+            "Keep shapes fixed, pass a changing number as a float, and do not branch on it."
         )
+        host.warn(RuntimeWarning(message))
 
 
 def _by_name(function: Callable[..., Any], args: Any, kwargs: Any) -> dict[str, Any]:

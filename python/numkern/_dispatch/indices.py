@@ -11,9 +11,11 @@ from .._dtypes import kind_of
 from .._gradients.exits import is_differentiated
 from .operands import device_of, is_contiguous, is_scalar, is_stray
 from .registry import refuse
-from .values import counter
+from .values import counter, is_at_hand
 
 Mode: TypeAlias = Literal["raise", "wrap", "clip"]
+
+_MANY_INDICES = 2**12
 
 
 def held(x: Any, device: core.Device | None = None, dtype: Any = None) -> Array:
@@ -55,6 +57,8 @@ def held_index(x: Any, device: core.Device | None) -> Array:
 def integers(name: str, x: Any, device: core.Device | None) -> Array:
     """Indices or counts, in a dtype that kernels index by. A bool counts as 0 or 1."""
     indices = held_index(x, device)
+    if indices.dtype.char in "il":
+        return indices
     if kind_of(indices.dtype) in "fc":
         if not hasattr(x, "dtype"):
             refuse(f"numpy.{name} with floats for integers")
@@ -65,12 +69,25 @@ def integers(name: str, x: Any, device: core.Device | None) -> Array:
     return held(indices, None, np.promote_types(indices.dtype, np.int32))
 
 
+def _lie_within(indices: Array, extent: int) -> bool:
+    """Whether many int64 indices at hand are all in [0, extent). A look is quicker than a map."""
+    if indices.size < _MANY_INDICES or indices.dtype.char != "l" or not is_at_hand(indices):
+        return False
+    # Seen as unsigned, a negative one is the largest.
+    return int(core.max(indexing.view_as(indices, np.uint64))) < extent
+
+
 def bounded(name: str, indices: Array, extent: int, mode: Mode) -> Any:
-    """Indices brought into [0, extent). With "raise", one outside is a ValueError."""
+    """Indices brought into [0, extent). With "raise", one outside is a ValueError.
+
+    The result may be `indices` itself.
+    """
     if mode not in ("raise", "wrap", "clip"):
         if isinstance(mode, int) or mode is None:
             refuse(f"numpy.{name} with mode={mode!r}")
         raise ValueError(f"{name}: mode={mode!r} is not one of 'raise', 'wrap', 'clip'")
+    if mode != "raise" and _lie_within(indices, extent):
+        return indices
     indices = held(indices, None, np.promote_types(indices.dtype, counter(extent)))
     if mode == "raise":
         return indexing.checked(indices, extent)

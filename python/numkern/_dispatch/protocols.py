@@ -10,8 +10,17 @@ from .._compile.tracing.tripwires import is_tripwire
 from .._core import Array, calls, functions, graphs
 from .._core.graphs import Symbol
 from .._gradients import exits
-from .registry import COUNTERPARTS, MAKERS, PRIMITIVES, Function, dispatch_function, function_name
-from .ufuncs import DIRECT, dispatch_ufunc, name_of
+from .registry import (
+    COUNTERPARTS,
+    FORMULAS,
+    MAKERS,
+    PRIMITIVES,
+    Function,
+    dispatch_function,
+    function_name,
+)
+from .ufuncs import DIRECT, dispatch_ufunc, name_of, with_options
+from .widening import as_numpy_widens
 
 _PLAIN_TYPES = frozenset(
     {Array, np.ndarray, np.memmap, complex, float, int, bool, list, tuple, range}
@@ -58,7 +67,7 @@ def __array_ufunc__(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **k
             if _has_own_rules(type(operand)):
                 return NotImplemented
     try:
-        result = dispatch_ufunc(ufunc, method, inputs, kwargs)
+        result = dispatch_ufunc(ufunc, method, as_numpy_widens(ufunc, inputs, kwargs), kwargs)
     except host.REFUSALS as error:
         if not host.should_retry(error, (inputs, kwargs)):
             raise
@@ -79,7 +88,7 @@ def __array_function__(self: Array, function: Function, types: Any, args: Any, k
             if _has_own_rules(kind):
                 return NotImplemented
     try:
-        result = dispatch_function(function, args, kwargs)
+        result = dispatch_function(function, as_numpy_widens(function, args, kwargs), kwargs)
     except host.REFUSALS as error:
         if not host.should_retry(error, (args, kwargs)):
             raise
@@ -104,14 +113,16 @@ def add_shortcuts() -> None:
 
     To be called once the counterparts are defined.
     """
-    direct = {ufunc: ours for ufunc, ours in DIRECT.items() if ufunc not in COUNTERPARTS}
-    functions.answer_ufuncs(__array_ufunc__, direct)
+    formulas = {ufunc: with_options(ufunc, formula) for ufunc, formula in FORMULAS.items()}
+    whole = {ufunc: ours for ufunc, ours in COUNTERPARTS.items() if isinstance(ufunc, np.ufunc)}
+    functions.answer_ufuncs(__array_ufunc__, formulas | DIRECT | whole)
     dispatched = {
         # Unlike the primitive, the definition of split turns to NumPy for an nk.Array of indices.
-        function: (ours, None if function is np.split else PRIMITIVES.get(ours))
+        function: (ours, None if function is np.split else PRIMITIVES.get(ours), False)
         for function, ours in COUNTERPARTS.items()
         if hasattr(function, "_implementation") and function not in _VERDICTS
     }
+    dispatched[np.dot] = COUNTERPARTS[np.dot], core.matmul, True
     functions.answer_functions(__array_function__, dispatched)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core as core
+from .._core import calls
 from .._gradients.exits import is_differentiated
 from .operands import arrays, as_array, device_of, scalar_if_0d, shape_of, store, type_of
 from .registry import COUNTERPARTS, FORMULAS, SCIPY_FORMULAS, Function, call, refuse, require
@@ -28,6 +29,9 @@ def dispatch_ufunc(
     """Runs `getattr(ufunc, method)`, with the arguments that `__array_ufunc__` is given."""
     if ufunc in _COMPARISONS and method == "__call__":
         inputs = _with_scalar_restored(*inputs)
+    if ufunc is np.power and method == "__call__" and _is_numpys_root(*inputs):
+        dtype = np.result_type(inputs[0].dtype, inputs[1])
+        ufunc, inputs = np.sqrt, (inputs[0].astype(dtype, copy=False),)
     if method == "__call__" and not kwargs and ufunc in DIRECT:
         return DIRECT[ufunc](*inputs)
 
@@ -50,6 +54,16 @@ def dispatch_ufunc(
             options.pop("dtype", None)
         return call(name, function, inputs, options)
     refuse(name)
+
+
+def _is_numpys_root(base: Any, exponent: Any) -> bool:
+    """NumPy's power takes a square root for these, which differs from pow at -0.0 and -inf."""
+    # A stand-in for a scalar passes for a float, but may have a gradient or lie on a GPU.
+    if type(base) is not core.Array or type(exponent) is core.Array:
+        return False
+    if not isinstance(exponent, float | np.floating):
+        return False
+    return bool(exponent == 0.5) and base.dtype.char in "fd" and calls.role(base)[0]
 
 
 def _with_scalar_restored(a: Any, b: Any) -> tuple[Any, Any]:
@@ -141,6 +155,23 @@ def in_loop_dtypes(
     return [as_array(x, device, wanted) for x, wanted in zip(inputs, loop, strict=False)]
 
 
+@functools.cache
+def _has_loop(ufunc: np.ufunc, *dtypes: np.dtype[Any]) -> bool:
+    """Whether operands of these dtypes need no cast."""
+    loop = ufunc.resolve_dtypes((*dtypes, *[None] * ufunc.nout))
+    return loop[: len(dtypes)] == dtypes
+
+
+def _are_ready(ufunc: np.ufunc, inputs: Sequence[Any]) -> bool:
+    """Whether `in_loop_dtypes` would leave them alone, in a tenth of its time."""
+    first, last = inputs[0], inputs[-1]
+    if type(first) is not core.Array or type(last) is not core.Array or len(inputs) > 2:
+        return False
+    if len(inputs) == 1:
+        return first.ndim > 0 and _has_loop(ufunc, first.dtype)
+    return first.ndim > 0 and last.ndim > 0 and _has_loop(ufunc, first.dtype, last.dtype)
+
+
 def apply_elementwise(
     ufunc: np.ufunc,
     function: Function,
@@ -154,6 +185,15 @@ def apply_elementwise(
     subok: bool = True,
 ) -> Any:
     """`function` of the inputs, with the options of `ufunc`."""
+    is_bare = out is None and where is True and dtype is None and subok is True
+    if (
+        is_bare
+        and casting == "same_kind"
+        and order == "K"
+        and ufunc not in DIRECT
+        and _are_ready(ufunc, inputs)
+    ):
+        return function(*inputs)
     if out is not None and not isinstance(out, core.Array | np.ndarray):
         raise TypeError(f"{ufunc.__name__}: out must be an array, not {type(out).__name__}")
     require(ufunc.__name__, "order", order, "K")

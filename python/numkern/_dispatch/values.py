@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core as core
 from .._compile import host
-from .._core import Array, calls, graphs
+from .._core import Array, Device, calls, graphs
 from .._dtypes import is_narrow_float, kind_of
 from .._gradients.exits import is_differentiated
 from .operands import array, device_of, scalar_if_0d
@@ -76,6 +76,12 @@ def root(total: Any, order: float = 2) -> Any:
 def counter(most: int) -> type[np.signedinteger[Any]]:
     """A dtype for counts and positions, narrow where it can be: some adapters lack int64."""
     return np.int32 if most < 2**31 else np.int64
+
+
+def computed_as(dtype: Any, device: Device | None) -> Any:
+    """float32 in the place of float64, on an adapter that lacks that. Else `dtype` itself."""
+    is_lacking = dtype == np.float64 and device and "no float64" in core.device_details(device)
+    return np.dtype(np.float32) if is_lacking else dtype
 
 
 def finish(result: Any, dtype: Any, out: Any) -> Any:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 import operator
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core as core
-from .._core import Array, indexing
+from .._compile import host
+from .._core import Array, calls, indexing
 from .._dispatch.define import function, implements
+from .._dispatch.fusing import fused
 from .._dispatch.indices import held, integers, is_on_host, known, target
 from .._dispatch.operands import deliver, device_of, is_scalar, promoted, type_of
 from .._dispatch.registry import refuse
@@ -34,6 +37,7 @@ _COMBINATIONS: dict[np.ufunc, Literal["add", "multiply", "max", "min"]] = {
 _LOGICAL = (np.logical_or, np.logical_and)
 # Copying an array costs about as much as NumPy takes to update one in this many of its elements.
 _ELEMENTS_COPIED_PER_UPDATE = 16
+_MANY_REDUCED = 2**14
 
 
 def _running_dtype(ufunc: np.ufunc, x: Array, dtype: DType, out: Out) -> np.dtype[Any]:
@@ -182,16 +186,27 @@ def _reduce_ranges(combine: Any, x: Array, starts: Array, stops: Array, longest:
     return total
 
 
+def _repays_running_live(x: Array) -> bool:
+    """Whether a trace on the CPU had better end, since the tree has a tenth of NumPy's speed."""
+    tracer = host.thread.tracer
+    is_large = x.size >= _MANY_REDUCED and x.device.kind == "cpu"
+    return is_large and tracer is not None and tracer.may_run_live and not is_differentiated(x)
+
+
 def _define_reduceat(ufunc: np.ufunc) -> None:
     name = f"{ufunc.__name__}.reduceat"
+    reduce_ranges = fused(partial(_reduce_ranges, DIRECT[ufunc]))
 
     @implements(ufunc.reduceat)
     def reduceat(
         x: Operand, indices: Operand, /, axis: int, dtype: DType = None, out: Out = None
     ) -> Result:
-        x = held(x, device_of(indices, out))
-        if is_on_host(x):
-            # NumPy's loop takes one pass, and the tree many.
+        arguments, device = (x, indices, axis, dtype, out), device_of(indices, out)
+        x = held(x, device)
+        # NumPy's loop takes one pass, and the tree many.
+        if is_on_host(x) and (device is None or device.kind == "cpu"):
+            return host.call(f"numpy.{name}", ufunc.reduceat, arguments, {})
+        if _repays_running_live(x):
             refuse(f"numpy.{name} on the CPU")
         if x.ndim == 0:
             raise TypeError(f"{name}: needs at least 1 dimension")
@@ -210,7 +225,11 @@ def _define_reduceat(ufunc: np.ufunc) -> None:
         end = core.full(min(starts.size, 1), length, dtype=starts.dtype, device=x.device)
         dtype = _running_dtype(ufunc, x, dtype, out)
         x = held(held(moveaxis(x, axis, 0), None, dtype), None, "f4" if dtype == "f2" else dtype)
-        total = _reduce_ranges(DIRECT[ufunc], x, starts, core.concat([starts[1:], end]), longest)
+        stops = core.concat([starts[1:], end])
+        if values is None and starts.size and not calls.is_inside():
+            # One wait for the device costs less than a level of the tree.
+            longest = min(int(core.max(stops - starts)), length)
+        total = reduce_ranges(x, starts, stops, longest)
         return deliver(moveaxis(held(total, None, dtype), 0, axis), out)
 
 

@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import _core as core
 from .._core import Array, indexing
 from .._dispatch.define import function
+from .._dispatch.fusing import fused
 from .._dispatch.operands import (
     along,
     as_array,
@@ -198,6 +199,20 @@ def _pieces(xp: Array, fp: Array, left: Array, right: Array) -> list[Result]:
     ]
 
 
+@fused
+def _on_lines(at: Array, xs: Array, ys: Array, first: Array, last: Array) -> Result:
+    piece = indexing.search(xs, at, right=True)
+    slope, start, value = (core.take(table, piece) for table in _pieces(xs, ys, first, last))
+    # An infinite distance, or an infinite slope, times 0 would be NaN.
+    largest = float(np.finfo(np.float64).max)
+    distance = core.clip(at, -largest, largest) - start
+    is_exact = distance == 0
+    if is_differentiated(at) or is_differentiated(xs):
+        # On one of the points, the derivative is the slope to its right.
+        is_exact &= ~core.isfinite(slope)
+    return core.where(is_exact, value, slope * distance + value)
+
+
 def _suits_numpy(x: Array, xp: Array) -> bool:
     """NumPy walks on from the last point while x rises, and needs no table of all the pieces."""
     if not (is_at_hand(x) and is_at_hand(xp)):
@@ -252,16 +267,7 @@ def interp(
             np.interp(at.numpy(), xs.numpy(), ys.numpy(), first.item(), last.item())
         )
         return deliver(scalar_if_0d(result), out)
-    piece = indexing.search(xs, at, right=True)
-    slope, start, value = (core.take(table, piece) for table in _pieces(xs, ys, first, last))
-    # An infinite distance, or an infinite slope, times 0 would be NaN.
-    largest = float(np.finfo(np.float64).max)
-    distance = core.clip(at, -largest, largest) - start
-    is_exact = distance == 0
-    if is_differentiated(at) or is_differentiated(xs):
-        # On one of the points, the derivative is the slope to its right.
-        is_exact &= ~core.isfinite(slope)
-    result = core.where(is_exact, value, slope * distance + value)
+    result = _on_lines(at, xs, ys, first, last)
     if above is not None:
         result = core.where(at == xs[-1], ys[-1], result)
     return deliver(scalar_if_0d(result), out)

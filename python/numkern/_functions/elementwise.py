@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core as core
 from .._core import Array
 from .._dispatch.define import export, function, implements
+from .._dispatch.fusing import fused
 from .._dispatch.operands import (
     along,
     array,
@@ -211,6 +212,13 @@ def isclose(
     device = device_of(a, b, rtol, atol, out)
     is_weak = is_scalar(b) and not hasattr(b, "dtype")
     b = as_array(b, device, promoted(type_of(a) if is_weak else float, type_of(b), float))
+    return _is_near(b, a, rtol, atol, equal_nan, out)
+
+
+@fused
+def _is_near(
+    b: Operand, a: Operand, rtol: Operand, atol: Operand, equal_nan: bool, out: Out
+) -> Result:
     tolerance = core.add(atol, core.multiply(rtol, core.abs(b)))
     near = core.less_equal(core.abs(core.subtract(a, b)), tolerance)
     return core.logical_or(

@@ -15,7 +15,7 @@ from .._dispatch.define import function
 from .._dispatch.operands import array, as_array, deliver, device_of, promoted, shape_of
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
-from .._dispatch.values import check, check_real, counter, is_at_hand, numbers, working
+from .._dispatch.values import check, check_real, computed_as, counter, is_at_hand, numbers, working
 from .._dtypes import float_limits, kind_of
 from .shapes import with_rank
 
@@ -81,6 +81,10 @@ def _spacing(edges: Any) -> tuple[float, float] | None:
 def _slots(x: Array, edges: Any) -> Result:
     """1 for the first bin, and so on. Outliers and NaNs get 0, or the slot after the last bin."""
     device, dtype = device_of(x), working(promoted(x.dtype, edges.dtype))
+    if (computed := computed_as(dtype, device)) != dtype:
+        # Values and edges must be rounded alike. The sum is refused unless float32 is allowed.
+        x, edges = core.add(as_array(x, None, dtype), 0).astype(computed), edges.astype(computed)
+        dtype = computed
     if isinstance(edges, np.ndarray) and (spacing := _spacing(starts := edges.astype(dtype))):
         # The last bin is closed, so the outliers start just after its end.
         is_flushed = starts[-1] == 0 and device is not None and device.kind == "wgpu"

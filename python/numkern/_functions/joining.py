@@ -174,6 +174,8 @@ def tile(x: Operand, /, reps: Shape, *, out: Out = None) -> Result:
     if isinstance(reps, Array):
         refuse("numpy.tile with an nk.Array of reps")
     x = array(x)
+    if type(reps) is int and x.ndim == 1:
+        return deliver(core.reshape(core.broadcast_to(x, (reps, x.size)), -1, copy=True), out)
     counts = [operator.index(n) for n in (reps if np.iterable(reps) else [reps])]
     rank = max(len(counts), x.ndim)
     counts, extents = ([1] * (rank - len(given)) + list(given) for given in (counts, x.shape))

@@ -46,15 +46,17 @@ def _narrow_float_norm(x: Array, axis: Axes, keepdims: bool, ord: float | None) 
 def _vector_norm(x: Array, axis: Axes, keepdims: bool, ord: float | str | None = 2) -> Result:
     if isinstance(ord, str):
         raise ValueError(f"linalg.norm: ord={ord!r} is not an order for vectors")
-    if x.dtype.kind == "c" and ord not in (None, 2):
-        x = core.abs(x)
-    if kind_of(x.dtype) not in "fc":
-        x = core.astype(x, np.float64)
-    if is_narrow_float(x.dtype) and ord not in (0, 1, math.inf, -math.inf):
-        return _narrow_float_norm(x, axis, keepdims, ord)
+    if x.dtype.char not in "fd":
+        if x.dtype.kind == "c" and ord not in (None, 2):
+            x = core.abs(x)
+        if kind_of(x.dtype) not in "fc":
+            x = core.astype(x, np.float64)
+        if is_narrow_float(x.dtype) and ord not in (0, 1, math.inf, -math.inf):
+            return _narrow_float_norm(x, axis, keepdims, ord)
     if ord is None or ord == 2:
         if axis is None and not keepdims:
-            flat = core.reshape(as_real(x) if x.dtype.kind == "c" else x, -1)
+            parts = as_real(x) if x.dtype.kind == "c" else x
+            flat = parts if parts.ndim == 1 else core.reshape(parts, -1)
             # A product is faster on the CPU, but a sum fuses with the steps before it.
             return root((core.matmul if is_at_hand(flat) else blas.dot)(flat, flat))
         return root(sum_of_squares(x, axis, keepdims))

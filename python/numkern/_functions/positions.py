@@ -64,12 +64,12 @@ def ravel_multi_index(
         raise ValueError(f"{name}: an array with an axis of length 0 has no positions")
     total = None
     for (indices, how), extent in zip(axes if order == "C" else axes[::-1], extents, strict=True):
-        indices = bounded(name, indices, extent, how)
-        total = (
-            core.astype(indices, np.int64, copy=False)
-            if total is None
-            else total * extent + indices
-        )
+        inside = bounded(name, indices, extent, how)
+        if total is None:
+            # With one axis this is the result, which must not be the caller's own array.
+            total = core.astype(inside, np.int64, copy=len(axes) == 1 and inside is indices)
+        else:
+            total = total * extent + inside
     return total
 
 

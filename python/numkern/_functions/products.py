@@ -63,6 +63,13 @@ def matmul(
     return core.matmul(a, b, precision=precision, out=out)
 
 
+def _suits_products(rows: Array) -> bool:
+    """Whether a batch of products is faster than a sum, which on the CPU reads floats in place."""
+    if rows.dtype.char in "fd" and rows.device.kind == "cpu":
+        return False
+    return rows.shape[-1] >= _SHORTEST_BATCHED_DOT and rows.strides[-1] == rows.itemsize
+
+
 @function(np.vecdot, np.linalg.vecdot)
 def vecdot(
     a: Operand, b: Operand, /, out: Out = None, *, dtype: DType = None, axis: int = -1
@@ -75,10 +82,9 @@ def vecdot(
         return core.conjugated_dot("vecdot", rows, columns, out=out)
     if rows.ndim == columns.ndim == 1:
         return deliver(core.matmul(rows, columns), out)
-    is_long = rows.shape[-1] >= _SHORTEST_BATCHED_DOT and rows.strides[-1] == rows.itemsize
-    if rows.shape == columns.shape and not is_long:
-        dtype = promoted(rows.dtype, columns.dtype)
-        return deliver(core.sum_of_products([rows, columns], -1, dtype), out)
+    if rows.shape == columns.shape and not _suits_products(rows):
+        dtype = rows.dtype if rows.dtype is columns.dtype else promoted(rows.dtype, columns.dtype)
+        return deliver(core.sum_of_products((rows, columns), -1, dtype), out)
     products = core.matmul(rows[..., None, :], columns[..., None])
     return deliver(scalar_if_0d(core.squeeze(products, (-2, -1))), out)
 
@@ -140,7 +146,9 @@ def dot(a: Operand, /, b: Operand, out: Out = None) -> Result:
 @function(np.vdot)
 def vdot(a: Operand, b: Operand, /, *, out: Out = None) -> Result:
     """The dot product of the flattened arrays, of which the first is conjugated."""
-    u, v = (core.reshape(x, -1) for x in arrays(a, b))
+    u, v = arrays(a, b)
+    if u.ndim != 1 or v.ndim != 1:
+        u, v = core.reshape(u, -1), core.reshape(v, -1)
     if u.dtype.kind == "c":
         return core.conjugated_dot("vdot", u, v, out=out)
     return core.matmul(u, v, out=out)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core as core
-from .._core import Array
+from .._core import Array, indexing
 from .._dispatch.define import export, function, implements
 from .._dispatch.operands import (
     array,
@@ -28,6 +28,7 @@ from .._dispatch.types import (
     Out,
     Result,
 )
+from .._dispatch.values import is_at_hand
 
 export(core.softmax, core.log_softmax, core.softmax_backward)
 
@@ -238,7 +239,13 @@ def count_nonzero(
     x: Operand, /, axis: Axes = None, *, keepdims: bool = False, out: Out = None
 ) -> Result:
     """How many values along axis are not zero."""
-    return core.sum(as_array(x, None, np.bool), axis, keepdims=keepdims, out=out)
+    char = x.dtype.char if type(x) is Array else None
+    if char in ("b", "B") and is_at_hand(x):
+        # Any byte but 0 is true, so no cast is needed.
+        x = indexing.view_as(x, np.bool)
+    elif char != "?":
+        x = as_array(x, None, np.bool)
+    return core.sum(x, axis, keepdims=keepdims, out=out)
 
 
 @function(np.cumulative_sum, np.add.accumulate, primitive=core.cumulative_sum)

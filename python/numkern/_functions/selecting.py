@@ -23,6 +23,7 @@ from .._dispatch.indices import (
     with_axis,
 )
 from .._dispatch.operands import deliver, device_of, is_scalar, promoted, shape_of, type_of
+from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Operands, Out, Result
 from .._dispatch.values import counter
 
@@ -246,6 +247,9 @@ def insert(x: Operand, obj: Operand | slice, values: Operand, /, axis: int | Non
     if indices.size != 1:
         if indices.dtype.kind not in "iu":
             raise IndexError(f"insert: indices must be integers, not {indices.dtype}")
+        if x.ndim == 1 and is_known and is_on_host(x) and is_on_host(values):
+            # NumPy's loop takes one pass, where the gather needs a list of places first.
+            refuse("numpy.insert at several places on the CPU")
         return _interleaved(x, integers("insert", indices, x.device), values, axis)
 
     # All the values go to one place.

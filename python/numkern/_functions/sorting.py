@@ -143,6 +143,10 @@ def top_k(x: Operand, /, k: int, *, axis: int = -1, largest: bool = True) -> tup
     Of ties the first comes first, and NaN counts as largest.
     """
     x, axis = with_axis(held(x), axis)
+    if operator.index(k) == 1 and largest and x.shape[axis] > 0 and kind_of(x.dtype) != "c":
+        # One pass, where a selection takes several.
+        indices = core.argmax(x, axis, keepdims=True)
+        return indexing.take_along(x, indices, axis), indices
     options: Any = {"gives": "both", "descending": bool(largest), "count": operator.index(k)}
     return indexing.sort("top_k", x, axis, **options)  # type: ignore[no-any-return]
 

@@ -50,8 +50,19 @@ def _for_gradients(primitive: Function) -> Function:
     return counterpart
 
 
-for _primitive in (core.logsumexp, core.log_softmax):
-    SCIPY_COUNTERPARTS[f"special.{_primitive.__name__}"] = _for_gradients(_primitive)
+def _scipy_logsumexp(x: core.Array, /, axis: Axes = None, **options: Any) -> Result:
+    """Keeps the largest terms out of the sum, so that a result near 0 is as precise as SciPy's."""
+    if is_differentiated(x):
+        return _for_gradients(core.logsumexp)(x, axis, **options)
+    is_plain = x.dtype in (np.float32, np.float64) and x.ndim > 0 and x.size > 0
+    if not is_plain or options.keys() - {"keepdims"}:
+        refuse("scipy.special.logsumexp with these arguments")
+    peak = core.max(x, axis, keepdims=True)
+    is_peak = core.equal(x, peak)
+    peaks = core.sum(core.astype(is_peak, x.dtype), axis, keepdims=True)
+    rest = core.sum(core.where(is_peak, 0, core.exp(x - peak)), axis, keepdims=True)
+    total = core.log1p(rest / peaks) + core.log(peaks) + peak
+    return total if options.get("keepdims") else scalar_if_0d(total.squeeze(axis))
 
 
 def _scipy_softmax(x: core.Array, /, axis: Axes = None) -> Result:
@@ -60,6 +71,8 @@ def _scipy_softmax(x: core.Array, /, axis: Axes = None) -> Result:
     return core.softmax(x, axis)
 
 
+SCIPY_COUNTERPARTS["special.log_softmax"] = _for_gradients(core.log_softmax)
+SCIPY_COUNTERPARTS["special.logsumexp"] = _scipy_logsumexp
 SCIPY_COUNTERPARTS["special.softmax"] = _scipy_softmax
 
 

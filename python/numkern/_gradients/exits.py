@@ -64,7 +64,8 @@ def _forget_other_threads() -> None:
     tapes[:] = own_tapes()
 
 
-os.register_at_fork(after_in_child=_forget_other_threads)
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 def as_constant(x: Any, among: Sequence[Tape] | None = None) -> Any:
@@ -99,3 +100,8 @@ def note_exposure(array: Any, borrower: Any) -> None:
 def note_stray_use(array: Any) -> None:
     if is_differentiated(array):
         refuse("is used on another thread, in a graph, or in a function that a library calls back")
+
+
+def note_use_to_other_threads(array: Any) -> None:
+    if any(t.thread != threading.get_ident() and t.is_active(array) for t in tuple(tapes)):
+        refuse("is used on another thread")

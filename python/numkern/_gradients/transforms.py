@@ -167,7 +167,7 @@ def _transform(name: str, fn: Any, argnums: Any, has_aux: bool) -> Function:
     if not isinstance(fn, CompiledFunction):
         return gradient
     # The backward pass is compiled with it.
-    return CompiledFunction(gradient, fn._device, fn._freeze, fn._strict)
+    return CompiledFunction(gradient, fn._device, fn._freeze, fn._strict, fn._allow_float32)
 
 
 def grad(fn: Function, argnums: int | Sequence[int] = 0, *, has_aux: bool = False) -> Function:

@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from .._compile import precision
 from .._core import Device, DeviceError, graphs
 from .._functions.factorizations import runs_on_host, warn_of_host
 from . import structures
@@ -127,6 +128,8 @@ def _blaming(source: str) -> Iterator[None]:
     except RecursionError as error:
         raise ValueError(f"{source} is not a usable graph: it is nested too deeply") from error
     except Exception as error:
+        if precision.is_refusal(error):
+            raise
         raise ValueError(f"{source} is not a usable graph: {error}") from error
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import Any, final
 
 from .._compile.function import CompiledFunction
+from .._compile.host import arrays_in
+from .._compile.precision import allowing_float32
 from .._core import Device
 from .._core.calls import call_on_host, live_device
 from .._core.graphs import is_tracing
@@ -41,9 +43,13 @@ class Graph:
         return self._recording.executable.kernel_count
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        recording = self._recording
+        if exits.tapes:
+            closed_over = recording.executable.closed_over()
+            for x in (*arrays_in((args, kwargs)), *closed_over):
+                exits.note_stray_use(x)
         if live_device() is not None:
             return call_on_host(None, self, args, kwargs)
-        recording = self._recording
         arrays: list[Any] = []
         scalars: list[Any] = []
         given = trees.flatten((args, kwargs), arrays, scalars)
@@ -138,12 +144,13 @@ def _graph_of(recording: Recording) -> Graph:
 def trace(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Graph:
     """The graph of `fn(*args, **kwargs)`, which is not run.
 
-    For a function from `nk.compile`, its `device` and `freeze` apply.
+    For a function from `nk.compile`, its `device`, `freeze` and `allow_float32` apply.
     """
     if is_tracing():
         raise TypeError("trace: cannot be called while another function is being traced")
     if exits.own_tapes():
         exits.refuse("could be closed over by nk.trace")
     if isinstance(fn, CompiledFunction):
-        return _graph_of(record(fn._function, (args, kwargs), fn._device, fn._freeze))
+        trace_call = allowing_float32(record) if fn._allow_float32 else record
+        return _graph_of(trace_call(fn._function, (args, kwargs), fn._device, fn._freeze))
     return _graph_of(record(fn, (args, kwargs), None, freeze=False))

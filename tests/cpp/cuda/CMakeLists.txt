@@ -12,6 +12,7 @@ endfunction()
 
 numkern_add_cuda_test(disk_cache)
 numkern_add_cuda_test(kernels_compile ${site_packages})
+numkern_add_cuda_test(launch_order)
 
 set(headers ${nvidia_wheels}/cu13/include)
 set(cudnn_headers ${nvidia_wheels}/cudnn/include)

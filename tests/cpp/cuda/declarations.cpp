@@ -23,6 +23,7 @@ struct __nv_bfloat16;
 #include "backends/cuda/api/cudnn.h"
 #include "backends/cuda/api/cufft.h"
 #include "backends/cuda/api/cusolver.h"
+#include "backends/cuda/api/dependencies.h"
 #include "backends/cuda/api/driver.h"
 #include "backends/cuda/api/nvrtc.h"
 #include "backends/cuda/api/sharing.h"
@@ -54,6 +55,8 @@ SPELL(CUevent, EventHandle);
 SPELL(CUmodule, ModuleHandle);
 SPELL(CUfunction, FunctionHandle);
 SPELL(CUgraph, GraphHandle);
+SPELL(CUgraphNode, NodeHandle);
+SPELL(CUgraphEdgeData, EdgeData);
 SPELL(CUgraphExec, ExecutableHandle);
 SPELL(CUlaunchConfig, LaunchConfig);
 SPELL(cufftComplex, fft::Complex64);
@@ -83,9 +86,12 @@ int count_mismatches() {
   expect(std::is_same_v<OursOf<decltype(::symbol)>, __VA_ARGS__>, #symbol);
   NK_CUDA_DRIVER_CONSTANTS(CHECK_CONSTANT)
   NK_CUDA_DRIVER_FUNCTIONS(CHECK_FUNCTION)
+  NK_CUDA_DEPENDENCY_CONSTANTS(CHECK_CONSTANT)
+  NK_CUDA_DEPENDENCY_FUNCTIONS(CHECK_FUNCTION)
   NK_CUDA_SHARING_CONSTANTS(CHECK_CONSTANT)
   NK_CUDA_SHARING_FUNCTIONS(CHECK_FUNCTION)
   NK_NVRTC_FUNCTIONS(CHECK_FUNCTION)
+  NK_NVRTC_PTX_FUNCTIONS(CHECK_FUNCTION)
   NK_CUFFT_CONSTANTS(CHECK_CONSTANT)
   NK_CUFFT_FUNCTIONS(CHECK_FUNCTION)
   NK_CUBLASLT_CONSTANTS(CHECK_CONSTANT)

@@ -1,5 +1,6 @@
 // Compiles each form of each kernel, every scalar operation and every cast with NVRTC.
-// The arguments are folders that may hold NVIDIA's wheels.
+// The arguments are folders that may hold NVIDIA's wheels. After `--oldest`, it compiles for
+// the oldest card instead, which needs CUDA 12's NVRTC.
 #include <iostream>
 #include <set>
 #include <vector>
@@ -275,6 +276,7 @@ void add_scatters(Operations& operations) {
   add({Combine::add}, int64, 1, 256);
   add({Combine::add}, float32, 1, 256);
   add({Combine::min}, int32, 3, kHuge);
+  add({Combine::max}, float64, 1, 256);
 }
 
 void add_products(Operations& operations) {
@@ -309,6 +311,7 @@ void add_products(Operations& operations) {
   add_quantized(bfloat16, 1, 64, {0, 2, 1}, {0, 0, 1});
   add_quantized(float64, 5, 9999, {0, 1, 2}, {0, 1, 0});
   add_quantized(float16, 99, 64, {0, 2, 1}, {0, 0, 0});
+  add_quantized(float64, 99, 9999, {0, 1, 2}, {0, 1, 0});
 }
 
 Operand images(DType dtype, const Dims& shape, bool is_channels_last) {
@@ -329,6 +332,17 @@ void add_convolutions(Operations& operations) {
   };
   add(float16, 2);
   add(float32, 1 << 24);
+
+  const auto add_depthwise = [&](DType dtype, std::int64_t batch, bool is_channels_last) {
+    const Operand x = images(dtype, {batch, 4, 9, 9}, is_channels_last);
+    const Operand w = images(dtype, {4, 1, 3, 3}, false);
+    const Operand y = images(dtype, {batch, 4, 4, 4}, is_channels_last);
+    const Window window{{2, 2}, {0, 0}, {1, 1}};
+    operations.push_back({Convolution{Pass::backward_data, window, 4}, {x}, {y, w}});
+    operations.push_back({Convolution{Pass::backward_filter, window, 4}, {w}, {y, x}});
+  };
+  add_depthwise(float16, 2, true);
+  add_depthwise(float64, 1 << 24, false);
 }
 
 void add_winograd_convolutions(Operations& operations) {
@@ -387,6 +401,7 @@ void add_attentions(Operations& operations) {
   add({}, float32, 100, 7, {});
   add({}, float32, 1, 64, {});
   add({Attention::Pass::backward, Attention::Causal::top_left}, float16, 100, 64, {bool_});
+  add({Attention::Pass::backward}, float64, 100, 64, {});
 }
 
 void add_draws(Operations& operations) {
@@ -517,11 +532,48 @@ void check_that_old_cards_widen_bfloat16() {
   }
 }
 
-void compile_large_attention_tiles(const Compiler& compiler) {
-  const Operand x = dense(float32, {48, 1, 2048, 64});
-  const Plan plan = make_plan({Attention{}, {x}, {x, x, x}}, {.processors = 132, .capability = 90});
-  if (plan.steps.size() != 1) fail<Error>("attention over ", x.shape, " is not one kernel");
-  compiler.compile(std::get<KernelCall>(plan.steps[0].action).source);
+void compile_attention_on_hopper(const Compiler& compiler) {
+  const Target hopper{.processors = 132, .capability = 90, .has_library_attention = true};
+  const auto check = [&](Attention::Pass pass, DType dtype, std::int64_t length,
+                         const std::string& expected) {
+    const Operand x = dense(dtype, {48, 1, length, 64});
+    const Operand statistics = dense(float32, {48, 1, length, 2});
+    const Operation operation =
+        pass == Attention::Pass::forward
+            ? Operation{Attention{pass}, {x}, {x, x, x}}
+            : Operation{Attention{pass}, {x, x, x}, {x, x, x, x, x, statistics}};
+    std::string names;
+    for (const Step& step : make_plan(operation, hopper).steps) {
+      const auto* call = std::get_if<KernelCall>(&step.action);
+      names += call == nullptr ? " cuDNN" : " " + call->name;
+      if (call != nullptr) compiler.compile(call->source);
+    }
+    if (!names.starts_with(" " + expected)) fail<Error>("attention over ", x, " runs as", names);
+  };
+  check(Attention::Pass::forward, float32, 2048, "nk_attention_tiles");
+  check(Attention::Pass::backward, float32, 2048, "nk_attention_gradients");
+  check(Attention::Pass::forward, float16, 128, "nk_attention_tensor_tiles");
+  check(Attention::Pass::backward, float16, 128, "nk_attention_tensor_gradients");
+  check(Attention::Pass::forward, bfloat16, 2048, "cuDNN nk_attention_repair");
+  check(Attention::Pass::backward, bfloat16, 2048, "nk_map cuDNN");
+}
+
+// Its kernels for products use tensor cores and early starts.
+void compile_products_for_hopper(const Compiler& compiler) {
+  const Dims shape{1, 64, 256};
+  const auto compile = [&](const Operation& operation) {
+    const Plan plan = make_plan(operation, {.processors = 132, .capability = 90});
+    compiler.compile(std::get<KernelCall>(plan.steps.at(0).action).source);
+  };
+  for (const DType dtype : {float16, bfloat16}) {
+    compile({Gemm{},
+             {dense(dtype, {1, 40, 256})},
+             {dense(dtype, {1, 40, 64}), dense(int8, shape), strided(float32, shape, {0, 0, 1}),
+              strided(int32, shape, {0, 0, 1})}});
+  }
+  compile({FusedGemm{cast_program(float32, float16)},
+           {dense(float16, {1, 1, 256})},
+           {dense(float16, {1, 1, 64}), strided(float16, shape, {0, 1, 64})}});
 }
 
 void check_that_shapes_share_source() {
@@ -539,19 +591,25 @@ void check_that_shapes_share_source() {
 int main(int argc, char** argv) {
   using namespace nk::cuda;
   nk::package_roots().assign(argv + 1, argv + argc);
+  const bool is_for_oldest = argc > 1 && std::string_view(argv[1]) == "--oldest";
   try {
-    open_nvrtc(kNewestMajorVersion);
+    if (!is_for_oldest) open_nvrtc(kNewestMajorVersion);
   } catch (const nk::DeviceError& error) {
     std::cout << "skipped: " << error.what() << "\n";
     return 0;
   }
   try {
+    if (is_for_oldest) {
+      compile_all(Compiler(kOldestCapability, kOldestMajorVersion));
+      return 0;
+    }
     check_that_shapes_share_source();
     check_that_old_cards_widen_bfloat16();
     compile_all(Compiler(kCapability, kNewestMajorVersion));
     compile_split_products();
+    compile_products_for_hopper(Compiler(90, kNewestMajorVersion));
     compile_clusters(Compiler(90, kNewestMajorVersion));
-    compile_large_attention_tiles(Compiler(90, kNewestMajorVersion));
+    compile_attention_on_hopper(Compiler(90, kNewestMajorVersion));
   } catch (const std::exception& error) {
     std::cerr << error.what() << "\n";
     return 1;

@@ -157,8 +157,10 @@ void check_word_pairs(Runtime& runtime) {
   const Data doubles = upload(runtime, std::vector{0.1, -1e300});
   expect(download<double>(runtime, cast(runtime, doubles, DType::float64)) ==
          std::vector{0.1, -1e300});
-  expect_error<UnsupportedError>("float64", [&] { cast(runtime, doubles, DType::float32); });
-  expect_error<UnsupportedError>("float64", [&] { cast(runtime, x, DType::float64); });
+  expect(download<float>(runtime, cast(runtime, doubles, DType::float32)) ==
+         Floats{0.1F, -std::numeric_limits<float>::infinity()});
+  expect(download<double>(runtime, cast(runtime, x, DType::float64)) ==
+         std::vector<double>(wide.begin(), wide.end()));
   Program negate;
   negate.outputs.push_back(negate.apply(ScalarOp::negative, negate.input(0, DType::int64)));
   expect_error<UnsupportedError>("int64", [&] {

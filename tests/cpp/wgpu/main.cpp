@@ -33,6 +33,7 @@ int main(int argc, char** argv) try {
     throw Skip{error.what()};
   }
   Tests tests = feature_tests();
+  tests.merge(pace_tests());
   tests.merge(runtime_tests());
   tests.at(argc == 2 ? argv[1] : "")();
   return 0;

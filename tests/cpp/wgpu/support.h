@@ -13,6 +13,7 @@ namespace nk::wgpu {
 
 using Tests = std::map<std::string, void (*)()>;
 Tests feature_tests();
+Tests pace_tests();
 Tests runtime_tests();
 
 // Thrown where the machine cannot run a test.

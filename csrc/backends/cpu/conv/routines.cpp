@@ -176,7 +176,7 @@ void multiply_narrow(const PatchProduct& product) {
 }
 
 template <class S>
-void widen(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
+void widen(const Tile& to, const Tile& from, std::int64_t rows, std::int64_t columns) {
   pack_rows<S>(rows_of<SumOf<S>>(to), matrix_of<const S>(from), rows, columns);
 }
 

@@ -1,8 +1,12 @@
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "backends/cpu/gemm/microkernels.h"
 #include "backends/cpu/gemm/registers.h"
+#include "backends/cpu/simd/native.h"
+#include "backends/cpu/simd/primitives.h"
 
 // Vectors run along the summed axis here, which wastes no lanes on a product with few columns.
 
@@ -98,7 +102,51 @@ void multiply_strips(const Group<T>& group, std::int64_t first, std::int64_t las
   }
 }
 
+// Adds up the lanes of kRows vectors in step, by halves. With as many as a vector has lanes, each
+// ends in its own. Those from `count` on are taken as 0.
+template <class T, int kRows>
+[[gnu::always_inline]] inline Native<T> add_across(auto vector_at, int first, std::int64_t count) {
+  if constexpr (kRows == 1) {
+    return vector_at(first);
+  } else {
+    constexpr auto kEachLane = std::make_index_sequence<kLanes<T>>();
+    const int middle = first + kRows / 2;
+    const Native<T> a = add_across<T, kRows / 2>(vector_at, first, count);
+    const Native<T> b =
+        middle < count ? add_across<T, kRows / 2>(vector_at, middle, count) : Native<T>{};
+    return deinterleave<0>(a, b, kEachLane) + deinterleave<1>(a, b, kEachLane);
+  }
+}
+
 }  // namespace
+
+template <class T>
+[[gnu::flatten]] void multiply_short_dots(const Group<T>& given) {
+  const Group<T> group = given;
+  for (std::int64_t column = 0; column < group.columns; ++column) {
+    Native<T> factors{};
+    for (std::int64_t k = 0; k < group.depth; ++k)
+      factors[k] = group.right[k][column * group.panel_step];
+    for (std::int64_t row = 0; row < group.rows; row += kLanes<T>) {
+      const std::int64_t count = std::min(kLanes<T>, group.rows - row);
+      const auto products = [&](int i) {
+        return std::bit_cast<Native<T>>(load_first(group.left[row + i], group.depth).data) *
+               factors;
+      };
+      // A count that the compiler knows needs no branches.
+      const Native<T> sums = count == kLanes<T> ? add_across<T, kLanes<T>>(products, 0, kLanes<T>)
+                                                : add_across<T, kLanes<T>>(products, 0, count);
+      if (group.sums.step == 1 && count == kLanes<T>) {
+        store_to(group.sums[row] + column, sums);
+      } else {
+        for (std::int64_t i = 0; i < count; ++i) group.sums[row + i][column] = sums[i];
+      }
+    }
+  }
+}
+
+template void multiply_short_dots(const Group<float>&);
+template void multiply_short_dots(const Group<double>&);
 
 template <class T>
 void multiply_dots(const Group<T>& group) {

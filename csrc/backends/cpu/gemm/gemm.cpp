@@ -131,6 +131,8 @@ class GemmKernel final : public BlockProduct {
     if (bytes > kStackBytes) scratch_bytes = {bytes};
     if constexpr (std::is_floating_point_v<T>) {
       if (layout_.is_quantized) quantized_.emplace(operation);
+      if (has_short_dots(layout_.shape, kernels_.tile))
+        kernels_.multiply_dots = multiply_short_dots<T>;
     }
     if constexpr (std::is_same_v<T, float>) {
       if (quantized_ && FewQuantizedRows::suits(layout_.shape, *quantized_)) {
@@ -185,7 +187,7 @@ class GemmKernel final : public BlockProduct {
     return {!layout_.left_in_place, !layout_.right_in_place || has_ragged_edge};
   }
 
-  const Microkernels<SumOf<S>>& kernels_ = microkernels<SumOf<S>>();
+  Microkernels<SumOf<S>> kernels_ = microkernels<SumOf<S>>();
   Gemm gemm_;
   GemmLayout layout_;
   Plan plan_;

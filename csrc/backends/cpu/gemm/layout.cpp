@@ -89,7 +89,9 @@ Method GemmLayout::choose_method(const TileShape& tile, bool has_floats) const {
   const bool may_be_thin =
       has_floats && right.column == 1 && n < 2 * tile.lanes && n % tile.lanes != 0;
   if (k < tile.lanes) {
-    if (!may_be_thin && n < tile.lanes && n * k <= kRaggedRow) return Method::dots;
+    const bool is_long_column = n == 1 && has_floats && has_short_dots(shape, tile);
+    if (is_long_column || (!may_be_thin && n < tile.lanes && n * k <= kRaggedRow))
+      return Method::dots;
   } else if (n <= kSkinny) {
     // Dots would first have to gather each column.
     const std::int64_t gathering = may_be_thin && right.row != 1 ? n * k / m : 0;

@@ -1,13 +1,12 @@
 #include "backends/cpu/gemm/plan.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <limits>
 
 #include "backends/cpu/kernel_set.h"
 #include "backends/cpu/runtime/thread_pool.h"
 #include "core/dims.h"
+#include "core/platform/platform.h"
 
 namespace nk::cpu {
 namespace {
@@ -26,10 +25,7 @@ constexpr std::int64_t kWideSumsBytes = 2 << 10;
 // threads may share.
 std::int64_t right_block_bytes() {
   static const std::int64_t bytes = [] {
-    std::int64_t cache = 0;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-    cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
-#endif
+    const std::int64_t cache = platform::level_2_cache_bytes();
     return cache > 0 ? std::clamp<std::int64_t>(cache / 2, 128 << 10, 768 << 10) : 256 << 10;
   }();
   return bytes;
@@ -175,7 +171,9 @@ void Plan::lay_out_scratch(Packing packing, const TileShape& tile) {
   partials_step = round_up(shape.n, tile.lanes);
   // A group's sums should still be in the cache when the epilogue reads them.
   const bool is_wide = !packing.left && sums_step * tile.itemsize > kWideSumsBytes;
-  group_rows = std::min(block_rows, is_wide ? 2 * kTileRows : kGroupRows);
+  // Short rows go by so fast that finding each group would count.
+  const bool is_short = !packing.left && block_columns <= tile.lanes && shape.k <= 4 * tile.lanes;
+  group_rows = std::min(block_rows, is_wide ? 2 * kTileRows : (is_short ? 5 : 1) * kGroupRows);
 
   const std::int64_t right = method == Method::dots
                                  ? block_columns * packed_step

@@ -39,6 +39,11 @@ struct Packing {
 // its left operand, which then costs next to nothing to pack.
 bool packing_is_shared(const ProductShape& shape, const TileShape& tile);
 
+// Whether dots of floats are summed a vector of rows at a time, which rounds differently.
+inline bool has_short_dots(const ProductShape& shape, const TileShape& tile) {
+  return shape.k < tile.lanes && shape.m >= 2 * tile.lanes;
+}
+
 // After this many blocks of depth, sums move to a wider type, so that errors do not grow with k.
 inline constexpr std::int64_t kBlocksPerRun = 128;
 

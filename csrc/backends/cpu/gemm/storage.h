@@ -44,17 +44,24 @@ inline Vec<float> load_widened(const Float16* source) {
 #endif
 }
 
-inline void store_narrowed(Float16* destination, Vec<float> values) {
-#if defined(__AVX512F__)
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(destination), _mm512_cvtps_ph(values, 0));
-#elif defined(__F16C__)
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(destination), _mm256_cvtps_ph(values, 0));
-#else
+template <NarrowFloat S>
+void store_narrowed(S* destination, Vec<float> values) {
   float wide[kLanes<float>];
   values.store_unaligned(wide);
-  for (const float value : wide) *destination++ = narrowed<Float16>(value);
-#endif
+  // Left as a loop, which the compiler vectorises for bfloat16.
+#pragma GCC unroll 1
+  for (std::int64_t i = 0; i < kLanes<float>; ++i) destination[i] = narrowed<S>(wide[i]);
 }
+
+#if defined(__AVX512F__)
+inline void store_narrowed(Float16* destination, Vec<float> values) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(destination), _mm512_cvtps_ph(values, 0));
+}
+#elif defined(__F16C__)
+inline void store_narrowed(Float16* destination, Vec<float> values) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(destination), _mm256_cvtps_ph(values, 0));
+}
+#endif
 
 inline Vec<float> load_widened(const BFloat16* source) {
 #if defined(__AVX512F__)
@@ -64,19 +71,10 @@ inline Vec<float> load_widened(const BFloat16* source) {
   return _mm256_castsi256_ps(
       _mm256_slli_epi32(_mm256_cvtepu16_epi32(load_as<__m128i>(source)), 16));
 #else
-  const auto halves = load_as<Native<std::uint16_t, kNativeBytes / 2>>(source);
+  const auto halves = load_as<Native<std::uint16_t, kNativeBytes / 2> >(source);
   const auto words = __builtin_convertvector(halves, Native<std::uint32_t>) << 16;
   return std::bit_cast<Vec<float>::register_type>(words);
 #endif
-}
-
-// As `to_bfloat16`, in each lane.
-inline void store_narrowed(BFloat16* destination, Vec<float> values) {
-  const auto bits = load_as<Native<std::uint32_t>>(&values);
-  const auto rounded =
-      (bits & 0x7fffffffU) > 0x7f800000U ? bits | 0x400000U : bits + 0x7fffU + ((bits >> 16) & 1U);
-  store_to(destination,
-           __builtin_convertvector(rounded >> 16, Native<std::uint16_t, kNativeBytes / 2>));
 }
 
 }  // namespace nk::cpu::NK_ISA

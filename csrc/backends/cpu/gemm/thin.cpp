@@ -48,6 +48,11 @@ void multiply_thin_strips(const Group<T>& group, std::int64_t first, std::int64_
     std::int64_t k = 0;
     if constexpr (kChains > 1) {
       for (; k + kChains <= depth; k += kChains) {
+        // One row has so little to do that it waits for the right operand.
+        if constexpr (kRows == 1) {
+          prefetch_stream(right[k]);
+          prefetch_stream(right[k + kChains / 2]);
+        }
         NK_UNROLL for (int chain = 0; chain < kChains; ++chain) step(chain, k + chain);
       }
     }

@@ -72,20 +72,28 @@ void multiply_strip(const Group<T>& group, std::int64_t row) {
   }
 }
 
-// The step of a vector-matrix product. A tile would spend longer on loading its factors than on
-// using them; here they stay in registers. The sums are the tile's, bit for bit.
-template <class T>
-void multiply_one_row(const Group<T>& group) {
+// The step of a vector-matrix product, which for complex numbers has two rows. A tile would spend
+// longer on loading its factors than on using them; here they stay in registers. The sums are the
+// tile's, bit for bit.
+template <class T, int kRows>
+void multiply_vectors(const Group<T>& group) {
   const Group<T> own = group;
-  Vec<T> factors[kStreams];
-  NK_UNROLL for (int k = 0; k < kStreams; ++k) factors[k] = Vec<T>(own.left.data[k]);
+  Vec<T> factors[kRows][kStreams];
+  NK_UNROLL for (int i = 0; i < kRows; ++i) {
+    NK_UNROLL for (int k = 0; k < kStreams; ++k) factors[i][k] = Vec<T>(own.left[i][k]);
+  }
   for (std::int64_t column = 0; column < own.columns; column += kLanes<T>) {
-    Vec<T> sum(T(0));
+    Vec<T> sums[kRows];
+    NK_UNROLL for (Vec<T>& sum : sums) sum = Vec<T>(T(0));
     NK_UNROLL for (int k = 0; k < kStreams; ++k) {
-      sum = multiply_add(factors[k], Vec<T>::load_unaligned(own.right[k] + column), sum);
+      const auto values = Vec<T>::load_unaligned(own.right[k] + column);
+      NK_UNROLL for (int i = 0; i < kRows; ++i) sums[i] =
+          multiply_add(factors[i][k], values, sums[i]);
     }
-    if (own.addend.data != nullptr) sum += Vec<T>::load_unaligned(own.addend.data + column);
-    sum.store_unaligned(own.sums.data + column);
+    NK_UNROLL for (int i = 0; i < kRows; ++i) {
+      if (own.addend.data != nullptr) sums[i] += Vec<T>::load_unaligned(own.addend[i] + column);
+      sums[i].store_unaligned(own.sums[i] + column);
+    }
   }
 }
 
@@ -93,7 +101,12 @@ template <class T>
 void multiply_tiles(const Group<T>& group) {
   constexpr int kVectors = kTileVectors<T>;
   const bool panels_adjoin = group.panel_step == kVectors * kLanes<T>;
-  if (group.rows == 1 && group.depth == kStreams && panels_adjoin) return multiply_one_row(group);
+  if (group.depth == kStreams && panels_adjoin) {
+    if (group.rows == 1) return multiply_vectors<T, 1>(group);
+    if constexpr (std::is_floating_point_v<T>) {
+      if (group.rows == 2) return multiply_vectors<T, 2>(group);
+    }
+  }
   static constexpr auto kByShape = []<int... kShape>(std::integer_sequence<int, kShape...>) {
     return std::array{&multiply_strip<T, kShape / kVectors + 1, kShape % kVectors + 1>...};
   }(std::make_integer_sequence<int, kTileRows * kVectors>());

@@ -61,6 +61,12 @@ void Assembler::decrement(General reg) {
   operands(1, reg);
 }
 
+void Assembler::prefetch(const Address& address) {
+  byte(0x40 | extension_bits(0, address));
+  little_endian(0x180F, 2);
+  operands(1, address);
+}
+
 void Assembler::jump_back_if(Condition condition, std::size_t target) {
   byte(0x0F);
   byte(0x80 | static_cast<int>(condition));

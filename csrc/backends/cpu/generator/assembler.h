@@ -74,6 +74,8 @@ class Assembler {
   void integer(Integer opcode, General reg, const Location& other);
   void load_immediate(General reg, std::uint64_t value);
   void decrement(General reg);
+  // Into the nearest cache. The address need not exist.
+  void prefetch(const Address& address);
   // Such as an instruction's immediate operand.
   void byte(int value) { code_.push_back(static_cast<std::uint8_t>(value)); }
 

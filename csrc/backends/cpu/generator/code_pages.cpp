@@ -1,25 +1,23 @@
 #include "backends/cpu/generator/code_pages.h"
 
-#include <sys/mman.h>
-
 #include <array>
 #include <cstring>
 #include <new>
 
+#include "core/platform/platform.h"
+
 namespace nk::cpu {
 
 CodePages::CodePages(std::span<const std::uint8_t> code)
-    : start_(
-          mmap(nullptr, code.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)),
-      bytes_(code.size()) {
-  if (start_ == MAP_FAILED) throw std::bad_alloc();
+    : start_(platform::map_pages(code.size())), bytes_(code.size()) {
+  if (start_ == nullptr) throw std::bad_alloc();
   std::memcpy(start_, code.data(), bytes_);
-  if (mprotect(start_, bytes_, PROT_READ | PROT_EXEC) == 0) return;
-  munmap(start_, bytes_);
+  if (platform::make_executable(start_, bytes_)) return;
+  platform::unmap_pages(start_, bytes_);
   throw std::bad_alloc();
 }
 
-CodePages::~CodePages() { munmap(start_, bytes_); }
+CodePages::~CodePages() { platform::unmap_pages(start_, bytes_); }
 
 bool CodePages::are_allowed() {
   try {

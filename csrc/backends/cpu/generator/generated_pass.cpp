@@ -1,12 +1,12 @@
 #include "backends/cpu/generator/generated_pass.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 #include <string_view>
 
 #include "backends/cpu/generator/code_pages.h"
 #include "backends/cpu/generator/loop.h"
+#include "core/platform/platform.h"
 #include "core/support/error.h"
 #include "core/support/fork.h"
 #include "core/support/lru_cache.h"
@@ -21,8 +21,7 @@ constexpr std::int64_t kLeastStreamedRowBytes = 2048;
 constexpr std::int64_t kLeastAlignedRowBytes = 8192;
 
 VectorSet choose_generated_set() {
-  const char* variable = std::getenv("NUMKERN_CPU_CODEGEN");
-  const std::string_view setting = variable != nullptr ? variable : "";
+  const std::string setting = platform::environment("NUMKERN_CPU_CODEGEN");
   if (!setting.empty() && setting != "0" && setting != "1")
     fail<ValueError>("NUMKERN_CPU_CODEGEN is '", setting, "', but must be 0 or 1");
   const VectorSet set = kernel_set().vector_set;

@@ -25,6 +25,9 @@ constexpr int kTailVector = 15;
 constexpr int kTailMask = 1;
 constexpr int kComparisonMask = 2;
 
+// With several streams and long arithmetic, the processor's own prefetcher falls behind.
+constexpr int kPrefetchBytes = 1536;
+
 int vector_bytes(VectorSet set) { return set == VectorSet::avx512 ? 64 : 32; }
 
 class LoopWriter {
@@ -121,6 +124,7 @@ class LoopWriter {
 
   void body(int copies, bool is_tail) {
     is_tail_ = is_tail;
+    prefetches_ = !is_tail && copies == registers_.most_copies();
     row_operand_ = kNoValue;
     registers_.start_body(copies);
     for (int step = 0; step < std::ssize(steps_); ++step) {
@@ -173,8 +177,16 @@ class LoopWriter {
     assembler_.byte(chooser << 4);
   }
 
+  // Once for each cache line of the main loop.
+  void prefetch_beyond(Address elements) {
+    if (!prefetches_ || elements.displacement % kCacheLine != 0) return;
+    elements.displacement += kPrefetchBytes;
+    assembler_.prefetch(elements);
+  }
+
   void load(const VectorStep& step) {
     const Address source = elements_of(step);
+    prefetch_beyond(source);
     const int result = registers_.result();
     if (is_tail_ && !has_avx512_) return move_masked(0x2C, result, source, step);
     assembler_.vector(moving(0x10, step.is_half), result, 0, source,
@@ -201,6 +213,7 @@ class LoopWriter {
     const Address target = elements_of(step);
     if (is_tail_ && !has_avx512_) return move_masked(0x2E, vector, target, step);
     const bool streams = streams_ && !is_tail_ && pass_.operands[step.operand].may_stream;
+    if (!streams) prefetch_beyond(target);
     assembler_.vector(moving(streams ? 0x2B : 0x11, step.is_half), vector, 0, target,
                       is_tail_ ? Masking::store : Masking::none, step.is_half);
   }
@@ -285,6 +298,7 @@ class LoopWriter {
   Registers registers_;
   bool streams_ = false;
   bool is_tail_ = false;
+  bool prefetches_ = false;
   int copy_ = 0;
   // Whose row is in kRow.
   int row_operand_ = kNoValue;

@@ -6,12 +6,20 @@
 
 #include "backends/cpu/generator/pass.h"
 
+#ifdef _WIN32
+#define NK_SYSTEM_V_CALL __attribute__((sysv_abi))
+#else
+#define NK_SYSTEM_V_CALL
+#endif
+
 namespace nk::cpu::x86 {
 
 // Runs a pass over at least one row. `pointers` give each operand's first element, and move on by
 // `row_bytes`. The `slots` are aligned, and `write_tail_mask` has prepared them.
-using LoopFunction = void (*)(std::byte** pointers, const std::int64_t* row_bytes,
-                              std::int64_t rows, std::int64_t columns, std::byte* slots);
+// The code follows System V's calling convention, on Windows too.
+using LoopFunction = void(NK_SYSTEM_V_CALL*)(std::byte** pointers, const std::int64_t* row_bytes,
+                                             std::int64_t rows, std::int64_t columns,
+                                             std::byte* slots);
 
 struct LoopCode {
   // A LoopFunction, wherever they are placed.

@@ -56,7 +56,12 @@ class DirectScatter final : public Kernel {
     for (std::int64_t first = 0; first < layout_.count; first += kBatch) {
       const std::int64_t size = std::min(kBatch, layout_.count - first);
       layout_.read_offsets(offsets, positions, first, size);
-      census.count(offsets, size);
+      census.count(offsets, first, size);
+    }
+    const bool is_plain = has_adjacent_places_ && layout_.slice_size == 1;
+    if (census.has_crowds() && is_plain && layout_.position_bytes != 0 &&
+        census.span() <= layout_.count) {
+      return sum_in_window(arguments, census.lowest(), census.span());
     }
     write(arguments, census.has_crowds() ? &census : nullptr);
   }
@@ -76,6 +81,26 @@ class DirectScatter final : public Kernel {
                             {layout_.extent, layout_.extent});
       }
     });
+  }
+
+  // Gives a bin to each of `span` places, which spares the search for those of the crowds.
+  void sum_in_window(const Arguments& arguments, std::int64_t lowest, std::int64_t span) const {
+    const Combiner& combiner = layout_.combiner;
+    std::byte* const output = arguments.outputs[0].address();
+    const std::byte* const positions = arguments.inputs[0].address();
+    const std::byte* const values = arguments.inputs[1].address();
+    const Workspace bins(span * combiner.bin_bytes);
+    combiner.clear(bins.data(), span);
+    for (std::int64_t next = 0; next < layout_.count; ++next) {
+      ElementScatter rest = layout_.elements(bins.data(), positions, values, next, layout_.count);
+      rest.lowest = lowest;
+      rest.span = span;
+      next += combiner.collect_elements(rest);
+      if (next < layout_.count)
+        combiner.direct_elements(layout_.elements(output, positions, values, next, next + 1));
+    }
+    const std::int64_t start = 0;
+    combiner.finish({output, &lowest}, {bins.data(), &start}, 1, span);
   }
 
   std::int64_t shares_per_tile() const {

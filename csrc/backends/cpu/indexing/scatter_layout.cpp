@@ -46,14 +46,23 @@ ScatterLayout::ScatterLayout(const Scatter& scatter, const Operation& operation)
 }
 
 void ScatterLayout::to_offsets(Offsets& places, std::int64_t size) const {
+  const std::int64_t length = indexed_shape.back();
+  const std::int64_t step = indexed_strides.back();
+  // Of the last place's line. A mask's next place is seldom in another, which spares the divisions.
+  std::int64_t first_place = 0;
+  std::int64_t first_offset = 0;
   for (std::int64_t i = 0; i < size; ++i) {
-    std::int64_t rest = places[i];
-    std::int64_t offset = 0;
-    for (std::size_t axis = indexed_shape.size() - 1; axis > 0; --axis) {
-      offset += rest % indexed_shape[axis] * indexed_strides[axis];
-      rest /= indexed_shape[axis];
+    if (static_cast<std::uint64_t>(places[i] - first_place) >= static_cast<std::uint64_t>(length)) {
+      std::int64_t rest = places[i] / length;
+      first_place = rest * length;
+      first_offset = 0;
+      for (std::size_t axis = indexed_shape.size() - 2; axis > 0; --axis) {
+        first_offset += rest % indexed_shape[axis] * indexed_strides[axis];
+        rest /= indexed_shape[axis];
+      }
+      first_offset += rest * indexed_strides[0];
     }
-    places[i] = offset + rest * indexed_strides[0];
+    places[i] = first_offset + (places[i] - first_place) * step;
   }
 }
 

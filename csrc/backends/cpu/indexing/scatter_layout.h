@@ -29,15 +29,26 @@ struct ScatterLayout {
     return {values + first * value_stride * item_bytes, value_offsets.data(), value_step};
   }
 
+  // For adjacent positions, and rows of one element.
+  ElementScatter elements(std::byte* target, const std::byte* positions, const std::byte* values,
+                          std::int64_t first, std::int64_t end,
+                          std::int64_t copy_stride = 0) const {
+    return {target,
+            extent,
+            positions + first * position_bytes,
+            values + first * value_stride * item_bytes,
+            value_stride,
+            end - first,
+            copy_stride};
+  }
+
   // Runs `function` on the positions from `first` to `end`, if their layout allows it. Returns the
   // number of the first that is left, for a transfer to take or to refuse.
   std::int64_t try_elements(ElementFunction function, std::byte* target, const std::byte* positions,
                             const std::byte* values, std::int64_t first, std::int64_t end,
                             std::int64_t copy_stride = 0) const {
     if (width != 1 || position_bytes == 0 || first >= end) return first;
-    return first + function({target, extent, positions + first * position_bytes,
-                             values + first * value_stride * item_bytes, value_stride, end - first,
-                             copy_stride});
+    return first + function(elements(target, positions, values, first, end, copy_stride));
   }
 
   Combiner combiner;

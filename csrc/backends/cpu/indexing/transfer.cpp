@@ -60,21 +60,31 @@ struct FinishCompensated {
 constexpr std::int64_t kRowsAhead = 16;
 constexpr std::int64_t kFetchedBytes = 4 * kCacheLine;
 
-// Copies a few bytes in two moves that may overlap. Needs kPiece <= bytes <= 2 * kPiece.
-template <std::size_t kPiece>
-void copy_ends(void* to, const void* from, std::size_t bytes) {
-  std::memcpy(to, from, kPiece);
-  std::memcpy(static_cast<std::byte*>(to) + bytes - kPiece,
-              static_cast<const std::byte*>(from) + bytes - kPiece, kPiece);
+// Copies each row in two moves that may overlap. Needs kPiece <= bytes <= 2 * kPiece.
+template <std::int64_t kPiece>
+void copy_row_ends(ListedRows to, ListedRows from, std::int64_t rows, std::int64_t item_bytes,
+                   std::int64_t bytes) {
+  for (std::int64_t i = 0; i < rows; ++i) {
+    std::byte* const row = to.data + to.offsets[i] * item_bytes;
+    const std::byte* const values = from.data + from.offsets[i] * item_bytes;
+    std::memcpy(row, values, kPiece);
+    std::memcpy(row + bytes - kPiece, values + bytes - kPiece, kPiece);
+  }
 }
 
-void copy_row(void* to, const void* from, std::size_t bytes) {
-  if (bytes > 64 || bytes < 2) return static_cast<void>(std::memcpy(to, from, bytes));
-  if (bytes > 32) return copy_ends<32>(to, from, bytes);
-  if (bytes > 16) return copy_ends<16>(to, from, bytes);
-  if (bytes > 8) return copy_ends<8>(to, from, bytes);
-  if (bytes > 4) return copy_ends<4>(to, from, bytes);
-  copy_ends<2>(to, from, bytes);
+// So few instructions let the processor itself fetch many rows ahead. Returns whether they were
+// short enough.
+bool copy_short_rows(const ListedRows& to, const ListedRows& from, std::int64_t rows,
+                     std::int64_t item_bytes, std::int64_t width) {
+  const std::int64_t bytes = item_bytes * width;
+  if (to.step != 1 || from.step != 1 || bytes > 64) return false;
+  const auto copy = bytes > 32   ? copy_row_ends<32>
+                    : bytes > 16 ? copy_row_ends<16>
+                    : bytes > 8  ? copy_row_ends<8>
+                    : bytes > 4  ? copy_row_ends<4>
+                                 : copy_row_ends<2>;
+  copy(to, from, rows, item_bytes, bytes);
+  return true;
 }
 
 template <class Op, class To, class From>
@@ -94,6 +104,9 @@ void transfer_as(void (*)(To&, From), const ListedRows& to, const ListedRows& fr
       Op::apply(target[to_offsets[i]], source[from_offsets[i]]);
     return;
   }
+  if constexpr (std::is_same_v<Op, Assign<To>>) {
+    if (copy_short_rows(to, from, rows, sizeof(To), width)) return;
+  }
   const ListedRows& far = to.is_far ? to : from;
   const std::int64_t far_size = to.is_far ? sizeof(To) : sizeof(From);
   const std::int64_t fetched =
@@ -107,7 +120,7 @@ void transfer_as(void (*)(To&, From), const ListedRows& to, const ListedRows& fr
     const From* __restrict const values = source + from_offsets[i];
     if (to_step == 1 && from_step == 1) {
       if constexpr (std::is_same_v<Op, Assign<To>>) {
-        copy_row(row, values, width * sizeof(To));
+        std::memcpy(row, values, width * sizeof(To));
       } else {
         for (std::int64_t j = 0; j < width; ++j) Op::apply(row[j], values[j]);
       }
@@ -131,14 +144,15 @@ std::int64_t scatter_as(void (*)(To&, From), const ElementScatter& given) {
   const ElementScatter scatter = given;
   const auto* positions = reinterpret_cast<const Index*>(scatter.positions);
   const auto* values = reinterpret_cast<const From*>(scatter.values);
-  const auto extent = static_cast<std::uint64_t>(scatter.extent);
+  const auto span = static_cast<std::uint64_t>(scatter.span);
   const auto apply = [&](std::int64_t i, std::int64_t copy, From value) {
     To* const target = reinterpret_cast<To*>(scatter.target) + copy * scatter.copy_stride;
     // Read once, so that what is checked is what is used.
     auto place = static_cast<std::uint64_t>(__atomic_load_n(positions + i, __ATOMIC_RELAXED));
-    if (place >= extent) [[unlikely]] {
-      place += extent;
-      if (place >= extent) return false;
+    place -= scatter.lowest;
+    if (place >= span) [[unlikely]] {
+      place += scatter.extent;
+      if (place >= span) return false;
     }
     Op::apply(target[place], value);
     return true;

@@ -30,12 +30,15 @@ struct ElementScatter {
   std::int64_t count;
   // Elements take turns among kTargetCopies of the target, this far apart.
   std::int64_t copy_stride = 0;
+  // The places that the target holds.
+  std::int64_t lowest = 0;
+  std::int64_t span = extent;
 };
 
 inline constexpr std::int64_t kTargetCopies = 4;
 
 // Faster than a transfer for what the caches hold, since it makes no list of offsets. Stops at a
-// bad position, and returns how many came before it.
+// position that the target lacks, and returns how many came before it.
 using ElementFunction = std::int64_t (*)(const ElementScatter& scatter);
 
 // Copies table[positions[i]] to output[i], for adjacent elements of all three and int64 positions.

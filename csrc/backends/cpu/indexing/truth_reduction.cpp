@@ -126,21 +126,30 @@ class TruthKernel final : public Kernel {
     return counts() ? total : length_;
   }
 
+  // As `scan`, for a line that threads share.
+  std::int64_t scan_together(const Arguments& arguments, Reader& reader,
+                             const Addresses& line) const {
+    // Most searches end early, and then wake no thread.
+    const std::int64_t head = stretch();
+    Tally tally = scan(reader, line, 0, head, Tally(length_));
+    if (!counts() && tally != length_) return tally;
+    runs_.share_out([&](std::int64_t first, std::int64_t last) {
+      Reader own(*this, arguments);
+      const std::int64_t part = scan(own, line, head + first, head + last, tally);
+      if (counts()) return static_cast<void>(tally += part);
+      for (std::int64_t seen = tally; part < seen && !tally.compare_exchange_weak(seen, part);) {
+      }
+    });
+    return tally;
+  }
+
   std::int64_t reduce_line(const Arguments& arguments, Reader& reader,
                            const Addresses& line) const {
-    // Most searches end early, and then wake no thread.
-    const std::int64_t head = shares_lines_ ? stretch() : length_;
-    Tally tally = scan(reader, line, 0, head, Tally(length_));
-    if (shares_lines_ && (counts() || tally == length_)) {
-      runs_.share_out([&](std::int64_t first, std::int64_t last) {
-        Reader own(*this, arguments);
-        const std::int64_t part = scan(own, line, head + first, head + last, tally);
-        if (counts()) return static_cast<void>(tally += part);
-        for (std::int64_t seen = tally; part < seen && !tally.compare_exchange_weak(seen, part);) {
-        }
-      });
-    }
-    const std::int64_t found = tally;
+    const std::int64_t found =
+        shares_lines_ ? scan_together(arguments, reader, line)
+        : is_stored_ && !counts()
+            ? routines_.find_first(reader.read(line, 0, length_), length_, seeks_true())
+            : scan(reader, line, 0, length_, Tally(length_));
     if (counts()) return found;
     if (gives_position(reduction_)) return found < length_ ? found : 0;
     return (found < length_) == seeks_true() ? 1 : 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
+#include <charconv>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
@@ -12,7 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "backends/cpu/runtime/system.h"
+#include "core/platform/platform.h"
+#include "core/support/error.h"
 #include "core/support/fork.h"
 
 namespace nk::cpu {
@@ -205,6 +207,25 @@ struct Burst {
   std::chrono::steady_clock::time_point latest;
 };
 thread_local Burst burst;
+
+// 0 unless all of `digits` is a positive number.
+int parse_count(std::string_view digits) {
+  int count = 0;
+  const char* begin = digits.data();
+  const char* end = begin + digits.size();
+  return std::from_chars(begin, end, count).ptr == end ? std::max(count, 0) : 0;
+}
+
+int default_thread_count() {
+  if (const std::string own = platform::environment("NUMKERN_NUM_THREADS"); !own.empty()) {
+    if (const int count = parse_count(own)) return count;
+    fail<ValueError>("NUMKERN_NUM_THREADS is '", own, "', but must be a positive whole number");
+  }
+  // This one may list a count for each level of nesting, and is not ours to reject.
+  const std::string openmp = platform::environment("OMP_NUM_THREADS");
+  const int count = parse_count(openmp.substr(0, openmp.find(',')));
+  return count > 0 ? count : platform::usable_cores();
+}
 
 // 0 until it is set or first needed.
 std::atomic<int> thread_count{0};

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "core/dims.h"
+#include "core/platform/platform.h"
 
 namespace nk::cpu {
 namespace {
@@ -23,22 +24,23 @@ struct Stack {
 };
 thread_local Stack stack{};
 
-struct StackOwner {
-  StackOwner() { stack = {memory, memory + kStackBytes}; }
-  ~StackOwner() {
-    stack = {};
-    release(memory);
-  }
+void open_stack() {
   std::byte* memory = allocate(kStackBytes);
-};
+  stack = {memory, memory + kStackBytes};
+  const auto close = [](void* block) {
+    // An end with no room before it, so that a later kernel uses the heap and opens no stack.
+    stack.top = stack.end = static_cast<std::byte*>(block);
+    release(static_cast<std::byte*>(block));
+  };
+  platform::at_thread_exit(close, memory);
+}
 
 }  // namespace
 
 Workspace::Workspace(std::size_t bytes) {
   Stack& own = stack;
-  if (own.end == nullptr) [[unlikely]] {
-    thread_local const StackOwner owner;
-  }
+  if (own.end == nullptr) [[unlikely]]
+    open_stack();
   bytes = round_up(bytes, kAlignment);
   if (bytes >= static_cast<std::size_t>(own.end - own.top)) [[unlikely]] {
     data_ = allocate(bytes);

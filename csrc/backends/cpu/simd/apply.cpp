@@ -85,6 +85,22 @@ template <class T>
   return done;
 }
 
+#ifdef __AVX512BW__
+// The masks of as many calls as give kBits, which never leave the mask registers.
+template <int kBits, class T>
+auto joined_masks(auto next) {
+  if constexpr (kBits == kLanes<T>) {
+    return next().data;
+  } else {
+    const auto low = joined_masks<kBits / 2, T>(next);
+    const auto high = joined_masks<kBits / 2, T>(next);
+    if constexpr (kBits == 16) return _mm512_kunpackb(high, low);
+    if constexpr (kBits == 32) return _mm512_kunpackw(high, low);
+    if constexpr (kBits == 64) return _mm512_kunpackd(high, low);
+  }
+}
+#endif
+
 template <ScalarOp kOp, class T>
 [[gnu::flatten]] void apply_block(void* result, const void* a, const void* b, const void*,
                                   std::int64_t count, unsigned uniform) {
@@ -112,10 +128,9 @@ template <ScalarOp kOp, class T>
   }
 #ifdef __AVX512BW__
   if constexpr (gives_bool(kOp)) {
+    const __m512i ones = _mm512_set1_epi8(1);
     for (; count >= kNativeBytes; count -= kNativeBytes, output += kNativeBytes) {
-      std::uint64_t bits = 0;
-      for (int lane = 0; lane < kNativeBytes; lane += kLanes<T>) bits |= compute().mask() << lane;
-      store_to(output, _mm512_maskz_set1_epi8(bits, 1));
+      store_to(output, _mm512_maskz_mov_epi8(joined_masks<kNativeBytes, T>(compute), ones));
     }
   }
 #endif

@@ -36,6 +36,8 @@ Stored<To> convert(From value) {
     return convert<To>(to_float(value));
   } else if constexpr (NarrowFloat<To>) {
     return to_narrow_float<To>(value);
+  } else if constexpr (std::is_same_v<To, bool> && std::is_same_v<From, std::uint8_t>) {
+    return std::min<std::uint8_t>(value, 1);
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != 0;
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
@@ -106,6 +108,47 @@ void cast_through_float(void* result, const void* a, const void*, const void*, s
   }
 }
 
+// For bounds that are floats too. The compiler makes a maze of masks of `saturate`.
+template <class From>
+[[gnu::noinline]] void clamp_to_int32(std::int32_t* to, const From* from, std::int64_t count,
+                                      From lowest, From highest) {
+  using V = Native<From>;
+  constexpr std::int64_t kCount = sizeof(V) / sizeof(From);
+  const auto clamped = [=](auto x) {
+    using X = decltype(x);
+    const X low = lowest - X{};
+    const X high = highest - X{};
+    const X above = x > low ? x : low;
+    const X inside = above < high ? above : high;
+    return x == x ? inside : X{};
+  };
+  std::int64_t i = 0;
+  for (; i + kCount <= count; i += kCount) {
+    store_to(to + i, __builtin_convertvector(clamped(load_as<V>(from + i)),
+                                             Native<std::int32_t, 4 * kCount>));
+  }
+  for (; i < count; ++i) to[i] = static_cast<std::int32_t>(clamped(from[i]));
+}
+
+template <class To, class From>
+void cast_through_int32(void* result, const void* a, const void*, const void*, std::int64_t count,
+                        unsigned) {
+  using Limits = std::numeric_limits<To>;
+  const auto* from = static_cast<const From*>(a);
+  auto* to = static_cast<To*>(result);
+  if constexpr (sizeof(To) == 4) {
+    clamp_to_int32<From>(to, from, count, Limits::min(), Limits::max());
+  } else {
+    constexpr std::int64_t kStretch = 256;
+    alignas(kNativeBytes) std::int32_t wide[kStretch];
+    for (std::int64_t i = 0; i < count; i += kStretch) {
+      const std::int64_t size = std::min(kStretch, count - i);
+      clamp_to_int32<From>(wide, from + i, size, Limits::min(), Limits::max());
+      cast_block<std::make_unsigned_t<To>, std::int32_t>(to + i, wide, nullptr, nullptr, size, 0);
+    }
+  }
+}
+
 template <class T>
 void index_block(void* result, const void* a, const void*, const void*, std::int64_t count,
                  unsigned) {
@@ -131,6 +174,10 @@ BlockFunction cast_function() {
     return cast_block<std::uint16_t, std::uint16_t>;
   } else if constexpr (std::is_same_v<To, Float16> && std::is_integral_v<From>) {
     return cast_through_float<From>;
+  } else if constexpr (std::is_floating_point_v<From> && is_integer(kDTypeOf<To>) &&
+                       (sizeof(To) < 4 ||
+                        (sizeof(From) == 8 && std::is_same_v<To, std::int32_t>))) {
+    return cast_through_int32<To, From>;
   } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To> && std::is_signed_v<To>) {
     // Wrapping gives the same bits whatever the result's sign.
     return cast_block<std::make_unsigned_t<To>, From>;

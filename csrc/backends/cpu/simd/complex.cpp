@@ -4,6 +4,7 @@
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/math.h"
 #include "backends/cpu/simd/native.h"
+#include "backends/cpu/simd/prefetch.h"
 #include "core/dtype_visit.h"
 
 // Takes complex numbers apart and puts them together, and does the arithmetic that needs neither.
@@ -19,6 +20,8 @@ void part_block(void* result, const void* a, const void*, const void*, std::int6
   const auto* from = static_cast<const T*>(a);
   std::int64_t i = 0;
   for (; i + kCount <= count; i += kCount) {
+    prefetch_stream(from + 2 * i);
+    prefetch_stream(from + 2 * i + kCount);
     store_to(to + i,
              deinterleave<kPart>(load_as<V>(from + 2 * i), load_as<V>(from + 2 * i + kCount),
                                  std::make_index_sequence<kCount>()));
@@ -84,8 +87,11 @@ void pairs_block(void* result, const void* a, const void* b, const void*, std::i
   const std::int64_t step2 = (uniform & 2U) != 0 ? 0 : kCount;
   std::int64_t rest = 2 * count;
 #pragma GCC unroll 4
-  for (; rest >= kCount; rest -= kCount, to += kCount, x1 += step1, x2 += step2)
+  for (; rest >= kCount; rest -= kCount, to += kCount, x1 += step1, x2 += step2) {
+    prefetch_stream(x1);
+    prefetch_stream(x2);
     store_to(to, apply_to_pairs<kOp, T>(load_as<V>(x1), load_as<V>(x2)));
+  }
   if (rest == 0) return;
   const Vec<T> last = apply_to_pairs<kOp, T>(load_first(x1, rest).data, load_first(x2, rest).data);
   store_first(to, last, rest);

@@ -91,6 +91,14 @@ void gather_rows(T* __restrict to, std::int64_t to_stride, const T* __restrict f
         }
       }
     }
+    if constexpr (kStride == -1) {
+      constexpr std::int64_t kLine = kCacheLine / sizeof(T);
+      for (; i + kLine <= columns; i += kLine) {
+        prefetch(from, -i - 32 * kLine);
+#pragma GCC unroll 1
+        for (std::int64_t j = i; j < i + kLine; ++j) to[j] = from[-j];
+      }
+    }
     for (; i < columns; ++i) to[i] = from[i * kStride];
   }
 }
@@ -109,7 +117,11 @@ void copy_rows(T* to, std::int64_t to_stride, const T* from, std::int64_t from_s
 }
 
 template <class T>
-void copy_elements(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
+void copy_elements(const Tile& given_to, const Tile& given_from, std::int64_t rows,
+                   std::int64_t columns) {
+  // Copies, which the stores below cannot be thought to change.
+  const Tile to = given_to;
+  const Tile from = given_from;
   auto* target = reinterpret_cast<T*>(to.data);
   const auto* source = reinterpret_cast<const T*>(from.data);
   for (std::int64_t row = 0; row < rows; ++row) {
@@ -123,7 +135,10 @@ void copy_elements(Tile to, Tile from, std::int64_t rows, std::int64_t columns) 
 
 // T is an unsigned integer of the element's size.
 template <class T>
-void copy_tile(Tile to, Tile from, std::int64_t rows, std::int64_t columns) {
+void copy_tile(const Tile& given_to, const Tile& given_from, std::int64_t rows,
+               std::int64_t columns) {
+  Tile to = given_to;
+  Tile from = given_from;
   constexpr std::int64_t kSide = kSquareBytes / sizeof(T);
   if (rows > columns && (columns < kSide || to.column_stride != 1)) {
     std::swap(rows, columns);

@@ -8,14 +8,23 @@ namespace nk::cpu::NK_ISA::math {
 
 template <class T>
 Vec<T> exponent_of(Vec<T> x) {
-  constexpr T kUnit = Word<T>{1} << kFractionBits<T>;
   const Vec<T> a = xsimd::abs(x);
+#ifdef __AVX512F__
+  Vec<T> exponent(1);
+  if constexpr (sizeof(T) == 4) {
+    exponent += Vec<T>(_mm512_getexp_ps(x));
+  } else {
+    exponent += Vec<T>(_mm512_getexp_pd(x));
+  }
+#else
+  constexpr T kUnit = Word<T>{1} << kFractionBits<T>;
   const Mask<T> is_tiny = a < std::numeric_limits<T>::min();
   const Vec<T> field =
       from_bits<T>(to_bits(xsimd::select(is_tiny, a * T(0x1p60), a)) >> kFractionBits<T>);
   constexpr T kOffset = kUnit + kExponentBias<T> - 1;
   const Vec<T> exponent =
       (field | Vec<T>(kUnit)) - xsimd::select(is_tiny, Vec<T>(kOffset + 60), Vec<T>(kOffset));
+#endif
   return xsimd::select((a > T(0)) & (a < kInfinity<T>), exponent, Vec<T>(0));
 }
 

@@ -18,6 +18,8 @@ void stream(std::byte* to, const std::byte* from, std::int64_t bytes);
 void end_streaming();
 Reducer find_reducer(Reduction reduction, DType dtype);
 Reducer find_sum(Summand summand, DType dtype);
+// What `find_sum` gives for the products.
+Reducer find_product_sum(Summand summand, DType dtype);
 RowFold find_row_fold(Reduction reduction, DType dtype, bool of_products);
 const ConvolutionRoutines& find_convolution(DType dtype);
 SoftmaxFunctions find_softmax(DType dtype, bool lines_are_columns);

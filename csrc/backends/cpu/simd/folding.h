@@ -22,10 +22,10 @@ T fold_lanes(Native<T, kBytes> vector, auto combine) {
   if constexpr (kBytes == 2 * sizeof(T)) {
     return static_cast<T>(combine(T{vector[0]}, T{vector[1]}));
   } else {
-    using Half = Native<T, kBytes / 2>;
-    const auto* bytes = reinterpret_cast<const std::byte*>(&vector);
+    constexpr std::size_t kHalf = kBytes / 2 / sizeof(T);
+    constexpr auto kEachLane = std::make_index_sequence<kHalf>();
     return fold_lanes<T, kBytes / 2>(
-        combine(load_as<Half>(bytes), load_as<Half>(bytes + kBytes / 2)), combine);
+        combine(some_lanes<0>(vector, kEachLane), some_lanes<kHalf>(vector, kEachLane)), combine);
   }
 }
 

@@ -220,6 +220,11 @@ std::int64_t find_first_byte(const std::uint8_t* mask, std::int64_t count, bool 
     }
     return bits_of_mask(extremes.data()) != flips;
   };
+  // Most searches end at once.
+  if (count >= kMaskBits) {
+    const std::uint64_t hits = bits_of_mask(mask) ^ flips;
+    if (hits != 0) return std::countr_zero(hits);
+  }
   std::int64_t i = 0;
   while (i + kStride <= count && !has_hit(i)) i += kStride;
   for (; count >= kMaskBits && i < count; i += kMaskBits) {

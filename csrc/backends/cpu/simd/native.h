@@ -36,6 +36,12 @@ void store_to(void* address, V value) {
   std::memcpy(address, &value, sizeof value);
 }
 
+// Lanes from kFirst on. Reading them through a pointer would keep the whole vector in memory.
+template <std::size_t kFirst, class V, std::size_t... kLane>
+auto some_lanes(V a, std::index_sequence<kLane...>) {
+  return __builtin_shufflevector(a, a, (kFirst + kLane)...);
+}
+
 // Lanes from kFirst on, of `a` and `b` in turn.
 template <std::size_t kFirst, class V, std::size_t... kLane>
 V interleave(V a, V b, std::index_sequence<kLane...>) {

@@ -1,26 +1,19 @@
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <concepts>
 #include <type_traits>
 
 #include "backends/cpu/rules.h"
-#include "backends/cpu/runtime/workspace.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/folding.h"
+#include "backends/cpu/simd/positions.h"
+#include "backends/cpu/simd/reduced_tiles.h"
+#include "backends/cpu/simd/vector.h"
 #include "core/support/error.h"
 
 // Every reduction but the float sums.
 namespace nk::cpu::NK_ISA {
 namespace {
-
-bool any(auto mask) {
-  return fold_lanes<std::uint64_t>(load_as<Native<std::uint64_t>>(&mask), std::bit_or{}) != 0;
-}
-
-template <class T>
-const T* element_at(Tile tile, std::int64_t row, std::int64_t column) {
-  return reinterpret_cast<const T*>(tile.data) + row * tile.row_stride + column;
-}
 
 // Folds kRuns runs, `stride` apart. Each gives what it would alone.
 template <class Rule, int kRuns, class T>
@@ -38,6 +31,7 @@ template <class Rule, int kRuns, class T>
     for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
 #pragma GCC unroll 4
       for (int run = 0; run < kRuns; ++run) {
+        prefetch_after_four(data + run * stride + i);
         const V front = Rule::combine(at(run, i), at(run, i + kLanes));
         const V back = Rule::combine(at(run, i + 2 * kLanes), at(run, i + 3 * kLanes));
         folded[run] = Rule::combine(Rule::combine(front, back), folded[run]);
@@ -58,16 +52,46 @@ template <class Rule, int kRuns, class T>
   return totals;
 }
 
-template <class Folds, class T>
-void fold_rows(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
-               std::int64_t columns, std::int64_t first) {
-  // For integers, the extra code is not worth its size.
-  constexpr int kStreams = std::is_floating_point_v<T> ? 4 : 1;
-  const Tile tile = tiles[0];
-  each_stream<T, kStreams>(
-      rows, columns,
-      [&](const Streams& many) { Folds::template fold<kStreams>(partials, tile, many, first); },
-      [&](const Streams& one) { Folds::template fold<1>(partials, tile, one, first); });
+template <class Rule, class T>
+[[gnu::noinline]] T fold_one_run(const T* data, std::int64_t count) {
+  return fold_runs<Rule, 1>(data, 0, count)[0];
+}
+
+template <class Rule>
+constexpr bool kIsFloatExtreme = false;
+template <std::floating_point T, bool kIsMax>
+constexpr bool kIsFloatExtreme<ExtremeRule<T, kIsMax>> = true;
+
+// The same for extremes of at least four vectors of floats. Minding NaN would triple the work, so a
+// sum looks out for it instead, and only then is a run folded again.
+template <class Rule, int kRuns, class T>
+[[gnu::always_inline]] inline std::array<T, kRuns> fold_extremes(const T* data, std::int64_t stride,
+                                                                 std::int64_t count) {
+  using V = Native<T>;
+  constexpr std::int64_t kGroup = 4 * kNativeLanes<T>;
+  V best[kRuns];
+  V sums[kRuns]{};
+  for (V& vector : best) vector = V{} + Rule::kIdentity;
+  for (std::int64_t done = 0; done < count; done += kGroup) {
+#pragma GCC unroll 4
+    for (int run = 0; run < kRuns; ++run) {
+      // The last group overlaps the one before.
+      const T* group = data + run * stride + std::min(done, count - kGroup);
+      const auto at = [group](int i) { return load_as<V>(group + i * kNativeLanes<T>); };
+      prefetch_after_four(group);
+      const V top = Rule::better(Rule::better(at(0), at(1)), Rule::better(at(2), at(3)));
+      best[run] = Rule::better(top, best[run]);
+      sums[run] += (at(0) + at(1)) + (at(2) + at(3));
+    }
+  }
+  std::array<T, kRuns> totals;
+#pragma GCC unroll 4
+  for (int run = 0; run < kRuns; ++run) {
+    totals[run] = xsimd::any(xsimd::isnan(Vec<T>(sums[run])))
+                      ? fold_one_run<Rule>(data + run * stride, count)
+                      : fold_lanes<T>(best[run], [](auto a, auto b) { return Rule::better(a, b); });
+  }
+  return totals;
 }
 
 template <class T, class Rule>
@@ -83,17 +107,42 @@ struct Values {
     store_to(total, static_cast<X>(Rule::combine(load_as<X>(total), value)));
   }
 
+  // For extremes, which keep their first NaN.
+  static bool is_settled(Partials partials, std::int64_t i) {
+    return partials.field<T>(0)[i] != partials.field<T>(0)[i];
+  }
+
   template <int kStreams>
-  static void fold(Partials partials, Tile tile, const Streams& streams, std::int64_t) {
+  static void fold(Partials partials, Tile tile, const Streams& streams) {
     const T* data = element_at<T>(tile, streams.row, streams.column);
     const std::int64_t stride = streams.row_gap * tile.row_stride + streams.column_gap;
     for (std::int64_t run = 0; run < streams.length; run += kRunOfColumns<T>) {
-      const auto totals = fold_runs<Rule, kStreams>(
-          data + run, stride, std::min(kRunOfColumns<T>, streams.length - run));
+      const std::int64_t count = std::min(kRunOfColumns<T>, streams.length - run);
+      std::array<T, kStreams> totals;
+      if constexpr (!kIsFloatExtreme<Rule>) {
+        totals = fold_runs<Rule, kStreams>(data + run, stride, count);
+      } else if (streams.row_gap == 0 && is_settled(partials, streams.row)) {
+        return;
+      } else if (count >= 4 * kNativeLanes<T>) {
+        totals = fold_extremes<Rule, kStreams>(data + run, stride, count);
+      } else {
+        for (int i = 0; i < kStreams; ++i)
+          totals[i] = fold_one_run<Rule>(data + run + i * stride, count);
+      }
       for (int i = 0; i < kStreams; ++i) {
         absorb(partials, streams.row + i * streams.row_gap, totals[i]);
       }
     }
+  }
+
+  static void fold_rows(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
+                        std::int64_t columns, std::int64_t) {
+    // For integers, the extra code is not worth its size.
+    constexpr int kStreams = std::is_floating_point_v<T> ? 4 : 1;
+    const Tile tile = tiles[0];
+    each_stream<T, kStreams>(
+        rows, columns, [&](const Streams& many) { fold<kStreams>(partials, tile, many); },
+        [&](const Streams& one) { fold<1>(partials, tile, one); });
   }
 
   static void fold_columns(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
@@ -146,150 +195,11 @@ struct Values {
   }
 
   static Reducer reducer() {
-    Reducer reducer{1, start, fold_rows<Values, T>, fold_columns, merge};
-    if constexpr (std::is_floating_point_v<T> && requires { Rule::kHighest; })
+    Reducer reducer{1, start, fold_rows, fold_columns, merge};
+    if constexpr (kIsFloatExtreme<Rule>) {
       reducer.fold_whole = fold_whole;
-    return reducer;
-  }
-};
-
-template <class T, class Rule>
-struct Positions {
-  static std::int64_t* positions(Partials partials) { return partials.field<std::int64_t>(0); }
-  static T* values(Partials partials) { return partials.field<T>(1); }
-
-  static void start(Partials partials, std::int64_t count) {
-    std::fill_n(positions(partials), count, 0);
-    std::fill_n(values(partials), count, Rule::kIdentity);
-  }
-
-  // The first place of a run's extreme, which is a NaN if the run has one.
-  static std::int64_t find(const T* data, std::int64_t count, T wanted) {
-    constexpr std::int64_t kLanes = kNativeLanes<T>;
-    const auto matches = [&](auto value) { return (value == wanted) | (value != value); };
-    const auto at = [&](std::int64_t i) { return matches(load_as<Native<T>>(data + i)); };
-    std::int64_t i = 0;
-    while (i + 4 * kLanes <= count &&
-           !any(at(i) | at(i + kLanes) | at(i + 2 * kLanes) | at(i + 3 * kLanes))) {
-      i += 4 * kLanes;
+      reducer.is_settled = is_settled;
     }
-    while (i + kLanes <= count && !any(at(i))) i += kLanes;
-    while (i + 1 < count && !matches(data[i])) ++i;
-    return i;
-  }
-
-  // Finds each stream's best run first, and then the place in that run alone.
-  template <int kStreams>
-  static void fold(Partials partials, Tile tile, const Streams& streams, std::int64_t first) {
-    // Shorter than a sum's, since one is searched again.
-    constexpr std::int64_t kRun = kRunOfColumns<T> / 2;
-    const T* data = element_at<T>(tile, streams.row, streams.column);
-    const std::int64_t stride = streams.row_gap * tile.row_stride + streams.column_gap;
-    std::array<T, kStreams> best;
-    best.fill(Rule::kIdentity);
-    std::array<std::int64_t, kStreams> best_run{};
-    for (std::int64_t run = 0; run < streams.length; run += kRun) {
-      const auto extremes =
-          fold_runs<Rule, kStreams>(data + run, stride, std::min(kRun, streams.length - run));
-      for (int i = 0; i < kStreams; ++i) {
-        const std::int64_t wins = Rule::beats(extremes[i], best[i]);
-        best_run[i] += wins * (run - best_run[i]);
-        best[i] = Rule::combine(extremes[i], best[i]);
-      }
-    }
-    for (int i = 0; i < kStreams; ++i) {
-      const std::int64_t row = streams.row + i * streams.row_gap;
-      if (!Rule::beats(best[i], values(partials)[row])) continue;
-      values(partials)[row] = best[i];
-      positions(partials)[row] =
-          first + streams.column + i * streams.column_gap + best_run[i] +
-          find(data + i * stride + best_run[i], streams.length - best_run[i], best[i]);
-    }
-  }
-
-  // Each column's extreme among `count` rows, and the first such row's number.
-  template <class X>
-  [[gnu::always_inline]] static std::pair<X, X> best_of_run(
-      const T* data, std::int64_t stride, std::int64_t count,
-      const std::array<T, kRunOfRows>& numbers) {
-    if constexpr (!std::is_same_v<X, T>) {
-      // Minding NaN doubles the work, so a sum looks out for it instead.
-      if (count == kRunOfRows) {
-        X value = load_as<X>(data);
-        X number = numbers[0] - X{};
-        X sum = value;
-#pragma GCC unroll 8
-        for (std::int64_t row = 1; row < kRunOfRows; ++row) {
-          const X seen = load_as<X>(data + row * stride);
-          number = Rule::exceeds(seen, value) ? numbers[row] - X{} : number;
-          value = Rule::better(value, seen);
-          if constexpr (std::is_floating_point_v<T>) sum += seen;
-        }
-        if (!any(sum != sum)) [[likely]]
-          return {value, number};
-      }
-    }
-    X value = load_as<X>(data);
-    X number = numbers[0] - X{};
-    for (std::int64_t row = 1; row < count; ++row) {
-      const X seen = load_as<X>(data + row * stride);
-      const auto wins = Rule::beats(seen, value);
-      value = wins ? seen : value;
-      number = wins ? numbers[row] - X{} : number;
-    }
-    return {value, number};
-  }
-
-  // Within a tile, rows are numbered in T, which lets them share the values' masks. A tile has too
-  // few rows for that to round.
-  static void fold_columns(Partials partials, const ReducedTiles& tiles, std::int64_t rows,
-                           std::int64_t columns, std::int64_t first, std::int64_t step) {
-    const Workspace workspace(partials.field_bytes);
-    T* best_rows = reinterpret_cast<T*>(workspace.data());
-    // Row r is r + 1, so that 0 is an earlier tile, which wins its ties.
-    std::fill_n(best_rows, columns, 0);
-    for (std::int64_t index = 0; index < ceil_div(rows, kRunOfRows); ++index) {
-      const RunOfRows run(index, rows);
-      const T* data = element_at<T>(tiles[0], run.first, 0);
-      const std::int64_t stride = run.gap * tiles[0].row_stride;
-      std::array<T, kRunOfRows> numbers;
-      for (int i = 0; i < kRunOfRows; ++i) numbers[i] = static_cast<T>(run.first + i * run.gap + 1);
-      each_column<T>(columns, [&]<class X>(X, std::int64_t i) {
-        const auto [value, number] = best_of_run<X>(data + i, stride, run.count, numbers);
-        const X old = load_as<X>(values(partials) + i);
-        const X old_number = load_as<X>(best_rows + i);
-        const auto wins =
-            Rule::beats(value, old) | ((Rule::beats(old, value) == 0) & (number < old_number));
-        store_to<X>(values(partials) + i, wins ? value : old);
-        store_to<X>(best_rows + i, wins ? number : old_number);
-      });
-    }
-    for (std::int64_t i = 0; i < columns; ++i) {
-      const auto number = static_cast<std::int32_t>(best_rows[i]);
-      std::int64_t& position = positions(partials)[i];
-      position ^= (position ^ (first + (number - 1) * step)) & -std::int64_t{number != 0};
-    }
-  }
-
-  static void merge(Partials partials, Partials others, std::int64_t first, std::int64_t count,
-                    std::int64_t shift) {
-#pragma GCC ivdep
-    for (std::int64_t i = 0; i < count; ++i) {
-      const T value = values(others)[first + i];
-      const T old = values(partials)[i];
-      const std::int64_t theirs = positions(others)[first + i] + shift;
-      std::int64_t& position = positions(partials)[i];
-      // No branch, since the winner is as good as random.
-      const std::int64_t wins =
-          Rule::beats(value, old) | ((Rule::beats(old, value) == 0) & (theirs < position));
-      position ^= (position ^ theirs) & -wins;
-      values(partials)[i] = Rule::combine(value, old);
-    }
-  }
-
-  static Reducer reducer() {
-    Reducer reducer{2, start, fold_rows<Positions, T>, nullptr, merge};
-    if constexpr (sizeof(T) >= 4) reducer.fold_columns = fold_columns;
     return reducer;
   }
 };

@@ -1,74 +1,116 @@
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <bit>
 
 #include "backends/cpu/rules.h"
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/folding.h"
+#include "backends/cpu/simd/primitives.h"
 
-// Sums and extremes of float rows that are in the cache, where the time goes to arithmetic and not
-// to memory. So unlike the reducers, these take one row at a time and keep no partials.
+// Sums and extremes of float rows that are short or in the cache, where the time goes to arithmetic
+// and not to memory. So unlike the reducers, these keep no partials: each row is folded to one
+// vector, and a vector's worth of those are then folded together.
 namespace nk::cpu::NK_ISA {
 namespace {
 
 // Calls take(i, column) for each whole vector from `first` to `end`, with four values of i in turn.
 template <class T>
 void each_row_vector(std::int64_t first, std::int64_t end, auto take) {
-  constexpr std::int64_t kLanes = kNativeLanes<T>;
-  for (; first + 4 * kLanes <= end; first += 4 * kLanes) {
+  constexpr std::int64_t kStep = kNativeLanes<T>;
+  for (; first + 4 * kStep <= end; first += 4 * kStep) {
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) take(i, first + i * kLanes);
+    for (int i = 0; i < 4; ++i) take(i, first + i * kStep);
   }
 #pragma GCC unroll 3
   for (int i = 0; i < 3; ++i) {
-    if (first + (i + 1) * kLanes <= end) take(i, first + i * kLanes);
+    if (first + (i + 1) * kStep <= end) take(i, first + i * kStep);
   }
 }
 
-// `term(X{}, column)` gives a T, or a vector of them.
+// The elements of a row that come after its last whole vector.
 template <class T>
-T sum_of_row(std::int64_t count, auto term) {
+struct RowTail {
   using V = Native<T>;
-  constexpr std::int64_t kLanes = kNativeLanes<T>;
-  if (count < kLanes) {
-    T total = 0;
-    for (std::int64_t column = 0; column < count; ++column) total += term(T{}, column);
-    return total;
+
+  explicit RowTail(std::int64_t columns)
+      : count(columns % kNativeLanes<T>), first(columns - count) {}
+
+  V load(const T* row) const { return std::bit_cast<V>(load_first(row + first, count)); }
+  // With `other` in the lanes past the end.
+  V or_else(V values, T other) const {
+    static constexpr std::array<T, 16> kPlaces{0, 1, 2,  3,  4,  5,  6,  7,
+                                               8, 9, 10, 11, 12, 13, 14, 15};
+    return load_as<V>(kPlaces.data()) < static_cast<T>(count) ? values : other - V{};
   }
-  // The last vector overlaps the one before it.
-  static constexpr std::array<T, 16> kIndices{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  const auto is_new = load_as<V>(kIndices.data()) >= static_cast<T>(kLanes - count % kLanes);
-  V total = is_new ? term(V{}, count - kLanes) : V{};
-  for (std::int64_t done = 0; done < count; done += kRunOfColumns<T>) {
+
+  std::int64_t count;
+  std::int64_t first;
+};
+
+// `term(load)` gives a vector of terms, where `load(row)` gives that vector of a row.
+template <class T>
+Native<T> sums_of_row(const RowTail<T>& tail, auto term) {
+  using V = Native<T>;
+  V total{};
+  if (tail.count > 0) total = tail.or_else(term([&](const T* row) { return tail.load(row); }), 0);
+  for (std::int64_t done = 0; done < tail.first; done += kRunOfColumns<T>) {
     V sums[4]{};
-    each_row_vector<T>(done, std::min(done + kRunOfColumns<T>, count),
-                       [&](int i, std::int64_t column) { sums[i] += term(V{}, column); });
+    each_row_vector<T>(done, std::min(done + kRunOfColumns<T>, tail.first),
+                       [&](int i, std::int64_t column) {
+                         sums[i] += term([=](const T* row) { return load_as<V>(row + column); });
+                       });
     total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
-  return fold_lanes<T>(total, std::plus{});
+  return total;
 }
 
 // Minding NaN would triple the work, so a sum looks out for it instead.
 template <class Rule, class T>
-T extreme_of_row(const T* row, std::int64_t count) {
+Native<T> extremes_of_row(const RowTail<T>& tail, const T* row) {
   using V = Native<T>;
-  if (count >= kNativeLanes<T>) {
-    const V last = load_as<V>(row + count - kNativeLanes<T>);
-    V best[4]{last, last, last, last};
-    V sums[4]{last};
-    each_row_vector<T>(0, count, [&](int i, std::int64_t column) {
-      const V x = load_as<V>(row + column);
-      best[i] = Rule::better(best[i], x);
-      sums[i] += x;
-    });
-    const auto better = [](auto a, auto b) { return Rule::better(a, b); };
-    const T sum = fold_lanes<T>((sums[0] + sums[1]) + (sums[2] + sums[3]), std::plus{});
-    if (sum == sum) [[likely]]
-      return fold_lanes<T>(better(better(best[0], best[1]), better(best[2], best[3])), better);
+  const V start = tail.count > 0 ? tail.or_else(tail.load(row), row[0]) : load_as<V>(row);
+  if (tail.first == 0) return start;
+  V best[4]{start, start, start, start};
+  V sums[4]{start};
+  each_row_vector<T>(0, tail.first, [&](int i, std::int64_t column) {
+    const V x = load_as<V>(row + column);
+    best[i] = Rule::better(best[i], x);
+    sums[i] += x;
+  });
+  if (!xsimd::any(xsimd::isnan(std::bit_cast<Vec<T>>((sums[0] + sums[1]) + (sums[2] + sums[3])))))
+      [[likely]] {
+    return Rule::better(Rule::better(best[0], best[1]), Rule::better(best[2], best[3]));
   }
-  T extreme = row[0];
-  for (std::int64_t i = 1; i < count; ++i) extreme = Rule::combine(extreme, row[i]);
-  return extreme;
+  V extremes = start;
+  for (std::int64_t column = 0; column < tail.first; column += kNativeLanes<T>)
+    extremes = Rule::combine(extremes, load_as<V>(row + column));
+  return extremes;
+}
+
+// Folds the lanes of `of_row(i)` into total i. A row's result does not depend on its place.
+template <class Rule, class T>
+void fold_row_vectors(std::byte* totals, std::int64_t rows, auto of_row) {
+  using V = Native<T>;
+  constexpr std::int64_t kBatch = kNativeLanes<T>;
+  constexpr auto kAllLanes = std::make_index_sequence<kBatch>();
+  for (std::int64_t first = 0; first < rows; first += kBatch) {
+    const std::int64_t count = std::min(kBatch, rows - first);
+    V vectors[kBatch];
+#pragma GCC unroll 1
+    for (std::int64_t i = 0; i < kBatch; ++i) vectors[i] = i < count ? of_row(first + i) : V{};
+#pragma GCC unroll 4
+    for (std::int64_t half = kBatch / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
+      for (std::int64_t i = 0; i < half; ++i) {
+        const V a = vectors[2 * i];
+        const V b = vectors[2 * i + 1];
+        vectors[i] =
+            Rule::combine(deinterleave<0>(a, b, kAllLanes), deinterleave<1>(a, b, kAllLanes));
+      }
+    }
+    T* place = reinterpret_cast<T*>(totals) + first;
+    store_to<V>(place, Rule::combine(load_as<V>(place), vectors[0]));
+  }
 }
 
 template <class T>
@@ -84,31 +126,30 @@ T centre_of_factor(const RowFactor& factor, std::int64_t row) {
 template <class Rule, class T>
 [[gnu::flatten]] void fold_cached_rows(std::byte* totals, const std::array<RowFactor, 2>& factors,
                                        std::int64_t rows, std::int64_t columns) {
-  for (std::int64_t row = 0; row < rows; ++row) {
-    T& total = reinterpret_cast<T*>(totals)[row];
-    const T* x = row_of_factor<T>(factors[0], row);
+  const RowTail<T> tail(columns);
+  fold_row_vectors<Rule, T>(totals, rows, [&, factor = factors[0]](std::int64_t row) {
+    const T* x = row_of_factor<T>(factor, row);
     if constexpr (std::is_same_v<Rule, AddRule<T>>) {
-      total +=
-          sum_of_row<T>(columns, [x]<class X>(X, std::int64_t i) { return load_as<X>(x + i); });
+      return sums_of_row(tail, [x](auto load) { return load(x); });
     } else {
-      total = Rule::combine(total, extreme_of_row<Rule>(x, columns));
+      return extremes_of_row<Rule>(tail, x);
     }
-  }
+  });
 }
 
 template <class T>
 [[gnu::flatten]] void sum_cached_products(std::byte* totals,
                                           const std::array<RowFactor, 2>& factors,
                                           std::int64_t rows, std::int64_t columns) {
-  for (std::int64_t row = 0; row < rows; ++row) {
+  const RowTail<T> tail(columns);
+  fold_row_vectors<AddRule<T>, T>(totals, rows, [&, factors](std::int64_t row) {
     const T* x = row_of_factor<T>(factors[0], row);
     const T* y = row_of_factor<T>(factors[1], row);
     const T x_centre = centre_of_factor<T>(factors[0], row);
     const T y_centre = centre_of_factor<T>(factors[1], row);
-    reinterpret_cast<T*>(totals)[row] += sum_of_row<T>(columns, [=]<class X>(X, std::int64_t i) {
-      return (load_as<X>(x + i) - x_centre) * (load_as<X>(y + i) - y_centre);
-    });
-  }
+    return sums_of_row(tail,
+                       [=](auto load) { return (load(x) - x_centre) * (load(y) - y_centre); });
+  });
 }
 
 template <class T>
@@ -124,6 +165,7 @@ RowFold row_fold_of(Reduction reduction, bool of_products) {
 
 }  // namespace
 
+// The totals are read and written in whole vectors.
 RowFold find_row_fold(Reduction reduction, DType dtype, bool of_products) {
   if (dtype == DType::float32) return row_fold_of<float>(reduction, of_products);
   return dtype == DType::float64 ? row_fold_of<double>(reduction, of_products) : nullptr;

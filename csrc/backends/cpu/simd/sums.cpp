@@ -315,9 +315,9 @@ Reducer sum_of(Summand summand) {
     case Summand::pair: return Sums<T, Summand::pair>::reducer();
     case Summand::parts: return Sums<T, Summand::parts>::reducer();
     case Summand::weighted_deviation: return Sums<T, Summand::weighted_deviation>::reducer();
-    case Summand::moments: break;
+    case Summand::moments: return Sums<T, Summand::moments>::reducer();
+    default: return find_product_sum(summand, kDTypeOf<T>);
   }
-  return Sums<T, Summand::moments>::reducer();
 }
 
 }  // namespace

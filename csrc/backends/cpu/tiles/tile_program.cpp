@@ -96,8 +96,10 @@ TileProgram::TileProgram(const Program& program, std::span<const TileLayout> ope
   is_whole_ = gains && !packs_rows && can_fuse_whole();
   const std::int64_t widest = std::ranges::max(operands_, {}, &Access::itemsize).itemsize;
   const bool is_short = columns < kLongTileRow || columns * widest < kLongTileRowBytes;
-  only_copies_ = !is_transposed && steps_.size() == 1 && stored_values_.size() == 1 &&
-                 stored_values_[0] == first_step_ && steps_[0].function == nullptr;
+  // A thin tile is transposed an element at a time, so a register would only add a copy.
+  only_copies_ = (!is_transposed || rows < kLeastTransposedRows) && steps_.size() == 1 &&
+                 stored_values_.size() == 1 && stored_values_[0] == first_step_ &&
+                 steps_[0].function == nullptr;
   if (!is_whole_ && !packs_rows && rows > 1 && is_short) {
     packs_rows = true;
     translate(narrow, packs_rows);
@@ -263,9 +265,11 @@ void TileProgram::allocate_registers(std::int64_t rows, std::int64_t columns, bo
   const bool transposes = packs_rows && std::ranges::any_of(operands_, [](const Access& access) {
                             return access.layout.is_transposed();
                           });
+  // Steps on narrow values share no pass, and are so quick that finding each block would count.
+  const std::int64_t most_bytes = widest < 4 ? 4 * kBlockBytes : kBlockBytes;
   const std::int64_t bytes = transposes
                                  ? 2 * kRegisterFileBytes / std::max<std::int64_t>(registers, 2)
-                                 : std::min(kBlockBytes, kRegisterFileBytes / registers);
+                                 : std::min(most_bytes, kRegisterFileBytes / registers);
   const auto block =
       std::max<std::int64_t>(std::bit_floor<std::uint64_t>(bytes / widest), kSmallestBlock);
   block_columns_ = std::min(columns, block);

@@ -1,7 +1,5 @@
 #include "backends/cuda/api/cudnn.h"
 
-#include <dlfcn.h>
-
 #include <array>
 
 #include "backends/cuda/api/libraries.h"
@@ -12,22 +10,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kFileName = "libcudnn.so.9";
+constexpr int kCudnnMajor = 9;
 // Each comes after those that it links to.
 constexpr std::array kParts{
     "graph", "ops", "cnn", "heuristic", "engines_precompiled", "engines_runtime_compiled"};
 
 [[noreturn]] void fail_to_open(std::string_view problem) {
-  const int major = driver().version / 1000;
-  fail<DeviceError>("cuda: convolution needs cuDNN 9, which ", problem, "; run `pip install ",
-                    major == 12 ? "nvidia-cudnn-cu12" : "\"numkern[cuda]\"", "`");
+  fail<DeviceError>("cuda: convolution needs cuDNN 9, which ", problem, "; run ",
+                    install_command(driver().toolkit_major));
 }
 
 // Empty for the loader's own search path.
 fs::path find_folder() {
   for (const fs::path& folder : wheel_folders("cudnn")) {
     std::error_code ignored;
-    if (fs::exists(folder / kFileName, ignored)) return folder;
+    if (fs::exists(folder / library_file("cudnn", kCudnnMajor), ignored)) return folder;
   }
   return {};
 }
@@ -35,9 +32,7 @@ fs::path find_folder() {
 fs::path folder_of(const SharedLibrary& library) {
   std::size_t (*function)() = nullptr;
   library.load(function, "cudnnGetVersion");
-  Dl_info file{};
-  if (dladdr(reinterpret_cast<void*>(function), &file) == 0) return {};
-  return fs::path(file.dli_fname).parent_path();
+  return platform::file_holding(reinterpret_cast<void*>(function)).parent_path();
 }
 
 SharedLibrary open_file(const fs::path& path) {
@@ -50,11 +45,12 @@ SharedLibrary open_file(const fs::path& path) {
 // cuDNN opens its parts by name when it first needs them, and aborts if one is missing. Loading
 // them first turns that into an error, and keeps it from finding another version's.
 SharedLibrary open_library() {
-  const auto loaded = SharedLibrary::find_loaded(kFileName);
-  const SharedLibrary library = loaded ? *loaded : open_file(find_folder() / kFileName);
+  const auto loaded = SharedLibrary::find_loaded(library_file("cudnn", kCudnnMajor));
+  const SharedLibrary library =
+      loaded ? *loaded : open_file(find_folder() / library_file("cudnn", kCudnnMajor));
   const fs::path folder = folder_of(library);
   for (const char* part : kParts) {
-    const std::string name = text("libcudnn_", part, ".so.9");
+    const std::string name = library_file(text("cudnn_", part), kCudnnMajor);
     if (SharedLibrary::find_loaded(name)) continue;
     std::error_code ignored;
     open_file(fs::exists(folder / name, ignored) ? folder / name : fs::path(name));
@@ -67,8 +63,17 @@ Api open_api() {
   Api api;
   NK_CUDNN_FUNCTIONS(NK_LOAD_FUNCTION)
   const auto major = static_cast<int>(api.get_cuda_version() / 1000);
-  if (major > driver().version / 1000) {
-    fail_to_open(text("is installed for CUDA ", major, ", too new for this driver"));
+  if (major > driver().toolkit_major) {
+    // The two wheels write to the same files.
+    fail_to_open(text("is installed for CUDA ", major,
+                      ", too new for this driver or card; run `pip uninstall nvidia-cudnn-cu",
+                      major, " nvidia-cudnn-cu12` first"));
+  }
+  constexpr std::size_t kFirstWithoutOldCards = 91100;
+  if (driver().has_only_old_cards && api.get_version() >= kFirstWithoutOldCards) {
+    fail<DeviceError>(
+        "cuda: from 9.11, cuDNN serves no card older than Turing; run `pip install "
+        "\"nvidia-cudnn-cu12<9.11\"`");
   }
   // It treats cuBLASLt as it does its parts.
   open_toolkit_library({"cublasLt", "cublas", ""}, major);

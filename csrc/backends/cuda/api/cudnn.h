@@ -21,12 +21,15 @@ using Handle = struct OpaqueCudnn*;
   X(kFloat32, CUDNN_DATA_FLOAT, 0)                                                       \
   X(kFloat64, CUDNN_DATA_DOUBLE, 1)                                                      \
   X(kFloat16, CUDNN_DATA_HALF, 2)                                                        \
+  X(kInt32, CUDNN_DATA_INT32, 4)                                                         \
+  X(kBool, CUDNN_DATA_BOOLEAN, 11)                                                       \
   X(kBFloat16, CUDNN_DATA_BFLOAT16, 9)                                                   \
   X(kCrossCorrelation, CUDNN_CROSS_CORRELATION, 1)                                       \
   X(kFallbackList, CUDNN_HEUR_MODE_FALLBACK, 2)                                          \
   X(kRankedList, CUDNN_HEUR_MODE_A, 3)                                                   \
   X(kAsHandle, CUDNN_TYPE_HANDLE, 0)                                                     \
   X(kAsDataType, CUDNN_TYPE_DATA_TYPE, 1)                                                \
+  X(kAsBool, CUDNN_TYPE_BOOLEAN, 2)                                                      \
   X(kAsInt64, CUDNN_TYPE_INT64, 3)                                                       \
   X(kAsFloat, CUDNN_TYPE_FLOAT, 4)                                                       \
   X(kAsDouble, CUDNN_TYPE_DOUBLE, 5)                                                     \
@@ -34,6 +37,8 @@ using Handle = struct OpaqueCudnn*;
   X(kAsConvolutionMode, CUDNN_TYPE_CONVOLUTION_MODE, 7)                                  \
   X(kAsHeuristicMode, CUDNN_TYPE_HEUR_MODE, 8)                                           \
   X(kAsNumericalNote, CUDNN_TYPE_NUMERICAL_NOTE, 11)                                     \
+  X(kAsFunction, CUDNN_TYPE_POINTWISE_MODE, 14)                                          \
+  X(kAsReduction, CUDNN_TYPE_REDUCTION_OPERATOR_TYPE, 18)                                \
   X(kAsDescriptor, CUDNN_TYPE_BACKEND_DESCRIPTOR, 15)                                    \
   X(kAsBehaviorNote, CUDNN_TYPE_BEHAVIOR_NOTE, 19)                                       \
   X(kTensor, CUDNN_BACKEND_TENSOR_DESCRIPTOR, 17)                                        \
@@ -42,6 +47,8 @@ using Handle = struct OpaqueCudnn*;
   X(kTensorShape, CUDNN_ATTR_TENSOR_DIMENSIONS, 902)                                     \
   X(kTensorStrides, CUDNN_ATTR_TENSOR_STRIDES, 903)                                      \
   X(kTensorId, CUDNN_ATTR_TENSOR_UNIQUE_ID, 906)                                         \
+  X(kTensorIsVirtual, CUDNN_ATTR_TENSOR_IS_VIRTUAL, 907)                                 \
+  X(kTensorIsOnHost, CUDNN_ATTR_TENSOR_IS_BY_VALUE, 908)                                 \
   X(kWindow, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, 1)                                    \
   X(kWindowComputeType, CUDNN_ATTR_CONVOLUTION_COMP_TYPE, 100)                           \
   X(kWindowMode, CUDNN_ATTR_CONVOLUTION_CONV_MODE, 101)                                  \
@@ -71,6 +78,45 @@ using Handle = struct OpaqueCudnn*;
   X(kFilterW, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, 715)                       \
   X(kFilterX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, 716)                        \
   X(kFilterY, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY, 717)                       \
+  X(kFunction, CUDNN_BACKEND_POINTWISE_DESCRIPTOR, 0)                                    \
+  X(kFunctionMode, CUDNN_ATTR_POINTWISE_MODE, 0)                                         \
+  X(kFunctionComputeType, CUDNN_ATTR_POINTWISE_MATH_PREC, 1)                             \
+  X(kFunctionAxis, CUDNN_ATTR_POINTWISE_AXIS, 9)                                         \
+  X(kAdd, CUDNN_POINTWISE_ADD, 0)                                                        \
+  X(kMultiply, CUDNN_POINTWISE_MUL, 1)                                                   \
+  X(kDivide, CUDNN_POINTWISE_DIV, 6)                                                     \
+  X(kSubtract, CUDNN_POINTWISE_SUB, 9)                                                   \
+  X(kExp, CUDNN_POINTWISE_EXP, 13)                                                       \
+  X(kLog, CUDNN_POINTWISE_LOG, 15)                                                       \
+  X(kIdentity, CUDNN_POINTWISE_IDENTITY, 21)                                             \
+  X(kGreaterEqual, CUDNN_POINTWISE_CMP_GE, 303)                                          \
+  X(kPosition, CUDNN_POINTWISE_GEN_INDEX, 501)                                           \
+  X(kSelect, CUDNN_POINTWISE_BINARY_SELECT, 601)                                         \
+  X(kMap, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, 13)                              \
+  X(kMapFunction, CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, 750)                     \
+  X(kMapFirst, CUDNN_ATTR_OPERATION_POINTWISE_XDESC, 751)                                \
+  X(kMapSecond, CUDNN_ATTR_OPERATION_POINTWISE_BDESC, 752)                               \
+  X(kMapThird, CUDNN_ATTR_OPERATION_POINTWISE_TDESC, 758)                                \
+  X(kMapResult, CUDNN_ATTR_OPERATION_POINTWISE_YDESC, 753)                               \
+  X(kProductOptions, CUDNN_BACKEND_MATMUL_DESCRIPTOR, 18)                                \
+  X(kProductComputeType, CUDNN_ATTR_MATMUL_COMP_TYPE, 1500)                              \
+  X(kProduct, CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, 19)                             \
+  X(kProductA, CUDNN_ATTR_OPERATION_MATMUL_ADESC, 1520)                                  \
+  X(kProductB, CUDNN_ATTR_OPERATION_MATMUL_BDESC, 1521)                                  \
+  X(kProductResult, CUDNN_ATTR_OPERATION_MATMUL_CDESC, 1522)                             \
+  X(kProductHow, CUDNN_ATTR_OPERATION_MATMUL_DESC, 1523)                                 \
+  X(kReductionOptions, CUDNN_BACKEND_REDUCTION_DESCRIPTOR, 21)                           \
+  X(kReductionOperator, CUDNN_ATTR_REDUCTION_OPERATOR, 1600)                             \
+  X(kReductionComputeType, CUDNN_ATTR_REDUCTION_COMP_TYPE, 1601)                         \
+  X(kSum, CUDNN_REDUCE_TENSOR_ADD, 0)                                                    \
+  X(kMax, CUDNN_REDUCE_TENSOR_MAX, 3)                                                    \
+  X(kReduction, CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR, 22)                        \
+  X(kReductionInput, CUDNN_ATTR_OPERATION_REDUCTION_XDESC, 1610)                         \
+  X(kReductionResult, CUDNN_ATTR_OPERATION_REDUCTION_YDESC, 1611)                        \
+  X(kReductionHow, CUDNN_ATTR_OPERATION_REDUCTION_DESC, 1612)                            \
+  X(kReshape, CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR, 31)                            \
+  X(kReshapeInput, CUDNN_ATTR_OPERATION_RESHAPE_XDESC, 2200)                             \
+  X(kReshapeResult, CUDNN_ATTR_OPERATION_RESHAPE_YDESC, 2201)                            \
   X(kGraph, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, 15)                                 \
   X(kGraphHandle, CUDNN_ATTR_OPERATIONGRAPH_HANDLE, 800)                                 \
   X(kGraphOperations, CUDNN_ATTR_OPERATIONGRAPH_OPS, 801)                                \
@@ -105,6 +151,7 @@ using Handle = struct OpaqueCudnn*;
 
 // clang-format off
 #define NK_CUDNN_FUNCTIONS(X)                                                                    \
+  X(get_version, cudnnGetVersion, std::size_t())                                                 \
   X(get_cuda_version, cudnnGetCudartVersion, std::size_t())                                      \
   X(get_error_text, cudnnGetErrorString, const char*(int))                                       \
   X(get_last_error, cudnnGetLastErrorString, void(char*, std::size_t))                           \

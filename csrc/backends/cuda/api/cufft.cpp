@@ -8,7 +8,7 @@ namespace {
 
 Api open_api() {
   const SharedLibrary library = open_toolkit_library(
-      {.name = "cufft", .wheel_folder = "cufft", .version_lag = 1}, driver().version / 1000);
+      {.name = "cufft", .wheel_folder = "cufft", .version_lag = 1}, driver().toolkit_major);
   Api api;
   NK_CUFFT_FUNCTIONS(NK_LOAD_FUNCTION)
   return api;
@@ -29,8 +29,8 @@ void check(int status, std::string_view action) {
     case kInvalidSize:
     case kNotSupported: fail<UnsupportedError>(failure, "; split the array, or use the cpu");
     case kMissingDependency:
-      fail<DeviceError>(failure,
-                        " without NVRTC and nvJitLink; run `pip install \"numkern[cuda]\"`");
+      fail<DeviceError>(failure, " without NVRTC and nvJitLink; run ",
+                        install_command(driver().toolkit_major));
     default: fail<DeviceError>(failure, ": cufftResult ", status);
   }
 }

@@ -8,7 +8,7 @@ namespace {
 
 Api open_api() {
   const SharedLibrary library =
-      open_toolkit_library({"cusolver", "cusolver", "", 1, "cusolver"}, driver().version / 1000);
+      open_toolkit_library({"cusolver", "cusolver", "", 1, "cusolver"}, driver().toolkit_major);
   Api api;
   NK_CUSOLVER_FUNCTIONS(NK_LOAD_FUNCTION)
 #define NK_LOAD_TYPED(T, R, L, Q, E)                             \

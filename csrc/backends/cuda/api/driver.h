@@ -97,10 +97,17 @@ struct Driver {
   NK_CUDA_DRIVER_FUNCTIONS(NK_DECLARE_FUNCTION)
   // 1000 * major + 10 * minor.
   int version = 0;
+  // Older than Turing.
+  bool has_only_old_cards = false;
+  // The newest major version of CUDA whose libraries serve this driver and one of its cards.
+  int toolkit_major = 0;
 };
 
 // Opened and initialised on first use. Throws DeviceError with the remedy.
 const Driver& driver();
+
+// Of the card with this index: 10 * major + minor, or 0 if the driver cannot tell.
+int capability_of(const Driver& api, int index);
 
 // False in a process forked after the driver was opened, where no call to it is safe.
 bool driver_is_usable();

@@ -15,31 +15,49 @@ void open_companions(const ToolkitLibrary& library, const fs::path& folder) {
   if (library.companions.empty()) return;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (entry.path().filename().string().starts_with(library.companions)) {
+    if (platform::path_text(entry.path().filename()).starts_with(library.companions)) {
       SharedLibrary::open(entry.path());
     }
   }
 }
 
+// Where NVIDIA's installer puts the toolkit's libraries.
+fs::path toolkit_folder(int major) {
+  if (!platform::kIsWindows) return "/usr/local/cuda/lib64";
+  const fs::path toolkit = platform::path_from(platform::environment("CUDA_PATH"));
+  return toolkit.empty() ? toolkit : toolkit / (major == 12 ? "bin" : "bin/x64");
+}
+
 }  // namespace
 
+std::string install_command(int major, std::string_view extra) {
+  return text("`pip install \"numkern[", extra, major == 12 ? "12" : "", "]\"`");
+}
+
+std::string library_file(std::string_view name, int major) {
+  if (!platform::kIsWindows) return text("lib", name, ".so.", major);
+  return text(name, "64_", major, name == "nvrtc" ? "0_0" : "", ".dll");
+}
+
 std::vector<fs::path> wheel_folders(std::string_view name) {
+  const char* on_windows = name == "cu13" ? "bin/x86_64" : "bin";
+  const char* inside = platform::kIsWindows ? on_windows : "lib";
   std::vector<fs::path> folders{library_directory().parent_path()};
   for (const auto& root : package_roots()) folders.emplace_back(root);
-  for (fs::path& root : folders) root = root / "nvidia" / name / "lib";
+  for (fs::path& root : folders) root = root / "nvidia" / name / inside;
   return folders;
 }
 
 SharedLibrary open_toolkit_library(const ToolkitLibrary& library, int newest_major) {
   newest_major = std::min(newest_major, kNewestMajorVersion);
   const auto file_name = [&](int major) {
-    return text("lib", library.name, ".so.", major - library.version_lag);
+    return library_file(library.name, major - library.version_lag);
   };
   // Why a file that exists did not load.
   std::string reason;
   const auto open_in = [&](const fs::path& folder, int major) -> std::optional<SharedLibrary> {
     std::error_code ignored;
-    if (!fs::exists(folder / file_name(major), ignored)) return std::nullopt;
+    if (folder.empty() || !fs::exists(folder / file_name(major), ignored)) return std::nullopt;
     open_companions(library, folder);
     return SharedLibrary::open(folder / file_name(major), &reason);
   };
@@ -55,18 +73,12 @@ SharedLibrary open_toolkit_library(const ToolkitLibrary& library, int newest_maj
   }
   for (int major = newest_major; major >= kOldestMajorVersion; --major) {
     if (auto opened = SharedLibrary::open(file_name(major))) return *opened;
-    if (auto opened = open_in("/usr/local/cuda/lib64", major)) return *opened;
+    if (auto opened = open_in(toolkit_folder(major), major)) return *opened;
   }
 
-  std::string package = text("nvidia-", library.wheel_folder, "-cu12");
-  std::ranges::replace(package, '_', '-');
-  fail<DeviceError>(
-      "cuda: ", file_name(newest_major),
-      reason.empty() ? " was not found" : text(" did not load (", reason, ")"),
-      "; run `pip install \"numkern[", library.extra, "]\"`",
-      newest_major == 12
-          ? text(" with a CUDA 13 driver, or with this one `pip install ", package, "`")
-          : "");
+  fail<DeviceError>("cuda: ", file_name(newest_major),
+                    reason.empty() ? " was not found" : text(" did not load (", reason, ")"),
+                    "; run ", install_command(newest_major, library.extra));
 }
 
 }  // namespace nk::cuda

@@ -2,12 +2,24 @@
 
 #include <string_view>
 
+#include "core/platform/platform.h"
 #include "core/support/shared_library.h"
+#include "core/support/text.h"
 
 namespace nk::cuda {
 
+inline constexpr const char* kDriverFile = platform::kIsWindows ? "nvcuda.dll" : "libcuda.so.1";
+
 inline constexpr int kOldestMajorVersion = 12;
 inline constexpr int kNewestMajorVersion = 13;
+// Compute capabilities, as 10 * major + minor: Maxwell's, and Turing's.
+inline constexpr int kOldestCapability = 50;
+inline constexpr int kOldestCapabilityOfCuda13 = 75;
+
+// "7.5"
+inline std::string capability_text(int capability) {
+  return text(capability / 10, ".", capability % 10);
+}
 
 // One of the CUDA toolkit's libraries.
 struct ToolkitLibrary {
@@ -19,11 +31,17 @@ struct ToolkitLibrary {
   std::string_view companions;
   // How far its own major version is behind the toolkit's: CUDA 13 has libcufft.so.12.
   int version_lag = 0;
-  // Our extra that installs it.
+  // Our extra that installs it, for CUDA 13.
   std::string_view extra = "cuda";
 };
 
-// Each place where a wheel of NVIDIA's may have put nvidia/<name>/lib.
+// The command, in backquotes, that installs one of our extras for that major version of CUDA.
+std::string install_command(int major, std::string_view extra = "cuda");
+
+// libcufft.so.12, or on Windows cufft64_12.dll.
+std::string library_file(std::string_view name, int major);
+
+// Each place where a wheel of NVIDIA's may have put the libraries of nvidia/<name>.
 std::vector<std::filesystem::path> wheel_folders(std::string_view name);
 
 // A copy that the process has loaded, else one from NVIDIA's wheels, else the system's; of CUDA

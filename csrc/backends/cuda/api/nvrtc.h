@@ -21,8 +21,13 @@ using NvrtcProgram = struct OpaqueNvrtcProgram*;
   X(compile, nvrtcCompileProgram, int(NvrtcProgram, int, const char* const*))                   \
   X(get_log_size, nvrtcGetProgramLogSize, int(NvrtcProgram, std::size_t*))                      \
   X(get_log, nvrtcGetProgramLog, int(NvrtcProgram, char*))                                      \
-  X(get_cubin_size, nvrtcGetCUBINSize, int(NvrtcProgram, std::size_t*))                         \
-  X(get_cubin, nvrtcGetCUBIN, int(NvrtcProgram, char*))
+  X(get_code_size, nvrtcGetCUBINSize, int(NvrtcProgram, std::size_t*))                          \
+  X(get_code, nvrtcGetCUBIN, int(NvrtcProgram, char*))
+
+// What takes the place of the last two, for PTX.
+#define NK_NVRTC_PTX_FUNCTIONS(X)                                                               \
+  X(get_code_size, nvrtcGetPTXSize, int(NvrtcProgram, std::size_t*))                            \
+  X(get_code, nvrtcGetPTX, int(NvrtcProgram, char*))
 // clang-format on
 
 struct Nvrtc {
@@ -30,6 +35,6 @@ struct Nvrtc {
 };
 
 // Needs no GPU. A driver loads no code from a compiler of a later major version than its own.
-Nvrtc open_nvrtc(int newest_major);
+Nvrtc open_nvrtc(int newest_major, bool gives_ptx = false);
 
 }  // namespace nk::cuda

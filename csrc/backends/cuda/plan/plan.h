@@ -77,6 +77,26 @@ struct LibraryConvolution {
   std::array<Slot, 3> slots;
 };
 
+// One pass of attention with no mask, as cuDNN takes it.
+struct AttentionProblem {
+  // The forward pass has the first five. The last two are float32 scratch.
+  enum Role : std::uint8_t { q, k, v, y, log_totals, dy, dq, dk, dv, row_sums, dq_sums };
+
+  Attention::Pass pass;
+  Attention::Causal causal;
+  // Each is (batch, heads, length, dim), with aligned rows and no stride of 0.
+  std::vector<Operand> tensors;
+
+  auto fields() const { return std::tie(pass, causal, tensors); }
+  bool operator==(const AttentionProblem&) const = default;
+};
+
+// The scale is the launch's first scalar.
+struct LibraryAttention {
+  AttentionProblem problem;
+  std::vector<Slot> slots;
+};
+
 // An unscaled transform, as cuFFT takes it. The operands have one batch axis and then the
 // transformed ones, which are nested row-major. No stride is 0.
 struct FourierProblem {
@@ -140,7 +160,9 @@ struct Step {
   // Alpha, the first scalar, is known only at the launch.
   enum class When : std::uint8_t { always, alpha_is_one, alpha_is_not_one };
 
-  std::variant<KernelCall, LibraryFourier, LibraryProduct, LibraryConvolution, SolverCall> action;
+  std::variant<KernelCall, LibraryFourier, LibraryProduct, LibraryConvolution, LibraryAttention,
+               SolverCall>
+      action;
   When when = When::always;
   // Unless empty, what it takes in place of the launch's scalars.
   std::vector<ScalarBits> scalars;
@@ -156,6 +178,8 @@ struct Target {
   int capability = 0;
   // The libraries take it from compute capability 8.0.
   bool libraries_take_bfloat16 = false;
+  // cuDNN has it from compute capability 8.0.
+  bool has_library_attention = false;
 
   // What cuBLASLt and cuDNN are given, for operands of `dtype`.
   DType library_dtype(DType dtype) const {

@@ -23,7 +23,10 @@ void add_steps(Plan& plan, const Random& random, const Views& operands) {
     return (last == 0 || shape[last] % lanes == 0) &&
            access_along(operands[0], last, lanes) == Access::packed;
   };
-  std::int64_t lanes = std::min(widest_lanes(operands, last), kMostLanes);
+  // Arithmetic limits a draw that takes more bits than it stores, and more lanes share its set-up.
+  const std::int64_t vectors =
+      random.words > 1 && 4 * random.words > itemsize(operands[0].dtype) ? 2 : 1;
+  std::int64_t lanes = std::min(vectors * widest_lanes(operands, last), kMostLanes);
   while (lanes > 1 && !suits(lanes)) lanes /= 2;
   if (lanes_share) lanes = std::max(lanes, per_block);
 

@@ -8,10 +8,13 @@ namespace nk::cuda {
 namespace {
 
 constexpr gpu::RowPlan::Tuning kRowTuning{
-    .most_lanes = 8, .usual_share = 8, .usual_threads = kBlockThreads, .most_threads = 1024};
+    .most_lanes = 8, .usual_share = 8, .usual_threads = 512, .most_threads = 1024};
 // With 64 registers each, a processor runs this many threads. Half of those are left for the row.
 constexpr std::int64_t kLeanThreads = 1024;
 constexpr std::int64_t kLeanRegisters = 32;
+// The same with 40 registers, which do for a short program. Only from Ampere do so many fit.
+constexpr std::int64_t kLeanerThreads = 1536;
+constexpr std::int64_t kLeanerRegisters = 16;
 
 // Spells the stages in the terms of kernels_cuda/reductions/rows.cu. Value i is the variable s<i>.
 class StageWriter {
@@ -95,10 +98,13 @@ void add_steps(Plan& plan, const Rows& kind, const Views& operands) {
       rows.registers <= kLeanRegisters && std::ranges::none_of(rows.cut.values, [](const auto& v) {
         return !v.is_per_row && itemsize(v.dtype) > 4;
       });
+  const bool is_leaner =
+      rows.registers <= kLeanerRegisters && rows.has_short_program && plan.target.capability >= 80;
 
   KernelBuilder kernel("reductions/rows", operands);
   kernel.define("threads", threads);
-  kernel.define("blocks_per_processor", is_lean ? kLeanThreads / threads : 1);
+  kernel.define("blocks_per_processor",
+                is_lean ? (is_leaner ? kLeanerThreads : kLeanThreads) / threads : 1);
   kernel.define("rank", last);
   kernel.define("interleaved", kind.interleaved);
   kernel.define("lanes", rows.lanes);

@@ -1,5 +1,6 @@
 #include "backends/cuda/runtime/capturer.h"
 
+#include <algorithm>
 #include <exception>
 
 namespace nk::cuda {
@@ -37,6 +38,8 @@ std::unique_ptr<Capture> Capturer::capture(const std::function<void()>& launches
   const Context::Scope scope(context_);
   const Driver& api = driver();
   const std::scoped_lock lock(mutex_);
+  order_ = {};
+  last_nodes_.clear();
   // The stricter modes would forbid allocations, which libraries and other threads make.
   check(api.begin_capture(context_.capture_stream(), kRelaxedCapture), kAction);
   std::exception_ptr failure;
@@ -56,6 +59,29 @@ std::unique_ptr<Capture> Capturer::capture(const std::function<void()>& launches
   if (failure) std::rethrow_exception(failure);
   check(status, kAction);
   return std::make_unique<GraphCapture>(context_, graph);
+}
+
+void Capturer::begin_launch(std::span<const Footprint> footprints) {
+  const Dependencies* api = dependencies();
+  if (api == nullptr) return;
+  if (!last_nodes_.empty()) {
+    int status = 0;
+    const NodeHandle* last = nullptr;
+    const EdgeData* edges = nullptr;
+    std::size_t count = 0;
+    check(api->get(context_.stream(), &status, nullptr, nullptr, &last, &edges, &count), kAction);
+    last_nodes_.back().assign(last, last + count);
+  }
+  std::vector<NodeHandle> awaited;
+  for (const std::size_t launch : order_.add(footprints)) {
+    for (NodeHandle node : last_nodes_[launch]) {
+      if (std::ranges::count(awaited, node) == 0) awaited.push_back(node);
+    }
+  }
+  check(
+      api->update(context_.stream(), awaited.data(), nullptr, awaited.size(), kReplaceDependencies),
+      kAction);
+  last_nodes_.emplace_back();
 }
 
 }  // namespace nk::cuda

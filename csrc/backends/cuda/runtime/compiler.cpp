@@ -3,46 +3,57 @@
 #include <algorithm>
 #include <memory>
 
+#include "backends/cuda/api/libraries.h"
 #include "core/support/error.h"
 
 namespace nk::cuda {
 namespace {
 
-// The newest architecture whose code the device runs: one of its own major version, and no later.
-int architecture_for(const Nvrtc& api, int capability, const std::string& version) {
+struct Architecture {
+  int capability;
+  bool is_ptx;
+};
+
+// Machine code runs on the card it is for, and that of a major version's first card on its later
+// ones. A card that is newer still gets PTX, which the driver compiles.
+Architecture architecture_for(const Nvrtc& api, int capability, const std::string& version) {
   int count = 0;
   api.get_architecture_count(&count);
   std::vector<int> supported(count);
   api.get_architectures(supported.data());
-  int best = 0;
-  bool is_too_new = true;
-  for (const int architecture : supported) {
-    if (architecture / 10 == capability / 10 && architecture <= capability) {
-      best = std::max(best, architecture);
-    }
-    if (architecture < capability) is_too_new = false;
+  for (const int exact : {capability, capability / 10 * 10}) {
+    if (std::ranges::count(supported, exact) > 0) return {exact, false};
   }
-  if (best != 0) return best;
+  std::erase_if(supported, [&](int architecture) { return architecture > capability; });
+  if (!supported.empty()) return {std::ranges::max(supported), true};
   fail<DeviceError>("cuda: NVRTC ", version, " cannot compile for compute capability ",
-                    capability / 10, ".", capability % 10, "; ",
-                    is_too_new
-                        ? "install nvidia-cuda-nvrtc-cu12 in its place, or use device=\"wgpu\""
-                        : "run `pip install --upgrade \"numkern[cuda]\"`");
+                    capability_text(capability), "; run ", install_command(12),
+                    ", and hide any card of ", capability_text(kOldestCapabilityOfCuda13),
+                    " or later with CUDA_VISIBLE_DEVICES");
+}
+
+Nvrtc open_nvrtc_for(int capability, int newest_major) {
+  if (capability >= kOldestCapability) return open_nvrtc(newest_major);
+  fail<DeviceError>("cuda: this card has compute capability ", capability_text(capability),
+                    ", and the oldest that works is ", capability_text(kOldestCapability),
+                    "; use device=\"wgpu\"");
 }
 
 }  // namespace
 
-Compiler::Compiler(int capability, int newest_major) : api_(open_nvrtc(newest_major)) {
+Compiler::Compiler(int capability, int newest_major)
+    : api_(open_nvrtc_for(capability, newest_major)) {
   int major = 0;
   int minor = 0;
   api_.get_version(&major, &minor);
   const std::string version = text(major, ".", minor);
-  const int architecture = architecture_for(api_, capability, version);
+  const auto [architecture, is_ptx] = architecture_for(api_, capability, version);
+  if (is_ptx) api_ = open_nvrtc(newest_major, true);
   // Hopper's warpgroup instructions exist only in the architecture's own variant.
   const std::string_view variant = architecture == 90 && capability == 90 ? "a" : "";
   // Contraction is off so that each operation rounds as it does in NumPy.
-  options_ = {text("--gpu-architecture=sm_", architecture, variant), "--std=c++17", "--fmad=false",
-              "--device-as-default-execution-space"};
+  options_ = {text("--gpu-architecture=", is_ptx ? "compute_" : "sm_", architecture, variant),
+              "--std=c++17", "--fmad=false", "--device-as-default-execution-space"};
   // Leaves out built-in declarations that we do not use, and which take time to parse.
   if (std::pair(major, minor) >= std::pair(12, 4)) options_.emplace_back("--minimal");
   // NVRTC's own cache would only repeat ours.
@@ -74,7 +85,7 @@ std::string Compiler::compile(const std::string& source) const {
   for (const std::string& option : options_) options.push_back(option.c_str());
   const int status = api_.compile(program, static_cast<int>(options.size()), options.data());
   if (status != 0) check(status, fetch(api_.get_log_size, api_.get_log));
-  return fetch(api_.get_cubin_size, api_.get_cubin);
+  return fetch(api_.get_code_size, api_.get_code);
 }
 
 }  // namespace nk::cuda

@@ -17,7 +17,8 @@ class Compiler {
   // The compiler's version and options: with the source, all that decides the code.
   const std::string& identity() const { return identity_; }
 
-  // A cubin, since a driver refuses PTX from a compiler newer than itself.
+  // A cubin, since a driver refuses PTX from a compiler newer than itself. Only a card that is too
+  // new for this compiler, and so has a newer driver, gets PTX.
   std::string compile(const std::string& source) const;
 
  private:

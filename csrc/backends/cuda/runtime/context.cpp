@@ -2,8 +2,7 @@
 
 #include <atomic>
 #include <new>
-
-#include "backends/cuda/device_state.h"
+#include <vector>
 
 namespace nk::cuda {
 
@@ -48,8 +47,12 @@ Context::Context(int index) : properties_(device_properties(index)) {
   fault_ = new (pinned) Fault;
   DeviceState state;
   check(api.get_mapped_address(&state.fault, pinned, 0), kAction);
-  check(api.allocate(&state_, sizeof state), kAction);
-  check(api.copy_to_device(state_, &state, sizeof state, stream_), kAction);
+  check(api.allocate(&fault_claimed_, sizeof(std::uint32_t)), kAction);
+  check(api.fill_words(fault_claimed_, 0, 1, stream_), kAction);
+  state.fault_claimed = fault_claimed_;
+  const std::vector states(kDeviceStates, state);
+  check(api.allocate(&states_, kDeviceStates * sizeof state), kAction);
+  check(api.copy_to_device(states_, states.data(), kDeviceStates * sizeof state, stream_), kAction);
   wait();
 }
 
@@ -57,11 +60,12 @@ void Context::wait() const { check(driver().wait_for_stream(stream_), "finish th
 
 void Context::raise_pending_fault() const {
   // A kernel writes the kind last, and no other writes again until the claim is lifted.
-  const Fault::Kind kind = std::atomic_ref(fault_->kind).exchange(Fault::Kind::none);
+  // Apple's C++ library lacks std::atomic_ref.
+  Fault::Kind kind{}, none = Fault::Kind::none;
+  __atomic_exchange(&fault_->kind, &none, &kind, __ATOMIC_SEQ_CST);
   if (kind == Fault::Kind::none) return;
   const Fault fault{kind, fault_->value, fault_->extent};
-  check(driver().fill_words(state_ + offsetof(DeviceState, fault_claimed), 0, 1, stream_),
-        "clear a fault");
+  check(driver().fill_words(fault_claimed_, 0, 1, stream_), "clear a fault");
   raise_fault(fault);
 }
 

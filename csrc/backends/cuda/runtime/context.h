@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "backends/cuda/api/driver.h"
+#include "backends/cuda/device_state.h"
 #include "core/operations/fault.h"
 
 namespace nk::cuda {
@@ -37,9 +38,15 @@ class Context {
   class Capture {
    public:
     explicit Capture(const Context& context) { capturing_ = &context; }
-    ~Capture() { capturing_ = nullptr; }
+    ~Capture() {
+      capturing_ = nullptr;
+      state_number_ = 0;
+    }
     Capture(const Capture&) = delete;
     Capture& operator=(const Capture&) = delete;
+
+    // Gives the next launches another DeviceState than the last few had.
+    static void take_next_state() { state_number_ = (state_number_ + 1) % kDeviceStates; }
   };
 
   explicit Context(int index);
@@ -50,8 +57,8 @@ class Context {
   // It only ever captures: nothing runs on it.
   StreamHandle capture_stream() const { return capture_stream_; }
   bool is_capturing() const { return capturing_ == this; }
-  // Of the DeviceState that every kernel is given.
-  DevicePointer state() const { return state_; }
+  // Of the DeviceState that this thread's kernels are given.
+  DevicePointer state() const { return states_ + state_number_ * sizeof(DeviceState); }
 
   // These two need a Scope.
   void wait() const;
@@ -72,12 +79,14 @@ class Context {
 
  private:
   static inline thread_local const Context* capturing_ = nullptr;
+  static inline thread_local std::size_t state_number_ = 0;
 
   DeviceProperties properties_;
   ContextHandle handle_ = nullptr;
   StreamHandle stream_ = nullptr;
   StreamHandle capture_stream_ = nullptr;
-  DevicePointer state_ = 0;
+  DevicePointer states_ = 0;
+  DevicePointer fault_claimed_ = 0;
   // Pinned, and written by kernels.
   Fault* fault_ = nullptr;
 };

@@ -36,6 +36,12 @@ class Descriptor {
     parts_.push_back(part);
     return set(attribute, kAsDescriptor, part.get());
   }
+  Descriptor& set(int attribute, const std::vector<Descriptor>& parts) {
+    std::vector<void*> objects;
+    objects.reserve(parts.size());
+    for (const Descriptor& part : parts) objects.push_back(parts_.emplace_back(part).get());
+    return set(attribute, kAsDescriptor, objects);
+  }
   Descriptor& finalize(std::string_view action = kDescribe) {
     check(api().finalize(get()), action);
     return *this;
@@ -66,7 +72,7 @@ class Descriptor {
   }
 
  private:
-  static constexpr std::string_view kDescribe = "describe a convolution";
+  static constexpr std::string_view kDescribe = "describe an operation";
 
   std::vector<Descriptor> parts_;
   std::shared_ptr<void> object_;

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <bitset>
+#include <functional>
 #include <map>
+#include <numeric>
+#include <optional>
 
 #include "core/support/error.h"
 
@@ -12,7 +15,6 @@ namespace {
 constexpr std::size_t kMostEngines = 16;
 // The ranking can fill up with one engine's tile sizes.
 constexpr int kMostConfigurationsPerEngine = 4;
-constexpr std::array<std::int64_t, 3> kTensorIds{'x', 'w', 'y'};
 
 struct PassAttributes {
   int kind;
@@ -28,23 +30,9 @@ constexpr std::array<PassAttributes, 3> kPasses{{
     {kFilter, kFilterAlpha, kFilterBeta, kFilterWindow, {kFilterX, kFilterW, kFilterY}},
 }};
 
-int library_dtype(DType dtype) {
-  switch (dtype) {
-    case DType::bfloat16: return kBFloat16;
-    case DType::float16: return kFloat16;
-    case DType::float32: return kFloat32;
-    case DType::float64: return kFloat64;
-    default: unhandled_dtype("a convolution through cuDNN", dtype);
-  }
-}
-
-Descriptor describe_tensor(const Operand& x, std::int64_t id) {
-  return Descriptor(kTensor)
-      .set(kTensorDataType, kAsDataType, library_dtype(x.dtype))
-      .set(kTensorShape, kAsInt64, x.shape)
-      .set(kTensorStrides, kAsInt64, x.strides)
-      .set(kTensorId, kAsInt64, id)
-      .set(kTensorAlignment, kAsInt64, x.aligned ? kVectorBytes : itemsize(x.dtype))
+Descriptor describe_operand(const Operand& x, std::int64_t id) {
+  return describe_tensor(library_dtype(x.dtype), x.shape, x.strides, id,
+                         x.aligned ? kVectorBytes : itemsize(x.dtype))
       .finalize();
 }
 
@@ -64,8 +52,8 @@ Descriptor describe_window(const Window& window, DType dtype) {
 Descriptor describe_graph(Handle handle, const ConvolutionProblem& problem) {
   const PassAttributes& pass = kPasses[static_cast<std::size_t>(problem.pass)];
   Descriptor operation(pass.kind);
-  for (std::size_t i = 0; i < kTensorIds.size(); ++i) {
-    operation.set(pass.tensors[i], describe_tensor(problem.tensors[i], kTensorIds[i]));
+  for (std::size_t i = 0; i < problem.tensors.size(); ++i) {
+    operation.set(pass.tensors[i], describe_operand(problem.tensors[i], std::int64_t(i) + 1));
   }
   operation.set(pass.window, describe_window(problem.window, problem.dtype()));
   switch (compute_dtype(problem.dtype())) {
@@ -89,6 +77,37 @@ std::vector<Descriptor> list_configurations(const Descriptor& graph, int mode) {
   heuristic.finalize("list its engines");
   const std::int64_t count = heuristic.read(kHeuristicResults, kAsDescriptor, 0, nullptr);
   return heuristic.read_descriptors(kHeuristicResults, kConfiguration, count);
+}
+
+// Shows `consider` the configurations, best first, until it is done. Returns the last failure: a
+// list may fail as a whole, and may name engines that then decline the problem.
+std::string try_configurations(const Descriptor& graph,
+                               const std::function<void(const Descriptor&)>& consider,
+                               const std::function<bool()>& is_done) {
+  std::string last_failure;
+  const auto attempt = [&](const auto& action) {
+    try {
+      if (!is_done()) action();
+    } catch (const MemoryError&) {
+      throw;
+    } catch (const Error& error) {
+      last_failure = error.what();
+    }
+  };
+  for (const int mode : {kRankedList, kFallbackList}) {
+    attempt([&] {
+      for (const Descriptor& configuration : list_configurations(graph, mode))
+        attempt([&] { consider(configuration); });
+    });
+  }
+  return last_failure;
+}
+
+Engine build_engine(Handle handle, const Descriptor& configuration, bool is_deterministic) {
+  Descriptor plan(kPlan);
+  plan.set(kPlanHandle, kAsHandle, handle).set(kPlanConfiguration, configuration);
+  plan.finalize("plan an operation");
+  return {plan, static_cast<std::size_t>(plan.read_integer(kPlanWorkspaceBytes)), is_deterministic};
 }
 
 using Notes = std::bitset<32>;
@@ -121,13 +140,45 @@ Notes forbidden_notes(const ConvolutionProblem& problem) {
 
 }  // namespace
 
-void Engine::enqueue(Handle handle, const Addresses& addresses, void* workspace) const {
+int library_dtype(DType dtype) {
+  switch (dtype) {
+    case DType::bfloat16: return kBFloat16;
+    case DType::float16: return kFloat16;
+    case DType::float32: return kFloat32;
+    case DType::float64: return kFloat64;
+    default: unhandled_dtype("an operation through cuDNN", dtype);
+  }
+}
+
+Descriptor describe_tensor(int dtype, const Dims& shape, const Dims& strides, std::int64_t id,
+                           std::int64_t alignment) {
+  return Descriptor(kTensor)
+      .set(kTensorDataType, kAsDataType, dtype)
+      .set(kTensorShape, kAsInt64, shape)
+      .set(kTensorStrides, kAsInt64, strides)
+      .set(kTensorId, kAsInt64, id)
+      .set(kTensorAlignment, kAsInt64, alignment);
+}
+
+void Engine::enqueue(Handle handle, std::span<void* const> addresses, void* workspace) const {
+  Dims ids(addresses.size(), 0);
+  std::iota(ids.begin(), ids.end(), 1);
   Descriptor arguments(kArguments);
   arguments.set(kArgumentAddresses, kAsPointer, addresses)
-      .set(kArgumentIds, kAsInt64, kTensorIds)
+      .set(kArgumentIds, kAsInt64, ids)
       .set(kArgumentWorkspace, kAsPointer, workspace)
       .finalize();
-  check(api().execute(handle, plan.get(), arguments.get()), "run a convolution");
+  check(api().execute(handle, plan.get(), arguments.get()), "run an operation");
+}
+
+Engine first_engine(Handle handle, const Descriptor& graph) {
+  std::optional<Engine> engine;
+  const std::string last_failure = try_configurations(
+      graph,
+      [&](const Descriptor& configuration) { engine = build_engine(handle, configuration, false); },
+      [&] { return engine.has_value(); });
+  if (!engine) fail<UnsupportedError>("cuda: cuDNN has no engine for this graph\n", last_failure);
+  return *engine;
 }
 
 std::vector<Engine> find_engines(Handle handle, const ConvolutionProblem& problem,
@@ -136,7 +187,6 @@ std::vector<Engine> find_engines(Handle handle, const ConvolutionProblem& proble
   const Notes forbidden = forbidden_notes(problem);
   std::vector<Engine> engines;
   std::map<std::int64_t, int> configurations_of;
-  std::string last_failure;
 
   const auto consider = [&](const Descriptor& configuration) {
     const Descriptor engine =
@@ -148,31 +198,13 @@ std::vector<Engine> find_engines(Handle handle, const ConvolutionProblem& proble
     // Compiling is slow, so it is done only for the favourite.
     if (behavior[kIsCompiledAtRunTime] && !engines.empty()) return;
 
-    Descriptor plan(kPlan);
-    plan.set(kPlanHandle, kAsHandle, handle).set(kPlanConfiguration, configuration);
-    plan.finalize("plan a convolution");
-    const auto bytes = static_cast<std::size_t>(plan.read_integer(kPlanWorkspaceBytes));
-    if (bytes > most_workspace_bytes) return;
-    engines.push_back({plan, bytes, !notes[kIsNondeterministic]});
+    Engine built = build_engine(handle, configuration, !notes[kIsNondeterministic]);
+    if (built.workspace_bytes > most_workspace_bytes) return;
+    engines.push_back(std::move(built));
     ++taken;
   };
-  // A list may fail as a whole, and may name engines that then decline the problem.
-  const auto attempt = [&](const auto& action) {
-    try {
-      action();
-    } catch (const MemoryError&) {
-      throw;
-    } catch (const Error& error) {
-      last_failure = error.what();
-    }
-  };
-  for (const int mode : {kRankedList, kFallbackList}) {
-    attempt([&] {
-      for (const Descriptor& configuration : list_configurations(graph, mode)) {
-        if (engines.size() < kMostEngines) attempt([&] { consider(configuration); });
-      }
-    });
-  }
+  const std::string last_failure =
+      try_configurations(graph, consider, [&] { return engines.size() == kMostEngines; });
   if (engines.empty()) fail_for_lack_of_engines(problem, last_failure);
   return engines;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "backends/cuda/plan/plan.h"
@@ -18,8 +19,17 @@ struct Engine {
   std::size_t workspace_bytes;
   bool is_deterministic;
 
-  void enqueue(Handle handle, const Addresses& addresses, void* workspace) const;
+  // The addresses are those of the tensors whose ids are 1, 2, and so on.
+  void enqueue(Handle handle, std::span<void* const> addresses, void* workspace) const;
 };
+
+int library_dtype(DType dtype);
+// It is not yet finalized.
+Descriptor describe_tensor(int dtype, const Dims& shape, const Dims& strides, std::int64_t id,
+                           std::int64_t alignment);
+
+// The engine that cuDNN expects to be fastest. Throws UnsupportedError if it has none.
+Engine first_engine(Handle handle, const Descriptor& graph);
 
 // The few engines that cuDNN expects to be fastest, among those whose arithmetic keeps our promises
 // and whose workspace fits. Throws UnsupportedError if there are none.

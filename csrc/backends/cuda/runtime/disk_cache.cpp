@@ -1,14 +1,13 @@
 #include "backends/cuda/runtime/disk_cache.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <functional>
+#include <random>
 #include <sstream>
 #include <vector>
 
+#include "core/platform/platform.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
 
@@ -35,11 +34,6 @@ bool is_ours(const fs::path& path) {
   return path.extension() == ".cubin" || path.stem().extension() == ".cubin";
 }
 
-fs::path environment_path(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
 std::optional<std::string> DiskCache::find(const std::string& key) const {
@@ -63,17 +57,19 @@ void DiskCache::store(const std::string& key, const std::string& value) const {
   fs::create_directories(directory_, error);
   const fs::path path = directory_ / file_name(key);
   // Written under a name of its own and then renamed, so that no reader sees part of it.
-  std::string temporary = path.string() + ".XXXXXX";
-  const int descriptor = mkstemp(temporary.data());
-  if (descriptor < 0) return;
+  std::random_device random;
+  const fs::path temporary = fs::path(path) += text(".", random(), "-", random());
+  std::ofstream file(temporary, std::ios::binary);
+  if (!file) return;
   const std::string entry = first_line(key, value) + "\n" + value;
   stored_since_trim_ += entry.size();
   if (stored_since_trim_ > capacity_ / kParts) {
     trim();
     stored_since_trim_ = entry.size();
   }
-  const bool is_whole = write(descriptor, entry.data(), entry.size()) == std::ssize(entry);
-  if (close(descriptor) == 0 && is_whole) {
+  file << entry;
+  file.close();
+  if (file) {
     fs::rename(temporary, path, error);
     if (!error) return;
   }
@@ -105,14 +101,10 @@ void DiskCache::trim() const {
 }
 
 fs::path default_cache_directory() {
-  if (const fs::path chosen = environment_path("NUMKERN_CACHE_DIR"); !chosen.empty()) {
-    return chosen / "cuda";
-  }
-  if (const fs::path caches = environment_path("XDG_CACHE_HOME"); caches.is_absolute()) {
-    return caches / "numkern" / "cuda";
-  }
-  const fs::path home = environment_path("HOME");
-  return home.empty() ? home : home / ".cache" / "numkern" / "cuda";
+  const fs::path chosen = platform::path_from(platform::environment("NUMKERN_CACHE_DIR"));
+  if (!chosen.empty()) return chosen / "cuda";
+  const fs::path caches = platform::cache_root();
+  return caches.empty() ? caches : caches / "numkern" / "cuda";
 }
 
 }  // namespace nk::cuda

@@ -28,7 +28,7 @@ class Noise {
   void fill(const Context& context, const void* address, const Operand& tensor) const {
     const DevicePointer start = device_pointer(address);
     const std::size_t bytes = element_count(tensor.shape) * sizeof(float);
-    std::size_t filled = std::min(bytes, kPeriod * sizeof(float));
+    std::size_t filled = std::min<std::size_t>(bytes, kPeriod * sizeof(float));
     cuda::check(driver().copy_to_device(start, values_.data(), filled, context.stream()), "upload");
     for (; filled < bytes; filled *= 2) {
       cuda::check(driver().copy_on_device(start + filled, start, std::min(filled, bytes - filled),

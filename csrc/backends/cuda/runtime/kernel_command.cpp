@@ -1,3 +1,4 @@
+#include "backends/cuda/api/dependencies.h"
 #include "backends/cuda/runtime/command.h"
 
 namespace nk::cuda {
@@ -13,7 +14,7 @@ class KernelCommand final : public Command {
       : context_(context), module_(modules.load(call.source, call.name)), call_(std::move(call)) {
     // See kernels_cuda/library/early_start.cuh.
     may_start_early_ = context.properties().capability >= 90 &&
-                       call_.source.find("wait_for_earlier_kernels();") != std::string::npos;
+                       call_.source.find("  wait_for_earlier_kernels(") != std::string::npos;
     std::string().swap(call_.source);
     if (call_.shared_bytes > 0) {
       check(driver().set_function_attribute(module_->function(), kMostSharedBytes,
@@ -34,12 +35,13 @@ class KernelCommand final : public Command {
     void* parameter = words.data();
     LaunchAttribute early{kMayStartEarly, {1}};
     // Only newer drivers can capture an early start in a graph.
-    const LaunchConfig config{to_three(call_.grid),
-                              to_three(call_.block),
-                              static_cast<unsigned>(call_.shared_bytes),
-                              context_.stream(),
-                              &early,
-                              may_start_early_ && !context_.is_capturing() ? 1U : 0U};
+    const LaunchConfig config{
+        to_three(call_.grid),
+        to_three(call_.block),
+        static_cast<unsigned>(call_.shared_bytes),
+        context_.stream(),
+        &early,
+        may_start_early_ && (!context_.is_capturing() || dependencies() != nullptr) ? 1U : 0U};
     check(driver().launch(&config, module_->function(), &parameter, nullptr), "launch a kernel");
   }
 

@@ -18,7 +18,7 @@ std::shared_ptr<const Module> ModuleCache::load(const std::string& source,
                                                 const std::string& entry_point) {
   std::unique_lock lock(mutex_);
   if (const auto* found = modules_.find(source)) return *found;
-  if (!compiler_) compiler_.emplace(context_.properties().capability, driver().version / 1000);
+  if (!compiler_) compiler_.emplace(context_.properties().capability, driver().toolkit_major);
   const Compiler& compiler = *compiler_;
   // Threads compile side by side, at the risk of doing the same work twice.
   lock.unlock();

@@ -1,23 +1,36 @@
 #include "backends/wgpu/api/adapters.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <array>
+#include <sstream>
 
+#include "core/platform/platform.h"
 #include "core/support/error.h"
 #include "core/support/shared_library.h"
 
 namespace nk::wgpu {
 namespace {
 
-// One graphics API to a platform, so that no card is listed twice.
+struct GraphicsApi {
+  WGPUInstanceBackend backend;
+  std::string_view name;
+};
+
+// In order of preference. Only one is used, so that no card is listed twice.
 #ifdef __APPLE__
-const WGPUInstanceBackend kGraphicsApi = WGPUInstanceBackend_Metal;
-constexpr std::string_view kGraphicsApiName = "Metal";
+const std::array kGraphicsApis{GraphicsApi{WGPUInstanceBackend_Metal, "Metal"}};
 
 [[noreturn]] void fail_without_adapter() { fail<DeviceError>("Metal reports no GPU"); }
+#elif defined(_WIN32)
+// Vulkan comes first for its 64-bit types and subgroups.
+const std::array kGraphicsApis{GraphicsApi{WGPUInstanceBackend_Vulkan, "Vulkan"},
+                               GraphicsApi{WGPUInstanceBackend_DX12, "Direct3D 12"}};
+
+[[noreturn]] void fail_without_adapter() {
+  fail<DeviceError>("neither Vulkan nor Direct3D 12 reports an adapter; install your GPU's driver");
+}
 #else
-const WGPUInstanceBackend kGraphicsApi = WGPUInstanceBackend_Vulkan;
-constexpr std::string_view kGraphicsApiName = "Vulkan";
+const std::array kGraphicsApis{GraphicsApi{WGPUInstanceBackend_Vulkan, "Vulkan"}};
 
 [[noreturn]] void fail_without_adapter() {
   if (!SharedLibrary::open("libvulkan.so.1")) {
@@ -36,21 +49,22 @@ constexpr std::string_view kGraphicsApiName = "Vulkan";
 class QuietDeviceSelection {
  public:
   QuietDeviceSelection() {
-    if (active_) setenv(kSwitch, "1", 0);
+    if (active_) platform::set_environment(kSwitch, "1");
   }
   ~QuietDeviceSelection() {
-    if (active_) unsetenv(kSwitch);
+    if (active_) platform::set_environment(kSwitch, "");
   }
 
  private:
   static constexpr const char* kSwitch = "NODEVICE_SELECT";
-  bool active_ = std::getenv("XDG_RUNTIME_DIR") == nullptr && std::getenv(kSwitch) == nullptr;
+  bool active_ =
+      platform::environment("XDG_RUNTIME_DIR").empty() && platform::environment(kSwitch).empty();
 };
 
-std::vector<WGPUAdapter> find_handles() {
+std::vector<WGPUAdapter> find_handles(const GraphicsApi& graphics) {
   const QuietDeviceSelection quiet;
   WGPUInstanceExtras extras{.chain = {.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras)},
-                            .backends = kGraphicsApi,
+                            .backends = graphics.backend,
                             .flags = WGPUInstanceFlag_DiscardHalLabels};
   const WGPUInstanceDescriptor descriptor{.nextInChain = &extras.chain};
   WGPUInstance instance = api().CreateInstance(&descriptor);
@@ -60,7 +74,24 @@ std::vector<WGPUAdapter> find_handles() {
   return handles;
 }
 
-Adapter describe(WGPUAdapter handle) {
+// Lets a program be tried as it would run on a lesser adapter.
+void withhold_features(Features& features) {
+  std::istringstream names(platform::environment("NUMKERN_WGPU_WITHOUT"));
+  for (std::string name; std::getline(names, name, ',');) {
+    if (name == "float64") {
+      features.float64 = false;
+    } else if (name == "int64") {
+      features.int64 = features.float64 = false;
+    } else if (name == "subgroups") {
+      features.subgroups = false;
+    } else {
+      fail<DeviceError>("NUMKERN_WGPU_WITHOUT names \"", name,
+                        "\"; give float64, int64 or subgroups, with commas between");
+    }
+  }
+}
+
+Adapter describe(WGPUAdapter handle, const GraphicsApi& graphics) {
   const auto has = [&](WGPUNativeFeature feature) {
     return api().AdapterHasFeature(handle, static_cast<WGPUFeatureName>(feature)) != 0;
   };
@@ -71,12 +102,14 @@ Adapter describe(WGPUAdapter handle) {
   features.float64 = features.int64 && has(WGPUNativeFeature_ShaderF64);
   features.subgroups = has(WGPUNativeFeature_Subgroup);
   features.immediates = has(WGPUNativeFeature_Immediates);
+  withhold_features(features);
 
   WGPUAdapterInfo info{};
   api().AdapterGetInfo(handle, &info);
   adapter.type = info.adapterType;
+  adapter.vendor = info.vendorID;
   adapter.info = {.name = std::string(from_wgpu(info.device)),
-                  .details = text(kGraphicsApiName, ", driver ", from_wgpu(info.description),
+                  .details = text(graphics.name, ", driver ", from_wgpu(info.description),
                                   ", arrays up to ", byte_count_text(adapter.largest_block()),
                                   features.int64 ? "" : ", no 64-bit integers",
                                   features.float64 ? "" : ", no float64"),
@@ -94,14 +127,21 @@ int preference(const Adapter& adapter) {
   }
 }
 
-std::vector<Adapter> find_adapters() {
+std::vector<Adapter> adapters_of(const GraphicsApi& graphics) {
   std::vector<Adapter> found;
-  for (WGPUAdapter handle : find_handles()) {
-    Adapter adapter = describe(handle);
+  for (WGPUAdapter handle : find_handles(graphics)) {
+    Adapter adapter = describe(handle, graphics);
     const auto place = std::ranges::upper_bound(found, preference(adapter), {}, preference);
     found.insert(place, std::move(adapter));
   }
   return found;
+}
+
+std::vector<Adapter> find_adapters() {
+  for (const GraphicsApi& graphics : kGraphicsApis) {
+    if (std::vector<Adapter> found = adapters_of(graphics); !found.empty()) return found;
+  }
+  return {};
 }
 
 }  // namespace

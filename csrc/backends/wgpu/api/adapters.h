@@ -26,7 +26,11 @@ struct Adapter {
   WGPULimits limits;
   Features features;
   DeviceInfo info;
+  std::uint32_t vendor = 0;
 
+  // The kernels were tuned on this maker's cards.
+  bool is_nvidia() const { return vendor == 0x10de; }
+  bool is_swiftshader() const { return vendor == 0x1ae0 && info.is_software; }
   // The most bytes that a shader can bind and index.
   std::size_t largest_block() const;
 };

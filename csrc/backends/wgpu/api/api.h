@@ -23,8 +23,8 @@ namespace nk::wgpu {
   X(ComputePassEncoderSetPipeline) X(CreateInstance) X(DeviceCreateBindGroup) \
   X(DeviceCreateBindGroupLayout) X(DeviceCreateBuffer) X(DeviceCreateCommandEncoder) \
   X(DeviceCreateComputePipeline) X(DeviceCreatePipelineLayout) X(DeviceCreateShaderModuleTrusted) \
-  X(DeviceGetQueue) X(DevicePoll) X(InstanceEnumerateAdapters) X(QueueSubmitForIndex) \
-  X(QueueWriteBuffer)
+  X(DeviceGetQueue) X(DevicePoll) X(InstanceEnumerateAdapters) X(QueueOnSubmittedWorkDone) \
+  X(QueueSubmitForIndex) X(QueueWriteBuffer)
 // clang-format on
 
 // wgpu-native's entry points, without their prefix.

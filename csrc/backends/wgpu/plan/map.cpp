@@ -16,10 +16,16 @@ constexpr gpu::TilingRule kTiling{.shortest_side = 16, .longest_stride = 1};
 constexpr std::int64_t kTileStrips = 2;
 
 // A vector of the widest operand, or more if that is what fills a word of the narrowest output.
+// Stores that cannot be vectors are slow unless neighbouring threads make them close together.
 std::int64_t choose_lanes(std::span<const View> outputs, std::span<const View> inputs) {
-  std::int64_t lanes = std::min(vector_lanes(outputs), vector_lanes(inputs));
-  for (const View& output : outputs) lanes = std::max(lanes, 4 / itemsize(output.dtype));
-  return lanes;
+  std::int64_t word_lanes = 1;
+  for (const View& output : outputs) word_lanes = std::max(word_lanes, 4 / itemsize(output.dtype));
+  const std::int64_t lanes =
+      std::max(word_lanes, std::min(vector_lanes(outputs), vector_lanes(inputs)));
+  const auto takes_vectors = [&](const View& output) {
+    return is_packed(output, 0, output.shape.size(), lanes);
+  };
+  return std::ranges::all_of(outputs, takes_vectors) ? lanes : word_lanes;
 }
 
 Shader map_shader(Plan& plan, const Map& map, const Views& operands, std::int64_t lanes,

@@ -4,7 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/wgpu/plan/float64.h"
 #include "backends/wgpu/plan/kernels.h"
+#include "backends/wgpu/plan/slices.h"
 #include "core/support/error.h"
 
 namespace nk::wgpu {
@@ -44,7 +46,7 @@ class Dispatches final : public Kernel {
       for (const auto& [word, slot] : step.scalars) {
         std::memcpy(&words[word], &arguments.scalars[slot], sizeof(ScalarBits));
       }
-      runtime_.stream.dispatch(*step.pipeline, std::move(blocks), words, step.grid);
+      runtime_.stream.dispatch(step.pipeline, std::move(blocks), words, step.grid, step.work);
     }
   }
 
@@ -69,7 +71,16 @@ class Dispatches final : public Kernel {
 }  // namespace
 
 Plan::Plan(Runtime& runtime, const Operation& operation)
-    : runtime(runtime), output_count_(operation.outputs.size()) {
+    : runtime(runtime),
+      narrows_float64_(!runtime.context.features().float64 && computes_in_float64(operation)),
+      arithmetic_(arithmetic(operation)),
+      output_count_(operation.outputs.size()) {
+  if (!narrows_float64_ && computes_in_float64(operation))
+    arithmetic_ = runtime.pace.work_of_float64(arithmetic_);
+  const bool is_product = std::holds_alternative<Gemm>(operation.kind) ||
+                          std::holds_alternative<FusedGemm>(operation.kind);
+  if (is_product && is_float(operation.inputs[0].dtype) && runtime.context.adapter().is_nvidia())
+    arithmetic_ *= kWorkOfTunedProduct;
   for (const Operand& x : operation.outputs) first_with_handle_.push_back(x.shares_handle_with);
   for (const Operand& x : operation.inputs) first_with_handle_.push_back(x.shares_handle_with);
 }
@@ -112,8 +123,19 @@ std::size_t Plan::bound_argument(const Slot& slot) const {
   return own < first_with_handle_.size() ? first_with_handle_[own] : own;
 }
 
+double Plan::work() const {
+  double total = arithmetic_;
+  for (const Step& step : steps) total += step.work;
+  return total;
+}
+
 std::unique_ptr<Kernel> Plan::finish() {
-  auto kernel = std::make_unique<Dispatches>(runtime, std::move(steps), std::move(tables_));
+  // Only the whole operation's arithmetic is known. The steps share it as they share the traffic.
+  double traffic = 0;
+  for (const Step& step : steps) traffic += step.work;
+  for (Step& step : steps) step.work *= 1 + arithmetic_ / traffic;
+  auto kernel = std::make_unique<Dispatches>(
+      runtime, in_slices(std::move(steps), runtime.pace.most_work()), std::move(tables_));
   kernel->scratch_bytes = std::move(scratch_bytes);
   return kernel;
 }

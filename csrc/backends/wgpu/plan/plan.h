@@ -17,6 +17,7 @@ using gpu::View;
 using gpu::Views;
 
 inline constexpr std::size_t kFirstTable = 1000;
+inline constexpr std::int64_t kMostGridSide = 65535;
 
 // Constant values that the host computes. They are uploaded when a launch needs them, and kept in
 // the runtime's cache.
@@ -42,8 +43,18 @@ struct Step {
     std::size_t slot;
   };
 
+  // It will dispatch `part`, from that row of a grid so wide. The last parameter tells the shader.
+  void set_grid(std::int64_t width, std::int64_t first_row, Grid part) {
+    grid = part;
+    parameters.back() = static_cast<std::uint32_t>(first_row << 16 | width);
+  }
+
   std::shared_ptr<const Pipeline> pipeline;
+  // Without the spare ones of a folded grid.
+  std::int64_t workgroups = 0;
   Grid grid;
+  // As runtime/pace.h counts it. Until the plan is finished, only that of moving its operands.
+  double work = 0;
   // The argument behind each binding.
   std::vector<std::size_t> buffers;
   std::vector<std::uint32_t> parameters;
@@ -68,7 +79,13 @@ class Plan final : public gpu::Plan {
   // The first argument with the same handle, since a dispatch binds each buffer once.
   std::size_t bound_argument(const Slot& slot) const;
 
-  // Gives the steps up to a kernel that launches them.
+  // Whether the operation computes in float64, and the adapter has only float32 to do that in.
+  bool narrows_float64() const { return narrows_float64_; }
+
+  // An estimate for all the steps so far, as runtime/pace.h counts it.
+  double work() const;
+
+  // Gives the steps up to a kernel that launches them, in slices that each fit a submission.
   std::unique_ptr<Kernel> finish();
 
   Runtime& runtime;
@@ -78,6 +95,8 @@ class Plan final : public gpu::Plan {
   void check_scratch(std::size_t bytes) const override;
 
   std::vector<Table> tables_;
+  bool narrows_float64_;
+  double arithmetic_;
   std::size_t output_count_;
   // Each operand's `shares_handle_with`.
   std::vector<std::size_t> first_with_handle_;

@@ -6,8 +6,11 @@
 namespace nk::wgpu {
 namespace {
 
-// Four elements use whole blocks, however many words each takes.
-constexpr std::int64_t kDrawLanes = 4;
+// Enough to use whole blocks, however many words each takes. Stores of more than a vector from each
+// thread would leave gaps between neighbours.
+std::int64_t choose_draw_lanes(const Random& random, DType dtype) {
+  return itemsize(dtype) == 8 && random.words > 1 ? 2 : 4;
+}
 
 // A thread takes `count` packs of lanes, `spacing` elements apart, and each lane draws from the
 // same block in all of them.
@@ -45,8 +48,7 @@ void add_run(Plan& plan, const Random& random, const Views& operands, std::int64
   arguments.insert(arguments.end(), random.words, stream);
   declare_program(shader, "evaluate", random.program, arguments);
 
-  const bool consecutive =
-      lanes == kDrawLanes && random.positions == contiguous_strides(output.shape);
+  const bool consecutive = lanes > 1 && random.positions == contiguous_strides(output.shape);
   const Packs packs = choose_packs(random, output.shape, lanes);
   shader.parameter("pack_spacing", packs.spacing);
   shader.parameter("first", first);
@@ -54,6 +56,7 @@ void add_run(Plan& plan, const Random& random, const Views& operands, std::int64
   shader.include("maps/random.wgsl", {{"inputs", text(inputs.size())},
                                       {"words", digits(random.words)},
                                       {"lanes", digits(lanes)},
+                                      {"blocks", digits(lanes * random.words / 4)},
                                       {"packs", digits(packs.count)},
                                       {"shares_across_packs", digits(packs.count > 1)},
                                       {"consecutive", digits(consecutive)},
@@ -71,8 +74,9 @@ void add_steps(Plan& plan, const Random& random, const Views& operands) {
                            " that wgpu can index");
   }
   const std::int64_t count = element_count(shape);
-  const std::int64_t whole = count < kSmallWork ? 0 : count / kDrawLanes * kDrawLanes;
-  if (whole > 0) add_run(plan, random, operands, 0, whole, kDrawLanes);
+  const std::int64_t lanes = choose_draw_lanes(random, operands[0].dtype);
+  const std::int64_t whole = count < kSmallWork ? 0 : count / lanes * lanes;
+  if (whole > 0) add_run(plan, random, operands, 0, whole, lanes);
   if (whole < count) add_run(plan, random, operands, whole, count, 1);
 }
 

@@ -20,6 +20,8 @@ namespace {
 // Enough that the team's fold costs little beside them. With more, the last workgroups would run
 // long on a device that is mostly idle.
 constexpr std::int64_t kMostSteps = 32;
+// For a single total, whose few partial results cost little, smaller parts end more evenly.
+constexpr std::int64_t kMostStepsOfTotal = 16;
 // Loads in flight for each thread, where the kernel stays small enough to compile quickly.
 constexpr std::int64_t kUnroll = 4;
 // Enough threads side by side to read whole cache lines.
@@ -42,7 +44,7 @@ struct Goal {
   Views outputs;
 
   // How many values `finish` takes.
-  std::int64_t totals() const { return std::max(terms, std::ssize(outputs)); }
+  std::int64_t totals() const { return std::max<std::int64_t>(terms, std::ssize(outputs)); }
 };
 
 struct ReducePass {
@@ -67,7 +69,7 @@ struct ReduceLayout {
 };
 
 ReduceLayout choose_layout(const ReducePass& pass, const Dims& kept, std::int64_t length,
-                           std::int64_t most_partials) {
+                           std::int64_t most_partials, std::int64_t most_steps) {
   const View& leader = pass.inputs[0];
   const std::int64_t outputs = element_count(kept);
   const std::int64_t across = std::abs(leader.strides[kept.size() - 1]);
@@ -84,16 +86,16 @@ ReduceLayout choose_layout(const ReducePass& pass, const Dims& kept, std::int64_
   const std::int64_t loads = ceil_div(length, layout.lanes_along());
 
   std::int64_t size = std::max(
-      {ceil_div(loads, kMostSteps), by_column ? 1 : kNeighbours, ceil_div(kBusyThreads, teams)});
+      {ceil_div(loads, most_steps), by_column ? 1 : kNeighbours, ceil_div(kBusyThreads, teams)});
   const std::int64_t side_by_side =
-      teams * loads < kBusyThreads * kMostSteps ? kNeighbours : kWideNeighbours;
+      teams * loads < kBusyThreads * most_steps ? kNeighbours : kWideNeighbours;
   const std::int64_t largest =
       by_column ? kWorkgroupSize / std::min(power_of_two_above(teams), side_by_side)
                 : kWorkgroupSize;
   size = power_of_two_above(std::min({size, loads, largest}));
   // A broadcast input can have more partial results than any buffer holds.
   const auto parts_with = [&](std::int64_t members) {
-    return ceil_div(loads, members * kMostSteps);
+    return ceil_div(loads, members * most_steps);
   };
   while (size < kWorkgroupSize && parts_with(size) > 1 &&
          parts_with(size) * outputs > most_partials) {
@@ -101,7 +103,7 @@ ReduceLayout choose_layout(const ReducePass& pass, const Dims& kept, std::int64_
   }
   layout.team = {size, by_column};
   layout.parts = parts_with(size);
-  layout.steps = std::min(ceil_div(loads, size), kMostSteps);
+  layout.steps = std::min(ceil_div(loads, size), most_steps);
   return layout;
 }
 
@@ -128,7 +130,9 @@ std::optional<ReducePass> add_pass(Plan& plan, const Goal& goal, const ReducePas
   const DType computed = accumulator == DType::bool_ ? DType::uint32 : accumulator;
   const bool positional = gives_position(goal.reduction);
   const auto largest_block = static_cast<std::int64_t>(plan.runtime.largest_block());
-  const ReduceLayout layout = choose_layout(pass, kept, length, largest_block / 8 / goal.fields);
+  const ReduceLayout layout =
+      choose_layout(pass, kept, length, largest_block / 8 / goal.fields,
+                    outputs == 1 && goal.partial == "fold" ? kMostStepsOfTotal : kMostSteps);
   const bool is_small = outputs * length < kSmallWork;
 
   Shader shader(plan);

@@ -98,6 +98,10 @@ class StageSpeller {
             {"dtype", text(dtype)},
             {"size", digits(itemsize(dtype))},
             {"identity", identity},
+            {"extreme", text(fold.reduction == Reduction::max ? "max" : "min")},
+            {"is_float_extreme", digits(is_float(dtype) && (fold.reduction == Reduction::max ||
+                                                            fold.reduction == Reduction::min))},
+            {"T", wgsl_type(dtype)},
             {"operator", combine}});
   }
 

@@ -14,13 +14,15 @@ WGPUBindGroup BindGroups::get(WGPUBindGroupLayout layout, const TrackedBuffers& 
   Key key{layout, blocks};
   if (const auto found = groups_.find(key); found != groups_.end()) return found->second.get();
 
-  if (groups_.size() == kCachedGroups) {
+  if (is_full()) {
     while (!groups_.empty()) erase(groups_.begin());
   }
   Owned<WGPUBindGroup> group = create(key);
   for (TrackedBuffer* block : blocks) ++block->cached_uses;
   return groups_.emplace(std::move(key), std::move(group)).first->second.get();
 }
+
+bool BindGroups::is_full() const { return groups_.size() == kCachedGroups; }
 
 void BindGroups::forget(const TrackedBuffer& block) {
   for (auto group = groups_.begin(); block.cached_uses > 0;) {

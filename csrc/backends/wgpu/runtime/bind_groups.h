@@ -32,6 +32,8 @@ class BindGroups {
 
   // The result holds until the next call.
   WGPUBindGroup get(WGPUBindGroupLayout layout, const TrackedBuffers& blocks);
+  // Whether the next `get` may drop them all.
+  bool is_full() const;
   // Drops the groups that would keep the block's memory alive.
   void forget(const TrackedBuffer& block);
 

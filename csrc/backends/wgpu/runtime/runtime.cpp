@@ -1,11 +1,10 @@
 #include "backends/wgpu/runtime/runtime.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "backends/wgpu/plan/plan.h"
 #include "backends/wgpu/runtime/on_host.h"
+#include "core/platform/platform.h"
 #include "core/support/error.h"
 
 namespace nk::wgpu {
@@ -43,7 +42,7 @@ void Runtime::release(void* handle, std::size_t) noexcept {
 std::size_t Runtime::capacity() const {
   if (context.adapter().type == WGPUAdapterType_DiscreteGPU) return kAssumedCardBytes;
   // Other adapters share the host's memory.
-  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
+  return platform::memory_bytes() / 2;
 }
 
 std::unique_ptr<Kernel> Runtime::prepare(const Operation& operation) {
@@ -53,6 +52,7 @@ std::unique_ptr<Kernel> Runtime::prepare(const Operation& operation) {
     return prepare_on_host(*this, host(), operation);
   Plan plan(*this, operation);
   plan.add_normalized(operation.kind, gpu::views_of(operation));
+  pace.prepare_for(plan.work());
   return plan.finish();
 }
 
@@ -80,11 +80,19 @@ void Runtime::synchronize() {
   transfers_.synchronize();
 }
 
+void Runtime::finish() {
+  const auto lock = stream.lock();
+  stream.finish();
+}
+
+void Runtime::peek(void* destination, void* handle, std::size_t bytes) {
+  const auto lock = stream.lock();
+  transfers_.download(static_cast<std::byte*>(destination), *static_cast<TrackedBuffer*>(handle), 0,
+                      bytes, false);
+}
+
 void Runtime::submit_together(const std::function<void()>& launches) {
-  {
-    const Stream::Hold hold(stream);
-    launches();
-  }
+  launches();
   const auto lock = stream.lock();
   stream.submit_if_worthwhile();
 }

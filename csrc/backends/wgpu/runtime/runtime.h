@@ -28,6 +28,10 @@ class Runtime final : public Backend {
   void synchronize() override;
   void submit_together(const std::function<void()>& launches) override;
 
+  // For measurements: as `synchronize` and `download`, but a Fault stays pending.
+  void finish();
+  void peek(void* destination, void* handle, std::size_t bytes);
+
   // In ceilings.cpp.
   void copy(void* destination, void* source, std::size_t bytes) override;
   double run_multiply_adds() override;
@@ -35,17 +39,28 @@ class Runtime final : public Backend {
   nk::Context& (*host)() = nullptr;
   Context context;
   Pipelines pipelines{context};
-  Stream stream{context, pipelines};
+  Pace pace{std::bind_front(&Runtime::time_multiply_adds, this)};
+  Stream stream{context, pipelines, pace};
   // The blocks of plans' tables, which lie outside the pool.
   SizedCache<std::string, void> tables{256, 128 << 20};
+  // Of the tiles of large products: see plan/products/gemm_tile.cpp.
+  std::once_flag tiles_measured;
+  std::vector<double> tile_rates;
 
  private:
+  // These two are in ceilings.cpp too.
+  Pace::Trial time_multiply_adds(DType dtype, std::int64_t workgroups);
+  double launch_multiply_adds(DType dtype, std::int64_t workgroups);
+
   Transfers transfers_{context, stream};
 
-  std::mutex ceilings_mutex_;
+  std::mutex copy_mutex_;
   std::unique_ptr<Kernel> copy_;
   std::size_t copy_bytes_ = 0;
+  std::mutex multiply_adds_mutex_;
   std::unique_ptr<Kernel> multiply_adds_;
+  // What that kernel was made for.
+  std::pair<DType, std::int64_t> multiply_adds_key_{};
   TrackedBuffer sink_;
 };
 

@@ -1,18 +1,21 @@
 #include "backends/wgpu/runtime/stream.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "core/dims.h"
+#include "core/platform/platform.h"
 
 namespace nk::wgpu {
 namespace {
 
-// A submission costs as much as a dozen dispatches.
+// A submission costs as much as several dispatches.
 constexpr int kCommandsWorthSubmitting = 12;
 constexpr int kCommandsPerBatch = 64;
 // Enough to keep the device busy. Beyond it the host waits, so that memory stays flat.
 constexpr std::size_t kBatchesInFlight = 4;
+constexpr std::chrono::milliseconds kLongestSpin{1};
 constexpr std::size_t kUniformRingBytes = 65536;
 constexpr std::size_t kFaultRecordBytes = 64;
 
@@ -31,6 +34,8 @@ struct Stream::ExitGuard {
   }
 
   static void watch(Stream* stream) {
+    // Windows ends the driver's threads first, and waiting for them would hang.
+    if (platform::kIsWindows) return;
     thread_local ExitGuard guard;
     if (std::ranges::count(guard.streams, stream) == 0) guard.streams.push_back(stream);
   }
@@ -38,8 +43,9 @@ struct Stream::ExitGuard {
   std::vector<Stream*> streams;
 };
 
-Stream::Stream(Context& context, const Pipelines& pipelines)
+Stream::Stream(Context& context, const Pipelines& pipelines, const Pace& pace)
     : context_(context),
+      pace_(pace),
       queue_(api().DeviceGetQueue(context.device())),
       bind_groups_(context),
       uniform_ring_(context.create_buffer(kUniformRingBytes + kMaxParameterBytes,
@@ -59,26 +65,29 @@ std::unique_lock<std::mutex> Stream::lock() {
   return lock;
 }
 
-void Stream::dispatch(const Pipeline& pipeline, TrackedBuffers blocks,
-                      std::span<const std::uint32_t> parameters, Grid grid) {
-  if (pipeline.signature.reports_faults) {
+void Stream::dispatch(const std::shared_ptr<const Pipeline>& pipeline, TrackedBuffers blocks,
+                      std::span<const std::uint32_t> parameters, Grid grid, double work) {
+  if (work_ + work > pace_.most_work()) submit();
+  work_ += work;
+  if (pipeline->signature.reports_faults) {
     blocks.push_back(&fault_record_);
     std::rotate(blocks.begin(), blocks.end() - 1, blocks.end());
     may_have_faulted_ = true;
   }
-  WGPUBindGroup group = bind_groups_.get(pipeline.buffer_layout, blocks);
+  if (bind_groups_.is_full()) repeats_.forget();
+  WGPUBindGroup group = bind_groups_.get(pipeline->buffer_layout, blocks);
   for (TrackedBuffer* block : blocks) block->last_batch = batch_;
 
-  api().ComputePassEncoderSetPipeline(pass(), pipeline.handle.get());
-  api().ComputePassEncoderSetBindGroup(pass(), 0, group, 0, nullptr);
-  set_parameters(pipeline, parameters);
-  api().ComputePassEncoderDispatchWorkgroups(pass(), grid[0], grid[1], 1);
+  const bool is_immediate = pipeline->signature.immediate_bytes > 0;
+  const std::uint32_t offset = is_immediate ? 0 : add_uniforms(parameters);
+  repeats_.record(pass(), pipeline, group, is_immediate ? parameters : std::span(&offset, 1), grid);
   count_command();
 }
 
 void Stream::copy(TrackedBuffer& destination, std::size_t destination_offset, TrackedBuffer& source,
                   std::size_t source_offset, std::size_t bytes) {
   end_pass();
+  repeats_.spoil();
   api().CommandEncoderCopyBufferToBuffer(encoder(), source.buffer.get(), source_offset,
                                          destination.buffer.get(), destination_offset, bytes);
   destination.last_batch = source.last_batch = batch_;
@@ -111,9 +120,11 @@ WGPUSubmissionIndex Stream::submit() {
     uniforms_.clear();
   }
   end_pass();
-  const Owned<WGPUCommandBuffer> finished(api().CommandEncoderFinish(encoder(), nullptr));
+  Owned<WGPUCommandBuffer> finished = repeats_.take();
+  if (!finished) finished.reset(api().CommandEncoderFinish(encoder(), nullptr));
   encoder_.reset();
-  commands_ = 0;
+  submitted_commands_ += std::exchange(commands_, 0);
+  work_ = 0;
   ++batch_;
   // wgpu-native aborts the process on a submission that it cannot accept.
   context_.check_or_lose("encode queued work");
@@ -131,16 +142,40 @@ void Stream::submit_if_worthwhile() {
 }
 
 void Stream::wait(WGPUSubmissionIndex submission) {
+  if (submission == last_submission_ && !in_flight_.empty()) use_idle_time();
   api().DevicePoll(context_.device(), submission > 0, submission > 0 ? &submission : nullptr);
   while (!in_flight_.empty() && in_flight_.front() <= submission) in_flight_.pop_front();
   if (in_flight_.empty() && commands_ == 0) lingering_bytes_ = 0;
   context_.check_or_lose("wait for queued work");
 }
 
+// Before a wait for all work.
+void Stream::use_idle_time() {
+  submitted_commands_ = 0;
+  is_done_ = false;
+  const auto on_done = [](WGPUQueueWorkDoneStatus, WGPUStringView, void* is_done, void*) {
+    *static_cast<bool*>(is_done) = true;
+  };
+  api().QueueOnSubmittedWorkDone(
+      queue_,
+      {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_done, .userdata1 = &is_done_});
+  const auto is_busy = [&] {
+    api().DevicePoll(context_.device(), 0, nullptr);
+    return !is_done_;
+  };
+  repeats_.end_turn(is_busy);
+  // A thread that sleeps wakes late. But a software adapter needs the core.
+  if (context_.adapter().info.is_software) return;
+  const auto deadline = std::chrono::steady_clock::now() + kLongestSpin;
+  while (is_busy() && std::chrono::steady_clock::now() < deadline) {
+  }
+}
+
 // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw
 void Stream::release(std::unique_ptr<TrackedBuffer> block) noexcept {
   if (is_inherited()) return;
   const std::scoped_lock lock(mutex_);
+  if (block->cached_uses > 0) repeats_.forget();
   bind_groups_.forget(*block);
   lingering_bytes_ += block->bytes;
 }
@@ -160,21 +195,21 @@ void Stream::end_pass() {
   pass_.reset();
 }
 
-void Stream::set_parameters(const Pipeline& pipeline, std::span<const std::uint32_t> parameters) {
-  if (pipeline.signature.immediate_bytes > 0) {
-    api().ComputePassEncoderSetImmediates(pass(), 0, parameters.data(), parameters.size_bytes());
-    return;
-  }
+// Gives their offset in the ring.
+std::uint32_t Stream::add_uniforms(std::span<const std::uint32_t> parameters) {
   const auto offset = static_cast<std::uint32_t>(std::span(uniforms_).size_bytes());
-  api().ComputePassEncoderSetBindGroup(pass(), 1, uniform_group_.get(), 1, &offset);
   const std::size_t alignment = context_.limits().minUniformBufferOffsetAlignment;
   uniforms_.insert(uniforms_.end(), parameters.begin(), parameters.end());
   uniforms_.resize(round_up(uniforms_.size(), alignment / sizeof(std::uint32_t)));
+  return offset;
 }
 
 void Stream::count_command() {
   context_.check_or_lose("record a command");
-  const bool is_full = ++commands_ >= kCommandsPerBatch && holds_ == 0;
+  // An idle device gets a short batch soon, and longer ones while it works on that.
+  const bool is_full =
+      ++commands_ >=
+      std::clamp<std::int64_t>(submitted_commands_, kCommandsWorthSubmitting, kCommandsPerBatch);
   if (is_full || std::span(uniforms_).size_bytes() > kUniformRingBytes) {
     submit();
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <mutex>
@@ -9,37 +7,26 @@
 #include <vector>
 
 #include "backends/wgpu/runtime/bind_groups.h"
+#include "backends/wgpu/runtime/pace.h"
 #include "backends/wgpu/runtime/pipelines.h"
+#include "backends/wgpu/runtime/repeats.h"
 #include "core/operations/fault.h"
 
 namespace nk::wgpu {
 
-// Workgroups along x and y.
-using Grid = std::array<std::uint32_t, 2>;
-
 // The device's work, in order. Commands gather in one open batch, which is submitted when it is
-// full or when somebody waits. Hold `lock()` around every other method.
+// full, when it has all the work that the pace allows, or when somebody waits. Hold `lock()` around
+// every other method.
 class Stream {
  public:
-  // While one lives, the open batch does not count as full. It needs no lock.
-  class Hold {
-   public:
-    explicit Hold(Stream& stream) : stream_(stream) { ++stream_.holds_; }
-    Hold(const Hold&) = delete;
-    ~Hold() { --stream_.holds_; }
-
-   private:
-    Stream& stream_;
-  };
-
-  Stream(Context& context, const Pipelines& pipelines);
+  Stream(Context& context, const Pipelines& pipelines, const Pace& pace);
 
   // Throws DeviceError if the device cannot take work.
   [[nodiscard]] std::unique_lock<std::mutex> lock();
 
   // `blocks` are in the order of their bindings, without the fault record.
-  void dispatch(const Pipeline& pipeline, TrackedBuffers blocks,
-                std::span<const std::uint32_t> parameters, Grid grid);
+  void dispatch(const std::shared_ptr<const Pipeline>& pipeline, TrackedBuffers blocks,
+                std::span<const std::uint32_t> parameters, Grid grid, double work);
   // Offsets and sizes are multiples of 4.
   void copy(TrackedBuffer& destination, std::size_t destination_offset, TrackedBuffer& source,
             std::size_t source_offset, std::size_t bytes);
@@ -66,10 +53,12 @@ class Stream {
   WGPUCommandEncoder encoder();
   WGPUComputePassEncoder pass();
   void end_pass();
-  void set_parameters(const Pipeline& pipeline, std::span<const std::uint32_t> parameters);
+  std::uint32_t add_uniforms(std::span<const std::uint32_t> parameters);
   void count_command();
+  void use_idle_time();
 
   Context& context_;
+  const Pace& pace_;
   WGPUQueue queue_;
   std::mutex mutex_;
   BindGroups bind_groups_;
@@ -78,7 +67,11 @@ class Stream {
   Owned<WGPUComputePassEncoder> pass_;
   std::uint64_t batch_ = 1;
   int commands_ = 0;
-  std::atomic<int> holds_ = 0;
+  double work_ = 0;
+  // Since the last wait for all work.
+  std::int64_t submitted_commands_ = 0;
+  // Set by a callback, once the work that a wait is for has ended.
+  bool is_done_ = false;
   std::deque<WGPUSubmissionIndex> in_flight_;
   WGPUSubmissionIndex last_submission_ = 0;
   std::size_t lingering_bytes_ = 0;
@@ -87,6 +80,7 @@ class Stream {
   std::vector<std::uint32_t> uniforms_;
   Owned<WGPUBuffer> uniform_ring_;
   Owned<WGPUBindGroup> uniform_group_;
+  Repeats repeats_{context_, uniform_group_};
 
   TrackedBuffer fault_record_;
   bool may_have_faulted_ = false;

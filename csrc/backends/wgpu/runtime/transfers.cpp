@@ -46,7 +46,7 @@ void Transfers::upload(TrackedBuffer& destination, const std::byte* source, std:
 }
 
 void Transfers::download(std::byte* destination, TrackedBuffer& source, std::size_t offset,
-                         std::size_t bytes) {
+                         std::size_t bytes, bool raises_fault) {
   if (bytes == 0) return synchronize();
   // The device copies whole words, so each chunk may start a little early.
   const std::size_t lead = offset % kWordBytes;
@@ -68,7 +68,7 @@ void Transfers::download(std::byte* destination, TrackedBuffer& source, std::siz
   for (std::size_t chunk = 0; chunk < std::min(chunks, inbound_.size()); ++chunk) {
     reserve(stage_of(chunk), padded(chunk), kInboundUsage);
   }
-  const bool may_have_faulted = request_fault();
+  const bool may_have_faulted = raises_fault && request_fault();
   request(0);
   if (may_have_faulted) raise_if_faulted();
   for (std::size_t chunk = 0; chunk < chunks; ++chunk) {

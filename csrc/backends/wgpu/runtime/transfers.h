@@ -15,9 +15,9 @@ class Transfers {
   Transfers(Context& context, Stream& stream) : context_(context), stream_(stream) {}
 
   void upload(TrackedBuffer& destination, const std::byte* source, std::size_t bytes);
-  // These two raise a pending Fault.
+  // These two raise a pending Fault, unless told not to.
   void download(std::byte* destination, TrackedBuffer& source, std::size_t offset,
-                std::size_t bytes);
+                std::size_t bytes, bool raises_fault = true);
   void synchronize();
 
  private:

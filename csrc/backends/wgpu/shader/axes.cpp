@@ -17,6 +17,19 @@ std::int64_t vector_lanes(std::span<const View> views) {
   return kVectorBytes / widest;
 }
 
+bool is_packed(const View& view, std::size_t first, std::size_t last, std::int64_t lanes) {
+  if (lanes == 1 || lanes * itemsize(view.dtype) < 4 || !view.aligned) return false;
+  const Dims extents = slice(view.shape, first, last);
+  const Dims strides = slice(view.strides, first, last);
+  const bool is_dense = strides == contiguous_strides(extents);
+  if (!is_dense && (extents.back() % lanes != 0 || strides.back() != 1)) return false;
+  for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
+    const bool is_walked = axis + 1 == last || (is_dense && axis >= first && axis < last);
+    if (!is_walked && view.strides[axis] % lanes != 0) return false;
+  }
+  return true;
+}
+
 Axes::Axes(Shader& shader, std::string name, const Dims& shape, std::size_t first, std::size_t last,
            std::size_t least_rank)
     : shader_(shader),
@@ -62,17 +75,13 @@ std::int64_t Axes::declare_lanes(const std::string& operand, const View& view, s
   const Dims strides = own(view.strides, 0);
   const bool stay_in_row = extents_.back() % lanes == 0;
   const bool is_dense = strides == contiguous_strides(extents_);
-
-  bool packed = lanes > 1 && lanes * itemsize(view.dtype) >= 4 && view.aligned &&
-                (is_dense || (stay_in_row && strides.back() == 1));
-  for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
-    const bool is_walked = axis + 1 == last_ || (is_dense && axis >= first_ && axis < last_);
-    packed = packed && (is_walked || view.strides[axis] % lanes == 0);
-  }
+  const bool packed = is_packed(view, first_, last_, lanes);
   const bool repeated = lanes > 1 && strides.back() == 0 && (stay_in_row || rank_ == 1);
   shader_.include("access/lanes.wgsl", {{"name", operand},
                                         {"axes", name_},
                                         {"Bits", bits_type(view.dtype)},
+                                        {"size", digits(itemsize(view.dtype))},
+                                        {"narrow", digits(itemsize(view.dtype) < 4)},
                                         {"lanes", digits(lanes)},
                                         {"packed", digits(packed)},
                                         {"dense", digits(packed && is_dense)},

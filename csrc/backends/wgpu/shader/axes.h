@@ -20,6 +20,10 @@ int log2_above(std::int64_t value);
 // How many elements of the widest of `views` fill a vector.
 std::int64_t vector_lanes(std::span<const View> views);
 
+// Whether a thread that takes `lanes` positions along axes [first, last) of the view, from a
+// multiple of `lanes`, finds them in whole, aligned words.
+bool is_packed(const View& view, std::size_t first, std::size_t last, std::int64_t lanes);
+
 // Some consecutive axes that a step's operands share, walked by row-major position.
 class Axes {
  public:

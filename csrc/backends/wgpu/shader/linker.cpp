@@ -102,6 +102,17 @@ const Declarations& library() {
   return declarations;
 }
 
+// What stands for `name` where float64 is computed in float32, and only stored as itself.
+std::string narrowed_name(std::string name) {
+  if (name == "decode_float64") return "cast_f64pair_f32";
+  if (name == "encode_float64") return "cast_f32_f64pair";
+  const bool is_ours = name == "f64" || library().contains(name);
+  for (std::size_t at = 0; is_ours && (at = name.find("f64", at)) != std::string::npos; ++at) {
+    if (!std::string_view(name).substr(at).starts_with("f64pair")) name.replace(at, 3, "f32");
+  }
+  return name;
+}
+
 void require_type(std::string_view name, const Features& features) {
   if (name == "f64" && !features.float64) {
     fail<UnsupportedError>("this wgpu adapter cannot compute in float64; use float32, or the cpu");
@@ -115,6 +126,17 @@ void require_type(std::string_view name, const Features& features) {
 }  // namespace
 
 bool library_defines(std::string_view name) { return library().contains(std::string(name)); }
+
+std::string narrow_float64(std::string_view source) {
+  std::string narrowed;
+  std::size_t copied = 0;
+  for (const std::string_view name : names_in(source)) {
+    const auto start = static_cast<std::size_t>(name.data() - source.data());
+    narrowed.append(source.substr(copied, start - copied)).append(narrowed_name(std::string(name)));
+    copied = start + name.size();
+  }
+  return narrowed.append(source.substr(copied));
+}
 
 std::string link(std::string_view source, const Features& features) {
   Declarations own;

@@ -14,4 +14,7 @@ bool library_defines(std::string_view name);
 // directly or not. Throws UnsupportedError if they use a type that is not among the features.
 std::string link(std::string_view source, const Features& features);
 
+// The same source, with float32 and its functions wherever it computes in float64.
+std::string narrow_float64(std::string_view source);
+
 }  // namespace nk::wgpu

@@ -108,9 +108,12 @@ void Shader::include(std::string_view file, const Substitutions& values) {
 
 void Shader::dispatch(std::int64_t workgroups) {
   const WGPULimits& limits = plan_.runtime.context.limits();
-  step_.grid = fold(workgroups, std::min(limits.maxComputeWorkgroupsPerDimension, 65535U));
+  const Grid grid = fold(
+      workgroups, std::min<std::int64_t>(limits.maxComputeWorkgroupsPerDimension, kMostGridSide));
+  step_.workgroups = workgroups;
   parameter("groups", workgroups);
-  parameter("grid_width", step_.grid[0]);
+  parameter("grid", 0);
+  step_.set_grid(grid[0], 0, grid);
 
   Signature signature = declare_bindings();
   const std::size_t parameter_bytes = std::span(step_.parameters).size_bytes();
@@ -124,8 +127,12 @@ void Shader::dispatch(std::int64_t workgroups) {
   include("access/parameters.wgsl", {{"members", members_},
                                      {"immediate", digits(signature.immediate_bytes)},
                                      {"faults", digits(reports_faults_)}});
-  step_.pipeline = plan_.runtime.pipelines.get(
-      source_, signature, [&] { return link(expand_directives(source_), features()); });
+  // The source is also the pipeline's key.
+  if (plan_.narrows_float64()) source_ += "\n// float64 is computed in float32.\n";
+  step_.pipeline = plan_.runtime.pipelines.get(source_, signature, [&] {
+    const std::string expanded = expand_directives(source_);
+    return link(plan_.narrows_float64() ? narrow_float64(expanded) : expanded, features());
+  });
   plan_.steps.push_back(std::move(step_));
 }
 
@@ -133,6 +140,7 @@ Shader::Binding& Shader::declare_operand(const std::string& name, const View& vi
                                          std::int64_t lanes) {
   const std::int64_t size = itemsize(view.dtype);
   const std::size_t buffer = plan_.bound_argument(view.slot);
+  step_.work += kWorkOfByte * static_cast<double>(view.distinct_bytes());
   step_.starts.push_back({step_.parameters.size(), plan_.argument(view.slot),
                           std::countr_zero(static_cast<unsigned>(size))});
   parameter(name + "_start", view.slot.byte_offset / size);

@@ -25,6 +25,7 @@ class Shader {
   explicit Shader(Plan& plan);
 
   const Features& features() const { return plan_.runtime.context.features(); }
+  const Adapter& adapter() const { return plan_.runtime.context.adapter(); }
 
   // Declares the u32 `params.<name>`. A negative value wraps, as sums of strides then do.
   void parameter(std::string_view name, std::int64_t value);
@@ -54,7 +55,8 @@ class Shader {
   void declare(std::string_view declarations) { source_ += declarations; }
 
   // Adds the step to the plan. A large grid is folded and may then have spare workgroups:
-  // `group_index(workgroup_id)` numbers them all, and `params.groups` is this count.
+  // `group_index(workgroup_id)` numbers them all, and `params.groups` is this count. A step of much
+  // work runs as several dispatches, so a shader must take its place from `group_index` alone.
   void dispatch(std::int64_t workgroups);
 
  private:

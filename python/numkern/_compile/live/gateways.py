@@ -26,9 +26,10 @@ from ..origins import Origin
 _installed: dict[tuple[int, str | None], list[Any]] = {}
 # Keeps that and the places in step. It is re-entrant, since a finalizer may make a call too.
 _lock = threading.RLock()
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+if hasattr(os, "fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 _FUNCTION_TYPES = frozenset(map(type, (np.add, np.sum, np.zeros, np.ones)))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core import graphs
 from ..._graphs.scalars import looked_at
-from .. import entries, origins, portable, reasons
+from .. import entries, origins, portable, precision, reasons
 from ..live.gateways import PortableEntry
 from . import containers, purity, tripwires, values
 from .guards import Check, Path, Step, constant
@@ -152,6 +152,8 @@ def _copy_compiled(snapshot: "Snapshot", path: Path, compiled: Any) -> Any:
     if device not in (None, snapshot.device):
         return snapshot.tripwire(f"a function that is compiled for {device}", compiled)
     inner = _part(snapshot, slot, compiled, "_function")
+    if _part(snapshot, slot, compiled, "_allow_float32"):
+        return precision.allowing_float32(inner)
     # A function, so that it binds as a method.
     return (
         inner

@@ -1,14 +1,15 @@
 """One attempt to trace a call, and the replay that it gives."""
 
+import contextlib
 import inspect
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ... import _default_device
-from ..._core import Device, calls, graphs
+from ..._core import Device, UnsupportedError, calls, graphs
 from ..._graphs import trees
-from .. import reasons
+from .. import precision, reasons
 from ..reasons import Reason
 from . import guards
 from .guards import Check, Path, Step
@@ -30,6 +31,7 @@ class Options(NamedTuple):
     requested: Device | None
     # With `freeze=True`, the one copy of the closed-over arrays.
     constants: graphs.Constants | None
+    is_strict: bool
 
 
 class Probe:
@@ -127,6 +129,7 @@ class _Attempt:
             self.inputs = Inputs(device, options.constants is not None, self._known)
             return self.tracer.run(self.inputs, device, self._work)  # type: ignore[no-any-return]
 
+        self.tracer.may_run_live = not options.is_strict
         is_requested = options.requested is not None
         return graphs.record(body, device, is_requested, options.constants, MOST_OPERATIONS)
 
@@ -175,6 +178,23 @@ class _OverlapError(Exception):
 def trace(
     function: Function, args: Any, kwargs: Any, device: Device | None, options: Options
 ) -> Replay | Failure:
+    try:
+        return _trace(function, args, kwargs, device, options)
+    except UnsupportedError as error:
+        if not precision.is_refusal(error):
+            raise
+        # The graph may have no use for that float64 work, as when Python alone reads its result.
+        with contextlib.suppress(UnsupportedError):
+            traced = precision.allowing_float32(_trace)(function, args, kwargs, device, options)
+            if isinstance(traced, Replay):
+                traced.executable.check_precision()
+                return traced
+        raise
+
+
+def _trace(
+    function: Function, args: Any, kwargs: Any, device: Device | None, options: Options
+) -> Replay | Failure:
     known: list[Any] = []
     for _ in range(_MOST_TRIES):
         attempt = _Attempt(function, args, kwargs, known)
@@ -187,6 +207,8 @@ def trace(
             return attempt.failure(None)
         except Exception as error:
             is_genuine = error is attempt.tracer.genuine_error or _is_misuse_of_freeze(error)
+            # A live call would meet it too, after changing what came before.
+            is_genuine = is_genuine or precision.is_refusal(error)
             if is_genuine or not hasattr(attempt.tracer, "guards"):
                 raise
             return attempt.failure(error)

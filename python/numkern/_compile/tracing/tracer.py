@@ -45,6 +45,7 @@ class Tracer:
         # Of the trace so far: its operations, and their elements.
         self.size = 0, 0
         self.slots_in_use: list[int] = []
+        self.may_run_live = False
         self._reads = 0
         # Copies of known values that Python still holds, each with what it held at first.
         self._lent: list[tuple[Any, bytes, Reason]] = []

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "backends/cuda/plan/blend.h"
+#include "backends/cuda/plan/images/depthwise.h"
 #include "backends/cuda/plan/images/unfolded.h"
 #include "backends/cuda/plan/images/winograd.h"
 #include "backends/gpu/convolution.h"
@@ -161,6 +162,7 @@ void add_filter_gradient(Plan& plan, const Convolution& convolution, const Tenso
 }  // namespace
 
 void add_steps(Plan& plan, const Convolution& convolution, const Views& operands) {
+  if (add_depthwise_gradient(plan, convolution, operands)) return;
   if (add_winograd_convolution(plan, convolution, operands)) return;
   if (add_unfolded_convolution(plan, convolution, operands)) return;
   const auto [x, w, y] = gpu::name_operands(convolution.pass, operands);

@@ -45,6 +45,8 @@ class ScatterCalls final : public gpu::ScatterKernels {
  public:
   explicit ScatterCalls(Plan& plan) : plan_(plan) {}
 
+  bool has_wide_extremes() const override { return true; }
+
   void add_direct(const ScatterStep& step, const View* winners) override {
     KernelBuilder kernel = scatter_kernel("indexing/scatter_direct", step, step.entries());
     kernel.add_buffer(slot_of(winners));

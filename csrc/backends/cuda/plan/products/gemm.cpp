@@ -1,5 +1,6 @@
 #include "backends/cuda/plan/blend.h"
 #include "backends/cuda/plan/kernel_builder.h"
+#include "backends/cuda/plan/products/few_rows.h"
 #include "backends/cuda/plan/products/library_product.h"
 #include "backends/cuda/plan/products/quantized_product.h"
 #include "backends/cuda/plan/products/split_product.h"
@@ -63,29 +64,51 @@ bool is_sliding_window(const View& x) {
   return x.shape[rows] > 1 && x.shape.back() > 1 && x.strides[rows] == 1 && x.strides.back() == 1;
 }
 
-}  // namespace
-
-void add_steps(Plan&, const FusedGemm&, const Views&) {
-  fail<std::logic_error>("cuBLASLt runs no program of ours, so no plan for cuda has a fused gemm");
+// A reduction suits dot products, sums too long for the library, and integer vectors, which would
+// leave most of a tile idle. The library would need a copy of every sliding window.
+bool is_summed_product(const View& a, const View& b) {
+  const std::int64_t m = a.shape[a.shape.size() - 2];
+  const std::int64_t n = b.shape.back();
+  if (is_integer(a.dtype)) return m == 1 || n == 1;
+  const bool slides = (n == 1 && is_sliding_window(a)) || (m == 1 && is_sliding_window(b));
+  return (m == 1 && n == 1) || a.shape.back() > kLongestLibrarySide || slides;
 }
 
-void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
+// sums = a @ b, in the compute dtype.
+void add_bare_product(Plan& plan, const View& sums, const View& a, const View& b,
+                      Precision precision) {
+  if (is_summed_product(a, b)) return add_summed_product(plan, sums, a, b);
+  add_library_product(plan, {sums, a, b, std::nullopt, precision, LibraryProduct::Blend::none});
+}
+
+}  // namespace
+
+void add_steps(Plan& plan, const FusedGemm& fused, const Views& given) {
+  Views operands = given;
+  const auto quantization = gpu::Quantization::take_from(operands, fused.tail.outputs.size() + 1);
+  const auto a = operands.begin() + std::ssize(fused.tail.outputs);
+  const TailedProduct product{
+      a[0], a[1], quantization, {fused.tail, {operands.begin(), a}, {a + 2, operands.end()}}};
+  if (quantization) return add_quantized_product(plan, product);
+  if (few_rows_beat_library(product.a, product.b)) return add_few_rows(plan, product);
+  const View sums = add_library_scratch(plan, compute_dtype(a->dtype), operands[0]);
+  add_bare_product(plan, sums, product.a, product.b, Precision::full);
+  product.tail.add_map(plan, sums);
+}
+
+void add_steps(Plan& plan, const Gemm& gemm, const Views& given) {
   using Blend = LibraryProduct::Blend;
+  Views operands = given;
+  const auto quantization = gpu::Quantization::take_from(operands, 2);
   const View& output = operands[0];
   const View& a = operands[1];
   const View& b = operands[2];
-  if (b.dtype == DType::int8) return add_quantized_product(plan, gemm, operands);
   const bool has_bias = operands.size() > 3;
-  const std::int64_t m = a.shape[a.shape.size() - 2];
-  const std::int64_t n = b.shape.back();
-  const std::int64_t k = a.shape.back();
-
-  // A reduction suits dot products, sums too long for the library, and integer vectors, which
-  // would leave most of a tile idle. The library would need a copy of every sliding window.
-  const bool slides = (n == 1 && is_sliding_window(a)) || (m == 1 && is_sliding_window(b));
-  const bool is_summed = is_integer(output.dtype)
-                             ? m == 1 || n == 1
-                             : (m == 1 && n == 1) || k > kLongestLibrarySide || slides;
+  const std::optional<View> bias = has_bias ? std::optional(operands[3]) : std::nullopt;
+  if (quantization) return add_quantized_gemm(plan, gemm, operands, *quantization);
+  const bool is_summed = is_summed_product(a, b);
+  if (!is_summed && is_float(output.dtype) && few_rows_beat_library(a, b))
+    return add_few_rows(plan, {a, b, std::nullopt, Tail::of(gemm, output, bias)});
   if (!is_summed && is_integer(output.dtype)) {
     plan.steps.push_back({integer_gemm(gemm, operands)});
     return;
@@ -97,7 +120,7 @@ void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
 
   // The library's relu turns NaN into 0, and it has no sigmoid.
   const bool suits_output = is_summed || (plan.target.library_dtype(output.dtype) == output.dtype &&
-                                          suits_library_output(output, k));
+                                          suits_library_output(output, a.shape.back()));
   if (!is_summed && suits_output && gemm.activation == Activation::none &&
       (!has_bias || (plan.target.has_bias_epilogue && suits_bias_epilogue(output, operands[3])))) {
     add_library_product(plan,
@@ -110,13 +133,8 @@ void add_steps(Plan& plan, const Gemm& gemm, const Views& operands) {
   const DType real = compute_dtype(output.dtype);
   const bool is_in_place = suits_output && !gemm.accumulate && real == output.dtype;
   const View product = is_in_place ? output : add_library_scratch(plan, real, output);
-  if (is_summed) {
-    add_summed_product(plan, product, a, b);
-  } else {
-    add_library_product(plan, {product, a, b, std::nullopt, gemm.precision, Blend::none});
-  }
-  add_epilogue(plan, output, product, has_bias ? std::optional(operands[3]) : std::nullopt,
-               gemm.activation, gemm.accumulate);
+  add_bare_product(plan, product, a, b, gemm.precision);
+  add_epilogue(plan, output, product, bias, gemm.activation, gemm.accumulate);
 }
 
 }  // namespace nk::cuda

@@ -2,68 +2,18 @@
 
 #include <algorithm>
 
-#include "backends/cuda/plan/blend.h"
-#include "backends/cuda/plan/kernel_builder.h"
-#include "backends/gpu/quantized.h"
+#include "backends/cuda/plan/products/few_rows.h"
+#include "backends/gpu/few_rows.h"
 #include "core/dtype_visit.h"
 
 namespace nk::cuda {
 namespace {
 
-// Past this many, the arithmetic outweighs converting the weights for the library.
-constexpr std::int64_t kMostQuantizedRows = 16;
-
-bool has_packed_quads(const View& view, std::size_t axis) {
-  return view.shape[axis] % 4 == 0 && access_along(view, axis, 4) == Access::packed;
-}
-
-void add_few_rows(Plan& plan, const Gemm& gemm, const Views& operands,
-                  const gpu::QuantizedMatrix& b) {
-  const View& output = operands[0];
-  const View& a = operands[1];
-  const std::optional<View> bias = operands.size() > 3 ? std::optional(operands[3]) : std::nullopt;
-  const DType real = compute_dtype(a.dtype);
-  const std::int64_t m = output.shape[1];
-  const std::int64_t n = output.shape[2];
-  const gpu::FewQuantizedRows shares(m, b, 1024 * plan.target.processors);
-  const bool finishes =
-      shares.splits == 1 && gemm.activation == Activation::none && !gemm.accumulate;
-  View sums = finishes ? output : plan.add_scratch(real, {shares.splits, m, n});
-
-  Views views{sums, a, b.levels, b.scale, b.zero};
-  if (finishes && bias) views.push_back(*bias);
-  KernelBuilder kernel("products/quantized_rows", views);
-  kernel.define("element", a.dtype);
-  kernel.define("real", real);
-  kernel.define("zero", b.zero.dtype);
-  kernel.define("output", sums.dtype);
-  kernel.define("threads", shares.kThreads);
-  kernel.define("rows", shares.rows);
-  kernel.define("along_depth", b.along_depth());
-  kernel.define("per_depth", b.per_depth());
-  kernel.define("packed_a", has_packed_quads(a, 2));
-  kernel.define("packed_levels", has_packed_quads(b.levels, b.along_depth() ? 1 : 2));
-  kernel.use_scalars(finishes ? 1 : 0);
-  for (const std::int64_t value : {m, n, a.shape[2], shares.down, shares.across, shares.chunk}) {
-    kernel.push(value);
-  }
-  kernel.push_strides(1);
-  kernel.push_strides(2);
-  const std::int64_t teams = shares.kThreads / shares.team;
-  plan.steps.push_back(
-      {kernel.finish({shares.blocks()},
-                     b.along_depth() ? Extent2{shares.team, teams} : Extent2{teams, shares.team})});
-  if (finishes) return;
-
-  if (shares.splits > 1) {
-    const View partials = reshaped(sums, {1, m, n, shares.splits},
-                                   {0, sums.strides[1], sums.strides[2], sums.strides[0]});
-    sums = plan.add_scratch(real, output.shape);
-    plan.add(Reduce{Reduction::sum, cast_program(real, real), cast_program(real, real)}, {sums},
-             {partials});
-  }
-  add_epilogue(plan, output, sums, bias, gemm.activation, gemm.accumulate);
-}
+// Up to this many, a tile would be mostly empty.
+constexpr std::int64_t kFewQuantizedRows = 16;
+// Past this many, converting the weights once for the library beats doing so for each tile.
+constexpr std::int64_t kMostTiledRows = 128;
+constexpr std::int64_t kTileColumns = 64;
 
 // From the levels, the scale and the zero point to what `dequantize` gives.
 Program dequantizing(DType dtype, DType zero_dtype) {
@@ -88,40 +38,81 @@ Program dequantizing(DType dtype, DType zero_dtype) {
   return p;
 }
 
-// The library's kernels, with their tensor cores, take one converted panel of columns at a time.
-void add_panels(Plan& plan, const Gemm& gemm, const Views& operands,
-                const gpu::QuantizedMatrix& b) {
-  // Wide enough to fill the device, and small enough to stay in its second-level cache.
-  constexpr std::int64_t kLeastPanelBytes = 2 << 20;
-  constexpr std::int64_t kMostPanelBytes = 32 << 20;
-  constexpr std::int64_t kAlignedColumns = 64;
-  const DType dtype = operands[0].dtype;
-  const std::int64_t k = b.levels.shape[1];
-  const std::int64_t n = b.levels.shape[2];
-  const std::int64_t bytes = std::clamp(k * n, kLeastPanelBytes, kMostPanelBytes);
-  std::int64_t width = ceil_div(n, ceil_div(k * n * itemsize(dtype), bytes));
-  if (width > kAlignedColumns) width = round_up(width, kAlignedColumns);
-
-  const Program program = dequantizing(dtype, b.zero.dtype);
-  for (std::int64_t first = 0; first < n; first += width) {
-    const std::int64_t count = std::min(width, n - first);
-    const auto part = [&](const View& view) { return narrowed(view, 2, first, count); };
-    const View panel =
-        plan.add_scratch(dtype, {1, k, count}, b.along_depth() ? Dims{0, 2, 1} : Dims{0, 1, 2});
-    plan.add(Map{program}, {panel}, {part(b.levels), part(b.scale), part(b.zero)});
-    Views inputs{operands[1], panel};
-    for (std::size_t i = 3; i < operands.size(); ++i) inputs.push_back(part(operands[i]));
-    plan.add(gemm, {part(operands[0])}, inputs);
-    plan.release_scratch(panel);
+void add_quantized_tiles(Plan& plan, const TailedProduct& whole) {
+  // Fewer terms do not pay for adding up their partial sums, and more would round too often.
+  constexpr std::int64_t kShortestChunk = 128;
+  constexpr std::int64_t kLongestChunk = 4096;
+  const DType dtype = whole.a.dtype;
+  const DType shared = plan.target.capability >= 80 ? dtype : compute_dtype(dtype);
+  const std::int64_t depth = is_narrow_float(shared) ? 64 : 32;
+  const std::int64_t across = ceil_div(whole.n(), kTileColumns);
+  std::int64_t rows = dtype == DType::float64 ? 64 : 128;
+  while (rows > 32 && (rows >= 2 * whole.m() || across * ceil_div(whole.m(), rows) * whole.k() <
+                                                    plan.target.processors * 2 * kShortestChunk)) {
+    rows /= 2;
   }
+  const std::int64_t down = ceil_div(whole.m(), rows);
+  const std::int64_t to_fill =
+      std::min(2 * plan.target.processors / (down * across), whole.k() / kShortestChunk);
+  const std::int64_t parts = std::max(to_fill, ceil_div(whole.k(), kLongestChunk));
+  const std::int64_t chunk = round_up(ceil_div(whole.k(), parts), depth);
+  const std::int64_t splits = ceil_div(whole.k(), chunk);
+  whole.add_kernel(plan, splits, [&](const TailedProduct& product) {
+    KernelBuilder kernel = product.start_kernel("products/quantized_tiles", chunk);
+    kernel.define("rows", rows);
+    kernel.define("depth", depth);
+    kernel.define("shared", shared);
+    kernel.define("format", shared == DType::bfloat16 ? "bf16" : "f16");
+    kernel.define_program("dequantize", dequantizing(shared, whole.quantization->zero.dtype));
+    kernel.push(down);
+    kernel.push(across);
+    return kernel.finish({splits * across * down}, {kBlockThreads});
+  });
+}
+
+// How many columns of b to convert at a time. A panel takes no more memory than the levels do, and
+// stays in the device's second-level cache.
+std::int64_t panel_width(const View& levels, DType dtype) {
+  constexpr std::int64_t kMostPanelBytes = 32 << 20;
+  const std::int64_t bytes = std::min(levels.size(), kMostPanelBytes);
+  return bytes / (levels.shape[1] * itemsize(dtype)) / kTileColumns * kTileColumns;
 }
 
 }  // namespace
 
-void add_quantized_product(Plan& plan, const Gemm& gemm, Views operands) {
-  const auto b = gpu::QuantizedMatrix::take_from(operands);
-  if (operands[0].shape[1] <= kMostQuantizedRows) return add_few_rows(plan, gemm, operands, b);
-  add_panels(plan, gemm, operands, b);
+void add_quantized_product(Plan& plan, const TailedProduct& product) {
+  if (product.m() <= kFewQuantizedRows) return add_few_rows(plan, product);
+  add_quantized_tiles(plan, product);
+}
+
+void add_quantized_gemm(Plan& plan, const Gemm& gemm, const Views& operands,
+                        const gpu::Quantization& quantization) {
+  const View& output = operands[0];
+  const View& levels = operands[2];
+  const std::int64_t k = levels.shape[1];
+  const std::int64_t n = levels.shape[2];
+  const std::int64_t width = panel_width(levels, output.dtype);
+  // Without tensor cores it gains little, and narrow panels lose that.
+  const bool gains_little = output.dtype == DType::float32 && gemm.precision == Precision::full;
+  if (output.shape[1] <= kMostTiledRows || width < (gains_little ? 8 : 1) * kTileColumns) {
+    const auto bias = operands.size() > 3 ? std::optional(operands[3]) : std::nullopt;
+    return add_quantized_product(plan,
+                                 {operands[1], levels, quantization, Tail::of(gemm, output, bias)});
+  }
+
+  const Program program = dequantizing(output.dtype, quantization.zero.dtype);
+  const Dims order = gpu::lies_along_depth(levels) ? Dims{0, 2, 1} : Dims{0, 1, 2};
+  for (std::int64_t first = 0; first < n; first += width) {
+    const std::int64_t count = std::min(width, n - first);
+    const auto part = [&](const View& view) { return narrowed(view, 2, first, count); };
+    const View panel = plan.add_scratch(output.dtype, {1, k, count}, order);
+    plan.add(Map{program}, {panel},
+             {part(levels), part(quantization.scale), part(quantization.zero)});
+    Views inputs{operands[1], panel};
+    if (operands.size() > 3) inputs.push_back(part(operands[3]));
+    plan.add(gemm, {part(output)}, inputs);
+    plan.release_scratch(panel);
+  }
 }
 
 }  // namespace nk::cuda

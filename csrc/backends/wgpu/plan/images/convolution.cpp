@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "backends/gpu/depthwise.h"
 #include "backends/wgpu/plan/images/convolution_columns.h"
 #include "backends/wgpu/plan/images/convolution_tiles.h"
+#include "backends/wgpu/plan/images/depthwise.h"
 #include "backends/wgpu/plan/images/image_fold.h"
 #include "backends/wgpu/plan/images/winograd.h"
 #include "backends/wgpu/plan/kernels.h"
@@ -56,6 +58,8 @@ void add_steps(Plan& plan, const Convolution& convolution, const Views& operands
   if (prefers_columns(plan, convolution, operands))
     return add_columns(plan, convolution, operands, destination);
   const ImageFold fold = direct_fold(convolution, operands);
+  if (fold.is_large() && gpu::is_small_depthwise(convolution, operands))
+    return add_depthwise(plan, convolution, operands, destination);
   if (prefers_tiles(convolution, operands, fold))
     return add_tiles(plan, convolution, operands, destination);
 

@@ -232,12 +232,12 @@ void add_tiles(Plan& plan, const Convolution& convolution, Views operands,
   check_term_count(shape.k);
   if (!backward_filter) repack_weights(plan, convolution, operands);
 
-  const Context& context = plan.runtime.context;
-  const Tile tile = choose_tile(context, compute_dtype(output.dtype), shape, Fetch::gathered);
-  const std::int64_t chunk = choose_chunk(context, tile, compute_dtype(output.dtype), shape);
+  const Tiling tiling =
+      choose_tiling(plan.runtime, compute_dtype(output.dtype), shape, Fetch::gathered);
   split_sums(plan, destination, channels_last ? Dims{0, 2, 3, 1} : Dims{0, 1, 2, 3},
-             ceil_div(shape.k, chunk), [&](const Destination& sums) {
-               add_step(plan, convolution, operands, sums, transposed, shape, tile, chunk);
+             ceil_div(shape.k, tiling.chunk), [&](const Destination& sums) {
+               add_step(plan, convolution, operands, sums, transposed, shape, tiling.tile,
+                        tiling.chunk);
              });
 }
 

@@ -91,9 +91,7 @@ void ImageFold::dispatch(Shader& shader, const Team& team, std::int64_t chunk) c
   const std::int64_t count = element_count(terms);
   const bool unrolled = is_large() && count <= kFewTerms;
   shader.parameter("outputs", outputs);
-  for (std::size_t i = 1; i < 4; ++i) shader.parameter(text("extent", i), shape[order[i]]);
-  std::string axes;
-  for (const std::int64_t position : gpu::inverse_order(order)) axes += "xyzw"[position];
+  declare_coordinates(shader, shape, order);
   declare_pair(shader, "term_plane", {terms[1], terms[2]}, unrolled);
   if (!unrolled) {
     shader.parameter("terms", count);
@@ -102,8 +100,7 @@ void ImageFold::dispatch(Shader& shader, const Team& team, std::int64_t chunk) c
     Team::declare_fold(shader, "combine", "Value", false);
   }
   const bool is_long = is_large() || chunk / team.size > kMostTerms / kWays;
-  shader.include("images/fold.wgsl", {{"axes", axes},
-                                      {"unrolled", digits(unrolled ? count : 0)},
+  shader.include("images/fold.wgsl", {{"unrolled", digits(unrolled ? count : 0)},
                                       {"ways", digits(is_long ? kWays : 1)},
                                       {"teams", digits(team.size > 1)}});
   shader.dispatch(ceil_div(outputs, team.per_workgroup()) * ceil_div(count, chunk));

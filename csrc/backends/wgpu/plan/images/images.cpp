@@ -71,6 +71,13 @@ void read_tensor(Shader& shader, const std::string& name, const View& view) {
   shader.read(name, view);
 }
 
+void declare_coordinates(Shader& shader, const Dims& shape, const Dims& order) {
+  for (std::size_t i = 1; i < 4; ++i) shader.parameter(text("extent", i), shape[order[i]]);
+  std::string axes;
+  for (const std::int64_t position : gpu::inverse_order(order)) axes += "xyzw"[position];
+  shader.include("images/coordinates.wgsl", {{"axes", axes}});
+}
+
 void split_sums(Plan& plan, Destination destination, const Dims& order, std::int64_t splits,
                 const std::function<void(const Destination&)>& add_step) {
   permute(destination, order);

@@ -35,6 +35,9 @@ void declare_pair(Shader& shader, const std::string& name, Pair value, bool fixe
 void declare_tensor(Shader& shader, const std::string& name, const View& view);
 void read_tensor(Shader& shader, const std::string& name, const View& view);
 
+// Declares `output_coordinates(position)`, which walks `shape` in `order`, slowest axis first.
+void declare_coordinates(Shader& shader, const Dims& shape, const Dims& order);
+
 // As split_sums, with the axes of the partial sums laid out in `order`, slowest first.
 void split_sums(Plan& plan, Destination destination, const Dims& order, std::int64_t splits,
                 const std::function<void(const Destination&)>& add_step);

@@ -17,13 +17,16 @@ void Tail::declare(Shader& shader, std::int64_t lanes) const {
   for (std::size_t i = 0; i < outputs.size(); ++i) axes.write(text("out", i), outputs[i], lanes);
   Views parameters(1);
   parameters[0].dtype = sums;
+  std::string members;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     axes.read(text("in", i), inputs[i], lanes);
     parameters.push_back(inputs[i]);
+    members += text("x", i, ": array<", bits_type(inputs[i].dtype), ", ", lanes, ">,");
   }
   declare_program(shader, "tail", program, parameters);
   shader.include("products/gemm_tail.wgsl", {{"T", wgsl_type(sums)},
                                              {"dtype", text(sums)},
+                                             {"members", members},
                                              {"inputs", text(inputs.size())},
                                              {"outputs", text(outputs.size())},
                                              {"lanes", digits(lanes)}});

@@ -5,6 +5,7 @@
 #include <limits>
 #include <span>
 
+#include "backends/wgpu/plan/products/tile_trials.h"
 #include "core/dims.h"
 #include "core/support/text.h"
 
@@ -22,6 +23,11 @@ constexpr std::array kCandidates{
     Candidate{{128, 128, 2, 2}, 44}, Candidate{{64, 64, 1, 2}, 40}, Candidate{{32, 32}, 20},
     Candidate{{16, 128}, 20},        Candidate{{128, 16}, 20},      Candidate{{16, 16}, 8},
 };
+
+// Those after these give a thread the same sums as the last of them, and keep their ratio to it.
+constexpr std::size_t kMeasuredCandidates = 3;
+// In operations. Trials compile a shader for each tile, which smaller products would not repay.
+constexpr double kWorkWorthTrials = 0x1p32;
 
 // The fewest terms that pay for starting the largest tile.
 constexpr std::int64_t kLongSum = 1024;
@@ -46,15 +52,8 @@ bool fits(const Context& context, const Tile& tile, DType compute) {
          sums * itemsize(compute) <= kSumBytesPerThread;
 }
 
-}  // namespace
-
-std::int64_t Tile::count(const ProductShape& shape) const {
-  return shape.batch * ceil_div(shape.m, rows) * ceil_div(shape.n, columns);
-}
-
-std::int64_t busy_workgroups(const Context& context) { return is_software(context) ? 8 : 256; }
-
-Tile choose_tile(const Context& context, DType compute, const ProductShape& shape, Fetch fetch) {
+Tile choose_tile(const Context& context, std::span<const Candidate> candidates, DType compute,
+                 const ProductShape& shape, Fetch fetch) {
   const std::int64_t most_splits = std::max<std::int64_t>(shape.k / kShortestChunk, 1);
   const std::int64_t enough_tiles = busy_workgroups(context) / most_splits;
   const auto time = [&](const Candidate& candidate) {
@@ -68,7 +67,7 @@ Tile choose_tile(const Context& context, DType compute, const ProductShape& shap
   const bool suits_largest =
       fetch == Fetch::gathered ||
       (shape.k >= kLongSum && kCandidates[0].tile.count(shape) >= 3 * busy_workgroups(context));
-  return std::ranges::min(std::span(kCandidates).subspan(suits_largest ? 0 : 1), {}, time).tile;
+  return std::ranges::min(candidates.subspan(suits_largest ? 0 : 1), {}, time).tile;
 }
 
 std::int64_t choose_chunk(const Context& context, const Tile& tile, DType compute,
@@ -85,6 +84,44 @@ std::int64_t choose_chunk(const Context& context, const Tile& tile, DType comput
       std::max(std::min(std::max(to_fill, ceil_div(shape.k, longest)), with_room),
                ceil_div(shape.k, kLongestChunk));
   return round_up(ceil_div(shape.k, splits), Tile::kDepth);
+}
+
+// The candidates, with this adapter's rates in the place of NVIDIA's.
+auto measured_candidates(Runtime& runtime) {
+  std::call_once(runtime.tiles_measured, [&] {
+    std::vector<Tile> tiles;
+    for (const Candidate& candidate : std::span(kCandidates).first(kMeasuredCandidates))
+      tiles.push_back(candidate.tile);
+    runtime.tile_rates = measure_tiles(runtime, tiles);
+  });
+  auto candidates = kCandidates;
+  for (std::size_t i = 0; i < candidates.size() && !runtime.tile_rates.empty(); ++i) {
+    const std::size_t measured = std::min(i, kMeasuredCandidates - 1);
+    candidates[i].rate *= runtime.tile_rates[measured] / kCandidates[measured].rate;
+  }
+  return candidates;
+}
+
+}  // namespace
+
+std::int64_t Tile::count(const ProductShape& shape) const {
+  return shape.batch * ceil_div(shape.m, rows) * ceil_div(shape.n, columns);
+}
+
+std::int64_t busy_workgroups(const Context& context) { return is_software(context) ? 8 : 256; }
+
+Tiling choose_tiling(Runtime& runtime, DType compute, const ProductShape& shape, Fetch fetch) {
+  const Context& context = runtime.context;
+  const Tile usual = choose_tile(context, kCandidates, compute, shape, fetch);
+  const std::int64_t chunk = choose_chunk(context, usual, compute, shape);
+  const double work =
+      2.0 * static_cast<double>(shape.batch * shape.m * shape.n) * static_cast<double>(shape.k);
+  if (context.adapter().is_nvidia() || compute != DType::float32 || work < kWorkWorthTrials ||
+      !fits(context, kCandidates[0].tile, compute)) {
+    return {usual, chunk};
+  }
+  runtime.pace.prepare_for(work);
+  return {choose_tile(context, measured_candidates(runtime), compute, shape, fetch), chunk};
 }
 
 void declare_tile(Shader& shader, const Context& context, const Tile& tile, DType dtype,

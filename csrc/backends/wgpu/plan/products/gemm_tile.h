@@ -33,13 +33,16 @@ struct Tile {
 // Whether an operand is a strided matrix, or each of its elements has to be located.
 enum class Fetch : std::uint8_t { strided, gathered };
 
-// The fastest tile for this shape that the device has room for.
-Tile choose_tile(const Context& context, DType compute, const ProductShape& shape, Fetch fetch);
+struct Tiling {
+  Tile tile;
+  // How many terms of the sum each workgroup takes: a multiple of the tile's depth. Splitting the
+  // sum fills the device when there are few tiles, and bounds the rounding error of a long one.
+  std::int64_t chunk;
+};
 
-// How many terms of the sum each workgroup should take: a multiple of the tile's depth. Splitting
-// the sum fills the device when there are few tiles, and bounds the rounding error of a long one.
-std::int64_t choose_chunk(const Context& context, const Tile& tile, DType compute,
-                          const ProductShape& shape);
+// The fastest for this shape that the device has room for. The tile may follow the clock, since
+// every tile adds the same terms in the same order. The chunk never does.
+Tiling choose_tiling(Runtime& runtime, DType compute, const ProductShape& shape, Fetch fetch);
 
 // About how many workgroups keep the device busy.
 std::int64_t busy_workgroups(const Context& context);

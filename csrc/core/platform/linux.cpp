@@ -1,20 +1,19 @@
-#include "backends/cpu/runtime/system.h"
+#ifdef __linux__
 
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <cstdlib>
+#include <ctime>
 #include <fstream>
-#include <string_view>
 #include <thread>
 #include <vector>
 
-#include "core/support/error.h"
+#include "core/platform/platform.h"
+#include "core/support/text.h"
 
-namespace nk::cpu {
+namespace nk::platform {
 namespace {
 
 // The folders of this process's cgroups (version 1 or 2) and their ancestors, whose limits all
@@ -43,12 +42,12 @@ double read_limit(const std::string& path, int position = 0) {
   return file && value > 0 ? static_cast<double>(value) : HUGE_VAL;
 }
 
+}  // namespace
+
 int usable_cores() {
   double cores = std::max(std::thread::hardware_concurrency(), 1U);
-#ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
-#endif
   const auto limit_to = [&](double quota, double period) {
     if (std::isfinite(period)) cores = std::min(cores, std::ceil(quota / period));
   };
@@ -59,33 +58,7 @@ int usable_cores() {
   return static_cast<int>(cores);
 }
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-// 0 unless all of `digits` is a positive number.
-int parse_count(std::string_view digits) {
-  int count = 0;
-  const char* begin = digits.data();
-  const char* end = begin + digits.size();
-  return std::from_chars(begin, end, count).ptr == end ? std::max(count, 0) : 0;
-}
-
-}  // namespace
-
-int default_thread_count() {
-  if (const std::string_view own = environment("NUMKERN_NUM_THREADS"); !own.empty()) {
-    if (const int count = parse_count(own)) return count;
-    fail<ValueError>("NUMKERN_NUM_THREADS is '", own, "', but must be a positive whole number");
-  }
-  // This one may list a count for each level of nesting, and is not ours to reject.
-  const std::string_view openmp = environment("OMP_NUM_THREADS");
-  const int count = parse_count(openmp.substr(0, openmp.find(',')));
-  return count > 0 ? count : usable_cores();
-}
-
-std::size_t memory_capacity() {
+std::size_t memory_bytes() {
   double bytes =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   for (const std::string& folder : cgroup_folders("memory")) {
@@ -104,4 +77,27 @@ std::string processor_name() {
   return "CPU";
 }
 
-}  // namespace nk::cpu
+std::int64_t level_2_cache_bytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  return std::max<std::int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 0);
+#else
+  return 0;
+#endif
+}
+
+std::chrono::nanoseconds coarse_now() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
+std::filesystem::path cache_root() {
+  if (std::filesystem::path caches = environment("XDG_CACHE_HOME"); caches.is_absolute())
+    return caches;
+  const std::filesystem::path home = environment("HOME");
+  return home.empty() ? home : home / ".cache";
+}
+
+}  // namespace nk::platform
+
+#endif

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/device.h"
+#include "core/operations/operation.h"
+
+namespace nk {
+
+// Says whether this thread may have float64 work computed in float32, on an adapter that lacks
+// float64. Gives the setting that it replaces.
+bool allow_float32(bool allowed);
+
+// Throws UnsupportedError if the device would do so, and may not. It is asked as an operation is
+// launched, queued or recorded, so a graph that has been recorded needs no leave to run.
+void check_precision(Device device, const Operation& operation);
+
+}  // namespace nk

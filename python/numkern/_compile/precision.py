@@ -1,0 +1,36 @@
+"""allow_float32: float64 work on a wgpu adapter that has only float32."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._core import UnsupportedError, calls
+from . import reasons
+
+_REFUSAL = "this wgpu adapter cannot compute in float64"
+
+
+def allowing_float32(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same function, whose float64 work may be done in float32."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        before = calls.allow_float32(True)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            calls.allow_float32(before)
+
+    return call
+
+
+def is_refusal(error: BaseException) -> bool:
+    return isinstance(error, UnsupportedError) and _REFUSAL in str(error)
+
+
+def add_users_line(error: UnsupportedError) -> None:
+    """Rewrites a refusal for one who has called a compiled function."""
+    if is_refusal(error) and (place := reasons.raised_at(error)):
+        remedy = (
+            "give nk.compile allow_float32=True, which computes it in float32; "
+            "or keep that line in float32, or use the cpu"
+        )
+        error.args = (str(reasons.Reason(_REFUSAL, remedy, *place)),)

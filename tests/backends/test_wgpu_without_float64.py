@@ -1,0 +1,195 @@
+"""Adapters that lack float64, as every Mac's does.
+
+On an adapter that has it, the last test runs the others in a process from which it is withheld.
+"""
+
+import contextlib
+import inspect
+import pickle
+import threading
+
+import ml_dtypes
+import numpy as np
+import pytest
+from support.compare import assert_same
+from support.data import uniform
+from support.process import run_interpreter
+
+import numkern as nk
+
+X = uniform(0.1, 1, (6, 40))
+INTEGERS = ("uint8", "int16", "int32", "uint32", "int64", "uint64")
+
+
+def has_float64(device):
+    return "float64" in nk.__array_namespace_info__().dtypes(device=device)
+
+
+@pytest.fixture
+def lesser(wgpu):
+    if has_float64(wgpu):
+        pytest.skip("the wgpu adapter has float64")
+    return wgpu
+
+
+def hard_doubles():
+    """Around the ties of the narrower floats and the bounds of the integers, and random bits."""
+    rng = np.random.default_rng(0)
+    powers = 2.0 ** np.r_[-1074, -1022, -153:-122, -27:-12, -1:66, 126:130, 1023]
+    steps = np.r_[0, 2.0 ** -np.array([1, 8, 11, 24]), 3 * 2.0 ** -np.array([8, 11, 24])]
+    ties = np.outer(powers, np.r_[1 + steps, 1 - steps / 2]).ravel()
+    near = np.r_[ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), 0, np.inf, np.nan]
+    spread = rng.random(500) * 2.0 ** rng.integers(-150, 130, 500)
+    return np.r_[near, -near, spread, rng.integers(0, 2**64, 500, np.uint64).view(np.float64)]
+
+
+@pytest.mark.parametrize("dtype", ["bool", *INTEGERS, "float16", "float32", ml_dtypes.bfloat16])
+def test_casts_give_the_bits_of_the_cpu(lesser, dtype):
+    doubles = nk.asarray(hard_doubles())
+    narrow = doubles.astype(dtype)
+    # The comparison knows no NaN in bfloat16.
+    shown = "float32" if dtype is ml_dtypes.bfloat16 else dtype
+    got = doubles.to_device(lesser).astype(dtype).numpy()
+    assert_same(got.astype(shown), narrow.numpy().astype(shown))
+    if dtype in INTEGERS:
+        # Past 2^53 these round, and some are ties.
+        narrow = nk.concat([narrow + step for step in (0, 1, 2, 3, 127)])
+    assert_same(narrow.to_device(lesser).astype("float64"), narrow.astype("float64").numpy())
+
+
+def test_moving_float64_is_exact_and_needs_no_leave(lesser):
+    def move(x, order, mask):
+        y = np.concatenate([x.T, x.T[::-1]])
+        y[order] = y[:3]
+        return y, np.where(mask, x, 1e300), x[mask], np.sort(x), np.full_like(x, 0.1)
+
+    arguments = X.astype(np.float64) / 3 * 1e200, np.array([5, 70, 9], np.int32), X > 0.5
+    eager = move(*(nk.asarray(x, device=lesser) for x in arguments))
+    for results in (eager, nk.compile(move, device=lesser)(*arguments)):
+        for got, expected in zip(results, move(*arguments), strict=True):
+            assert_same(got, expected)
+
+
+PROGRAMS = {
+    "scalar": lambda x: x / np.sqrt(64),
+    "mean_of_bools": lambda x: (x > 0.5).mean(),
+    "where": lambda x: np.where(x > 0.5, 1.0, 0.0) * x,
+    "functions": lambda x: np.sin(x * np.linspace(0, 3, 40)) + np.exp(x + np.zeros(40)),
+    "rows": lambda x: (y := x / np.float64(3)) - y.max(1, keepdims=True) / y.std(1, keepdims=True),
+    "extreme_is_found": lambda x: (y := x * np.pi / np.float64(7)) == y.max(),
+    "product": lambda x: np.tanh(x @ np.eye(40)[::-1] @ x.T / 9),
+    "scan": lambda x: np.cumsum(x, 1, dtype=float),
+    "fourier": lambda x: np.fft.rfft(x.astype(float)),
+    "solve": lambda x: np.linalg.solve(x[:, :6] + 4 * np.eye(6), x),
+    "live": lambda x: x / np.sqrt(3) if x[0, 0] > 0 else x,
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_results_have_the_plain_dtypes_and_float32s_accuracy(lesser, name):
+    expected = PROGRAMS[name](X)
+    compiled = nk.compile(PROGRAMS[name], device=lesser, allow_float32=True)
+    for _ in range(2):
+        got = compiled(X)
+        assert (type(got), got.dtype) == (type(expected), expected.dtype)
+        np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-6 * np.abs(expected).max())
+    # That its kernels have been made gives no leave to another function.
+    with pytest.raises(nk.UnsupportedError, match="allow_float32=True"):
+        nk.compile(PROGRAMS[name], device=lesser)(X)
+
+
+def test_histogram_counts_the_values_at_its_ends(lesser):
+    x = np.random.default_rng(0).random(200)
+    counts, _ = nk.compile(lambda x: np.histogram(x, 7), device=lesser, allow_float32=True)(x)
+    assert_same(counts, np.histogram(x, 7)[0])
+
+
+@pytest.mark.parametrize("reads_a_value", [False, True])
+def test_refusal_names_the_line_and_the_remedy(lesser, reads_a_value):
+    def helper(x):
+        return x / np.sqrt(64)
+
+    def scale(x):
+        if reads_a_value and x[0, 0] > 0:
+            x = x + 1
+        elif not reads_a_value:
+            x += 1
+        return helper(x) * 2
+
+    x = X.copy()
+    with pytest.raises(nk.UnsupportedError) as caught:
+        nk.compile(scale, device=lesser)(x)
+    assert str(caught.value).startswith(f"{__file__}:{inspect.getsourcelines(helper)[1] + 1}: ")
+    assert "allow_float32=True" in str(caught.value)
+    assert_same(x, X)
+
+
+def test_float64_that_the_device_never_needs_is_not_refused(lesser):
+    def scale(x):
+        weights = np.array([1.0, 3.0])
+        return x * float((weights / weights.sum())[0])
+
+    assert_same(nk.compile(scale, device=lesser)(X), X / 4)
+
+
+def test_leave_ends_with_the_call_and_stays_on_its_thread(lesser):
+    x = nk.asarray(X, device=lesser).astype("float64")
+    done = []
+
+    def elsewhere():
+        with contextlib.suppress(nk.UnsupportedError):
+            done.append(nk.exp(nk.ones(3, device=lesser)))
+
+    @nk.compile(allow_float32=True)
+    def fail(x):
+        thread = threading.Thread(target=elsewhere)
+        thread.start()
+        thread.join()
+        raise KeyError((x + 1).shape)
+
+    with pytest.raises(KeyError):
+        fail(x)
+    assert done == []
+    with pytest.raises(nk.UnsupportedError, match="allow_float32=True"):
+        x + 1
+
+
+def scaled_sum(x):
+    return (x * x / np.sqrt(4)).sum()
+
+
+def test_leave_goes_with_the_function(lesser):
+    allowed = nk.compile(scaled_sum, device=lesser, allow_float32=True)
+    graph = nk.trace(allowed, X)
+    outer = nk.compile(lambda x: allowed(x + 0), device=lesser, strict=True)
+    inner = nk.compile(scaled_sum)
+    enclosing = nk.compile(lambda x: inner(x + 0), device=lesser, allow_float32=True)
+    for function in (pickle.loads(pickle.dumps(allowed)), graph, outer, enclosing):
+        np.testing.assert_allclose(function(X), scaled_sum(X), rtol=1e-6)
+    np.testing.assert_allclose(nk.grad(allowed)(X), X, rtol=1e-6)
+    with pytest.raises(nk.UnsupportedError, match="allow_float32=True"):
+        nk.compile(lambda x: allowed(x) * 2, device=lesser)(X)
+    # A file does not record it.
+    with pytest.raises(nk.UnsupportedError, match="allow_float32=True"):
+        pickle.loads(pickle.dumps(graph))
+
+
+def test_leave_changes_nothing_where_float64_exists(device):
+    if not has_float64(device):
+        pytest.skip("the wgpu adapter lacks float64")
+    x = np.array([1 + 2.0**-40])
+    assert_same(nk.compile(lambda x: x - 1, device=device, allow_float32=True)(x), x - 1)
+
+
+def test_unknown_feature_is_named(wgpu):
+    done = run_interpreter("-m", "numkern", NUMKERN_WGPU_WITHOUT="float64,doubles")
+    assert 'NUMKERN_WGPU_WITHOUT names "doubles"' in done.stdout
+
+
+def test_the_others_with_float64_withheld(wgpu):
+    if not has_float64(wgpu):
+        pytest.skip("the other tests have run in this process")
+    arguments = "-m", "pytest", "-q", "-p", "no:cacheprovider", "--require-devices=wgpu", __file__
+    done = run_interpreter(*arguments, NUMKERN_WGPU_WITHOUT="float64")
+    assert done.returncode == 0, done.stdout
+    assert "has float64" not in done.stdout
