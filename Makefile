@@ -5,7 +5,7 @@ BUILD := build/editable
 # NVIDIA's libraries are large, so they are installed only where there is a driver.
 EXTRAS ?= $(if $(shell command -v nvidia-smi),[cuda])
 
-.PHONY: demo test lint docs verify install
+.PHONY: demo test lint docs verify cross wheel install
 
 demo: install
 	$(BIN)/pip install -q --group examples
@@ -34,9 +34,23 @@ verify: install
 	scripts/check_pythons.sh
 	scripts/check_packages.sh sdist git cpp
 	scripts/check_neon.sh
+	scripts/check_adapters.sh
 	CXX=$(CLANG) scripts/sanitize.sh thread
 	CXX=$(CLANG) scripts/sanitize.sh address -k cpu tests/robustness tests/functions/test_table.py \
 	  tests/functions/test_out.py tests/nn/test_conv.py tests/graphs/test_damaged_files.py
+
+# Other systems' builds, from Linux. Each script says what it needs.
+cross wheel: export PATH := $(abspath $(BIN)):$(PATH)
+cross: .venv/ready
+	$(BIN)/pip install -q --group cross
+	scripts/check_macos.sh
+	scripts/check_windows.sh
+	micromamba create -q -y -p build/actionlint -c conda-forge actionlint
+	build/actionlint/bin/actionlint
+
+wheel: .venv/ready
+	$(BIN)/pip install -q --group cross
+	scripts/build_wheel.sh
 
 install: .venv/ready
 	PATH="$(abspath $(BIN)):$$PATH" pip install -q --no-build-isolation -e ".$(EXTRAS)" \
