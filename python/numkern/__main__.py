@@ -1,6 +1,7 @@
 """`python -m numkern`: what this installation can use, and how to get the rest."""
 
 import contextlib
+import errno
 import itertools
 import os
 import sys
@@ -49,6 +50,9 @@ def _main() -> None:
 if __name__ == "__main__":
     try:
         _main()
-    except BrokenPipeError:
+    except OSError as error:
+        # Windows reports a closed pipe as an invalid argument.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise
         # The reader, such as `head`, has all that it wants. Python flushes once more at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -15,6 +15,7 @@ from .values import counter, is_at_hand
 
 Mode: TypeAlias = Literal["raise", "wrap", "clip"]
 
+_INDEX_DTYPES = (np.dtype(np.int64), np.dtype(np.int32))
 _MANY_INDICES = 2**12
 
 
@@ -57,7 +58,7 @@ def held_index(x: Any, device: core.Device | None) -> Array:
 def integers(name: str, x: Any, device: core.Device | None) -> Array:
     """Indices or counts, in a dtype that kernels index by. A bool counts as 0 or 1."""
     indices = held_index(x, device)
-    if indices.dtype.char in "il":
+    if indices.dtype in _INDEX_DTYPES:
         return indices
     if kind_of(indices.dtype) in "fc":
         if not hasattr(x, "dtype"):
@@ -71,7 +72,7 @@ def integers(name: str, x: Any, device: core.Device | None) -> Array:
 
 def _lie_within(indices: Array, extent: int) -> bool:
     """Whether many int64 indices at hand are all in [0, extent). A look is quicker than a map."""
-    if indices.size < _MANY_INDICES or indices.dtype.char != "l" or not is_at_hand(indices):
+    if indices.size < _MANY_INDICES or indices.dtype != np.int64 or not is_at_hand(indices):
         return False
     # Seen as unsigned, a negative one is the largest.
     return int(core.max(indexing.view_as(indices, np.uint64))) < extent
