@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the Windows wheel with MinGW, into dist/, and tests it under Wine:
-#   scripts/check_windows.sh [setup|wheel|bench|test]...
+#   scripts/check_windows.sh [setup|wheel|bench|cuda|test]...
 # On Debian it needs g++-mingw-w64-x86-64-posix, wine, wine64, xvfb and mesa-vulkan-drivers, besides
 # micromamba and pyproject.toml's build, headers and cross groups. $PYTEST_FLAGS go to pytest.
 set -euo pipefail
@@ -21,8 +21,10 @@ export KMP_AFFINITY=disabled
 # pip would judge each requirement's condition by this system, and not by Windows.
 install() { uv pip install -q --target "$packages" --python-platform windows "$@"; }
 
-# Under Wine, Python fails on output that is a file.
-windows() { xvfb-run -a wine "$@" </dev/null 2>&1 | cat; }
+# Under Wine, Python fails on output that is a file. Wine's server must end before the display does.
+windows() {
+  xvfb-run -a bash -c 'trap "wineserver -k" EXIT; wine "$@"' - "$@" </dev/null 2>&1 | cat
+}
 
 setup() {
   mkdir -p "$work"
@@ -60,15 +62,36 @@ bench() {
   done
 }
 
+# NVIDIA's own DLLs, from each pair of extras, over a stand-in for the driver that runs no kernel.
+cuda() {
+  local source=tests/support/stand_in_driver.c wheel=(dist/numkern-*-win_amd64.whl) name
+  mkdir -p "$work/driver"
+  for name in $(strings "$packages/numkern/libnumkern.dll" | grep -xE 'cu[A-Z]\w+' | sort -u); do
+    grep -qF " $name(" $source || echo "int $name(void) { return 0; }"
+  done | cat $source - | $mingw-gcc-posix -shared -x c - -o "$work/driver/nvcuda.dll"
+  export WINEPATH=$work/driver CARDS=90 NUMKERN_CACHE_DIR=$work/driver/cache
+  for major in 13 12; do
+    local extra=${major/13/} && rm -rf "$NUMKERN_CACHE_DIR"
+    packages=$work/cuda$major install --reinstall-package numkern "$wheel[cuda$extra,cusolver$extra]"
+    export DRIVER=${major}030 PYTHONPATH=$work/cuda$major
+    windows "$work/python/python.exe" -m numkern | tee "$work/report"
+    [ "$(grep -cE "cuda$major.nvidia.*\.dll\s*$" "$work/report")" = 5 ]
+    windows "$work/python/python.exe" -c '
+import numkern as nk
+x, f = nk.ones((99, 99), device="gpu"), nk.compile(lambda x: nk.cumulative_sum(x * 2, axis=0).sum())
+for _ in range(9): f(x)' | grep -c ELF
+  done
+}
+
 test() {
   windows "$work/python/python.exe" -m pytest -q -n auto --dist worksteal -p no:cacheprovider \
     -k 'not cuda and not wgpu' ${PYTEST_FLAGS:-}
 }
 
-[ $# -gt 0 ] || set -- setup wheel bench test
+[ $# -gt 0 ] || set -- setup wheel bench cuda test
 for step in "$@"; do
   case $step in
-    setup | wheel | bench | test) $step ;;
-    *) echo "unknown step '$step'; use setup, wheel, bench or test" >&2 && exit 2 ;;
+    setup | wheel | bench | cuda | test) ($step) ;;
+    *) echo "unknown step '$step'; use setup, wheel, bench, cuda or test" >&2 && exit 2 ;;
   esac
 done

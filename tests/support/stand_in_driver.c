@@ -1,7 +1,7 @@
 // Stands for NVIDIA's driver, or for one of its libraries, of the version in its file's name. It
 // runs no kernel. stand_ins.py adds a function that does nothing for each that is not here.
 #define _GNU_SOURCE
-#include <dlfcn.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +43,12 @@ int cuDeviceTotalMem_v2(size_t* bytes, int device) {
 
 int cuDevicePrimaryCtxRetain(void** context, int device) { return setting("OPEN_STATUS", device); }
 
-int cuMemAlloc_v2(void** block, size_t bytes) { return posix_memalign(block, 256, bytes); }
+// Nothing is ever freed.
+int cuMemAlloc_v2(void** block, size_t bytes) {
+  *block = (void*)(((uintptr_t)calloc(bytes + 256, 1) + 255) / 256 * 256);
+  return *block == NULL;
+}
+
 int cuMemHostAlloc(void** block, size_t bytes, unsigned flags) {
   return cuMemAlloc_v2(block, bytes);
 }
@@ -58,6 +63,10 @@ int cuModuleLoadData(void** module, const char* code) {
   }
   return fflush(stdout);
 }
+
+// On Windows it stands only for the driver.
+#ifndef _WIN32
+#include <dlfcn.h>
 
 static int is_cuda_12(void) {
   Dl_info file;
@@ -79,3 +88,4 @@ int nvrtcGetSupportedArchs(int* architectures) {
 
 size_t cudnnGetVersion(void) { return setting("CUDNN", 0); }
 size_t cudnnGetCudartVersion(void) { return setting("CUDNN", 1); }
+#endif

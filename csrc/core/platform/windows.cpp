@@ -42,7 +42,18 @@ void* find_loaded_library(const std::filesystem::path& name) {
 }
 
 void* find_symbol(void* library, const char* name) {
-  return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), name));
+  // As dlsym does, it goes on to the libraries that this one links to.
+  FARPROC found = GetProcAddress(static_cast<HMODULE>(library), name);
+  char* const start = static_cast<char*>(library);
+  const auto* headers = reinterpret_cast<IMAGE_NT_HEADERS*>(
+      start + static_cast<IMAGE_DOS_HEADER*>(library)->e_lfanew);
+  const DWORD imports =
+      headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
+  for (const auto* linked = reinterpret_cast<IMAGE_IMPORT_DESCRIPTOR*>(start + imports);
+       found == nullptr && imports != 0 && linked->Name != 0; ++linked) {
+    if (HMODULE other = GetModuleHandleA(start + linked->Name)) found = GetProcAddress(other, name);
+  }
+  return reinterpret_cast<void*>(found);
 }
 
 std::filesystem::path file_holding(const void* function) {

@@ -8,7 +8,7 @@ namespace {
 
 Api open_api() {
   const SharedLibrary library =
-      open_toolkit_library({"cublasLt", "cublas", ""}, driver().toolkit_major);
+      open_toolkit_library({"cublasLt", "cublas"}, driver().toolkit_major);
   Api api;
   NK_CUBLASLT_FUNCTIONS(NK_LOAD_FUNCTION)
   return api;

@@ -55,6 +55,8 @@ SharedLibrary open_library() {
     std::error_code ignored;
     open_file(fs::exists(folder / name, ignored) ? folder / name : fs::path(name));
   }
+  // Those that only some versions have.
+  if (platform::kIsWindows) open_companions(folder, "cudnn_engines_");
   return library;
 }
 
@@ -76,7 +78,7 @@ Api open_api() {
         "\"nvidia-cudnn-cu12<9.11\"`");
   }
   // It treats cuBLASLt as it does its parts.
-  open_toolkit_library({"cublasLt", "cublas", ""}, major);
+  open_toolkit_library({"cublasLt", "cublas"}, major);
   return api;
 }
 

@@ -7,8 +7,11 @@ namespace nk::cuda::fft {
 namespace {
 
 Api open_api() {
-  const SharedLibrary library = open_toolkit_library(
-      {.name = "cufft", .wheel_folder = "cufft", .version_lag = 1}, driver().toolkit_major);
+  const SharedLibrary library = open_toolkit_library({.name = "cufft",
+                                                      .wheel_folder = "cufft",
+                                                      .companions = {{"nvjitlink", "nvJitLink_"}},
+                                                      .version_lag = 1},
+                                                     driver().toolkit_major);
   Api api;
   NK_CUFFT_FUNCTIONS(NK_LOAD_FUNCTION)
   return api;

@@ -7,8 +7,12 @@ namespace nk::cuda::solver {
 namespace {
 
 Api open_api() {
-  const SharedLibrary library =
-      open_toolkit_library({"cusolver", "cusolver", "", 1, "cusolver"}, driver().toolkit_major);
+  const std::vector<Companions> on_windows{{"nvjitlink", "nvJitLink_"},
+                                           {"cublas", "cublasLt64_"},
+                                           {"cublas", "cublas64_"},
+                                           {"cusparse", "cusparse64_"}};
+  const SharedLibrary library = open_toolkit_library(
+      {"cusolver", "cusolver", on_windows, 1, "cusolver"}, driver().toolkit_major);
   Api api;
   NK_CUSOLVER_FUNCTIONS(NK_LOAD_FUNCTION)
 #define NK_LOAD_TYPED(T, R, L, Q, E)                             \

@@ -1,14 +1,14 @@
 #include "backends/cuda/api/dependencies.h"
 
+#include "backends/cuda/api/libraries.h"
 #include "core/support/error.h"
-#include "core/support/shared_library.h"
 
 namespace nk::cuda {
 
 const Dependencies* dependencies() {
   driver();
   static const auto loaded = []() -> std::optional<Dependencies> {
-    const SharedLibrary library = SharedLibrary::open("libcuda.so.1").value();
+    const SharedLibrary library = SharedLibrary::open(kDriverFile).value();
     Dependencies api;
     try {
       NK_CUDA_DEPENDENCY_FUNCTIONS(NK_LOAD_FUNCTION)

@@ -10,17 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The loader does not search `folder`, but it knows a library by name once that is loaded.
-void open_companions(const ToolkitLibrary& library, const fs::path& folder) {
-  if (library.companions.empty()) return;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (platform::path_text(entry.path().filename()).starts_with(library.companions)) {
-      SharedLibrary::open(entry.path());
-    }
-  }
-}
-
 // Where NVIDIA's installer puts the toolkit's libraries.
 fs::path toolkit_folder(int major) {
   if (!platform::kIsWindows) return "/usr/local/cuda/lib64";
@@ -29,6 +18,15 @@ fs::path toolkit_folder(int major) {
 }
 
 }  // namespace
+
+void open_companions(const fs::path& folder, std::string_view prefix) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const fs::path name = entry.path().filename();
+    if (platform::path_text(name).starts_with(prefix) && !SharedLibrary::find_loaded(name))
+      SharedLibrary::open(entry.path());
+  }
+}
 
 std::string install_command(int major, std::string_view extra) {
   return text("`pip install \"numkern[", extra, major == 12 ? "12" : "", "]\"`");
@@ -58,7 +56,12 @@ SharedLibrary open_toolkit_library(const ToolkitLibrary& library, int newest_maj
   const auto open_in = [&](const fs::path& folder, int major) -> std::optional<SharedLibrary> {
     std::error_code ignored;
     if (folder.empty() || !fs::exists(folder / file_name(major), ignored)) return std::nullopt;
-    open_companions(library, folder);
+    for (const auto& [wheel_folder, prefix] : library.companions) {
+      open_companions(folder, prefix);
+      if (major == 12)
+        open_companions(folder.parent_path().parent_path() / wheel_folder / folder.filename(),
+                        prefix);
+    }
     return SharedLibrary::open(folder / file_name(major), &reason);
   };
 

@@ -21,14 +21,26 @@ inline std::string capability_text(int capability) {
   return text(capability / 10, ".", capability % 10);
 }
 
+// Libraries that another asks for by name alone. The loader would not search their folder, but it
+// knows a library by name once that is loaded. On Linux, most of NVIDIA's name their folders.
+struct Companions {
+  // In the CUDA 12 wheels.
+  std::string_view wheel_folder;
+  // How their file names start.
+  std::string_view prefix;
+};
+
+// Loads those in `folder` whose names the process does not know yet.
+void open_companions(const std::filesystem::path& folder, std::string_view prefix);
+
 // One of the CUDA toolkit's libraries.
 struct ToolkitLibrary {
   // "nvrtc" for libnvrtc.so.13.
   std::string_view name;
   // Its folder in the CUDA 12 wheels: nvidia/<folder>/lib. Later ones share nvidia/cu<major>/lib.
   std::string_view wheel_folder;
-  // How the file names start of the libraries that it opens by name alone, if there are any.
-  std::string_view companions;
+  // Each comes after those that it links to.
+  std::vector<Companions> companions;
   // How far its own major version is behind the toolkit's: CUDA 13 has libcufft.so.12.
   int version_lag = 0;
   // Our extra that installs it, for CUDA 13.
