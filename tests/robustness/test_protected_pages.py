@@ -13,9 +13,7 @@ from support.other_cases import OTHERS
 import numkern as nk
 from numkern import nn
 
-pytestmark = pytest.mark.linux
-
-pytestmark = pytest.mark.parametrize("edge", ["first", "last"])
+pytestmark = [pytest.mark.linux, pytest.mark.parametrize("edge", ["first", "last"])]
 
 
 def fenced(values, edge):

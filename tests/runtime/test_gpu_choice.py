@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from support import stand_ins
 
-pytestmark = pytest.mark.linux
-
 CUDA_13 = "nvrtc13 cublas13"
 CUDA_12 = "nvrtc12 cublas12"
 REPORT = "runpy.run_module('numkern', run_name='__main__')"
@@ -22,10 +20,13 @@ except nk.DeviceError as error:
 print([str(device) for device in nk.devices() if device.kind == "cuda"])
 """
 
-pytestmark = pytest.mark.skipif(
-    any(Path("/usr/local/cuda/lib64").glob("libnvrtc*")) or bool(ctypes.util.find_library("nvrtc")),
-    reason="the system's CUDA libraries cannot be hidden",
+HAS_TOOLKIT = any(Path("/usr/local/cuda/lib64").glob("libnvrtc*")) or ctypes.util.find_library(
+    "nvrtc"
 )
+pytestmark = [
+    pytest.mark.linux,
+    pytest.mark.skipif(bool(HAS_TOOLKIT), reason="the system's CUDA libraries cannot be hidden"),
+]
 
 
 @pytest.fixture(scope="module")
