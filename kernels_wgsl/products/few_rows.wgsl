@@ -1,16 +1,6 @@
-// A product of a few rows, as FewRows in csrc/backends/gpu/few_rows.h shares it out. As in
-// gemm.wgsl, a is (m, k), and b, its scale and its zero point are (n, k).
+// A product of a few rows, as FewRows in csrc/backends/gpu/few_rows.h shares it out.
 
 alias Quad = vec4<${T}>;
-
-var<private> end_k: u32;
-
-fn a_end() -> vec2u { return vec2u(params.m, end_k); }
-fn b_end() -> vec2u { return vec2u(params.n, end_k); }
-fn scale_end() -> vec2u { return b_end(); }
-fn zero_point_end() -> vec2u { return b_end(); }
-fn output_end() -> vec2u { return vec2u(params.m, params.n); }
-fn bias_end() -> vec2u { return output_end(); }
 
 // A quad past an edge is zeros. If all are whole, it repeats the last, and counts for nothing.
 fn clamped(at: vec2u, end: vec2u, next: vec2u) -> vec2u {

@@ -2,14 +2,6 @@
 
 var<private> batch: u32;
 var<private> split: u32;
-var<private> end_k: u32;
-
-fn a_end() -> vec2u { return vec2u(params.m, end_k); }
-fn b_end() -> vec2u { return vec2u(params.n, end_k); }
-fn scale_end() -> vec2u { return b_end(); }
-fn zero_point_end() -> vec2u { return b_end(); }
-fn output_end() -> vec2u { return vec2u(params.m, params.n); }
-fn bias_end() -> vec2u { return output_end(); }
 
 fn fetch_a(at: vec2u) -> Quad { return a_quad(a_base(batch), at); }
 fn fetch_b(at: vec2u) -> Quad {

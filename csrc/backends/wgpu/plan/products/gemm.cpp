@@ -91,6 +91,7 @@ void add_tiles(Plan& plan, const Destination& destination, const ProductShape& s
     shader.parameter("chunk", chunk);
     declare_tile(shader, context, tile, a.dtype, chunk, fast_axis(a) == 1, fast_axis(b) == 1);
     sums.declare_finish(shader);
+    shader.include("products/gemm_ends.wgsl");
     shader.include("products/gemm.wgsl", {{"quantized", digits(quantized != nullptr)},
                                           {"stores", digits(!sums.tail.has_value())},
                                           {"biased", digits(sums.bias.has_value())},
@@ -141,6 +142,7 @@ void add_few_rows(Plan& plan, const Destination& destination, const View& a, con
     shader.parameter("across", shares.across);
     Team{shares.team, !along_depth}.declare(shader, shader.features().subgroups);
     sums.declare_finish(shader);
+    shader.include("products/gemm_ends.wgsl");
     shader.include("products/few_rows.wgsl",
                    {{"T", wgsl_type(a.dtype)},
                     {"rows", digits(shares.rows)},
