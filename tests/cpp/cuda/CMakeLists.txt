@@ -12,6 +12,7 @@ endfunction()
 
 numkern_add_cuda_test(disk_cache)
 numkern_add_cuda_test(kernels_compile ${site_packages})
+target_sources(test_cuda_kernels_compile PRIVATE kernel_cases.cpp)
 numkern_add_cuda_test(launch_order)
 
 set(headers ${nvidia_wheels}/cu13/include)
