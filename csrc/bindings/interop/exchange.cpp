@@ -39,7 +39,7 @@ py::object from_cuda_address(Call& call) {
 
 }  // namespace
 
-const Array& shareable(const Argument& argument) {
+const Array& shareable(Argument argument) {
   const Array* x = as_array(argument.object);
   if (x == nullptr) argument.refuse("an nk.Array");
   if (x->is_traced() || is_tracing()) {

@@ -8,7 +8,7 @@
 namespace nk::python {
 
 // The nk.Array given, or a BufferError that says why its memory cannot be shared.
-const Array& shareable(const Argument& argument);
+const Array& shareable(Argument argument);
 
 // `x`, for another library to use. On CUDA, its memory is released only once every stream has
 // finished with it: neither side knows what the other has queued.

@@ -21,12 +21,12 @@ struct PythonGenerator : Generator {
 };
 
 template <class T>
-T& instance_of(const Argument& argument, std::string_view expected) {
+T& instance_of(Argument argument, std::string_view expected) {
   if (!py::isinstance<T>(argument.object)) argument.refuse(expected);
   return argument.object.cast<T&>();
 }
 
-PythonGenerator& generator_of(const Argument& argument) {
+PythonGenerator& generator_of(Argument argument) {
   return instance_of<PythonGenerator>(argument, "a generator from nk.random.default_rng()");
 }
 
