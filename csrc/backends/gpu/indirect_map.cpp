@@ -2,15 +2,15 @@
 
 namespace nk::gpu {
 
-Views spread_operands(const IndirectMap& map, const Views& operands) {
+Views with_output_shape(const IndirectMap& map, const Views& operands) {
   const Dims& shape = operands[0].shape;
-  Views spread = operands;
+  Views extended = operands;
   for (std::size_t i = 0; i < map.sources.size(); ++i) {
-    View& view = spread[map.program.outputs.size() + i];
+    View& view = extended[map.program.outputs.size() + i];
     view =
         reshaped(shifted(view, map.shift_of(i, view)), shape, slice(view.strides, 0, shape.size()));
   }
-  return spread;
+  return extended;
 }
 
 Dims counting_strides(std::size_t rank, std::size_t axis) {

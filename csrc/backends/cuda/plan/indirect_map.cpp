@@ -89,11 +89,11 @@ void add_steps(Plan& plan, const IndirectMap& map, const Views& operands) {
     const auto [lowest, highest] = reach(operand.shape, operand.strides);
     widest_reach = std::max({widest_reach, highest - lowest, operand.shape.back()});
   }
-  const Views spread = gpu::spread_operands(map, operands);
-  KernelBuilder kernel("maps/indirect_map", spread, widest_reach);
+  const Views extended = gpu::with_output_shape(map, operands);
+  KernelBuilder kernel("maps/indirect_map", extended, widest_reach);
   std::vector<Access> accesses;
   std::vector<Dims> strides;
-  for (const View& operand : spread) {
+  for (const View& operand : extended) {
     accesses.push_back(access_along(operand, last, lanes));
     strides.push_back(operand.strides);
   }

@@ -12,7 +12,7 @@ namespace {
 // Declares `read_lanes_in<input>`, for an input that has several operands.
 void declare_sources(Shader& shader, Axes& axes, const IndirectMap& map,
                      const IndirectMap::Group& group, std::span<const View> inputs,
-                     std::span<const View> spread, std::int64_t lanes) {
+                     std::span<const View> extended, std::int64_t lanes) {
   const auto name_of = [&](std::size_t i) {
     return text("in", map.sources[group.first].input, i == 0 ? "" : text("_", i));
   };
@@ -21,8 +21,8 @@ void declare_sources(Shader& shader, Axes& axes, const IndirectMap& map,
     const View& view = inputs[source];
     const Dims& origin = map.sources[source].origin;
     const std::string name = name_of(i);
-    axes.locate(name, spread[source]);
-    shader.read(name, spread[source]);
+    axes.locate(name, extended[source]);
+    shader.read(name, extended[source]);
     const bool is_table = group.is_gathered && i == 0;
     if (is_table) {
       shader.parameter(name + "_extent", view.shape.back());
@@ -64,14 +64,14 @@ void add_steps(Plan& plan, const IndirectMap& map, const Views& operands) {
                 reshaped(operands[0], shape, gpu::counting_strides(shape.size(), axis)));
   }
   for (std::size_t i = 0; i < output_count; ++i) axes.write(text("out", i), operands[i], lanes);
-  const Views spread = gpu::spread_operands(map, operands);
+  const Views extended = gpu::with_output_shape(map, operands);
   const auto inputs = std::span(operands).subspan(output_count);
   Views firsts;
   for (const IndirectMap::Group& group : map.groups()) {
     if (group.count == 1) {
       axes.read(text("in", firsts.size()), inputs[group.first], lanes);
     } else {
-      declare_sources(shader, axes, map, group, inputs, std::span(spread).subspan(output_count),
+      declare_sources(shader, axes, map, group, inputs, std::span(extended).subspan(output_count),
                       lanes);
     }
     firsts.push_back(inputs[group.first]);
