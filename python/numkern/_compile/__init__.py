@@ -1,1 +1,1 @@
-"""nk.compile. `dispatcher.py` chooses how a call runs, and docs/architecture.md gives the design."""
+"""nk.compile. `dispatcher.py` chooses how a call runs; docs/architecture.md gives the design."""
