@@ -17,6 +17,15 @@ def _listed(kind: str) -> Iterator[_core.Device]:
             yield _core.Device(f"{kind}:{index}")
 
 
+def _why_closed(device: _core.Device) -> str:
+    """Another program may hold the card, or all its memory."""
+    try:
+        _core.empty(1, device=device)
+    except (_core.DeviceError, MemoryError) as error:
+        return str(error)
+    return ""
+
+
 def _describe(kind: str) -> Iterator[str]:
     try:
         _core.Device(kind)
@@ -25,7 +34,7 @@ def _describe(kind: str) -> Iterator[str]:
         return
     for device in _listed(kind):
         yield f"{device!s:<8}{device.name}: {_core.device_details(device)}"
-        if reason := _core.why_unusable(device):
+        if reason := _core.why_unusable(device) or _why_closed(device):
             yield f"{'':<8}unusable: {reason.removeprefix('cuda: ')}"
     if kind == "cuda":
         for name, state in _core.cuda_libraries().items():
@@ -36,7 +45,7 @@ def _choice() -> str:
     try:
         return f"means {_core.Device('gpu')}"
     except _core.DeviceError:
-        return "unavailable: no GPU above is usable"
+        return "unavailable: each device above is unusable, or runs on the CPU"
 
 
 def _main() -> None:

@@ -98,6 +98,46 @@ def test_results_have_the_plain_dtypes_and_float32s_accuracy(lesser, name):
         nk.compile(PROGRAMS[name], device=lesser)(X)
 
 
+def test_searches_agree_with_comparisons(lesser):
+    def locate(d):
+        edges = np.linspace(d.min(), d.max(), 2)
+        return np.searchsorted(d, d.max()), np.digitize(d, edges), np.interp(d.min(), d, d, np.nan)
+
+    for d in np.array([[0.1, 0.2, 0.3], [0.7, 0.8, 0.9]]):
+        got = nk.compile(locate, device=lesser, allow_float32=True)(d)
+        np.testing.assert_allclose(np.hstack(got), np.hstack(locate(d)), rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda a, y: np.linalg.lstsq(a - a.mean(0), y)[0],
+        lambda a, y: np.linalg.pinv(a.T @ a) @ a.T @ y,
+        lambda a, y: np.linalg.matrix_rank(a / 3),
+    ],
+    ids=["lstsq", "pinv", "matrix_rank"],
+)
+def test_rounding_to_float32_adds_no_rank(lesser, formula):
+    columns = np.random.default_rng(0).normal(size=(30, 2))
+    a, y = np.c_[columns, columns.sum(1)], np.arange(30.0)
+    got = nk.compile(formula, device=lesser, allow_float32=True)(a, y)
+    np.testing.assert_allclose(got, formula(a, y), rtol=1e-4)
+
+
+def test_nan_to_num_gives_what_is_finite_in_float32(lesser):
+    halve = nk.compile(lambda x: np.nan_to_num(x) / 2, device=lesser, allow_float32=True)
+    assert_same(halve(np.array([np.inf])), np.float64([np.finfo(np.float32).max / 2]))
+
+
+def test_draws_stay_below_1(lesser):
+    expected = nk.random.default_rng(207).random(size=20000, dtype="float64")
+    assert np.float32(expected.max()) == 1
+    rng = nk.random.default_rng(207, device=lesser)
+    draw = nk.compile(lambda: rng.random(size=20000, dtype="float64"), allow_float32=True)
+    assert_same(draw(), np.floor(expected * 2**24) / 2**24)
+
+
 def test_histogram_counts_the_values_at_its_ends(lesser):
     x = np.random.default_rng(0).random(200)
     counts, _ = nk.compile(lambda x: np.histogram(x, 7), device=lesser, allow_float32=True)(x)
@@ -152,6 +192,28 @@ def test_leave_ends_with_the_call_and_stays_on_its_thread(lesser):
     assert done == []
     with pytest.raises(nk.UnsupportedError, match="allow_float32=True"):
         x + 1
+
+
+def test_a_callers_leave_is_not_kept(lesser):
+    inner = nk.compile(lambda x: x - 1, device=lesser)
+    x = np.array([3.0])
+    assert_same(nk.compile(lambda x: inner(x), allow_float32=True)(x), x - 1)
+    with pytest.raises(nk.UnsupportedError, match="allow_float32=True"):
+        inner(x)
+
+
+def test_leave_covers_the_backward_pass(lesser):
+    class Model:
+        @nk.compile(device=lesser, allow_float32=True)
+        def loss(self, x):
+            return scaled_sum(x)
+
+    loss, x = Model().loss, X.astype(np.float64)
+    for got in (nk.grad(loss)(x), nk.grad(lambda x: loss(x))(x), nk.vjp(loss, x)[1](1.0)[0]):
+        np.testing.assert_allclose(got, x, rtol=1e-6)
+    graph = nk.trace(loss, x)
+    assert graph.device.kind == "wgpu"
+    np.testing.assert_allclose(graph(x), scaled_sum(x), rtol=1e-6)
 
 
 def scaled_sum(x):

@@ -20,12 +20,11 @@ except nk.DeviceError as error:
 print([str(device) for device in nk.devices() if device.kind == "cuda"])
 """
 
-HAS_TOOLKIT = any(Path("/usr/local/cuda/lib64").glob("libnvrtc*")) or ctypes.util.find_library(
-    "nvrtc"
-)
+IN_TOOLKIT = any(Path("/usr/local/cuda/lib64").glob("libnvrtc*"))
+HAS_NVRTC = IN_TOOLKIT or bool(ctypes.util.find_library("nvrtc"))
 pytestmark = [
     pytest.mark.linux,
-    pytest.mark.skipif(bool(HAS_TOOLKIT), reason="the system's CUDA libraries cannot be hidden"),
+    pytest.mark.skipif(HAS_NVRTC, reason="the system's CUDA libraries cannot be hidden"),
 ]
 
 
@@ -59,7 +58,14 @@ def test_gpu_is_the_first_card_that_works(machine, driver, cards, wheels, chosen
 
 @pytest.mark.parametrize("status", ["2", "46"], ids=["full", "busy"])
 def test_card_that_does_not_open_is_passed_over(machine, status):
-    assert machine(13, [90, 90], CUDA_13).run(CHOOSE, OPEN_STATUS=status).startswith("cuda:1\n")
+    output = machine(13, [90, 90], CUDA_13).run(CHOOSE + REPORT, OPEN_STATUS=status)
+    assert output.startswith("cuda:1\n")
+    assert re.findall(r"^(cuda:\d).*\n +unusable", output, re.MULTILINE) == ["cuda:0"]
+
+
+def test_advice_keeps_to_the_version_that_is_installed(machine):
+    extras = re.findall(r"numkern\[(\w+)\]", machine(13, [90], CUDA_12).run(REPORT))
+    assert extras == ["cuda12", "cuda12", "cusolver12"]
 
 
 @pytest.mark.parametrize(

@@ -46,8 +46,10 @@ def build(folder):
     rest = [f"int {name}(void) {{ return 0; }}\n" for name in names if f" {name}(" not in source]
     whole = folder / "nvidia.c"
     whole.write_text(source + "".join(rest))
-    _compile(folder / "libcuda.so.1", whole, "-Wl,-soname,libcuda.so.1", "-ldl")
-    _compile(folder / "library.so", whole, "-ldl")
+    compiled = folder / "nvidia.o"
+    _compile(compiled, "-c", whole)
+    for name in ("libcuda.so.1", *(Path(path).name for path in WHEELS.values())):
+        _compile(folder / name, compiled, f"-Wl,-soname,{name}", "-ldl")
     wgpu = INSTALLED / "libwgpu_native.so"
     _compile(folder / "adapter.so", HERE / "stand_in_adapter.c", "-Wl,--no-as-needed", wgpu, "-ldl")
     return folder
@@ -61,7 +63,7 @@ class Machine:
         for name in wheels.split():
             file = self.wheels / WHEELS[name]
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes((built / "library.so").read_bytes())
+            file.write_bytes((built / file.name).read_bytes())
         package = folder / "package"
         package.mkdir()
         (package / "libnumkern.so").symlink_to(INSTALLED / "libnumkern.so")

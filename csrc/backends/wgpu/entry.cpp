@@ -17,8 +17,10 @@ std::unique_ptr<Backend> open(int index, nk::Context& (*host)()) {
   return runtime;
 }
 
+bool has_float64(int index) { return adapters().at(index).features.float64; }
+
 bool would_narrow(int index, const Operation& operation) {
-  return !adapters().at(index).features.float64 && computes_in_float64(operation);
+  return !has_float64(index) && computes_in_float64(operation);
 }
 
 }  // namespace nk::wgpu

@@ -16,6 +16,7 @@ std::vector<DeviceInfo> enumerate();
 // CPU, which runs the factorisations that have no shader.
 std::unique_ptr<Backend> open(int index, nk::Context& (*host)());
 
+bool has_float64(int index);
 // Whether that adapter lacks float64, and would compute this operation's float64 work in float32.
 // The back end never refuses to, so its callers must ask first.
 bool would_narrow(int index, const Operation& operation);

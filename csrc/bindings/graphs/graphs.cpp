@@ -96,6 +96,8 @@ void bind_graphs(py::module_& module) {
   define(calls, "allow_float32(allowed, /)",
          "Lets this thread's float64 work be done in float32, or not. Gives the old setting.",
          [](Call& call) { return py::bool_(allow_float32(call["allowed"].object.cast<bool>())); });
+  define(calls, "narrows_float64(device, /)", "Whether that is so on this device.",
+         [](Call& call) { return py::bool_(narrows_float64(call["device"].device())); });
   bind_replays(calls);
   bind_reach(calls);
   bind_live_calls(calls);

@@ -9,8 +9,10 @@
 #include "ops/indexing/complex_order.h"
 #include "ops/lowering/axis_views.h"
 #include "ops/lowering/launch.h"
+#include "ops/lowering/precision.h"
 #include "ops/lowering/result.h"
 #include "ops/lowering/shapes.h"
+#include "ops/math/elementwise.h"
 
 namespace nk {
 
@@ -56,8 +58,13 @@ Array searchsorted(const Array& table, const Array& values, bool right) {
   const DType common = promote(table.dtype(), values.dtype());
   if (is_complex(common)) return search_complex(kName, table, values, right);
   const DType dtype = common == DType::bool_ ? DType::int32 : compute_dtype(common);
-  const Array entries = as_dtype(table, dtype);
-  const Array sought = as_dtype(values, dtype);
+  // Where comparisons round to float32, so must this, or it would not find an array's own maximum.
+  const bool rounds = dtype == DType::float64 && narrows_float64(values.device());
+  const auto as_compared = [&](const Array& x) {
+    return rounds ? apply(ScalarOp::add, as_dtype(x, dtype), 0) : as_dtype(x, dtype);
+  };
+  const Array entries = as_compared(table);
+  const Array sought = as_compared(values);
   Array places = empty_like(values, DType::int64);
   Launch(Search{right}).output(places).input(sought).input(entries).run();
   return places;

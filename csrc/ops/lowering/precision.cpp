@@ -14,6 +14,10 @@ thread_local bool may_use_float32 = false;
 
 bool allow_float32(bool allowed) { return std::exchange(may_use_float32, allowed); }
 
+bool narrows_float64(Device device) {
+  return may_use_float32 && device.kind == DeviceKind::wgpu && !wgpu::has_float64(device.index);
+}
+
 void check_precision(Device device, const Operation& operation) {
   if (device.kind != DeviceKind::wgpu || !wgpu::would_narrow(device.index, operation) ||
       may_use_float32) {

@@ -8,6 +8,7 @@
 #include "graph/record/recorder.h"
 #include "ops/live/live.h"
 #include "ops/lowering/checks.h"
+#include "ops/lowering/precision.h"
 #include "ops/lowering/shapes.h"
 #include "ops/math/formula.h"
 #include "ops/random/probability.h"
@@ -141,9 +142,14 @@ Array Generator::generate(std::string_view op, const Draw& draw,
 
 Array Generator::random(const Draw& draw) {
   check_float("random", draw.dtype);
+  // In float32, the further bits of a float64 could round it up to 1.
+  const bool is_cut =
+      draw.dtype == DType::float64 && narrows_float64(Live::place(graph::Recorder::place(device_)));
   return generate(
-      "random", draw, {}, words_per_fraction(draw.dtype),
-      [&](Expression&, const Words& words) { return fraction(words.data(), draw.dtype); });
+      "random", draw, {}, words_per_fraction(draw.dtype), [&](Expression&, const Words& words) {
+        return is_cut ? top_bits(words[0], dtypes::row(DType::float32).digits, draw.dtype)
+                      : fraction(words.data(), draw.dtype);
+      });
 }
 
 Array Generator::uniform(const Value& low, const Value& high, const Draw& draw) {

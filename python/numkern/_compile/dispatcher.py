@@ -147,6 +147,9 @@ class Dispatcher:
             self._refuse_if_strict(function, _at(function, *_SEVERAL_DEVICES))
             return None
         device = placement.device_for(arrays, requested, reach_of(function, arguments).devices)
+        if device is not None and not self._allow_float32 and calls.narrows_float64(device):
+            # That leave is a caller's, and a replay would keep it for ever.
+            return None
         before = case.probe.fingerprint(function, args, kwargs)[0] if case.probe else None
         traced = replays.trace(function, args, kwargs, device, self._options)
         case.attempts += 1

@@ -4,15 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core import UnsupportedError, calls
+from .._gradients import exits
 from . import reasons
 
 _REFUSAL = "this wgpu adapter cannot compute in float64"
 
 
 def allowing_float32(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The same function, whose float64 work may be done in float32."""
+    """The same function, whose float64 work may be done in float32, as may its gradient's."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
+        for tape in exits.own_tapes():
+            tape.allows_float32 = True
         before = calls.allow_float32(True)
         try:
             return function(*args, **kwargs)

@@ -6,11 +6,13 @@ import numpy as np
 
 from .. import _core as core
 from .._compile import host
-from .._core import Array, Device, calls, graphs
-from .._dtypes import is_narrow_float, kind_of
+from .._core import Array, calls, graphs
+from .._dtypes import float_limits, is_narrow_float, kind_of
 from .._gradients.exits import is_differentiated
 from .operands import array, device_of, scalar_if_0d
 from .registry import refuse
+
+_SINGLE_PRECISION = {np.dtype("f8"): np.dtype("f4"), np.dtype("c16"): np.dtype("c8")}
 
 
 def numbers(name: str, *operands: Any) -> list[Any]:
@@ -78,10 +80,16 @@ def counter(most: int) -> type[np.signedinteger[Any]]:
     return np.int32 if most < 2**31 else np.int64
 
 
-def computed_as(dtype: Any, device: Device | None) -> Any:
-    """float32 in the place of float64, on an adapter that lacks that. Else `dtype` itself."""
-    is_lacking = dtype == np.float64 and device and "no float64" in core.device_details(device)
-    return np.dtype(np.float32) if is_lacking else dtype
+def computed_as(dtype: Any, x: Array) -> Any:
+    """`dtype`, or its single-precision twin where allow_float32 applies to work on `x`."""
+    single = _SINGLE_PRECISION.get(dtype)
+    is_narrowed = single is not None and calls.narrows_float64(calls.live_device() or x.device)
+    return single if is_narrowed else dtype
+
+
+def computed_limits(x: Array) -> np.finfo[Any]:
+    """The precision and range of arithmetic on a float or complex array."""
+    return float_limits(computed_as(x.dtype, x))
 
 
 def finish(result: Any, dtype: Any, out: Any) -> Any:

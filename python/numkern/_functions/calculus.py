@@ -26,7 +26,15 @@ from .._dispatch.operands import (
 )
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
-from .._dispatch.values import check_real, inexact, is_at_hand, numbers, real_dtype, working
+from .._dispatch.values import (
+    check_real,
+    computed_as,
+    inexact,
+    is_at_hand,
+    numbers,
+    real_dtype,
+    working,
+)
 from .._dtypes import kind_of
 from .._gradients.exits import is_differentiated
 from .elementwise import diff, imag, real
@@ -204,7 +212,7 @@ def _on_lines(at: Array, xs: Array, ys: Array, first: Array, last: Array) -> Res
     piece = indexing.search(xs, at, right=True)
     slope, start, value = (core.take(table, piece) for table in _pieces(xs, ys, first, last))
     # An infinite distance, or an infinite slope, times 0 would be NaN.
-    largest = float(np.finfo(np.float64).max)
+    largest = float(np.finfo(computed_as(np.dtype(np.float64), at)).max)
     distance = core.clip(at, -largest, largest) - start
     is_exact = distance == 0
     if is_differentiated(at) or is_differentiated(xs):

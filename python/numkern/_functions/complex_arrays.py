@@ -12,7 +12,7 @@ from .._core import Array, indexing
 from .._dispatch.define import function
 from .._dispatch.operands import array, device_of
 from .._dispatch.types import Axes, Operand, Out, Result
-from .._dispatch.values import real_dtype
+from .._dispatch.values import computed_limits, real_dtype
 from .elementwise import imag
 
 
@@ -49,6 +49,6 @@ def real_if_close(x: Operand, /, tol: float = 100) -> Result:
     x = array(x)
     if x.dtype.kind != "c":
         return x
-    bound = np.finfo(x.dtype).eps * tol if tol > 1 else tol
+    bound = computed_limits(x).eps * tol if tol > 1 else tol
     is_real = core.all(core.less(core.abs(core.imag_part(x)), bound))
     return core.real_part(x) if is_real else x

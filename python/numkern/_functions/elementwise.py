@@ -34,7 +34,8 @@ from .._dispatch.types import (
     Result,
 )
 from .._dispatch.ufuncs import apply_elementwise
-from .._dtypes import float_limits, kind_of
+from .._dispatch.values import computed_limits
+from .._dtypes import kind_of
 from .selecting import nonzero
 
 # The rows of csrc/core/scalar_ops.def, and the ufuncs written over them.
@@ -186,7 +187,7 @@ def nan_to_num(
         return core.from_parts(*parts, out=out)
     if kind_of(x.dtype) != "f":
         return scalar_if_0d(core.copy(x)) if out is None else core.copy(x, out=out)
-    largest = float(float_limits(x.dtype).max)
+    largest = float(computed_limits(x).max)
     result = x
     for is_replaced, value in (
         (core.isnan(x), nan),

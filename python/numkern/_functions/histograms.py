@@ -81,8 +81,8 @@ def _spacing(edges: Any) -> tuple[float, float] | None:
 def _slots(x: Array, edges: Any) -> Result:
     """1 for the first bin, and so on. Outliers and NaNs get 0, or the slot after the last bin."""
     device, dtype = device_of(x), working(promoted(x.dtype, edges.dtype))
-    if (computed := computed_as(dtype, device)) != dtype:
-        # Values and edges must be rounded alike. The sum is refused unless float32 is allowed.
+    if (computed := computed_as(dtype, x)) != dtype:
+        # Values and edges must be rounded alike. The sum marks this as float64 work.
         x, edges = core.add(as_array(x, None, dtype), 0).astype(computed), edges.astype(computed)
         dtype = computed
     if isinstance(edges, np.ndarray) and (spacing := _spacing(starts := edges.astype(dtype))):

@@ -15,8 +15,8 @@ from .._dispatch.indices import held
 from .._dispatch.operands import deliver, device_of
 from .._dispatch.registry import refuse
 from .._dispatch.types import Operand, Out, Result
-from .._dispatch.values import numbers
-from .._dtypes import float_limits, kind_of
+from .._dispatch.values import computed_limits, numbers
+from .._dtypes import kind_of
 from .assigning import fill_diagonal
 from .convolutions import convolve
 from .editing import nonzero_span
@@ -209,7 +209,7 @@ def polyfit(
     count = _order("polyfit", deg) + 1
     points, values, weights = _samples(x, y, w)
     per_row = (slice(None), *[None] * (values.ndim - 1))
-    cutoff: Any = points.size * float_limits(points.dtype).eps if rcond is None else rcond
+    cutoff: Any = points.size * computed_limits(points).eps if rcond is None else rcond
     design = vander(points, count)
     if weights is not None:
         design *= weights[:, None]

@@ -15,7 +15,7 @@ from .._core import Array
 from .._dispatch.define import function
 from .._dispatch.operands import array, arrays, as_array, deliver, is_scalar, scalar_if_0d
 from .._dispatch.types import Operand, Operands, Out, Result
-from .._dispatch.values import finish, numbers
+from .._dispatch.values import computed_as, computed_limits, finish, numbers
 from . import products, shapes
 from .factorizations import (
     adjoint,
@@ -50,7 +50,7 @@ def _exceeds(s: Array, relative_tolerance: Any) -> Any:
 
 
 def _default_tolerance(x: Array) -> float:
-    return max(x.shape[-2:]) * float(np.finfo(x.dtype).eps)
+    return max(x.shape[-2:]) * float(computed_limits(x).eps)
 
 
 @function(np.linalg.pinv)
@@ -70,6 +70,8 @@ def pinv(
     if rcond is not None and rtol is not _PINV_TOLERANCE:
         raise ValueError("linalg.pinv: give rcond or rtol, not both")
     [x] = matrices("pinv", x)
+    if rtol is _PINV_TOLERANCE and computed_as(x.dtype, x) != x.dtype:
+        rtol = None
     tolerance = rcond if rcond is not None else _default_tolerance(x) if rtol is None else rtol
     u, s, vh = svd(x if rtol is None else _widened(x), False, hermitian=hermitian)
     inverses = core.where(_exceeds(s, tolerance), core.reciprocal(s), 0)
@@ -116,7 +118,8 @@ def lstsq(a: Operand, b: Operand, /, rcond: float | None = None) -> Result:
             f"{a.shape} and {b.shape}"
         )
     m, n = a.shape
-    epsilon = float(np.finfo(np.float64).eps)
+    is_narrowed = computed_as(a.dtype, a) != a.dtype
+    epsilon = float(np.finfo(np.float32 if is_narrowed else np.float64).eps)
     # For a value outside (0, 1), LAPACK takes its own epsilon.
     tolerance = epsilon * max(m, n) if rcond is None else rcond if 0 < rcond < 1 else epsilon / 2
     left, right = _widened(a), _widened(b[:, None] if b.ndim == 1 else b)

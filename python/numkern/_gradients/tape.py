@@ -34,6 +34,8 @@ class Tape:
         self.steps: list[Step | Update] = []
         # While it is, operations count as constants.
         self.is_paused = False
+        # Whether any step was taken under allow_float32, which the backward pass then is too.
+        self.allows_float32 = False
         self.with_saved: list[Memory] = []
         # The user's backward functions.
         self.callbacks: dict[int, Function] = {}

@@ -12,6 +12,7 @@ from .. import _core as core
 from .._compile import origins
 from .._compile.function import CompiledFunction
 from .._compile.origins import Origin
+from .._compile.precision import allowing_float32
 from .._core import Array, Device, calls, functions
 from .._dispatch.operands import shape_of
 from . import calling, exits, trees
@@ -54,6 +55,10 @@ class _Run:
         return self.tape.record(lambda: function(*inputs))
 
     def backward(self, steps: list[Any], seeds: list[tuple[View, Array]]) -> list[Array]:
+        run = allowing_float32(self._backward) if self.tape.allows_float32 else self._backward
+        return run(steps, seeds)
+
+    def _backward(self, steps: list[Any], seeds: list[tuple[View, Array]]) -> list[Array]:
         backward = BackwardPass(seeds)
         seeds.clear()
         backward.run(steps)

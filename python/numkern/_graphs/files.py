@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .._compile import precision
-from .._core import Device, DeviceError, graphs
+from .._core import Device, DeviceError, UnsupportedError, graphs
 from .._functions.factorizations import runs_on_host, warn_of_host
 from . import structures
 from .recording import Recording
@@ -129,7 +129,10 @@ def _blaming(source: str) -> Iterator[None]:
         raise ValueError(f"{source} is not a usable graph: it is nested too deeply") from error
     except Exception as error:
         if precision.is_refusal(error):
-            raise
+            raise UnsupportedError(
+                f"{source} computes in float64, which this wgpu adapter cannot; load it on the "
+                "cpu, or trace its function again, compiled with allow_float32=True"
+            ) from None
         raise ValueError(f"{source} is not a usable graph: {error}") from error
 
 

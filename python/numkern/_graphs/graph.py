@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from types import MethodType
 from typing import Any, final
 
 from .._compile.function import CompiledFunction
@@ -150,7 +151,10 @@ def trace(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Graph:
         raise TypeError("trace: cannot be called while another function is being traced")
     if exits.own_tapes():
         exits.refuse("could be closed over by nk.trace")
-    if isinstance(fn, CompiledFunction):
-        trace_call = allowing_float32(record) if fn._allow_float32 else record
-        return _graph_of(trace_call(fn._function, (args, kwargs), fn._device, fn._freeze))
-    return _graph_of(record(fn, (args, kwargs), None, freeze=False))
+    compiled = fn.__func__ if isinstance(fn, MethodType) else fn
+    if not isinstance(compiled, CompiledFunction):
+        return _graph_of(record(fn, (args, kwargs), None, freeze=False))
+    plain = compiled._function
+    function = MethodType(plain, fn.__self__) if isinstance(fn, MethodType) else plain
+    trace_call = allowing_float32(record) if compiled._allow_float32 else record
+    return _graph_of(trace_call(function, (args, kwargs), compiled._device, compiled._freeze))

@@ -9,7 +9,7 @@ from .. import _core as core
 from .._core import Array, indexing
 from .._core.random import Generator
 from .._dispatch.operands import as_array, device_of
-from .._dispatch.values import check, check_real, inexact, working
+from .._dispatch.values import check, check_real, computed_as, inexact, working
 from .._dtypes import float_limits
 from .._gradients.exits import as_constant
 
@@ -44,7 +44,7 @@ def weights_of(p: Array, count: int) -> Any:
     if p.shape != (count,):
         raise ValueError(f"choice: p must have shape {(count,)}, one for each item, not {p.shape}")
     check_real("choice", "p", p)
-    tolerance = float(float_limits(inexact(p.dtype)).eps) ** 0.5
+    tolerance = float(float_limits(computed_as(inexact(p.dtype), p)).eps) ** 0.5
     p = as_array(as_constant(p), None, working(inexact(p.dtype)))
     check(core.greater_equal(p, 0), "choice: p must not be negative or NaN")
     check(

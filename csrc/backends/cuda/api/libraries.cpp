@@ -29,6 +29,8 @@ void open_companions(const fs::path& folder, std::string_view prefix) {
 }
 
 std::string install_command(int major, std::string_view extra) {
+  // The two versions' extras must not be mixed.
+  if (SharedLibrary::find_loaded(library_file("nvrtc", 12))) major = 12;
   return text("`pip install \"numkern[", extra, major == 12 ? "12" : "", "]\"`");
 }
 

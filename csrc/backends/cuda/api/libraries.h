@@ -47,7 +47,8 @@ struct ToolkitLibrary {
   std::string_view extra = "cuda";
 };
 
-// The command, in backquotes, that installs one of our extras for that major version of CUDA.
+// The command, in backquotes, that installs one of our extras for that major version of CUDA, or
+// for 12 if that is in use.
 std::string install_command(int major, std::string_view extra = "cuda");
 
 // libcufft.so.12, or on Windows cufft64_12.dll.

@@ -108,8 +108,9 @@ Adapter describe(WGPUAdapter handle, const GraphicsApi& graphics) {
   api().AdapterGetInfo(handle, &info);
   adapter.type = info.adapterType;
   adapter.vendor = info.vendorID;
+  const std::string_view driver = from_wgpu(info.description);
   adapter.info = {.name = std::string(from_wgpu(info.device)),
-                  .details = text(graphics.name, ", driver ", from_wgpu(info.description),
+                  .details = text(graphics.name, driver.empty() ? "" : ", driver ", driver,
                                   ", arrays up to ", byte_count_text(adapter.largest_block()),
                                   features.int64 ? "" : ", no 64-bit integers",
                                   features.float64 ? "" : ", no float64"),

@@ -119,7 +119,8 @@ void require_type(std::string_view name, const Features& features) {
   }
   if ((name == "i64" || name == "u64") && !features.int64) {
     fail<UnsupportedError>(
-        "this wgpu adapter cannot compute in int64 or uint64; use int32, or the cpu");
+        "this wgpu adapter cannot compute in int64 or uint64, which sums of integers, counts, "
+        "positions and arange give by default; ask for int32 where you can, or use the cpu");
   }
 }
 

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from ... import _core as core
 from ..._core.linalg import factorize
-from ..._dispatch.values import check
+from ..._dispatch.values import check, computed_limits
 from ..._functions.factorizations import adjoint, identity_like
 from .. import exits
 from .registry import Partials, conj, is_complex, rewrite, rule
@@ -89,7 +87,7 @@ def _of_det(result: Any, a: Any, b: None, **options: Any) -> Partials:
         A singular matrix has them too. They are those of one that a rounding error sets apart.
         """
         size = core.max(core.abs(a), (-2, -1), keepdims=True)
-        nudge = core.where(determinant == 0, size * (4 * float(np.finfo(a.dtype).eps)), 0)
+        nudge = core.where(determinant == 0, size * (4 * float(computed_limits(a).eps)), 0)
         near = a + identity_like(a) * nudge
         inverse = factorize("inv", near, quiet=True)[0]
         cofactors = core.where(size == 0, 0, factorize("det", near)[0] * inverse.mT)
