@@ -22,4 +22,4 @@ file(CONFIGURE OUTPUT ucrt_math.def
      CONTENT "LIBRARY api-ms-win-crt-math-l1-1-0.dll\n${math_exports}")
 execute_process(COMMAND ${CMAKE_DLLTOOL} --input-def ucrt_math.def --output-lib libucrt_math.a
                 WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
-link_libraries($<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/libucrt_math.a>)
+string(PREPEND CMAKE_CXX_STANDARD_LIBRARIES "\"${PROJECT_BINARY_DIR}/libucrt_math.a\" ")

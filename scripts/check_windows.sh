@@ -54,6 +54,9 @@ wheel() {
     pip wheel -q --no-deps --no-build-isolation -w dist . -Cbuild-dir=build/windows \
     -Cwheel.tags=$tag-$tag-win_amd64 "${defines[@]/#/-Ccmake.define.}"
   install --no-deps --reinstall dist/numkern-*-win_amd64.whl
+  # If two functions overlap in the table that exceptions are unwound by, a throw can crash.
+  $mingw-objdump -p "$packages/numkern/libnumkern.dll" | sed -n '/^The Function Table/,/^$/p' |
+    awk '/^ [0-9a-f]+:/ { overlaps += ("" $2 < end); end = "" $3 } END { exit overlaps || !end }'
 }
 
 bench() {

@@ -19,30 +19,30 @@ set(flags_avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mf
 # entry point is made local.
 function(numkern_add_sealed_set isa)
   set(objects $<TARGET_OBJECTS:numkern_cpu_${isa}>)
-  set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${isa}_sealed.o)
+  set(entry numkern_${isa}_kernels)
   if(WIN32)
-    # There the linker keeps one section of each name, whoever may see its symbol. New flags clear
-    # the mark that lets it do so, and objcopy sets them in all of an archive at once.
-    set(flags .text*=code,readonly .data*=data .[rpx]data*=data,readonly)
-    list(TRANSFORM flags REPLACE "(.+)" "--set-section-flags=\\1,alloc,load")
-    set(join COMMAND ${CMAKE_COMMAND} -E rm -f ${isa}.a
-             COMMAND ${CMAKE_AR} qc ${isa}.a ${objects}
-             COMMAND ${CMAKE_OBJCOPY} ${flags} ${isa}.a
-             COMMAND ${CMAKE_LINKER} -r --allow-multiple-definition -o ${sealed} --whole-archive ${isa}.a)
+    set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${isa}_sealed.a)
+    set(script ${CMAKE_CURRENT_SOURCE_DIR}/SealForWindows.cmake)
+    add_custom_command(
+      OUTPUT ${sealed}
+      COMMAND ${CMAKE_COMMAND} -DSET=${isa} -DENTRY=${entry} -DOBJECTS=${objects} -DARCHIVE=${sealed}
+              -DAR=${CMAKE_AR} -DNM=${CMAKE_NM} -DOBJCOPY=${CMAKE_OBJCOPY} -P ${script}
+      DEPENDS numkern_cpu_${isa} ${objects} ${script}
+      VERBATIM)
+    target_link_libraries(numkern PRIVATE ${sealed})
   else()
-    set(join COMMAND ${CMAKE_LINKER} -r -o ${sealed} ${objects})
+    set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${isa}_sealed.o)
+    add_custom_command(
+      OUTPUT ${sealed}
+      COMMAND ${CMAKE_LINKER} -r -o ${sealed} ${objects}
+      COMMAND ${CMAKE_OBJCOPY} --remove-section=.group --keep-global-symbol=${entry} ${sealed}
+      DEPENDS numkern_cpu_${isa} ${objects}
+      COMMAND_EXPAND_LISTS VERBATIM)
+    target_sources(numkern PRIVATE ${sealed})
+    set_source_files_properties(${sealed} TARGET_DIRECTORY numkern PROPERTIES GENERATED ON)
   endif()
-  add_custom_command(
-    OUTPUT ${sealed}
-    ${join}
-    COMMAND ${CMAKE_OBJCOPY} --remove-section=.group --keep-global-symbol=numkern_${isa}_kernels
-            ${sealed}
-    DEPENDS numkern_cpu_${isa} ${objects}
-    COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(numkern_cpu_${isa}_sealed DEPENDS ${sealed})
   add_dependencies(numkern numkern_cpu_${isa}_sealed)
-  target_sources(numkern PRIVATE ${sealed})
-  set_source_files_properties(${sealed} TARGET_DIRECTORY numkern PROPERTIES GENERATED ON)
 endfunction()
 
 foreach(isa IN LISTS NUMKERN_CPU_SETS)
