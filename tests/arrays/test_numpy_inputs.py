@@ -155,10 +155,21 @@ def test_one_nk_array_makes_the_result_one():
         assert isinstance(result, nk.Array)
 
 
+@pytest.mark.parametrize(("long", "double"), [("longdouble", "f8"), ("clongdouble", "c16")])
+def test_long_double_is_taken_only_where_it_is_double(long, double):
+    x = np.arange(3, dtype=long)
+    if x.dtype == double:
+        assert_same(nk.add(x, x[1]), np.arange(1, 4, dtype=double))
+        return
+    for call in (nk.exp, nk.sum, nk.asarray, lambda x: nk.add(1, x), lambda x: nk.stack([x])):
+        with pytest.raises(TypeError):
+            call(x)
+
+
 @pytest.mark.parametrize(
     "value",
     [
-        *(np.ma.array([1.0, 2.0], mask=[0, 1]), np.ma.masked, np.ones(2, np.clongdouble)),
+        *(np.ma.array([1.0, 2.0], mask=[0, 1]), np.ma.masked),
         *("text", np.array(["a"]), np.array([1], object), None, {}, np.zeros(2, "M8[s]")),
     ],
     ids=lambda value: f"{type(value).__name__}-{getattr(value, 'dtype', '')}",

@@ -26,6 +26,11 @@ bool is_bfloat16(py::handle descriptor, int type_number) {
   return true;
 }
 
+std::optional<DType> if_as_large(DType dtype, py::handle descriptor) {
+  const auto bytes = py::reinterpret_borrow<py::dtype>(descriptor).itemsize();
+  return bytes == itemsize(dtype) ? std::optional(dtype) : std::nullopt;
+}
+
 std::optional<DType> supported_dtype(py::handle descriptor) {
   const auto* fields = py::detail::array_descriptor_proxy(descriptor.ptr());
   // By type number. C's long, at 7 and 8, has 32 bits on Windows.
@@ -41,6 +46,9 @@ std::optional<DType> supported_dtype(py::handle descriptor) {
   switch (fields->type_num) {
     case Api::NPY_CFLOAT_: return DType::complex64;
     case Api::NPY_CDOUBLE_: return DType::complex128;
+    // On Windows and on Apple's processors, long double is double.
+    case Api::NPY_LONGDOUBLE_: return if_as_large(DType::float64, descriptor);
+    case Api::NPY_CLONGDOUBLE_: return if_as_large(DType::complex128, descriptor);
     case kHalfTypeNumber: return DType::float16;
     default:
       return is_bfloat16(descriptor, fields->type_num) ? std::optional(DType::bfloat16)
