@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds for several versions of Python, and tests nk.compile on each, since it reads bytecode:
+# Builds for several versions of Python, since nk.compile reads bytecode, and runs the CPU's tests
+# on each, with another version of NumPy:
 #   scripts/check_pythons.sh [INTERPRETER]...
 # By default, those of python3.11 to python3.14 that are on PATH. Run `make install` first: with
 # ccache, only the bindings are then compiled again.
@@ -19,15 +20,18 @@ like_editable=(
   -Ccmake.define.WGPU_INCLUDE_DIR="$packages/wgpu/resources"
 )
 
+# With that of `make test`, and the newest, these cover all that are supported.
+declare -A numpy_for=([311]='==2.1.*' [312]='==2.2.*' [313]='==2.3.*')
+
 check() (
   build=build/$("$1" -c 'import sys; print(sys.implementation.cache_tag)')
   echo "$("$1" --version), in $build"
   "$1" -m venv "$build-venv"
   PATH=$PWD/$build-venv/bin:$PATH
   pip install -q 'pip>=25.1'
-  pip install -q --group build --group test
+  pip install -q --group build --group test "numpy${numpy_for[${build#*-}]-}"
   pip install -q --no-deps --no-build-isolation -e . -Cbuild-dir="$build" "${like_editable[@]}"
-  pytest -q -n auto --dist worksteal -k cpu tests/compile tests/graphs
+  pytest -q -n auto --dist worksteal -k 'not cuda and not wgpu'
 )
 
 if [ $# = 0 ]; then

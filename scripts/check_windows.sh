@@ -21,9 +21,11 @@ export KMP_AFFINITY=disabled
 # pip would judge each requirement's condition by this system, and not by Windows.
 install() { uv pip install -q --target "$packages" --python-platform windows "$@"; }
 
-# Under Wine, Python fails on output that is a file. Wine's server must end before the display does.
+# Under Wine, Python fails on output that is a file. Notepad starts Wine's desktop, which would else
+# keep open the pipes of the first program that needs it. Both must end before the display does.
 windows() {
-  xvfb-run -a bash -c 'trap "wineserver -k" EXIT; wine "$@"' - "$@" </dev/null 2>&1 | cat
+  xvfb-run -a bash -c 'trap "wineserver -k" EXIT; wine notepad &>/dev/null & wine "$@"' - "$@" \
+    </dev/null 2>&1 | cat
 }
 
 setup() {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support import oracles
 from support.compare import assert_same
 
 import numkern as nk
@@ -113,7 +114,7 @@ def test_one_base_gives_the_bits_of_many(cpu, dtype, base):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_parts_of_floats(cpu, dtype):
     x = floats(dtype, 999)
-    for got, expected in zip(nk.frexp(x), np.frexp(x), strict=True):
+    for got, expected in zip(nk.frexp(x), oracles.frexp(x), strict=True):
         assert_same(got, expected)
     powers = np.arange(x.size, dtype=np.int32) % 600 - 300
     assert_same(nk.ldexp(x, powers), np.ldexp(x, powers))

@@ -121,7 +121,7 @@ def test_a_failed_save_leaves_the_old_file_whole(cpu, tmp_path, monkeypatch):
     path, old = tmp_path / "graph", nk.trace(abs, X)
     old.save(path)
     monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(OSError, match=re.escape(str(path))):
+    with pytest.raises(OSError, match=re.escape(repr(str(path)))):
         nk.trace(model, *ARGUMENTS).save(path)
     assert list(tmp_path.iterdir()) == [path]
     assert nk.Graph.load(path) == old
@@ -130,7 +130,7 @@ def test_a_failed_save_leaves_the_old_file_whole(cpu, tmp_path, monkeypatch):
 def test_missing_files_and_folders_are_named(cpu, tmp_path):
     path = tmp_path / "absent" / "graph"
     for attempt in (nk.Graph.load, nk.trace(abs, X).save):
-        with pytest.raises(FileNotFoundError, match=re.escape(str(path))):
+        with pytest.raises(FileNotFoundError, match=re.escape(repr(str(path)))):
             attempt(path)
 
 

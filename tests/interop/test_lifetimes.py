@@ -76,6 +76,7 @@ def test_deleter_runs_on_another_thread_without_the_gil(share):
     assert alive() is None
 
 
+@pytest.mark.linux
 def test_deleters_run_after_the_interpreter_has_gone():
     code = """
         for x in nk.ones(3), nk.asarray(np.ones(3)), nk.from_dlpack(np.ones(3)):
@@ -84,6 +85,7 @@ def test_deleters_run_after_the_interpreter_has_gone():
     assert run_python(PREAMBLE + code) == ""
 
 
+@pytest.mark.linux
 def test_deleter_on_a_foreign_thread_meets_the_shutdown():
     code = """
         import atexit

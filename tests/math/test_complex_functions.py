@@ -5,6 +5,16 @@ import itertools
 import numpy as np
 import pytest
 from support.compare import assert_form, assert_same, mismatches, report, ulp
+from support.complex_oracles import (
+    EXPONENTS,
+    by_numpy,
+    exact,
+    numbers,
+    special_values,
+    tabulate,
+    tabulated,
+    widened,
+)
 from support.layouts import LAYOUTS, WRITABLE_LAYOUTS, Placed, fetch, put
 
 import numkern as nk
@@ -17,17 +27,6 @@ log10 sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh ri
 isfinite logical_not""".split()  # noqa: SIM905
 BINARY = """add subtract multiply divide maximum minimum fmax fmin equal not_equal less less_equal
 greater greater_equal logical_and logical_or logical_xor""".split()  # noqa: SIM905
-SPECIAL_PARTS = [0.0, -0.0, 0.5, -0.5, 1, -1, 2, -2, np.inf, -np.inf, np.nan]
-
-
-def numbers(real, imag, dtype):
-    z = np.empty(np.broadcast(real, imag).shape, dtype)
-    z.real, z.imag = real, imag
-    return z
-
-
-def special_values(dtype):
-    return numbers(*np.array(list(itertools.product(SPECIAL_PARTS, repeat=2))).T, dtype)
 
 
 def hard_values(dtype, device, seed=0, count=200):
@@ -59,22 +58,6 @@ def hard_values(dtype, device, seed=0, count=200):
     ).astype(dtype)
 
 
-def widened(z):
-    return z.astype(np.complex128 if z.dtype == np.complex64 else np.clongdouble)
-
-
-def oracle(name, *operands):
-    """NumPy's log1p loses small numbers, and its expm1 lacks the standard's special values."""
-    z = operands[0]
-    if name == "log1p":
-        w = numbers(1 + z.real, z.imag, z.dtype)
-        is_small = (abs(z) < 0.1) & (z != 0)
-        return np.where(is_small, np.where(w == 1, z, np.log(w) * (z / (w - 1))), np.log(w))
-    if name == "expm1":
-        return np.where(np.isfinite(z) & (z.real < 1), np.expm1(z), np.exp(z) - 1)
-    return getattr(np, name)(*operands)
-
-
 def assert_within(ulps, got, expected, operands, device, signs_matter=False):
     """Each part may be off by so many ULP of the whole's magnitude."""
     __tracebackhide__ = True
@@ -84,7 +67,7 @@ def assert_within(ulps, got, expected, operands, device, signs_matter=False):
     finite = [np.where(np.isfinite(x), x, 0) for x in (expected.real, expected.imag)]
     step = ulp(np.hypot(*finite), info.dtype)
     # Past the largest number, only infinity is asked for.
-    step = np.maximum(step, np.hypot(*finite) * info.eps / 2)
+    step = np.maximum(step, np.hypot(finite[0] / 2, finite[1] / 2) * info.eps)
     allowed = (4 * ulps * step + 4 * info.tiny) if device == "wgpu" else ulps * step
     for part in (np.real, np.imag):
         ours, theirs = part(got), part(expected)
@@ -108,14 +91,15 @@ def test_unary(name, dtype, device):
     angle = z.real if name in ("sin", "cos", "tan") else z.imag
     is_periodic = name.startswith(("exp", "sin", "cos", "tan"))
     signs_matter = ~np.isnan(z) & (np.isfinite(angle) | (not is_periodic))
-    assert_within(8, run(name, device, z), oracle(name, widened(z)), [z], device, signs_matter)
+    expected = tabulated().get(name, by_numpy(name, widened(z)))
+    assert_within(8, run(name, device, z), expected, [z], device, signs_matter)
 
     z = hard_values(dtype, device)
     if name == "exp2":
         z = z[abs(z.imag) < 1000]
     if name == "square":
         z = z[abs(z) < np.sqrt(np.finfo(dtype).max)]
-    expected = oracle(name, widened(z))
+    expected = exact(name, z)
     # Of a result that is far out of range, the smaller part may be too.
     z, expected = (x[~(abs(expected) / 1e6 > np.finfo(dtype).max)] for x in (z, expected))
     assert_within(8, run(name, device, z), expected, [z], device)
@@ -126,15 +110,23 @@ def test_unary(name, dtype, device):
 def test_binary(name, dtype, device):
     a, b = special_values(dtype)[:, None], special_values(dtype)
     for second in (b, b.real.copy()) if name in ("multiply", "divide", "less") else (b,):
-        expected = oracle(name, a, second)
+        expected = by_numpy(name, a, second)
         assert_within(2, run(name, device, a, second), expected, [a, second], device, True)
 
     a, b = hard_values(dtype, device), hard_values(dtype, device, seed=1)
     a, b = np.concatenate([a, a]), np.concatenate([b, np.random.default_rng(0).permutation(b)])
+    expected = exact(name, a, b)
     if name in ("multiply", "divide"):
-        fits = abs(oracle(name, widened(a), widened(b))) < np.finfo(dtype).max
-        a, b = a[fits], b[fits]
-    assert_within(8, run(name, device, a, b), oracle(name, widened(a), widened(b)), [a, b], device)
+        fits = abs(expected) < np.finfo(dtype).max
+        a, b, expected = a[fits], b[fits], expected[fits]
+    assert_within(8, run(name, device, a, b), expected, [a, b], device)
+
+
+@pytest.mark.linux
+def test_the_table_of_special_values_is_numpys():
+    assert tabulated().keys() == tabulate().keys()
+    for name, expected in tabulate().items():
+        assert_within(1, tabulated()[name], expected, [], "cpu", signs_matter=True)
 
 
 def test_hard_inputs(device):
@@ -149,7 +141,7 @@ def test_general_powers(dtype, device):
     z = hard_values(dtype, device)
     rng = np.random.default_rng(2)
     w = numbers(*rng.choice([0.3, 1, 4, 30], z.size) * rng.uniform(-1, 1, (2, z.size)), dtype)
-    expected = np.power(widened(z), widened(w))
+    expected = exact("power", z, w)
     fits = (abs(expected) < np.finfo(dtype).max) & (z != 0)
     if dtype == "complex128":
         # The oracle has only eleven bits more.
@@ -160,10 +152,9 @@ def test_general_powers(dtype, device):
 
 @each_dtype
 def test_powers_of_special_values(dtype, device):
-    z = special_values(dtype)
-    z = z[np.isfinite(z) | ~np.isnan(z)]
-    exponents = np.array([0, 1, 2, 3, 4, -1, -2, 7, 0.5, -0.5, 1 + 1j, -1 + 1j, np.nan], dtype)
-    expected = np.power(z[:, None], exponents)
+    z, exponents = special_values(dtype), np.array(EXPONENTS, dtype)
+    expected = np.column_stack([tabulated()[f"power {w}"] for w in EXPONENTS])
+    z, expected = z[~np.isnan(z)], expected[~np.isnan(z)]
     got = run("power", device, z[:, None], exponents)
     assert_within(8, got, expected, [z[:, None], exponents], device)
     for column in (0, 1, 3, 6, 8):
@@ -182,8 +173,10 @@ def test_whole_powers_are_products(device):
 @pytest.mark.parametrize("power", [2, -1, 0.5, 2.0, -1.0, np.float32(0.5)])
 def test_the_power_operators_shortcuts(power, device):
     z = special_values("complex64")
-    z = z[np.isfinite(z) | ~np.isnan(z)]
-    assert_within(8, fetch(put(z, device) ** power), z**power, [z], device)
+    # NumPy has no shortcut for its own scalar.
+    expected = tabulated()["power 0.5"] if type(power) is np.float32 else z**power
+    z, expected = z[~np.isnan(z)], expected[~np.isnan(z)]
+    assert_within(8, fetch(put(z, device) ** power), expected, [z], device)
 
 
 @pytest.mark.parametrize(

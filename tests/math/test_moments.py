@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.lib.array_utils import normalize_axis_tuple
 from support.compare import assert_close, assert_same
 from support.data import sample, whole_numbers
 from support.graphs import check_compiled
@@ -34,7 +35,10 @@ def moments(x, axis):
 @pytest.mark.parametrize(("dtype", "offset"), [("float32", 1e4), ("float64", 1e12)])
 def test_small_spread_beside_a_large_mean(device, shape, axis, dtype, offset):
     x = offset + sample(shape, dtype)
-    expected = (x - offset).astype(np.longdouble).var(axis).astype(np.float64)
+    # NumPy sums pairwise only along adjacent elements.
+    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
+    rows = np.moveaxis(x - offset, axes, range(-len(axes), 0)).astype(np.longdouble, "C")
+    expected = rows.reshape(*rows.shape[: -len(axes)], -1).var(-1).astype(np.float64)
     for view in (put(x, device), put(np.repeat(x, 2, -1), device)[..., ::2]):
         assert_close(nk.var(view, axis), expected, rtol=16 * np.finfo(dtype).eps)
 

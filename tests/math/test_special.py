@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 import scipy.special
+from support import oracles
 from support.compare import assert_same, mismatches, report, ulp, wider
 from support.data import DTYPES, FLOATS, edge_values, every_float16, operands, random_bits, uniform
 from support.layouts import fetch, put
@@ -237,12 +238,16 @@ def test_ldexp_rounds_once(device, dtype):
     assert_identical(got, expected, "ldexp", [x, n])
 
 
+def both_of(function, *inputs):
+    return (oracles.frexp if function is np.frexp else function)(*inputs)
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("function", [np.frexp, np.modf], ids=lambda f: f.__name__)
 def test_two_parts(device, function, dtype):
     x = floats(dtype, device if function is np.modf else None)
     with np.errstate(all="ignore"):
-        for got, expected in zip(function(put(x, device)), function(x), strict=True):
+        for got, expected in zip(function(put(x, device)), both_of(function, x), strict=True):
             assert_identical(got, expected, function.__name__, [x])
 
 
@@ -251,7 +256,7 @@ def test_two_results_of_every_dtype(cpu, dtype):
     a, b = operands(dtype, dtype)
     for function, inputs in ((np.divmod, (a, b)), (np.modf, (a,)), (np.frexp, (a,))):
         with np.errstate(all="ignore"):
-            expected = function(*inputs)
+            expected = both_of(function, *inputs)
         for pair in zip(function(*(put(x, cpu) for x in inputs)), expected, strict=True):
             assert_identical(*pair, function.__name__, inputs)
 

@@ -58,6 +58,7 @@ def test_index_past_the_last_device(kind):
         nk.zeros(1, device=f"{kind}:99")
 
 
+@pytest.mark.linux
 def test_absent_devices_raise_and_the_rest_works():
     code = """
         for name in ("cuda", "wgpu", "gpu"):

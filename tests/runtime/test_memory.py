@@ -1,9 +1,9 @@
 """The pool, through nk.memory."""
 
 import gc
-import os
 
 import numpy as np
+import psutil
 import pytest
 from support.compare import assert_same
 from support.data import sample
@@ -171,7 +171,7 @@ def test_cache_is_freed_before_memory_runs_out():
 
 
 def test_cache_is_bounded():
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = psutil.virtual_memory().total
     # Never touched, each in a size class of its own, and together over half the machine's memory.
     for step in range(20):
         block(int(memory / 8 / 1.15**step), "cpu")

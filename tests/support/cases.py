@@ -211,7 +211,7 @@ ROWS = [
     Case("blas.gemv", oracles.gemv, factors((9, 21), 21), PRODUCT, FLOATS),
     Case("blas.dot", np.dot, arrays(301, 301), of_magnitudes(np.dot), FLOATS),
     Case("blas.asum", lambda x: np.abs(x).sum(), VECTOR, RELATIVE, FLOATS),
-    Case("blas.nrm2", lambda x: np.sqrt(np.sum(x * x)), VECTOR, RELATIVE, FLOATS),
+    Case("blas.nrm2", oracles.nrm2, VECTOR, RELATIVE, FLOATS),
     Case("blas.max_idx", np.argmax, VECTOR, EXACT, FLOATS),
     Case("blas.iamax", lambda x: np.argmax(np.abs(x)), VECTOR, EXACT, FLOATS),
     rearrangement("reshape", arrays((3, 4, 5), then=[(6, -1)])),

@@ -23,6 +23,12 @@ def erf(x):
     return values.reshape(x.shape)
 
 
+def frexp(x):
+    """C leaves the exponent of an infinity or NaN open. glibc's is 0, and Microsoft's -1."""
+    mantissa, exponent = np.frexp(x)
+    return mantissa, exponent * np.isfinite(x)
+
+
 def sigmoid(x):
     x = as_float(x)
     return np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))
@@ -101,6 +107,12 @@ def matmul(a, b, precision="full"):
     if dtype.kind != "f":
         return np.matmul(a, b)
     return np.matmul(a.astype(np.float64), b.astype(np.float64)).astype(dtype)
+
+
+def nrm2(x):
+    """Scaled by a power of two, since on some systems no type is wide enough for the squares."""
+    _, exponent = frexp(np.max(np.abs(x), initial=0))
+    return np.ldexp(np.sqrt(np.sum(np.ldexp(x, -exponent) ** 2)), exponent)
 
 
 def gemm(a, b, trans_a=False, trans_b=False):
