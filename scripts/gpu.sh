@@ -39,6 +39,12 @@ sanitize() {
     watch_kernels $tool fused python -m pytest -q --require-devices=cuda -k cuda \
       tests/graphs/test_{random_rows,fused_gathers}.py tests/nn/test_attention.py::test_{shapes,masks} &
     jobs+=($!)
+    watch_kernels $tool layers python -m pytest -q --require-devices=cuda -k cuda \
+      tests/nn/test_conv_depthwise.py tests/graphs/test_product_tails.py::test_{few_rows,int8_weights} &
+    jobs+=($!)
+    watch_kernels $tool attention python -m pytest -q --require-devices=cuda -k cuda \
+      tests/nn/test_attention_on_gpus.py::test_{16_bit_floats,masks_that_keep_or_hide_whole_tiles} &
+    jobs+=($!)
     for kind in sort search scatter compact; do
       watch_kernels $tool $kind python -m pytest -q --require-devices=cuda -k cuda \
         tests/indexing/test_${kind}_kernels.py &
