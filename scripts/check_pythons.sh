@@ -20,8 +20,8 @@ like_editable=(
   -Ccmake.define.WGPU_INCLUDE_DIR="$packages/wgpu/resources"
 )
 
-# With that of `make test`, and the newest, these cover all that are supported.
-declare -A numpy_for=([311]='==2.1.*' [312]='==2.2.*' [313]='==2.3.*')
+# The last Python gets the newest.
+declare -A numpy_for=([311]='==2.1.*' [312]='==2.3.*' [313]='==2.5.*')
 
 check() (
   build=build/$("$1" -c 'import sys; print(sys.implementation.cache_tag)')
