@@ -30,6 +30,8 @@ install_and_run() (
 
 wheel() {
   new_environment
+  # The oldest that is supported, since the tests run on the newest.
+  pip install -q 'numpy==2.1.*; python_version < "3.14"'
   make_sdist
   mkdir "$work/source"
   tar -xzf "$work"/numkern-*.tar.gz -C "$work/source" --strip-components=1

@@ -1,5 +1,7 @@
 """For composites that check their operands' values, or whose arithmetic takes several steps."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
