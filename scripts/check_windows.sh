@@ -14,7 +14,8 @@ tag=cp${version/./}
 
 # NumPy and PyTorch need Microsoft's libraries, which come with Python, in place of Wine's.
 export WINEDLLOVERRIDES='mscoree,mshtml,winedbg.exe=;ucrtbase,msvcp140,vcruntime140,vcruntime140_1=n,b'
-export WINEPREFIX=$work/wine WINEDEBUG=-all
+# Outside the checkout, since making an sdist would follow its link to the root folder.
+export WINEPREFIX=${XDG_CACHE_HOME:-$HOME/.cache}/numkern-wine WINEDEBUG=-all
 # PyTorch's OpenMP would ask Wine about the processors, which it cannot answer.
 export KMP_AFFINITY=disabled
 
@@ -29,7 +30,7 @@ windows() {
 }
 
 setup() {
-  mkdir -p "$work"
+  mkdir -p "$work" "$WINEPREFIX"
   micromamba create -q -y -p "$work/python" --platform win-64 -c conda-forge "python=$version"
   # Windows would take this folder and Lib for one.
   rm -rf "$work/python/lib"
