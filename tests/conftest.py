@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+from numpy_versions import why_no_oracle
 
 import numkern as nk
 
@@ -46,6 +47,8 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if sys.platform != "linux" and item.get_closest_marker("linux"):
         pytest.skip("they need Linux")
+    if reason := why_no_oracle(item.nodeid):
+        pytest.skip(reason)
 
 
 @functools.cache
