@@ -237,7 +237,11 @@ std::optional<Scalar> to_scalar(std::string_view op, py::handle object) {
   if (PyLong_Check(raw)) return integer_scalar(object);
   if (is_numpy_scalar(object)) {
     const DType dtype = dtype_of(op, py::object(object.attr("dtype")));
-    return to_scalar(op, object.attr("item")()).value().with_dtype(dtype);
+    // The item() of a long double is itself.
+    const char* convert = is_complex(dtype) ? "__complex__"
+                          : is_float(dtype) ? "__float__"
+                                            : "item";
+    return to_scalar(op, object.attr(convert)()).value().with_dtype(dtype);
   }
   if (PyFloat_Check(raw)) return PyFloat_AS_DOUBLE(raw);
   if (PyComplex_Check(raw))

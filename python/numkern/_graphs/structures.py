@@ -98,7 +98,9 @@ def _encode_value(value: Any) -> dict[str, Any]:
     if type(value) is complex:
         return {"real": value.real.hex(), "imag": value.imag.hex()}
     if isinstance(value, np.generic) and value.dtype.name in _DTYPES:
-        return {"dtype": value.dtype.name, "item": _encode_value(value.item())}
+        # Where a long double is a float64, only that has a Python number for its item.
+        item = value.astype(value.dtype.name).item() if value.dtype.char in "gG" else value.item()
+        return {"dtype": value.dtype.name, "item": _encode_value(item)}
     raise ValueError(
         f"graph: it is tied to a {type(value).__name__}, and only None, numbers and strings can be "
         "saved; close over the value instead of passing it"
