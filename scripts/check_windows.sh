@@ -18,6 +18,8 @@ export WINEDLLOVERRIDES='mscoree,mshtml,winedbg.exe=;ucrtbase,msvcp140,vcruntime
 export WINEPREFIX=${XDG_CACHE_HOME:-$HOME/.cache}/numkern-wine WINEDEBUG=-all
 # PyTorch's OpenMP would ask Wine about the processors, which it cannot answer.
 export KMP_AFFINITY=disabled
+# Wine only pretends to make symbolic links.
+export HF_HUB_DISABLE_SYMLINKS=1
 
 # pip would judge each requirement's condition by this system, and not by Windows.
 install() { uv pip install -q --target "$packages" --python-platform windows "$@"; }
