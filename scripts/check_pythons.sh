@@ -20,8 +20,7 @@ like_editable=(
   -Ccmake.define.WGPU_INCLUDE_DIR="$packages/wgpu/resources"
 )
 
-# The last Python gets the newest.
-declare -A numpy_for=([311]='==2.1.*' [312]='==2.3.*' [313]='==2.5.*')
+declare -A numpy_for=([311]='==2.1.*' [312]='==2.2.*' [313]='==2.3.*' [314]='==2.5.*')
 
 check() (
   build=build/$("$1" -c 'import sys; print(sys.implementation.cache_tag)')

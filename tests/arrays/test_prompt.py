@@ -2,6 +2,7 @@
 
 import inspect
 import pydoc
+import re
 
 import numpy as np
 import pytest
@@ -51,7 +52,9 @@ def test_help_shows_a_real_signature_for_every_callable():
         except ValueError:
             return False
         text = pydoc.render_doc(value, renderer=pydoc.plaintext)
-        return str(signature) in text and not str(signature).endswith("*args, **kwargs)")
+        # Later Pythons wrap a long signature, and put no quotes round its annotations.
+        is_there = re.sub(r"[\s'\"]", "", str(signature)) in re.sub(r"[\s'\"]", "", text)
+        return is_there and not str(signature).endswith("*args, **kwargs)")
 
     callables = {
         name: value

@@ -12,11 +12,14 @@ import numkern as nk
 # Defines `code_bytes()`, the size of the executable memory that no file backs, and `run(n)`, which
 # runs a pass that no other n has.
 PRELUDE = """
+    # Importing ctypes maps a page that can be both written and run, from Python 3.14.
+    at_start = set(open("/proc/self/maps"))
+
     def code_bytes():
         total = 0
         for line in open("/proc/self/maps"):
             span, rights, *rest = line.split()
-            assert not ("w" in rights and "x" in rights), line
+            assert not ("w" in rights and "x" in rights) or line in at_start, line
             if "x" in rights and len(rest) == 3:
                 first, last = span.split("-")
                 total += int(last, 16) - int(first, 16)

@@ -173,11 +173,16 @@ def test_a_compiled_function_exports_present_values(consumer):
 def test_jax_both_ways():
     # In a process of its own, since JAX's threads would make later forks unsafe.
     code = """
+        import jax
         import jax.numpy as jnp
 
         for dtype in "bool", "uint8", "int32", "float16", "float32":
             x = nk.astype(nk.arange(24).reshape(4, 6) % 5, dtype)
-            for view in x, x.T, x[::-1], x[1:], x[:0], x[1, 1], nk.broadcast_to(x[0], (2, 6)):
+            views = [x, x.T, x[::-1], x[1:], x[:0], x[1, 1]]
+            # Later versions take read-only arrays as they are, and then refuse a stride of 0.
+            if jax.__version_info__ < (0, 11):
+                views.append(nk.broadcast_to(x[0], (2, 6)))
+            for view in views:
                 theirs = jnp.from_dlpack(view)
                 ours = nk.from_dlpack(theirs)
                 for result in np.asarray(theirs), ours.numpy():
