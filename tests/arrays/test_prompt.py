@@ -3,6 +3,7 @@
 import inspect
 import pydoc
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -46,9 +47,15 @@ def test_every_public_name_has_a_docstring():
 
 
 def test_help_shows_a_real_signature_for_every_callable():
+    as_written = {}
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        as_written = {"annotation_format": annotationlib.Format.STRING}
+
     def is_shown(value):
         try:
-            signature = inspect.signature(value)
+            signature = inspect.signature(value, **as_written)
         except ValueError:
             return False
         text = pydoc.render_doc(value, renderer=pydoc.plaintext)
