@@ -58,7 +58,7 @@ def test_help_shows_a_real_signature_for_every_callable():
             signature = inspect.signature(value, **as_written)
         except ValueError:
             return False
-        text = pydoc.render_doc(value, renderer=pydoc.plaintext)
+        text = pydoc.render_doc(value, renderer=pydoc.plaintext).replace("\n |", "\n")
         # Later Pythons wrap a long signature, and put no quotes round its annotations.
         is_there = re.sub(r"[\s'\"]", "", str(signature)) in re.sub(r"[\s'\"]", "", text)
         return is_there and not str(signature).endswith("*args, **kwargs)")
