@@ -33,6 +33,7 @@ verify: install
 	$(BIN)/pip install -q --group test
 	scripts/check_pythons.sh
 	scripts/check_packages.sh sdist git cpp
+	scripts/check_compilers.sh
 	scripts/check_neon.sh
 	scripts/check_adapters.sh
 	CXX=$(CLANG) scripts/sanitize.sh thread

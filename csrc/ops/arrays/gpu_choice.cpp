@@ -57,11 +57,11 @@ Device choose_gpu() {
 
 Device best_gpu() {
   // Not a static's initialiser, whose lock a fork could leave held.
-  static constinit std::atomic<Device> chosen = kCpu;
-  if (chosen.load().is_cpu()) chosen = choose_gpu();
+  static constinit std::atomic<const Device*> chosen = nullptr;
+  if (chosen == nullptr) chosen = new Device(choose_gpu());
   // It throws in a forked child.
-  device_info(chosen);
-  return chosen;
+  device_info(*chosen);
+  return *chosen;
 }
 
 std::string why_unusable(Device device) {
