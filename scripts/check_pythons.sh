@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds for several versions of Python, since nk.compile reads bytecode, and runs the CPU's tests
-# on each, with another version of NumPy:
+# on each, with other versions of NumPy:
 #   scripts/check_pythons.sh [INTERPRETER]...
 # By default, those of python3.11 to python3.14 that are on PATH. Run `make install` first: with
 # ccache, only the bindings are then compiled again.
@@ -20,7 +20,7 @@ like_editable=(
   -Ccmake.define.WGPU_INCLUDE_DIR="$packages/wgpu/resources"
 )
 
-declare -A numpy_for=([311]='==2.1.*' [312]='==2.2.*' [313]='==2.3.*' [314]='==2.5.*')
+declare -A numpys_for=([311]=2.1 [312]=2.2 [313]=2.3 [314]='2.5 2.6')
 
 check() (
   build=build/$("$1" -c 'import sys; print(sys.implementation.cache_tag)')
@@ -28,9 +28,12 @@ check() (
   "$1" -m venv "$build-venv"
   PATH=$PWD/$build-venv/bin:$PATH
   pip install -q 'pip>=25.1'
-  pip install -q --group build --group test "numpy${numpy_for[${build#*-}]-}"
+  pip install -q --group build --group test
   pip install -q --no-deps --no-build-isolation -e . -Cbuild-dir="$build" "${like_editable[@]}"
-  pytest -q -n auto --dist worksteal -k 'not cuda and not wgpu'
+  for version in ${numpys_for[${build#*-}]-2}; do
+    pip install -q --group test "numpy==$version.*"
+    pytest -q -n auto --dist worksteal -k 'not cuda and not wgpu'
+  done
 )
 
 if [ $# = 0 ]; then

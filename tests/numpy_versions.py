@@ -1,4 +1,4 @@
-"""Where NumPy has changed, numkern follows 2.4 and 2.5, and an earlier version is no oracle."""
+"""Where NumPy has changed, numkern follows 2.4 or later, and an earlier version is no oracle."""
 
 import re
 

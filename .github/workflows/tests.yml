@@ -16,7 +16,7 @@ jobs:
   linux:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
-    # .ci/run needs Debian's packages. A later Python would get a NumPy that is not yet followed.
+    # .ci/run needs Debian's packages.
     container: python:3.11-bookworm
     steps:
       - uses: actions/checkout@v4

@@ -53,7 +53,7 @@ WITHOUT_A_KERNEL = [
     ("scipy.special.j0(a)", "scipy.special.j0"),
     ("np.power.at(a, [0], 2)", "numpy.power.at"),
     ("np.add.at(i, [0], 1.5)", "float64 values into int8"),
-    ("np.maximum.at(i, [0], 300)", "int64 values into int8"),
+    ("np.maximum.at(i, [0], np.int64(300))", "int64 values into int8"),
     ("np.divide.at(w, [0], 3)", "numpy.divide.at"),
     ("np.searchsorted(v, 2**70)", "not a number"),
     ("np.isin(k, {2})", "not a number"),

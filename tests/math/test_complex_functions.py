@@ -92,6 +92,9 @@ def test_unary(name, dtype, device):
     is_periodic = name.startswith(("exp", "sin", "cos", "tan"))
     signs_matter = ~np.isnan(z) & (np.isfinite(angle) | (not is_periodic))
     expected = tabulated().get(name, by_numpy(name, widened(z)))
+    if name == "reciprocal":
+        # The manual's value. Since 2.6, NumPy's real part is infinite.
+        expected[z == 0] = complex(np.nan, np.nan)
     assert_within(8, run(name, device, z), expected, [z], device, signs_matter)
 
     z = hard_values(dtype, device)

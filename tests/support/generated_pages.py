@@ -78,17 +78,23 @@ def reference_page():
     return page
 
 
+# The page names them apart, so that it is the same whichever version is installed.
+NEW_IN_NUMPY_2_6 = ("minmax", "top_k")
+
+
 def numpy_page():
     """docs/numpy.md, with its table of what dispatches brought up to date."""
     rows = collections.defaultdict(set)
     for spelling, definition in (registry.FORMULAS | registry.COUNTERPARTS).items():
+        if spelling.__name__ in NEW_IN_NUMPY_2_6:
+            continue
         if isinstance(owner := getattr(spelling, "__self__", None), np.ufunc):
             rows["Ufunc methods"].add(f"{owner.__name__}.{spelling.__name__}")
         elif (module := registry.module_of(spelling)) != "numpy":
             rows[f"`{module.removeprefix('numpy.')}`"].add(spelling.__name__)
         else:
             family = definition.__module__.rpartition(".")[2].replace("_", " ")
-            rows[family.capitalize()].add(spelling.__name__)
+            rows[family.replace("ordering", "sorting").capitalize()].add(spelling.__name__)
     rows["`scipy.special`"] = set(registry.SCIPY_FORMULAS)
     table = "".join(f"| {title} | `{' '.join(sorted(rows[title]))}` |\n" for title in sorted(rows))
     page = (DOCS / "numpy.md").read_text()

@@ -43,7 +43,7 @@ def function(
         public = _public(definition, first_home, named[0] if named else None, primitive)
         for home, name in ((first_home, definition.__name__), *names):
             registry.PUBLIC.setdefault(home, {})[name] = public, definition
-        implements(*present)(definition)
+        implements(*spellings)(definition)
         if primitive is not None:
             registry.PRIMITIVES[definition] = primitive
         if method:
@@ -75,11 +75,11 @@ def creator(module: str = "numkern") -> Callable[[_F], _F]:
     return define
 
 
-def implements(*spellings: Function) -> Callable[[_F], _F]:
+def implements(*spellings: Function | None) -> Callable[[_F], _F]:
     """Defines only NumPy's spelling, for one whose parameters or meaning the `nk` name lacks."""
 
     def define(definition: _F) -> _F:
-        registry.COUNTERPARTS.update(dict.fromkeys(spellings, definition))
+        registry.COUNTERPARTS.update(dict.fromkeys(filter(None, spellings), definition))
         return definition
 
     return define

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core as core
 from .._core import calls
 from .._gradients.exits import is_differentiated
+from .._numpy_version import SINCE_2_6
 from .operands import arrays, as_array, device_of, scalar_if_0d, shape_of, store, type_of
 from .registry import COUNTERPARTS, FORMULAS, SCIPY_FORMULAS, Function, call, refuse, require
 
@@ -39,7 +40,8 @@ def dispatch_ufunc(
     options = dict(kwargs)
     if "out" in options and ufunc.nout == 1:
         (options["out"],) = options["out"]
-    if method == "outer":
+    # Since 2.6 a Python number takes the other operand's dtype here too, as in a plain call.
+    if method == "outer" and not (SINCE_2_6 and () in map(shape_of, inputs)):
         a, b = arrays(*inputs)
         inputs = (core.reshape(a, a.shape + (1,) * b.ndim), b)
     if method in ("__call__", "outer"):

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._dispatch.operands import check_cast
 from .._dispatch.values import working
+from .._numpy_version import SINCE_2_6
 from .kernels import UNIT, Factor, Step, Steps, View, labels_of
 from .subscripts import LETTERS, Equation, parse
 
@@ -88,6 +89,13 @@ def _contracted(
     return plan._replace(steps=steps.kernels, result=result, target=target)
 
 
+def _casts_a_view(source: np.dtype[Any], wanted: np.dtype[Any] | None, casting: Any) -> bool:
+    """Before 2.6, NumPy ignores `dtype` where the result can be a view."""
+    if not SINCE_2_6 or wanted is None:
+        return False
+    return wanted != source and np.can_cast(source, wanted, casting)
+
+
 @functools.lru_cache(maxsize=512)
 def plan_for(
     subscripts: str,
@@ -102,7 +110,8 @@ def plan_for(
     equation = parse(subscripts, [shape for shape, _, _ in layouts], optimize is not False)
     shape = tuple(equation.extents[label] for label in equation.output)
     dtypes = [x for _, _, x in layouts]
-    if len(layouts) == 1 and out_dtype is None and len(shape) == len(equation.extents):
+    is_view = len(layouts) == 1 and out_dtype is None and len(shape) == len(equation.extents)
+    if is_view and not _casts_a_view(dtypes[0], dtype, casting):
         view = _diagonal(equation.inputs[0], layouts[0][0], equation.output)
         return Plan(shape, dtypes[0], dtypes[0], view)
 

@@ -26,6 +26,7 @@ from . import (  # noqa: F401
     methods,
     moments,
     nans,
+    ordering,
     output,
     overlap,
     polynomials,

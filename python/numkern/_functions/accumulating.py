@@ -23,6 +23,7 @@ from .._dispatch.ufuncs import DIRECT
 from .._dispatch.values import check_real, counter
 from .._dtypes import kind_of
 from .._gradients.exits import is_differentiated
+from .._numpy_version import SINCE_2_6
 from .shapes import moveaxis
 
 # On bool, `or` is the maximum and `and` the minimum.
@@ -144,6 +145,9 @@ def _define_at(ufunc: np.ufunc) -> None:
         if ufunc is np.divide and is_numpys:
             # NumPy's loop takes no pass over the array, and forms no product that could overflow.
             refuse(f"numpy.{name} on the CPU")
+        if SINCE_2_6 and type(given) is int and x.dtype.kind in "iu" and ufunc not in _LOGICAL:
+            # This raises if the number does not fit, where earlier versions let it wrap.
+            given = x.dtype.type(given)
         values = held(given, x.device)
         dtype = _dtype_to_combine_in(ufunc, x, given, values)
         # Kernels combine in 4 bytes or more, so any other dtype has the whole array copied.

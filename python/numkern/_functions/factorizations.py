@@ -19,6 +19,7 @@ from .._dispatch.operands import arrays, as_array, deliver, scalar_if_0d
 from .._dispatch.registry import PUBLIC, refuse
 from .._dispatch.types import Operand, Out, Result
 from .._dispatch.values import numbers
+from .._numpy_version import SINCE_2_5
 from . import shapes, tall
 
 # NumPy's named tuples have no public names.
@@ -216,8 +217,7 @@ def eigvals(x: Operand, /, *, out: Out = None) -> Result:
 
 def _real_as_numpy(x: Array, values: Array, *vectors: Array) -> list[Any]:
     """Before 2.5, NumPy gives a real matrix real results if all of its eigenvalues are real."""
-    is_old = np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0"
-    if is_old and x.dtype.kind != "c" and not core.any(values.imag):
+    if not SINCE_2_5 and x.dtype.kind != "c" and not core.any(values.imag):
         return [core.copy(part.real) for part in (values, *vectors)]
     return [values, *vectors]
 

@@ -30,7 +30,7 @@ from .._dispatch.types import (
     Shape,
 )
 from .._gradients.exits import as_constant
-from . import assigning, creation, elementwise, moments, selecting, shapes, sorting
+from . import assigning, creation, elementwise, moments, ordering, selecting, shapes
 
 
 @attribute
@@ -175,7 +175,7 @@ def sort(
 ) -> None:
     """Sorts in place along axis."""
     axis = operator.index(axis)
-    sorting.sort(self, axis, kind, order, stable=stable, descending=descending, out=self)
+    ordering.sort(self, axis, kind, order, stable=stable, descending=descending, out=self)
 
 
 @method()
@@ -184,11 +184,12 @@ def partition(
     /,
     kth: Operand,
     axis: int = -1,
-    kind: Literal["introselect"] = "introselect",
+    kind: Literal["introselect"] | None = "introselect",
     order: None = None,
+    descending: bool | None = False,
 ) -> None:
     """Partitions in place along axis."""
-    sorting.partition(self, kth, operator.index(axis), kind, order, out=self)
+    ordering.partition(self, kth, operator.index(axis), kind, order, descending, out=self)
 
 
 # Released with another default for `correction` than the functions have.

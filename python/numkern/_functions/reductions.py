@@ -20,7 +20,7 @@ from .._dispatch.operands import (
     shape_of,
     type_of,
 )
-from .._dispatch.registry import Function
+from .._dispatch.registry import Function, refuse
 from .._dispatch.types import (
     Axes,
     DType,
@@ -160,6 +160,23 @@ def min(
     if initial is None and where is True:
         return core.min(x, axis, keepdims=keepdims, out=out)
     return _extreme(core.min, core.minimum, x, axis, out, keepdims, initial, where)
+
+
+@implements(getattr(np, "minmax", None))
+def _numpy_minmax(
+    x: Operand,
+    /,
+    axis: Axes = None,
+    out: tuple[Out, Out] | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Operand = True,
+) -> tuple[Result, Result]:
+    if out is not None:
+        # The first result could overwrite what the second reads.
+        refuse("numpy.minmax with out=")
+    low, high = initial if isinstance(initial, tuple) else (initial, initial)
+    return min(x, axis, None, keepdims, low, where), max(x, axis, None, keepdims, high, where)
 
 
 @function(np.any, primitive=core.any, method=True)

@@ -58,7 +58,7 @@ def sort_complex(x: Operand, /, *, out: Out = None) -> Result:
     return finish(ordered, np.complex64 if is_narrow else np.complex128, out)
 
 
-@function(np.argsort, method=True)
+@function(np.argsort)
 def argsort(
     x: Operand,
     /,
@@ -118,7 +118,7 @@ def partition(
     return deliver(_partitioned("partition", x, kth, axis, kind, "values"), out)
 
 
-@function(np.argpartition, method=True)
+@function(np.argpartition)
 def argpartition(
     x: Operand,
     /,
