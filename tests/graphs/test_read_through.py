@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.data import whole_numbers
-from support.graphs import assert_all_match, check_compiled, on
+from support.graphs import assert_all_match, binds_few_arrays, check_compiled, on
 
 import numkern as nk
 
@@ -62,7 +62,8 @@ def test_copies_are_spared(device, function):
 
 
 def test_a_step_of_the_game_of_life(device):
-    check_compiled(lambda a: life(life(a)), device, np.tile(A > 1, 2).astype(np.uint8), kernels=2)
+    cells, kernels = np.tile(A > 1, 2).astype(np.uint8), 4 if binds_few_arrays(device) else 2
+    check_compiled(lambda a: life(life(a)), device, cells, kernels=kernels)
 
 
 def reaction(u, v):
@@ -79,6 +80,8 @@ def relaxation(u, v):
 
 @pytest.mark.parametrize(("function", "kernels"), [(reaction, 4), (relaxation, 5)])
 def test_updates_in_place_take_turns_with_a_temporary(device, function, kernels):
+    if function is reaction and binds_few_arrays(device):
+        kernels *= 2
     check_compiled(function, device, A, B, kernels=kernels)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.compare import assert_close, assert_same
 from support.data import sample, whole_numbers
-from support.graphs import assert_all_match, check_compiled, on
+from support.graphs import assert_all_match, binds_few_arrays, check_compiled, on
 from support.layouts import fetch, put
 from support.twins import ways
 
@@ -107,7 +107,7 @@ def test_gradients_are_fused_too(device):
     gradient = nk.grad(lambda x, dy, w: (layer_norm(x, w) * dy).sum())
     graph = nk.trace(gradient, *on(device, (x, dy, w)))
     assert_close(graph(*on(device, (x, dy, w))), layer_norm_backward(x, dy, w), atol=2e-5)
-    assert graph.kernel_count == 1, graph
+    assert graph.kernel_count == (2 if binds_few_arrays(device) else 1), graph
 
 
 def test_rows_that_are_not_finite(device):

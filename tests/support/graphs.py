@@ -78,6 +78,11 @@ def assert_all_match(got, expected, what, tolerance=0):
             assert_same(ours, theirs, label)
 
 
+def binds_few_arrays(device):
+    """SwiftShader lets a kernel have 8 operands, so a large fused kernel is cut in two there."""
+    return "swiftshader" in nk.zeros(1, device=device).device.name.lower()
+
+
 def check_compiled(function, device, *arguments, kernels=None, tolerance=0, freeze=False):
     """With the passes off and on, the results and the arguments must be as the plain call's.
 
