@@ -10,9 +10,9 @@ machine=$(uname -m)
 for version in "$@"; do
   toolchain=$PWD/build/gcc-$version-setup
   micromamba create -q -y -p "$toolchain" -c conda-forge "gxx_linux-${machine/x86_64/64}=$version"
-  # Without optimisation, which would only take longer.
+  # Optimisation would only take longer, but with none at all GCC 16.2 crashes.
   cmake -B "build/gcc-$version" -G Ninja --log-level=WARNING -DNUMKERN_WERROR=ON -DNUMKERN_PYTHON=ON \
-    -DCMAKE_CXX_COMPILER="$toolchain/bin/$machine-conda-linux-gnu-g++" -DCMAKE_CXX_FLAGS_RELEASE=-O0 \
+    -DCMAKE_CXX_COMPILER="$toolchain/bin/$machine-conda-linux-gnu-g++" -DCMAKE_CXX_FLAGS_RELEASE=-Og \
     -DPython_EXECUTABLE="$(command -v python)" -Dpybind11_DIR="$(python -m pybind11 --cmakedir)"
   cmake --build "build/gcc-$version" -- --quiet -k 0
 done
