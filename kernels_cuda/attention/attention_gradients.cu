@@ -54,15 +54,8 @@ __forceinline__ void multiply_rows(Side& side, int down, int across) {
   float scores[kRows][kKeys] = {};
 #pragma unroll 4
   for (int quad = 0; quad < kQuads; ++quad) {
-    Quad keys[kKeys];
-#pragma unroll
-    for (int j = 0; j < kKeys; ++j) keys[j] = side.keys[(across + j * kAcross) * kStep + quad];
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      const Quad row = side.rows[(down + i * kDown) * kStep + quad];
-#pragma unroll
-      for (int j = 0; j < kKeys; ++j) scores[i][j] = add_dot(scores[i][j], row, keys[j]);
-    }
+    add_dots<kDown * kStep, kAcross * kStep>(scores, &side.rows[down * kStep + quad],
+                                             &side.keys[across * kStep + quad]);
   }
 #pragma unroll
   for (int i = 0; i < kRows; ++i) {

@@ -82,15 +82,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) nk_attention_tiles(con
     float scores[kRows][kKeys] = {};
 #pragma unroll 2
     for (int quad = 0; quad < kKeyQuads; ++quad) {
-      Quad keys[kKeys];
-#pragma unroll
-      for (int j = 0; j < kKeys; ++j) keys[j] = shared.block[(across + j * kAcross) * kKeyStep + quad];
-#pragma unroll
-      for (int i = 0; i < kRows; ++i) {
-        const Quad query = shared.queries[(down + i * kDown) * kKeyStep + quad];
-#pragma unroll
-        for (int j = 0; j < kKeys; ++j) scores[i][j] = add_dot(scores[i][j], query, keys[j]);
-      }
+      add_dots<kDown * kKeyStep, kAcross * kKeyStep>(scores, &shared.queries[down * kKeyStep + quad],
+                                                     &shared.block[across * kKeyStep + quad]);
     }
     __syncthreads();
     share<kTileKeys, kValueStep, kValueStep>(

@@ -45,6 +45,20 @@ __forceinline__ float add_dot(float sum, const Quad& a, const Quad& b) {
   return sum;
 }
 
+// One quad's terms of a thread's scores. Its rows, and its keys, lie so many quads apart.
+template <int kRowStep, int kKeyStep, int kRows, int kKeys>
+__forceinline__ void add_dots(float (&scores)[kRows][kKeys], const Quad* rows, const Quad* keys) {
+  Quad held[kKeys];
+#pragma unroll
+  for (int j = 0; j < kKeys; ++j) held[j] = keys[j * kKeyStep];
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) {
+    const Quad row = rows[i * kRowStep];
+#pragma unroll
+    for (int j = 0; j < kKeys; ++j) scores[i][j] = add_dot(scores[i][j], row, held[j]);
+  }
+}
+
 __forceinline__ void add_multiple(Quad& sums, float factor, const Quad& quad) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) sums.of[i] = fmaf(factor, quad.of[i], sums.of[i]);
