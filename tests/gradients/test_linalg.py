@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support.gradients import as_loss, check_gradients, normal
+from support.layouts import fetch, put
 
 import numkern as nk
 
@@ -101,6 +102,69 @@ def test_of_any_matrices(name, shape, is_complex):
 )
 def test_determinant_of_a_singular_matrix(matrix, cofactors):
     np.testing.assert_allclose(nk.grad(la.det)(np.array(matrix, float)), cofactors, atol=1e-12)
+
+
+def cofactors_of(a):
+    minors = [[np.delete(np.delete(a, i, 0), j, 1) for j in range(len(a))] for i in range(len(a))]
+    return la.det(np.array(minors, float)) * (-1) ** np.add.outer(*[np.arange(len(a))] * 2)
+
+
+@pytest.mark.parametrize("n", [3, 4, 5])
+@pytest.mark.parametrize(
+    "block",
+    [np.diag([1e4, 1, 0]), np.diag([1e9, 1e-9, 0]), [[1e6, 0, 0], [0, 1, 2], [0, 2, 4]]],
+    ids=["a row of zeros", "far apart", "a small singular block"],
+)
+def test_determinant_of_a_singular_matrix_whose_rows_differ_in_scale(device, block, n):
+    a = np.eye(n, dtype=np.float32)
+    a[:3, :3] = block
+    for matrix in (a, a[::-1].copy()):
+        expected = cofactors_of(matrix)
+        got = fetch(nk.grad(la.det)(put(matrix, device)))
+        np.testing.assert_allclose(got, expected, rtol=0, atol=1e-5 * abs(expected).max())
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_second_derivative_of_a_determinant():
+    second = nk.grad(lambda a: nk.grad(la.det)(a)[0, 0])
+    np.testing.assert_array_equal(second(np.array([[1.0, 2], [2, 4]])), [[0, 0], [0, 1]])
+    assert not np.isfinite(second(np.diag([1.0, 2, 3, 0]))).all()
+    a = normal((4, 4))
+    np.testing.assert_allclose(second(a)[1:, 1:], cofactors_of(a[1:, 1:]), atol=1e-12)
+
+
+def from_svd(a):
+    u, s, vh = la.svd(a)
+    return (u * s) @ vh
+
+
+def from_eigh(function, a):
+    values, vectors = la.eigh(a)
+    return (vectors * function(values)) @ vectors.T
+
+
+@pytest.mark.parametrize(
+    ("function", "matrix"),
+    [
+        (lambda a: from_svd(a)[0, 1], np.eye(2)),
+        (lambda a: from_svd(a)[0, 1], np.array([[0.6, -0.8], [0.8, 0.6]])),
+        (lambda a: from_eigh(np.exp, a)[1, 0], np.eye(2)),
+        (lambda a: (from_eigh(np.log, a) * normal((2, 2))).sum(), np.eye(2)),
+        (lambda a: la.eig(a)[1].real.sum(), np.eye(2)),
+    ],
+)
+def test_vectors_of_equal_values_give_nan(function, matrix):
+    assert np.isnan(nk.grad(function)(matrix)).any()
+
+
+def test_equal_values_do_not_matter_to_the_other_vectors():
+    def top(a):
+        values, vectors = la.eigh(a)
+        return vectors[0, 2] * vectors[2, 2] + values.sum()
+
+    expected = np.eye(3)
+    expected[2, 0] = 1 / 4
+    np.testing.assert_allclose(nk.grad(top)(np.diag([1.0, 1, 5])), expected)
 
 
 def test_equal_eigenvalues_do_not_matter_to_the_values():

@@ -3,11 +3,13 @@
 import collections
 import concurrent.futures
 import dataclasses
+import functools
 import math
 import pickle
 
 import numpy as np
 import pytest
+import scipy.special
 from support.gradients import normal
 
 import numkern as nk
@@ -198,3 +200,31 @@ def test_threads_have_their_own_tapes():
         found = list(pool.map(lambda n: gradient(X, n), range(12)))
     for n, got in enumerate(found):
         np.testing.assert_allclose(got, 20 * n * np.cos(X * n))
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, nk.compile], ids=["eager", "compiled"])
+def test_a_custom_function_that_writes_to_its_argument(wrap):
+    @nk.custom_vjp
+    def doubled_sum(x):
+        x *= 2
+        return x.sum()
+
+    doubled_sum.defvjp(lambda x: (doubled_sum(x), None), lambda _, g: (np.full(3, 2 * g),))
+    gradient, left = wrap(nk.grad(lambda x: (doubled_sum(x), x), has_aux=True))(X)
+    np.testing.assert_array_equal(gradient, [2, 2, 2])
+    np.testing.assert_array_equal(left, 2 * X)
+    with pytest.raises(ValueError, match="wrote to its argument"):
+        wrap(nk.grad(lambda x: doubled_sum(x) + x.sum()))(X)
+
+
+def test_a_librarys_function_may_be_wrapped_as_it_is():
+    custom, compiled, slope = nk.custom_vjp(np.exp), nk.compile(np.exp), nk.grad(np.exp)
+    custom.defvjp(lambda x: (np.exp(x), x), lambda x, g: (g * np.exp(x),))
+    softmax = nk.compile(scipy.special.softmax)
+    assert nk.grad(lambda x: custom(x) + compiled(x) + slope(x))(1.0) == pytest.approx(3 * math.e)
+
+    p = scipy.special.softmax(X)
+    np.testing.assert_allclose(nk.grad(scipy.special.logsumexp)(X), p)
+    np.testing.assert_allclose(nk.grad(functools.partial(scipy.special.logsumexp, axis=0))(X), p)
+    np.testing.assert_allclose(nk.vjp(scipy.special.softmax, X)[1](X)[0], p * (X - p @ X))
+    np.testing.assert_allclose(nk.grad(lambda x: softmax(x) @ X)(X), p * (X - p @ X))

@@ -11,6 +11,7 @@ from .._core import Device, UnsupportedError, calls, graphs
 from .._gradients import exits
 from . import bytecode, host, placement, precision, reasons
 from .cases import EAGER_ATTEMPTS, Case, remember
+from .entries import as_callee
 from .live.arguments import Arguments
 from .live.call import LiveCall, could_be_plain, reach_of
 from .origins import Origin
@@ -105,7 +106,7 @@ class Dispatcher:
         """It joins the call that is running, unless it asks for another device."""
         requested, running = self._options.requested, calls.live_device()
         if requested is None or running is None or requested == running:
-            return function(*args, **kwargs)
+            return as_callee(function)(*args, **kwargs)
         if any(map(exits.is_differentiated, host.arrays_in((args, kwargs)))):
             # It imports this module.
             from .._gradients.devices import call_on_device

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import types
 from typing import Any
 
 import numpy as np
@@ -145,10 +146,23 @@ def entry_for(value: Any, takes_all: bool = False) -> Any:
         return value
 
 
+def as_callee(value: Any) -> Any:
+    """A function of SciPy's that a live call is handed, and not given by name, has no gateway."""
+    if type(value) is functools.partial and (inner := as_callee(value.func)) is not value.func:
+        return functools.partial(inner, *value.args, **value.keywords)
+    is_scipys = (
+        type(value) is types.FunctionType and origins.package_of(value.__module__) == "scipy"
+    )
+    return entry_for(value) if is_scipys else value
+
+
 @functools.lru_cache(maxsize=1024)
 def _entry_for(function: Any, takes_all: bool) -> Any:
     name = getattr(function, "__name__", None)
     if not isinstance(name, str) or function in _QUESTIONS:
+        return function
+    if origins.package_of(type(function).__module__) == "numkern":
+        # A wrapper of ours takes the module of the function in it, which may be a library's.
         return function
     if isinstance(getattr(function, "__self__", None), np.ufunc | np.ndarray):
         return function

@@ -10,6 +10,7 @@ from .. import _core as core
 from .._compile import origins
 from .._core import Array, calls, functions
 from .._dispatch.operands import shape_of
+from .._dispatch.values import check
 from . import calling, exits, trees
 from .saving import Aliases
 from .steps import Step
@@ -79,7 +80,13 @@ class custom_vjp:
                 f"{label}: it has no derivative yet; call its defvjp(forward, backward)"
             )
         views = tuple(tape.view(x) for _, x in trees.leaves(args))
-        returned = self._forward(*trees.mapped(lambda x: exits.as_constant(x, [tape]), args))
+        constants = trees.mapped(lambda x: exits.as_constant(x, [tape]), args)
+        copies = [
+            (x, copy, tape.memory_of(copy))
+            for (_, x), (_, copy) in zip(trees.leaves(args), trees.leaves(constants), strict=True)
+            if copy is not x
+        ]
+        returned = self._forward(*constants)
         if not isinstance(returned, tuple | list) or len(returned) != 2:
             raise TypeError(f"{label}: forward must return a pair (result, residuals)")
         if any(tape.is_active(x) for _, x in trees.leaves(returned[0])):
@@ -92,6 +99,9 @@ class custom_vjp:
         tape.watch(aliases, next(view.memory.device for view in views if view))
         tape.callbacks[id(self._backward)] = self._backward
         tape.steps.append(Step([tape.activate(x) for x in outputs], [(views, pullback)]))
+        for x, copy, memory in copies:
+            if memory.is_target:
+                core.copy(_overwritten(x, copy), out=x)
         return result
 
     def __get__(self, instance: object, owner: type | None = None) -> Self | Function:
@@ -102,6 +112,20 @@ class custom_vjp:
 
 
 custom_vjp.__module__ = "numkern"
+
+
+def _refuse_unless_unused(_: None, g: Any) -> tuple[None, None]:
+    check(
+        g == 0,
+        "grad: a custom_vjp function wrote to its argument, whose new values have no derivative; "
+        "return them as a result",
+    )
+    return None, None
+
+
+# What a user's function leaves in its argument, as the plain call would.
+_overwritten = custom_vjp(lambda old, new: new)
+_overwritten.defvjp(lambda old, new: (new, None), _refuse_unless_unused)
 
 
 def _own_array(x: Any) -> Any:

@@ -15,7 +15,7 @@ _REMEDY = (
 )
 TO_NUMPY = (
     "becomes a NumPy array, or is written into one (for a work array, use np.zeros or np.array "
-    "inside the function)"
+    "inside the function; for a cast, use astype)"
 )
 
 

@@ -19,6 +19,7 @@ class Memory:
         "end",
         "first_step",
         "is_active",
+        "is_target",
         "is_weak",
         "is_written",
         "saved",
@@ -32,6 +33,8 @@ class Memory:
         self.is_active = False
         # Whether a later step has written to it.
         self.is_written = False
+        # Whether anything has been written to it, even a constant.
+        self.is_target = False
         # Whether it stands for a Python float, which takes the dtype beside it.
         self.is_weak = False
         # The place on the tape of the step that made it active; negative for an argument.

@@ -172,8 +172,13 @@ class Tape:
         return result
 
     def prepare_write(self, target: Any) -> None:
-        if (memory := self._memories.get(target)) is not None and memory.saved:
-            memory.copy_saved()
+        if (memory := self._memories.get(target)) is not None:
+            memory.is_target = True
+            if memory.saved:
+                memory.copy_saved()
+
+    def memory_of(self, x: Array) -> Memory:
+        return self._memories.of(x)
 
     def check_target(self, target: Any) -> None:
         """For a write of an active value."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core as core
 from .._compile import origins
+from .._compile.entries import as_callee
 from .._compile.function import CompiledFunction
 from .._compile.origins import Origin
 from .._compile.precision import allowing_float32
@@ -113,7 +114,8 @@ class Gradient:
     def _differentiate(self, run: _Run, places: Any, leaves: Any, others: Any, kwargs: Any) -> Any:
         def function(*inputs: Any) -> Any:
             chosen = dict(zip(places, inputs, strict=True))
-            return self._function(*[chosen.get(i, x) for i, x in enumerate(others)], **kwargs)
+            given = [chosen.get(i, x) for i, x in enumerate(others)]
+            return as_callee(self._function)(*given, **kwargs)
 
         value, aux = self._split(run.forward(leaves, function))
         view = run.tape.view(value)
@@ -247,7 +249,7 @@ def vjp_on(
     devices = []
 
     def forward(function: Function, leaves: Any, others: Any) -> Any:
-        result = run.forward(leaves, lambda *inputs: function(*inputs, *others))
+        result = run.forward(leaves, lambda *inputs: as_callee(function)(*inputs, *others))
         run.outputs = [(run.tape.view(x), shape_of(x)) for _, x in trees.leaves(result)]
         # The caller may change any array before it uses the pullback.
         for memory in run.tape.with_saved:

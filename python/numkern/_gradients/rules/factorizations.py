@@ -1,5 +1,6 @@
 """The rules for factorisations. core/kinds/factorization.h says what each one's results are."""
 
+import math
 from typing import Any
 
 from ... import _core as core
@@ -42,14 +43,21 @@ def _on_triangle(g: Any, upper: bool) -> Any:
     return strict + _diagonal_part(_real(g))
 
 
-def _over_gaps(x: Any, values: Any) -> Any:
+def _over_gaps(x: Any, values: Any, of_values: Any, *of_vectors: Any) -> Any:
     """x[i, j] / (values[j] - values[i]), and 0 on the diagonal.
 
-    At equal values the vectors have no derivative, which matters only if they are used.
+    Where two values are equal within rounding, their vectors have no derivative. That gives NaN,
+    unless the gradients show that neither vector is used, and that the two values are used alike.
     """
-    gaps = values - values.mT
-    is_unused = (identity_like(gaps) != 0) | ((gaps == 0) & (x == 0))
-    return core.where(is_unused, 0, x / core.where(is_unused, 1, gaps))
+    gaps, sizes = values - values.mT, core.abs(values)
+    is_tie = core.abs(gaps) <= (sizes + sizes.mT) * (4 * float(computed_limits(values).eps))
+    is_used = core.any(core.concat(of_vectors, -2) != 0, -2, keepdims=True)
+    matters = is_used | is_used.mT
+    if of_values is not None:
+        matters = matters | (of_values != of_values.mT)
+    is_skipped = (identity_like(gaps) != 0) | (is_tie & ~matters)
+    quotients = x / core.where(is_skipped, 1, core.where(is_tie, math.nan, gaps))
+    return core.where(is_skipped, 0, quotients)
 
 
 def _leading(g: Any, count: int, name: str) -> Any:
@@ -78,22 +86,51 @@ def _of_inv(result: Any, a: Any, b: None, **options: Any) -> Partials:
     yield a, lambda g: -(adjoint(inverse) @ g[0] @ adjoint(inverse))
 
 
+def _small_cofactors(a: Any) -> Any:
+    """Up to 3x3 they are short polynomials, which hold for any matrix and to any order."""
+    n = a.shape[-1]
+    if n == 1:
+        return core.ones_like(a)
+
+    def shifted(down: int, across: int) -> Any:
+        return core.roll(a, (-down, -across), (-2, -1))
+
+    if n == 2:
+        return core.where(identity_like(a) != 0, shifted(1, 1), -shifted(1, 1))
+    return shifted(1, 1) * shifted(2, 2) - shifted(1, 2) * shifted(2, 1)
+
+
+def _sizes(magnitudes: Any, axis: int) -> Any:
+    """The largest along the axis. A line of zeros counts as the smallest of the other lines."""
+    sizes = core.max(magnitudes, axis, keepdims=True)
+    least = core.min(core.where(sizes == 0, math.inf, sizes), (-2, -1), keepdims=True)
+    return core.where(sizes == 0, core.where(core.isinf(least), 1, least), sizes)
+
+
+def _cofactors(a: Any, determinant: Any) -> Any:
+    """The determinant times the inverse's transpose.
+
+    A singular matrix takes those of one that a rounding error sets apart. That error is on the
+    scale of its own row and column, since theirs may be far below the matrix's.
+    """
+    is_singular = determinant == 0
+    magnitudes = exits.as_constant(core.abs(a))
+    rows = _sizes(magnitudes, -1)
+    nudges = rows * _sizes(magnitudes / rows, -2) * (4 * float(computed_limits(a).eps))
+    near = a + core.where(is_singular & (identity_like(a) != 0), nudges, 0)
+    found = factorize("det", near)[0] * factorize("inv", near, quiet=True)[0].mT
+    found = core.where(core.any(a != 0, (-2, -1), keepdims=True), found, 0)
+    if exits.is_differentiated(a):
+        # A second derivative would be mostly rounding error there. The root of 0 makes it NaN.
+        root = core.sqrt(core.where(is_singular, core.abs(determinant), 1))
+        found = found + core.where(is_singular, root, 0)
+    return found
+
+
 def _of_det(result: Any, a: Any, b: None, **options: Any) -> Partials:
     [determinant] = result
-
-    def pullback(g: Any) -> Any:
-        """By cofactors: the determinant times the inverse's transpose.
-
-        A singular matrix has them too. They are those of one that a rounding error sets apart.
-        """
-        size = core.max(core.abs(a), (-2, -1), keepdims=True)
-        nudge = core.where(determinant == 0, size * (4 * float(computed_limits(a).eps)), 0)
-        near = a + identity_like(a) * nudge
-        inverse = factorize("inv", near, quiet=True)[0]
-        cofactors = core.where(size == 0, 0, factorize("det", near)[0] * inverse.mT)
-        return g[0] * conj(cofactors) if a.shape[-1] > 1 else g[0]
-
-    yield a, pullback
+    is_small = a.shape[-1] <= 3
+    yield a, lambda g: g[0] * conj(_small_cofactors(a) if is_small else _cofactors(a, determinant))
 
 
 def _of_slogdet(result: Any, a: Any, b: None, **options: Any) -> Partials:
@@ -129,7 +166,7 @@ def _of_eigh(result: Any, a: Any, b: None, *, upper: bool = False, **options: An
         if g[1] is None:
             return _on_triangle((vectors * g[0]) @ adjoint(vectors), upper)
         inner = adjoint(vectors) @ g[1]
-        inner = _over_gaps((inner - adjoint(inner)) / 2, values)
+        inner = _over_gaps((inner - adjoint(inner)) / 2, values, g[0], g[1])
         if g[0] is not None:
             inner = inner + _as_diagonal(g[0], inner)
         return _on_triangle(vectors @ inner @ adjoint(vectors), upper)
@@ -146,7 +183,7 @@ def _of_eig(result: Any, a: Any, b: None, **options: Any) -> Partials:
             # The vectors keep a length of 1, so the part of their gradient along them is lost.
             along = adjoint(vectors) @ g[1]
             across = along - adjoint(vectors) @ (vectors @ _diagonal_part(_real(along)))
-            inner = inner + _over_gaps(across, conj(values))
+            inner = inner + _over_gaps(across, conj(values), g[0], g[1])
         return _solve(adjoint(vectors), inner @ adjoint(vectors))
 
     yield a, pullback
@@ -164,7 +201,7 @@ def _of_svd(result: Any, a: Any, b: None, **options: Any) -> Partials:
         of_v = _leading(adjoint(_or_zeros(g[2], vh)), k, "svd")
         left, right = adjoint(u) @ of_u, vh @ of_v
         left_turn, right_turn = left - adjoint(left), right - adjoint(right)
-        inner = _over_gaps(left_turn * s + s.mT * right_turn, s * s)
+        inner = _over_gaps(left_turn * s + s.mT * right_turn, s * s, g[0], of_u, of_v)
         if g[0] is not None:
             inner = inner + _as_diagonal(g[0], inner)
         if is_complex(u):
