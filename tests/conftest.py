@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import os
 import re
 import sys
 
@@ -14,6 +15,9 @@ import numkern as nk
 DEVICES = ("cpu", "cuda", "wgpu")
 ADAPTERS_WITH_64_BIT_TYPES = ("llvmpipe", "nvidia")
 LACKS_64_BIT_TYPES = re.compile("this wgpu adapter cannot compute in (float|int)64")
+
+# JAX would else take most of a GPU's memory at its first use, and keep it from the other tests.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 pytest.register_assert_rewrite("support")
 settings.register_profile(

@@ -1,6 +1,5 @@
 """Exchange with PyTorch, CuPy and JAX on CUDA."""
 
-import os
 import types
 
 import numpy as np
@@ -157,7 +156,6 @@ def test_foreign_block_is_not_reused_while_we_read_it(gpu, peer, route):
 
 
 def test_jax_both_ways(gpu):
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
     if jax.default_backend() != "gpu":
         pytest.skip("JAX is installed without CUDA")
