@@ -16,6 +16,7 @@ CHANGES = [
     ("2.3.5", "cond of complex matrices", r"test_as_numpy.*la\.cond\(batch, p\).*complex"),
     ("2.4.0", "corrcoef", r"test_parameters_are_in_numpys_order\[numpy\.corrcoef"),
 ]
+NEW_IN_NUMPY_2_6 = ("minmax", "top_k")
 STILL_TO_COME = [change for change in CHANGES if np.lib.NumpyVersion(np.__version__) < change[0]]
 
 

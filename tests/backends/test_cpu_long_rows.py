@@ -1,27 +1,16 @@
 """The CPU's loops along rows: extremes and their places, sums of products, and running truths."""
 
-import contextlib
-
 import numpy as np
 import pytest
 from support.compare import assert_same
 from support.data import whole_numbers
+from support.graphs import threads
 
 import numkern as nk
 
 # On both sides of a vector, of a group of four and of a stretch of groups, in each set.
 LENGTHS = [1, 3, 15, 16, 17, 63, 64, 65, 130, 257, 1016, 2033, 4065, 8127, 8129, 32_513, 70_001]
 EXTREMES = ["max", "min", "argmax", "argmin"]
-
-
-@contextlib.contextmanager
-def threads(count):
-    before = nk.get_num_threads()
-    nk.set_num_threads(count)
-    try:
-        yield
-    finally:
-        nk.set_num_threads(before)
 
 
 def places_in(length):

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from numpy_versions import NEW_IN_NUMPY_2_6
 from support.assorted_lines import ASSORTED_READING_VALUES
 from support.compare import assert_same
 from support.indexing_lines import READING_VALUES
@@ -89,7 +90,10 @@ def test_every_function_has_a_line():
     for line in LINES:
         evaluate(line, np.copy, Respelled(lambda spelling: used.add(spelling) or spelling))
     # Those two need a factorisation, which wgpu lacks. test_assorted_names.py has them.
-    assert set(SPELLINGS) - used == {np.polyfit, np.roots}
+    elsewhere = {np.polyfit, np.roots}
+    # These have no nk name, and test_later_numpys.py has them.
+    elsewhere |= {getattr(np, name) for name in NEW_IN_NUMPY_2_6 if hasattr(np, name)}
+    assert set(SPELLINGS) - used == elsewhere
 
 
 @pytest.mark.parametrize("line", LINES)

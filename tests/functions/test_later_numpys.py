@@ -85,7 +85,6 @@ def test_methods_keep_nan_last_when_descending(device):
         "np.multiply.outer(2, x), np.add.outer(x, 0.5).dtype.itemsize > 4",
         "np.einsum('ij->ji', x, dtype='f4', casting='unsafe')",
         "np.einsum('ij->ji', x, dtype='i1')",
-        "np.i0(np.where(x > 3, -np.inf, 1).astype('f4'))",
     ],
 )
 def test_as_numpy(run, device, line, dtype):

@@ -22,6 +22,8 @@ import numkern as nk
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 each_dtype = pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 
+# The manual's value. Since 2.6, NumPy's real part is infinite.
+RECIPROCAL_OF_ZERO = complex(np.nan, np.nan)
 UNARY = """abs negative positive conj sign square reciprocal sqrt exp exp2 expm1 log log1p log2
 log10 sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh rint isnan isinf
 isfinite logical_not""".split()  # noqa: SIM905
@@ -93,8 +95,7 @@ def test_unary(name, dtype, device):
     signs_matter = ~np.isnan(z) & (np.isfinite(angle) | (not is_periodic))
     expected = tabulated().get(name, by_numpy(name, widened(z)))
     if name == "reciprocal":
-        # The manual's value. Since 2.6, NumPy's real part is infinite.
-        expected[z == 0] = complex(np.nan, np.nan)
+        expected[z == 0] = RECIPROCAL_OF_ZERO
     assert_within(8, run(name, device, z), expected, [z], device, signs_matter)
 
     z = hard_values(dtype, device)
@@ -178,6 +179,8 @@ def test_the_power_operators_shortcuts(power, device):
     z = special_values("complex64")
     # NumPy has no shortcut for its own scalar.
     expected = tabulated()["power 0.5"] if type(power) is np.float32 else z**power
+    if power == -1:
+        expected[z == 0] = RECIPROCAL_OF_ZERO
     z, expected = z[~np.isnan(z)], expected[~np.isnan(z)]
     assert_within(8, fetch(put(z, device) ** power), expected, [z], device)
 

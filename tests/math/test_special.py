@@ -158,7 +158,7 @@ EXACT_AT = {
     scipy.special.erfinv: [0, 1, -1, 1.5, -1e30, INF, -INF, NAN],
     scipy.special.gammaln: [1, 2, 0, -0.0, -1, -2, -300, -1e30, -3e38, INF, -INF, NAN],
     scipy.special.logit: [0, -0.0, 0.5, 1, -1e-30, 1.5, 3e38, INF, -INF, NAN],
-    np.i0: [800, -1e30, INF, -INF, NAN],
+    np.i0: [800, -1e30, NAN],
     np.sinc: [0, -0.0, INF, NAN],
     np.asinh: [0, -0.0, INF, -INF, NAN],
     np.acosh: [1, 0, -1, -1e30, INF, -INF, NAN],
@@ -172,6 +172,11 @@ def test_special_values(device, function, dtype):
     x = np.array(EXACT_AT[function], dtype)
     with np.errstate(all="ignore"):
         assert_identical(function(put(x, device)), function(x), function.__name__, [x])
+
+
+@pytest.mark.parametrize("dtype", WIDE_FLOATS)
+def test_i0_of_infinity_is_nan_as_before_numpy_2_6(device, dtype):
+    assert_identical(np.i0(put(np.array([INF, -INF], dtype), device)), np.full(2, NAN, dtype), "i0")
 
 
 WITH_SPECIAL_CASES = [f for f in DIRECT if any(loop.startswith("f" * f.nin) for loop in f.types)]

@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from numpy_versions import NEW_IN_NUMPY_2_6
 
 import numkern as nk
 from numkern._dispatch import registry
@@ -78,14 +79,11 @@ def reference_page():
     return page
 
 
-# The page names them apart, so that it is the same whichever version is installed.
-NEW_IN_NUMPY_2_6 = ("minmax", "top_k")
-
-
 def numpy_page():
     """docs/numpy.md, with its table of what dispatches brought up to date."""
     rows = collections.defaultdict(set)
     for spelling, definition in (registry.FORMULAS | registry.COUNTERPARTS).items():
+        # The manual names these apart, so that the page is the same with any version.
         if spelling.__name__ in NEW_IN_NUMPY_2_6:
             continue
         if isinstance(owner := getattr(spelling, "__self__", None), np.ufunc):

@@ -47,6 +47,16 @@ def on(device, arguments):
     return arguments.copy() if device is None else put(arguments, device)
 
 
+@contextlib.contextmanager
+def threads(count):
+    before = nk.get_num_threads()
+    nk.set_num_threads(count)
+    try:
+        yield
+    finally:
+        nk.set_num_threads(before)
+
+
 def bytes_taken(function, device, *arguments):
     """By the first call of the compiled function, on copies of the arguments."""
     placed = on(device, arguments)
@@ -54,7 +64,9 @@ def bytes_taken(function, device, *arguments):
     nk.synchronize(device)
     nk.memory.empty_cache(device)
     before = nk.memory.stats(device)
-    compiled(*placed)
+    # Each thread of the CPU's has scratch memory of its own.
+    with threads(2):
+        compiled(*placed)
     after = nk.memory.stats(device)
     return after.in_use + after.cached - before.in_use - before.cached
 

@@ -16,7 +16,6 @@ from .._dispatch.types import Axes, Casting, DType, Operand, Out, Result
 from .._dispatch.ufuncs import in_loop_dtypes, name_of
 from .._dtypes import kind_of
 from .._gradients.exits import is_differentiated
-from .._numpy_version import SINCE_2_6
 
 _Outs: TypeAlias = "tuple[Out, Out] | None"
 
@@ -86,11 +85,7 @@ def _as_float(x: Operand, out: Out) -> Operand:
 @function(np.i0)
 def i0(x: Operand, /, *, out: Out = None) -> Result:
     """The modified Bessel function of the first kind and order 0."""
-    x = _as_float(x, out)
-    if SINCE_2_6:
-        # The formula gives NaN for infinity, as earlier versions do. It overflows well before this.
-        x = core.clip(x, -1000, 1000)
-    return core.i0(x, out=out)
+    return core.i0(_as_float(x, out), out=out)
 
 
 @function(np.sinc)
