@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Builds, tests and benchmarks on a machine with an NVIDIA GPU:
 #   scripts/gpu.sh [build|test|sanitize|bench]...
-# It uses the current Python, which needs pyproject.toml's build, headers and test groups, and a CUDA
-# build of PyTorch as the peer. With HF_HUB_OFFLINE=1, nothing is downloaded. Logs go to $LOGS.
+# It uses the current Python, which needs pyproject.toml's build, headers and test groups, in the
+# versions asked for there, and a CUDA build of PyTorch as the peer.
+# With HF_HUB_OFFLINE=1, nothing is downloaded. Logs go to $LOGS.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 logs=${LOGS:-build/gpu-logs}

@@ -26,7 +26,7 @@ def test_names_and_signatures(label):
 @pytest.mark.parametrize("script", FLAGS)
 def test_flags(script):
     if "dask" in script:
-        pytest.importorskip("dask")
+        pytest.importorskip("distributed")
     assert set(FLAGS[script].split()) - flags_of(ROOT / script) == set()
 
 
