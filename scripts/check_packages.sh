@@ -36,7 +36,7 @@ wheel() {
   mkdir "$work/source"
   tar -xzf "$work"/numkern-*.tar.gz -C "$work/source" --strip-components=1
   # The same relative paths as in the checkout, so that ccache knows most of the objects.
-  pip wheel -q --no-deps -w "$work" -Cbuild-dir=build/wheel "$work/source"
+  pip wheel -q --no-deps -w "$work" --config-settings build-dir=build/wheel "$work/source"
   local wheel=("$work"/numkern-*.whl)
   local bytes=$(wc -c <"$wheel")
   echo "the wheel has $bytes bytes, of the $most_wheel_bytes allowed"
