@@ -1,10 +1,11 @@
 """What NumPy 2.5 and 2.6 added or changed. The installed version is the oracle."""
 
-import warnings
+import functools
 
 import numpy as np
 import pytest
 from support.compare import assert_same
+from support.graphs import call_on
 from support.layouts import fetch, put
 from support.numpy_lines import assert_alike
 
@@ -25,13 +26,7 @@ def since(version):
 
 @pytest.fixture(params=["eager", "compiled"])
 def run(request, device):
-    def call(function, x):
-        with warnings.catch_warnings(action="error", category=nk.FallbackWarning):
-            return (nk.compile(function) if request.param == "compiled" else function)(
-                put(x, device)
-            )
-
-    return call
+    return functools.partial(call_on, device, request.param)
 
 
 def sorted_in_place(x):

@@ -1,10 +1,11 @@
 """Hard inputs, bad inputs and replays of the functions that index, accumulate and sort."""
 
-import warnings
+import functools
 
 import numpy as np
 import pytest
 from support.compare import assert_same
+from support.graphs import call_on
 from support.indexing_lines import INDEXING, READING_VALUES
 from support.layouts import Placed, fetch, put
 from support.numpy_lines import OPERANDS, assert_alike, evaluate
@@ -18,15 +19,7 @@ REPEATS = (1, 17, 300)
 
 @pytest.fixture(params=["eager", "compiled"])
 def run(request, device):
-    """Calls a function with its arguments on the device. Leaving the device is an error."""
-
-    def call(function, *arguments):
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", nk.FallbackWarning)
-            function = nk.compile(function) if request.param == "compiled" else function
-            return function(*(put(x, device) for x in arguments))
-
-    return call
+    return functools.partial(call_on, device, request.param)
 
 
 @pytest.mark.parametrize("n", REPEATS)

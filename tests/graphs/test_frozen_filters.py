@@ -6,6 +6,7 @@ import pytest
 from support.compare import assert_same
 from support.data import sample
 from support.geometry import Conv
+from support.graphs import threads
 from support.layers import ORDERS
 from support.layouts import Placed
 
@@ -42,14 +43,10 @@ def in_use():
 def test_results_are_those_of_an_eager_call(cpu, conv, dtype, order):
     function = layer(conv, Placed(sample(conv.filter, dtype) / 8, cpu, order).array)
     frozen = nk.compile(function, freeze=True)
-    original = nk.get_num_threads()
-    try:
-        for seed, threads in enumerate((1, 3, 3, 16)):
-            nk.set_num_threads(threads)
+    for seed, count in enumerate((1, 3, 3, 16)):
+        with threads(count):
             x = Placed(sample(conv.input, dtype, seed), cpu, order).array
-            assert_same(frozen(x), function(x), f"with {threads} threads")
-    finally:
-        nk.set_num_threads(original)
+            assert_same(frozen(x), function(x), f"with {count} threads")
 
 
 def test_sums_so_long_that_they_move_to_doubles(cpu):
@@ -81,16 +78,14 @@ def test_memory_is_counted_and_given_back(cpu, conv, copies):
 def test_a_call_with_no_room_to_keep_them_still_works(cpu):
     conv = Conv((1, 512, 16, 16), 512, 3, padding=1)
     x, w = sample(conv.input), sample(conv.filter)
-    original = nk.get_num_threads()
     frozen = nk.compile(layer(conv, w), freeze=True)
     expected = layer(conv, w)(x)
     before = in_use()
     try:
         # The scratch grows with the threads.
-        nk.set_num_threads(2)
-        nk.memory.set_limit(before + 4 * w.nbytes)
-        assert_same(frozen(x), expected)
+        with threads(2):
+            nk.memory.set_limit(before + 4 * w.nbytes)
+            assert_same(frozen(x), expected)
     finally:
         nk.memory.set_limit(None)
-        nk.set_num_threads(original)
     assert in_use() - before < 2 * w.nbytes

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.compare import assert_close, assert_same
 from support.data import sample, whole_numbers
-from support.graphs import assert_all_match, binds_few_arrays, check_compiled, on
+from support.graphs import assert_all_match, binds_few_arrays, check_compiled, on, threads
 from support.layouts import fetch, put
 from support.twins import ways
 
@@ -173,16 +173,12 @@ def test_a_live_call_fuses_rows(device):
 def test_bits_repeat_at_any_thread_count(cpu):
     compiled = nk.compile(lambda x, w: (layer_norm(x, w), x.sum() / (x * w).max()))
     given = sample((700, 1000)), sample(1000)
-    before = nk.get_num_threads()
-    try:
-        results = []
-        for threads in (1, 2, 5):
-            nk.set_num_threads(threads)
+    results = []
+    for count in (1, 2, 5):
+        with threads(count):
             compiled.clear_cache()
             results.append(compiled(*given))
-            assert_all_match(results[-1], results[0], f"{threads} threads")
-    finally:
-        nk.set_num_threads(before)
+            assert_all_match(results[-1], results[0], f"{count} threads")
 
 
 def test_results_that_bypass_the_caches(cpu):

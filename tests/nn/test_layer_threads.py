@@ -5,6 +5,7 @@ import pytest
 from support.compare import assert_same
 from support.data import sample
 from support.geometry import PASSES, Conv
+from support.graphs import threads
 from support.layers import ORDERS, as_tuple
 from support.layouts import Placed, fetch
 
@@ -24,16 +25,12 @@ CONVS = {
 
 def assert_reproducible(device, call):
     """On a GPU the thread count changes nothing, so this compares successive runs."""
-    original = nk.get_num_threads()
     runs = {}
-    try:
-        for count in (1, 2, 3, 8) if device == "cpu" else (1, 2):
-            nk.set_num_threads(count)
+    for count in (1, 2, 3, 8) if device == "cpu" else (1, 2):
+        with threads(count):
             # A short call is shared out only once others have woken the threads.
             *_, last = [call() for _ in range(3 if device == "cpu" else 1)]
             runs[count] = [fetch(result) for result in as_tuple(last)]
-    finally:
-        nk.set_num_threads(original)
     for count, results in runs.items():
         for got, expected in zip(results, runs[1], strict=True):
             assert_same(got, expected, f"with {count} threads")

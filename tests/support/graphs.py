@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 
 import numpy as np
 
@@ -55,6 +56,13 @@ def threads(count):
         yield
     finally:
         nk.set_num_threads(before)
+
+
+def call_on(device, way, function, *arguments):
+    """An "eager" or "compiled" call with its arguments on the device, which it must not leave."""
+    with warnings.catch_warnings(action="error", category=nk.FallbackWarning):
+        function = nk.compile(function) if way == "compiled" else function
+        return function(*(put(x, device) for x in arguments))
 
 
 def bytes_taken(function, device, *arguments):

@@ -43,7 +43,7 @@ def function(
         public = _public(definition, first_home, named[0] if named else None, primitive)
         for home, name in ((first_home, definition.__name__), *names):
             registry.PUBLIC.setdefault(home, {})[name] = public, definition
-        implements(*spellings)(definition)
+        implements(*present)(definition)
         if primitive is not None:
             registry.PRIMITIVES[definition] = primitive
         if method:

@@ -96,7 +96,8 @@ def _small_cofactors(a: Any) -> Any:
         return core.roll(a, (-down, -across), (-2, -1))
 
     if n == 2:
-        return core.where(identity_like(a) != 0, shifted(1, 1), -shifted(1, 1))
+        opposite = shifted(1, 1)
+        return core.where(identity_like(a) != 0, opposite, -opposite)
     return shifted(1, 1) * shifted(2, 2) - shifted(1, 2) * shifted(2, 1)
 
 
