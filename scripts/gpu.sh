@@ -64,7 +64,7 @@ watch_kernels() {
 
 bench() {
   for device in cuda wgpu; do
-    python bench/compare.py --device $device | tee "$logs/compare-$device.txt"
+    python bench/compare.py --device $device --save "$logs/compare-$device.json" | tee "$logs/compare-$device.txt"
     python bench/models.py --device $device | tee "$logs/models-$device.txt"
     python bench/programs.py --device $device --peers everyday | tee "$logs/programs-$device.txt"
   done

@@ -9,7 +9,7 @@ import numpy as np
 
 from comparison import resnet, training
 from comparison.case import Case, Input
-from comparison.libraries import jitted
+from comparison.libraries import jitted, torch_compiled
 
 
 def gelu(xp: Any, x: Any) -> Any:
@@ -76,9 +76,7 @@ def row(formula: Callable[..., Any], size: str, *inputs: Input, outputs: int = 1
     compilers = {
         "numexpr": lambda numexpr, *arrays: partial(NUMEXPR[formula], numexpr, *arrays),
         "jax.jit": lambda jax, *arrays: partial(jitted(formula), jax, *arrays),
-        "torch.compile": lambda torch, *arrays: partial(
-            torch.compile(partial(formula, torch), dynamic=False), *arrays
-        ),
+        "torch.compile": torch_compiled(formula),
     }
     is_small = inputs[0].nbytes < 1 << 10
     return Case(

@@ -163,6 +163,17 @@ def jitted(formula: Callable[..., Any]) -> Callable[..., Any]:
     return lambda jax, *arrays: compiled(jax)(*arrays)
 
 
+def torch_compiled(formula: Callable[..., Any]) -> Callable[..., Any]:
+    """The staged spelling for torch.compile of `formula(xp, *arrays)`."""
+
+    def stage(torch: Any, *arrays: Any) -> Any:
+        # It counts every `partial` as one function, and would stop compiling after eight rows.
+        torch.compiler.reset()
+        return partial(torch.compile(partial(formula, torch), dynamic=False), *arrays)
+
+    return stage
+
+
 def special(module: ModuleType) -> ModuleType:
     """SciPy's special functions for NumPy, or their counterparts for CuPy."""
     return import_module("cupyx.scipy.special" if module.__name__ == "cupy" else "scipy.special")

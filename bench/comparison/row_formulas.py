@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from comparison.case import Case, Input, Spelling
-from comparison.libraries import jitted
+from comparison.libraries import jitted, torch_compiled
 
 
 def softmax(xp: Any, x: Any) -> Any:
@@ -38,9 +38,7 @@ def row(formula: Callable[..., Any], torch_kernel: Callable[..., Any], *inputs: 
         staged=True,
         compilers={
             "jax.jit": staged(jitted(formula)),
-            "torch.compile": lambda torch, *arrays: partial(
-                torch.compile(partial(formula, torch), dynamic=False), *arrays
-            ),
+            "torch.compile": torch_compiled(formula),
         },
     )
 
