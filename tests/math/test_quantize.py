@@ -57,6 +57,40 @@ def test_per_axis(device, scheme, axis):
     check_calibrated(device, x, scheme, axis)
 
 
+@each_scheme
+@pytest.mark.parametrize("length", [1, 2, 52, 1027, 8192, 70001])
+def test_rows_of_each_length(device, scheme, length):
+    x = sample((11, length)) * np.float32(10.0 ** np.arange(-5, 6))[:, None]
+    x[2], x[3], x[4] = 0, abs(x[3]), -abs(x[4])
+    check_calibrated(device, x, scheme, 0)
+
+
+@each_scheme
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_one_value_that_is_not_finite_is_refused(device, scheme, value):
+    x = sample((11, 1027))
+    x[7, 1000] = value
+    for axis in (None, 0, 1):
+        with pytest.raises(ValueError, match="needs finite data"):
+            nk.quantize(put(x, device), scheme=scheme, axis=axis)
+
+
+@each_scheme
+def test_rows_are_one_kernel_on_a_gpu(gpu, scheme):
+    x = put(sample((11, 52)), gpu)
+    with nk.profile() as profile:
+        nk.quantize(x, scheme=scheme, axis=0)
+    on_gpu = [row for row in profile.rows if row.device != "cpu" and row.kernel != "download"]
+    assert [row.calls for row in on_gpu] == [1]
+
+
+def test_a_number_as_the_scale_needs_no_wait(gpu):
+    x = put(sample(SHAPE), gpu)
+    with nk.profile() as profile:
+        nk.quantize(x, scale=0.5)
+    assert "download" not in [row.kernel for row in profile.rows]
+
+
 @pytest.mark.parametrize("layout", LAYOUTS[1:])
 def test_strided_input(device, layout):
     check_calibrated(device, sample(SHAPE), "affine", 1, layout)

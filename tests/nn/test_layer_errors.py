@@ -130,6 +130,7 @@ VALUE_ERRORS = [
     ("quantize(m, axis=2)", "2"),
     ("quantize(m, scale=0)", "scale", "0"),
     ("quantize(m, scale=1e-60)", "scale", "float32"),
+    ("quantize(m, scale=1e60)", "scale", "float32"),
     ("quantize(m, scale=v)", "scale", "(3,)"),
     ("quantize(m, axis=0, scale=v)", "scale", "(3,)", "2"),
     ("quantize(m, zero_point=1)", "zero_point", "scale"),

@@ -7,6 +7,7 @@
 #include "ops/arrays/copies.h"
 #include "ops/arrays/creation.h"
 #include "ops/arrays/views.h"
+#include "ops/live/fused.h"
 #include "ops/lowering/axis_views.h"
 #include "ops/lowering/checks.h"
 #include "ops/lowering/reducer.h"
@@ -43,9 +44,11 @@ Array own_parameter(std::string_view name, const Value& given, DType dtype, cons
   return full(axis ? Dims{x.shape()[*axis]} : Dims{}, given, dtype, x.device());
 }
 
-void check_scale(std::string_view name, const Array& scale) {
-  check_values(kOp, name, scale, "positive and finite in float32",
-               [](Term s) { return apply(ScalarOp::isfinite, s) & (s > 0); });
+void check_scale(std::string_view name, const Value& scale) {
+  check_values(kOp, name, scale, "positive and finite in float32", [](Term given) {
+    const Term held = cast(given, DType::float32);
+    return apply(ScalarOp::isfinite, held) & (held > 0);
+  });
 }
 
 std::pair<Array, Array> take_parameters(const Array& x, const QuantizeOptions& options,
@@ -62,7 +65,8 @@ std::pair<Array, Array> take_parameters(const Array& x, const QuantizeOptions& o
                  [](Term z) { return (z >= -128) & (z <= kHighest); });
   }
   const Array scale = own_parameter("scale", *options.scale, DType::float32, x, axis);
-  check_scale("scale", scale);
+  // A number is checked as it was given, which needs no wait for the device.
+  check_scale("scale", options.scale->scalar() != nullptr ? *options.scale : Value(scale));
   return {scale, own_parameter("zero_point", zero, DType::int32, x, axis)};
 }
 
@@ -89,13 +93,32 @@ std::pair<Array, Array> calibrate(const Array& x, Scheme scheme, std::optional<s
   const Term usable = apply(ScalarOp::maximum, step, double{std::numeric_limits<float>::min()});
   const Term is_zero = (below <= 0) & (above <= 0);
   const Array scale = e.evaluate(cast(select(is_zero, e.factor(1, wide), usable), DType::float32));
-  check_scale("the scale found from x, which needs finite data,", scale);
   if (scheme == Scheme::symmetric) return {scale, zeros(scale.shape(), DType::int32, x.device())};
 
   Expression zero(kOp);
   const Term reach = depth(zero);
   const Term level = apply(ScalarOp::round, reach / zero.load(scale, wide)) + lowest_level(scheme);
   return {scale, zero.evaluate(cast(clamp(level, lowest_level(scheme), kHighest), DType::int32))};
+}
+
+Quantized round_to_levels(const Array& x, const std::pair<Array, Array>& parameters,
+                          const QuantizeOptions& options, std::optional<std::int64_t> axis) {
+  const DType wide = compute_dtype(x.dtype());
+  const auto& [scale, zero_point] = parameters;
+  const Array scales = broadcast_parameter(kOp, "scale", scale, x.shape(), axis);
+  const Array zero_points = broadcast_parameter(kOp, "zero_point", zero_point, x.shape(), axis);
+  Expression e(kOp);
+  const Term data = e.load(x, wide);
+  // A number that was given is cheaper to read than the array that holds it.
+  const auto parameter = [&](const std::optional<Value>& given, const Array& held) {
+    const Scalar* number = given ? given->scalar() : nullptr;
+    return number != nullptr ? cast(e.load(*number, held.dtype()), wide) : e.load(held, wide);
+  };
+  const Term step = parameter(options.scale, scales);
+  const Term zero = parameter(options.zero_point, zero_points);
+  const Term level =
+      clamp(apply(ScalarOp::round, data / step) + zero, lowest_level(options.scheme), kHighest);
+  return {e.evaluate(cast(level, DType::int8)), scale, zero_point, axis};
 }
 
 // steps * scale, for a result of `dtype`. Rounding to a level moves a value by up to half a step,
@@ -114,27 +137,18 @@ Term level_value(Term steps, Term scale, DType dtype) {
 }  // namespace
 
 Quantized quantize(const Array& x, const QuantizeOptions& options) {
-  const DType wide = compute_dtype(common_float_dtype(kOp, {&x}));
+  common_float_dtype(kOp, {&x});
   if (options.zero_point && !options.scale) fail<ValueError>(kOp, ": zero_point needs a scale");
   std::optional<std::int64_t> axis;
   if (options.axis) axis = resolve_axis(kOp, *options.axis, x.ndim());
-  const auto [scale, zero_point] =
-      options.scale ? take_parameters(x, options, axis) : calibrate(x, options.scheme, axis);
+  if (options.scale) return round_to_levels(x, take_parameters(x, options, axis), options, axis);
 
-  const Array scales = broadcast_parameter(kOp, "scale", scale, x.shape(), axis);
-  const Array zero_points = broadcast_parameter(kOp, "zero_point", zero_point, x.shape(), axis);
-  Expression e(kOp);
-  const Term data = e.load(x, wide);
-  // A number that was given is cheaper to read than the array that holds it.
-  const auto parameter = [&](const std::optional<Value>& given, const Array& held) {
-    const Scalar* number = given ? given->scalar() : nullptr;
-    return number != nullptr ? cast(e.load(*number, held.dtype()), wide) : e.load(held, wide);
-  };
-  const Term step = parameter(options.scale, scales);
-  const Term zero = parameter(options.zero_point, zero_points);
-  const Term level =
-      clamp(apply(ScalarOp::round, data / step) + zero, lowest_level(options.scheme), kHighest);
-  return {e.evaluate(cast(level, DType::int8)), scale, zero_point, axis};
+  Quantized q = fused(x.device(), [&] {
+    return round_to_levels(x, calibrate(x, options.scheme, axis), options, axis);
+  });
+  // Last, since it waits for the device: a row's range and its levels can then be one kernel.
+  check_scale("the scale found from x, which needs finite data,", q.scale);
+  return q;
 }
 
 std::pair<Array, Array> broadcast_parameters(std::string_view op, const Quantized& q) {
