@@ -118,6 +118,21 @@ def test_vectors_batches_and_empty_operands(device, shapes):
     check_product(device, *shapes)
 
 
+# cuda copies a small operand whose batch axes do not merge, and takes a large one in several calls.
+@pytest.mark.parametrize("interleaved", ["a", "b", "out", "a b out"])
+@pytest.mark.parametrize(("m", "k", "n"), [(40, 33, 20), (1030, 20, 1030), (20, 1030, 1030)])
+def test_heads_that_lie_between_the_rows(device, m, k, n, interleaved):
+    def place(name, values):
+        if name not in interleaved.split():
+            return put(values, device)
+        return put(np.ascontiguousarray(values.swapaxes(1, 2)), device).swapaxes(1, 2)
+
+    a, b = whole_numbers((2, 3, m, k), "float32"), whole_numbers((2, 3, k, n), "float32", seed=1)
+    out = place("out", np.full((2, 3, m, n), np.nan, np.float32))
+    nk.matmul(place("a", a), place("b", b), out=out)
+    assert_same(out, a @ b)
+
+
 @pytest.mark.parametrize(
     "dtypes", [("float16", "float32"), ("int8", "uint8"), ("int32", "float32")]
 )

@@ -11,10 +11,12 @@ namespace {
 
 // Some of the library's kernels put the batch on a grid axis of this length.
 constexpr std::int64_t kLargestBatch = 65535;
-// The library takes one batch axis. It is called once for each index of the others if that makes
-// few calls, or calls of this many multiply-adds, which outlast their launches.
-constexpr std::int64_t kFewCalls = 4;
-constexpr double kWorthACall = 1 << 27;
+// The library takes one batch axis. Where an operand's do not merge, it is either copied, or the
+// library is called once for each index of the others. A further call costs a launch and leaves
+// part of the card idle, which takes about as long as a copy of this many bytes.
+constexpr std::int64_t kBytesWorthACall = 8 << 20;
+// Beside this many multiply-adds in each call, that cost is too small to spend memory on.
+constexpr double kLongCall = 0x1p32;
 
 std::size_t row_axis(const View& x) { return x.shape.size() - 2; }
 std::size_t column_axis(const View& x) { return x.shape.size() - 1; }
@@ -38,18 +40,23 @@ std::size_t longest_batch_axis(const View& x) {
   return std::max_element(x.shape.begin(), x.shape.end() - 2) - x.shape.begin();
 }
 
-bool is_worth_repeating(const View& output, std::int64_t depth) {
-  const std::int64_t calls = batch_count(output) / output.shape[longest_batch_axis(output)];
-  const std::int64_t results_per_call = element_count(output.shape) / calls;
-  return calls <= kFewCalls ||
-         static_cast<double>(results_per_call) * static_cast<double>(depth) >= kWorthACall;
-}
-
 bool has_even_batches(const View& x) {
   for (std::size_t axis = 1; axis < row_axis(x); ++axis) {
     if (x.strides[axis - 1] != x.strides[axis] * x.shape[axis]) return false;
   }
   return true;
+}
+
+// What a copy would take that lets the batch axes merge.
+std::int64_t uneven_bytes(const View& x) {
+  return has_even_batches(x) ? 0 : element_count(x.shape) * itemsize(x.dtype);
+}
+
+bool is_worth_repeating(const View& output, std::int64_t depth, std::int64_t bytes_to_copy) {
+  const std::int64_t calls = batch_count(output) / output.shape[longest_batch_axis(output)];
+  const std::int64_t results_per_call = element_count(output.shape) / calls;
+  return bytes_to_copy / kBytesWorthACall >= calls - 1 ||
+         static_cast<double>(results_per_call) * static_cast<double>(depth) >= kLongCall;
 }
 
 View with_one_batch_axis(View x) {
@@ -143,7 +150,7 @@ bool has_library_layout(const View& x) {
 
 bool suits_library_output(const View& output, std::int64_t depth) {
   return has_library_layout(output) &&
-         (has_even_batches(output) || is_worth_repeating(output, depth));
+         (has_even_batches(output) || is_worth_repeating(output, depth, uneven_bytes(output)));
 }
 
 View add_library_scratch(Plan& plan, DType dtype, const View& like) {
@@ -165,7 +172,9 @@ bool suits_bias_epilogue(const View& output, const View& bias) {
 }
 
 void add_library_product(Plan& plan, LibraryProduct product) {
-  const bool repeats = is_worth_repeating(product.output, product.a.shape.back());
+  const bool repeats = !has_even_batches(product.output) ||
+                       is_worth_repeating(product.output, product.a.shape.back(),
+                                          uneven_bytes(product.a) + uneven_bytes(product.b));
   product.a = readable(plan, product.a, !repeats);
   product.b = readable(plan, product.b, !repeats);
   const std::array views{&product.output, &product.a, &product.b};
