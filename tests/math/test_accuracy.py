@@ -6,7 +6,7 @@ from support.cases import CASES
 from support.check import check
 from support.compare import assert_same
 from support.data import every_float16, random_bits, uniform
-from support.layouts import put
+from support.layouts import fetch, put
 
 import numkern as nk
 from numkern._core import table_arities
@@ -81,6 +81,16 @@ def test_pow_with_results_of_every_size(device, dtype):
 def test_pow_with_a_scalar_exponent(device, exponent):
     x = np.concatenate([sweep("float32")[::8], np.float32([0, -0.0, np.inf, np.nan])])
     check("pow", device, x, exponent)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_pow_keeps_its_sign_when_it_underflows(device, dtype):
+    exponents = np.arange(21, 58, dtype=dtype)
+    bases = put(np.full_like(exponents, -1e-20), device)
+    got = fetch(nk.pow(bases, put(exponents, device)))
+    assert not got.any()
+    assert_same(np.signbit(got), exponents % 2 == 1)
+    assert np.signbit(fetch(bases**21)).all()
 
 
 @pytest.mark.parametrize("base", [2, 10, 0.5, 1.001, 1e30])

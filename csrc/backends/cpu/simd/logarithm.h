@@ -162,15 +162,11 @@ Vec<T> pow_from_log(Vec<T> x, Pair<T> log, Vec<T> y) {
   if (xsimd::all(is_ordinary & (x > T(0)))) return result;
 
   const Vec<T> half = y * T(0.5);
-  const Vec<T> if_whole = xsimd::select(xsimd::trunc(half) == half, result, -result);
+  // Not -result, which xsimd takes as 0 - result with AVX-512: an underflow would lose its sign.
+  const Vec<T> if_whole = xsimd::select(xsimd::trunc(half) == half, result, result | sign_bit(x));
   result = xsimd::select(x > T(0), result,
                          xsimd::select(xsimd::trunc(y) == y, if_whole, Vec<T>(kNan<T>)));
   return xsimd::all(is_ordinary) ? result : patch_lanes(result, !is_ordinary, x, y, scalar);
-}
-
-template <std::floating_point T>
-Vec<T> pow(Vec<T> x, Vec<T> y) {
-  return pow_from_log(x, precise_log(xsimd::abs(x)), y);
 }
 
 }  // namespace nk::cpu::NK_ISA::math
