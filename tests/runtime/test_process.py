@@ -51,8 +51,9 @@ def test_exit_with_live_arrays_and_running_threads(device):
     [
         ({"NUMKERN_NUM_THREADS": "3", "OMP_NUM_THREADS": "5"}, "3"),
         ({"OMP_NUM_THREADS": "5"}, "5"),
+        ({"NUMKERN_NUM_THREADS": "2147483647"}, "1024"),
     ],
-    ids=["ours_first", "else_openmp"],
+    ids=["ours_first", "else_openmp", "at_most"],
 )
 def test_thread_count_from_the_environment(environment, expected):
     assert run_python("print(nk.get_num_threads())", **NO_THREAD_SETTING | environment) == expected

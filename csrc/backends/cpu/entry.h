@@ -14,6 +14,8 @@ std::vector<DeviceInfo> enumerate();
 
 std::unique_ptr<Backend> open(int index);
 
+inline constexpr int kMostThreads = 1024;
+
 // How many threads a kernel may use, the caller's included. `count` is at least 1.
 void set_num_threads(int count);
 int num_threads();

@@ -14,6 +14,14 @@
 namespace nk::cpu {
 
 inline constexpr std::int64_t kCacheLine = 64;
+
+// `count` elements, padded to an odd number of cache lines. Rows that lie so far apart do not
+// compete for the same places in the cache.
+constexpr std::int64_t in_odd_lines(std::int64_t count, std::int64_t itemsize) {
+  const std::int64_t line = kCacheLine / itemsize;
+  return (ceil_div(count, line) | 1) * line;
+}
+
 // The widest vector of any set.
 inline constexpr std::int64_t kWidestVectorBytes = 64;
 // How many copies of a value stand for a whole block of it: a vector's worth of bools.
@@ -54,7 +62,8 @@ struct RowFactor {
   const std::byte* centres = nullptr;
 };
 
-// Folds each row of the first factor, or of the product of two, into its total.
+// Folds each row of the first factor, or of the product of two, into its total. `totals` needs
+// room for a whole number of the widest vectors.
 using RowFold = void (*)(std::byte* totals, const std::array<RowFactor, 2>& factors,
                          std::int64_t rows, std::int64_t columns);
 

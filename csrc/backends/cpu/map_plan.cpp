@@ -5,9 +5,6 @@
 namespace nk::cpu {
 namespace {
 
-// An output of this size would leave the caches before anybody read it.
-constexpr std::int64_t kStreamingBytes = 24 << 20;
-
 // The axis along which an input runs in memory, if it is not the last.
 int transposed_axis(const Operation& operation) {
   for (const Operand& input : operation.inputs) {
@@ -47,7 +44,7 @@ MapPlan::MapPlan(const Operation& operation, std::int64_t tile_elements,
   if (row.axis != kNoAxis)
     row.size = std::clamp<std::int64_t>(tile_elements / column.size, 1, shape[row.axis]);
   grid = TileGrid(operation, shape, 0, rank, row, column);
-  is_large = element_count(shape) >= kStreamingBytes / itemsize(operation.outputs[0].dtype);
+  is_large = element_count(shape) >= kUncachedBytes / itemsize(operation.outputs[0].dtype);
 }
 
 std::vector<TileLayout> MapPlan::layouts(const Operation& operation) const {
@@ -64,10 +61,7 @@ std::vector<TileLayout> MapPlan::layouts(const Operation& operation) const {
 
 bool MapPlan::streams(const Arguments& arguments) const {
   // In place, the lines are in the cache already.
-  const auto is_output = [&](const Buffer& input) {
-    return input.address() == arguments.outputs[0].address();
-  };
-  return is_large && std::ranges::none_of(arguments.inputs, is_output);
+  return is_large && !is_in_place(arguments);
 }
 
 }  // namespace nk::cpu

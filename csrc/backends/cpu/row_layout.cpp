@@ -63,6 +63,7 @@ void RowLayout::choose_group(const RowStages& cut, const Dims& shape) {
   }
   const bool is_one_pass = cut.stages.size() == 2;
   const std::int64_t rows = element_count(shape) / length;
+  // At least 1, since graph/passes/row_fit.cpp fuses only short rows into several passes.
   const std::int64_t wanted =
       is_one_pass
           ? std::clamp(rows / kEnoughRowGroups, kNarrowGroup, std::max(tile / 2, kNarrowGroup))

@@ -10,9 +10,6 @@
 namespace nk::cpu {
 namespace {
 
-// An operand of this size does not stay in the caches.
-constexpr std::int64_t kUncachedBytes = 24 << 20;
-
 // Takes a group of rows at a time through every stage, with tile programs and reducers.
 class RowsKernel final : public Kernel {
  public:
@@ -54,10 +51,7 @@ class RowsKernel final : public Kernel {
 
   void launch(const Arguments& arguments) const override {
     // In place, the lines are in the cache already.
-    const auto is_output = [&](const Buffer& input) {
-      return std::ranges::count(arguments.outputs, input.address(), &Buffer::address) != 0;
-    };
-    const bool streaming = is_large_ && std::ranges::none_of(arguments.inputs, is_output);
+    const bool streaming = is_large_ && !is_in_place(arguments);
     runs_.share_out([&](std::int64_t first, std::int64_t last) {
       Task task{arguments, streaming, first, last};
       start_runners(task);

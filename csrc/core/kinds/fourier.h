@@ -24,7 +24,8 @@ struct Fourier {
   std::int64_t axes = 1;
 
   bool is_inverse() const { return form == Form::inverse || form == Form::to_real; }
-  bool is_real() const { return form == Form::from_real || form == Form::to_real; }
+  static bool is_real(Form form) { return form == Form::from_real || form == Form::to_real; }
+  bool is_real() const { return is_real(form); }
   // Each transformed axis's n.
   Dims lengths(const Operand& output, const Operand& input) const;
   double factor(const Dims& lengths) const;

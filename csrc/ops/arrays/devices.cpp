@@ -12,7 +12,6 @@ namespace nk {
 namespace {
 
 constexpr std::array kKinds{DeviceKind::cpu, DeviceKind::cuda, DeviceKind::wgpu};
-constexpr std::int64_t kMostThreads = 1024;
 
 std::optional<Device> parse_device(std::string_view name) {
   const std::size_t colon = name.find(':');
@@ -85,8 +84,8 @@ void set_memory_limit(std::optional<std::size_t> bytes, Device device) {
 }
 
 void set_num_threads(std::int64_t count) {
-  if (count < 1 || count > kMostThreads) {
-    fail<ValueError>("set_num_threads: ", count, " is not between 1 and ", kMostThreads);
+  if (count < 1 || count > cpu::kMostThreads) {
+    fail<ValueError>("set_num_threads: ", count, " is not between 1 and ", cpu::kMostThreads);
   }
   cpu::set_num_threads(static_cast<int>(count));
   // Their work was shared out, and their scratch sized, for the old count.

@@ -17,8 +17,9 @@ class AttentionBackward final : public Kernel {
         n_(Attention::extents(operation.inputs[kQ], operation.inputs[kV])),
         rows_(n_.group * n_.queries),
         block_rows_(std::min(rows_, 8 * kStripQueries)),
+        // A block holds its gradients too.
         block_keys_(keys_per_block(n_, 2 * sizeof(T), 256)),
-        parts_(std::min({ceil_div(kEnoughTasks, n_.batch), ceil_div(n_.keys, block_keys_)})),
+        parts_(std::min(ceil_div(kEnoughTasks, n_.batch), ceil_div(n_.keys, block_keys_))),
         score_step_(block_keys_ + products_.lanes()),
         masks_(operation, score_step_, block_keys_),
         load_queries_(RowTransfer::Way::load, operation.inputs[kQ], block_rows_, lanes(), true),

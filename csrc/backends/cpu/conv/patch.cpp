@@ -62,9 +62,7 @@ Patch::Patch(const Correlation& correlation, const Triple& pixels, const Triple&
   axes_[0].stride = take(axes_[0].places);
   pixel_strides[0] = take(pixels[0]);
   if (!channels_last) {
-    // An odd number of lines, so that planes do not compete for the same places in the cache.
-    const std::int64_t line = kCacheLine / microtile.itemsize;
-    if (size > line) size = (ceil_div(size, line) | 1) * line;
+    if (size * microtile.itemsize > kCacheLine) size = in_odd_lines(size, microtile.itemsize);
     tap_strides[0] = take(taps[0]);
   }
   for (int i = 0; i < 2; ++i) {

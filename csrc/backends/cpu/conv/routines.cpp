@@ -20,13 +20,13 @@ void sum_stencil(const StencilRun& run);
 namespace {
 
 template <class T>
-Matrix<T> matrix_of(Tile microtile) {
-  return {reinterpret_cast<T*>(microtile.data), microtile.row_stride, microtile.column_stride};
+Matrix<T> matrix_of(Tile tile) {
+  return {reinterpret_cast<T*>(tile.data), tile.row_stride, tile.column_stride};
 }
 
 template <class T>
-Rows<T> rows_of(Tile microtile) {
-  return {reinterpret_cast<T*>(microtile.data), microtile.row_stride};
+Rows<T> rows_of(Tile tile) {
+  return {reinterpret_cast<T*>(tile.data), tile.row_stride};
 }
 
 // `fetching` is the plain form, with an equal share of the next panels fetched by each strip.

@@ -30,7 +30,7 @@ struct PatchProduct {
   Tile sums;
   // Whether to add to the sums that are there.
   bool adds;
-  // Unless null, where each row of sums starts. Not for multiply_narrow, and nor is the next.
+  // Unless null, where each row of sums starts. multiply_narrow ignores this and `runs`.
   const std::int32_t* sum_offsets = nullptr;
   // Unless empty, the only parts of the depth to sum over.
   std::span<const Range> runs;

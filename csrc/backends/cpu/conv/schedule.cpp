@@ -76,12 +76,6 @@ Triple tile_of(const Correlation& correlation, bool of_pixels, std::int64_t lane
   return {1, side, side};
 }
 
-// An odd number of lines, so that rows do not compete for the same places in the cache.
-std::int64_t padded(std::int64_t count, const TileShape& microtile) {
-  const std::int64_t line = kCacheLine / microtile.itemsize;
-  return (ceil_div(count, line) | 1) * line;
-}
-
 // Boxes of about equal size, with at most `limit` tiles each. They are numbered in the memory order
 // of the operand with these strides, so that it is read or written in long runs.
 Boxes cut_into_boxes(const Correlation& correlation, bool of_pixels, const Triple& strides,
@@ -255,21 +249,23 @@ void Schedule::lay_out_scratch(const TileShape& microtile) {
   const std::int64_t tallest = round_up(product_of(rows.full), kTileRows);
   const std::int64_t deepest = product_of(depth.full);
   sums_step = strip_columns < line ? round_up(strip_columns, microtile.lanes)
-                                   : padded(strip_columns, microtile);
+                                   : in_odd_lines(strip_columns, microtile.itemsize);
   std::int64_t sums_rows = tallest;
   if (correlation.is(Technique::narrow)) {
     sums_rows = strip_columns;
-    sums_step = padded((rows.most_tiles() + kTileRows) * microtile.lanes, microtile);
+    sums_step = in_odd_lines((rows.most_tiles() + kTileRows) * microtile.lanes, microtile.itemsize);
   }
   box_step = round_up(sums_rows * sums_step, line);
   const std::int64_t panels = round_up(strip_columns, microtile.columns) * depth.most_tiles();
   std::int64_t spare = kTransposedColumns * tallest + microtile.lanes;
   if (correlation.is(Technique::winograd)) {
     const bool over_pixels = correlation.sums_over_pixels;
-    tile_step = padded((over_pixels ? rows : depth).full[0], microtile);
-    left_plane_step = padded((over_pixels ? depth : rows).most_tiles() * tile_step, microtile);
-    right_plane_step = padded(panels, microtile);
-    sums_plane_step = padded(round_up(rows.most_tiles(), kTileRows) * sums_step, microtile);
+    tile_step = in_odd_lines((over_pixels ? rows : depth).full[0], microtile.itemsize);
+    left_plane_step =
+        in_odd_lines((over_pixels ? depth : rows).most_tiles() * tile_step, microtile.itemsize);
+    right_plane_step = in_odd_lines(panels, microtile.itemsize);
+    sums_plane_step =
+        in_odd_lines(round_up(rows.most_tiles(), kTileRows) * sums_step, microtile.itemsize);
     spare = std::max(spare, deepest * microtile.columns);
   }
 

@@ -85,6 +85,7 @@ constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
 template <std::size_t kFrom, std::size_t kTo, Line<kTo> (*kLine)(const Line<kFrom>&)>
 void transform(const WinogradTiles& given) {
   constexpr bool kToPlanes = kTo == 6;
+  // The planes are more streams than a processor follows by itself.
   constexpr std::int64_t kAhead = 2 * kCacheLine / sizeof(float);
   // A copy, which the stores cannot alias.
   const WinogradTiles tiles = given;
@@ -98,7 +99,6 @@ void transform(const WinogradTiles& given) {
     for (std::int64_t lane = 0; lane < tiles.width; lane += kLanes<float>) {
       const float* from = (kToPlanes ? square : planes) + lane;
       float* to = (kToPlanes ? planes : square) + lane;
-      // The planes are more streams than a processor follows by itself.
       Line<kTo> halfway[kFrom];
       NK_NO_UNROLL for (std::size_t j = 0; j < kFrom; ++j, from += from_across) {
         Line<kFrom> line;

@@ -91,8 +91,8 @@ class FourierPass {
   }
 
   LineTransform choose(Fourier::Form form) {
-    const bool is_real = form == Fourier::Form::from_real || form == Fourier::Form::to_real;
-    FourierMethod method(real_dtype(to_.others.dtype), std::max(to_.length, from_.length), is_real);
+    FourierMethod method(real_dtype(to_.others.dtype), std::max(to_.length, from_.length),
+                         Fourier::is_real(form));
     const FourierRoutines& routines = kernel_set().find_fourier(method.parts);
 
     merge_axes({&to_.others, &from_.others}, 0, to_.others.shape.size(), &to_.others);

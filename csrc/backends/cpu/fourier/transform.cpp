@@ -19,6 +19,14 @@ constexpr std::int64_t kShortBlocksBytes = 8 << 10;
 // A task of a step over one long strip.
 constexpr std::int64_t kStripTaskPoints = 1 << 13;
 
+// The lines from `line` on. `part_bytes` is the size of a real number.
+FourierLines lines_from(FourierLines lines, std::int64_t line, std::int64_t part_bytes) {
+  const std::int64_t bytes = line * lines.line_stride * part_bytes;
+  lines.real += bytes;
+  if (lines.imag != nullptr) lines.imag += bytes;
+  return lines;
+}
+
 // The even and odd elements of a real line, as the parts of points.
 FourierLines paired(FourierLines lines, std::int64_t part_bytes) {
   lines.imag = lines.real + lines.stride * part_bytes;
@@ -27,13 +35,6 @@ FourierLines paired(FourierLines lines, std::int64_t part_bytes) {
 }
 
 }  // namespace
-
-FourierLines lines_from(FourierLines lines, std::int64_t line, std::int64_t part_bytes) {
-  const std::int64_t bytes = line * lines.line_stride * part_bytes;
-  lines.real += bytes;
-  if (lines.imag != nullptr) lines.imag += bytes;
-  return lines;
-}
 
 // One call of LineTransform::run.
 class LineTransform::Run {
@@ -206,8 +207,7 @@ LineTransform::LineTransform(const FourierMethod& method, Fourier::Form form, in
       form_(form),
       threads_(threads) {
   const auto bytes_of = [](std::int64_t points, const StripRoutines& strip) {
-    // An odd number of cache lines keeps neighbouring arrays in different sets of the cache.
-    return (ceil_div(points * strip.point_bytes, kCacheLine) | 1) * kCacheLine;
+    return in_odd_lines(points * strip.point_bytes, 1);
   };
   block_bytes_ =
       bytes_of(method.is_split() ? method.columns() : method.strip_points(), routines_->on_block);
@@ -220,15 +220,13 @@ LineTransform::LineTransform(const FourierMethod& method, Fourier::Form form, in
       std::min(std::max(strided, ceil_div(kShortBlocksBytes, block_bytes_)), kMostBlocksAtOnce);
   if (!method.is_split()) return;
   matrix_bytes_ = bytes_of(method.columns() * pitch(), routines_->on_line);
-  const bool is_real = form == Fourier::Form::from_real || form == Fourier::Form::to_real;
-  if (is_real || method.uses_chirp()) {
+  if (Fourier::is_real(form) || method.uses_chirp()) {
     strip_bytes_ = bytes_of(method.strip_points(), routines_->on_line);
   }
 }
 
 std::int64_t LineTransform::pitch() const {
-  const std::int64_t per_cache_line = kCacheLine / routines_->on_line.point_bytes;
-  return (ceil_div(method_.rows, per_cache_line) | 1) * per_cache_line;
+  return in_odd_lines(method_.rows, routines_->on_line.point_bytes);
 }
 
 std::int64_t LineTransform::scratch_bytes() const {

@@ -41,7 +41,4 @@ class LineTransform {
   std::int64_t matrix_bytes_ = 0;
 };
 
-// The lines from `line` on. `part_bytes` is the size of a real number.
-FourierLines lines_from(FourierLines lines, std::int64_t line, std::int64_t part_bytes);
-
 }  // namespace nk::cpu

@@ -160,14 +160,13 @@ void Plan::cut_output(Packing packing, const TileShape& tile) {
 
 void Plan::lay_out_scratch(Packing packing, const TileShape& tile) {
   const std::int64_t line = kCacheLine / tile.itemsize;
-  // An odd number of lines, so that rows do not compete for the same places in the cache.
-  const auto padded = [&](std::int64_t count) { return (ceil_div(count, line) | 1) * line; };
   const auto bytes = [&](std::int64_t count) {
     return static_cast<std::size_t>(round_up(count, line) * tile.itemsize);
   };
   const std::int64_t deepest = std::min(shape.k, block_depth + tile.lanes);
-  packed_step = padded(deepest);
-  sums_step = block_columns < line ? round_up(block_columns, tile.lanes) : padded(block_columns);
+  packed_step = in_odd_lines(deepest, tile.itemsize);
+  sums_step = block_columns < line ? round_up(block_columns, tile.lanes)
+                                   : in_odd_lines(block_columns, tile.itemsize);
   partials_step = round_up(shape.n, tile.lanes);
   // A group's sums should still be in the cache when the epilogue reads them.
   const bool is_wide = !packing.left && sums_step * tile.itemsize > kWideSumsBytes;

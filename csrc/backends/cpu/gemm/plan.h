@@ -48,7 +48,8 @@ inline bool has_short_dots(const ProductShape& shape, const TileShape& tile) {
 inline constexpr std::int64_t kBlocksPerRun = 128;
 
 // How a product is cut into tasks, each of which is one block of the output over one segment of k.
-// Only the cuts along k decide the rounding, and they depend on nothing but the shape and the tile.
+// Only the cuts along k decide the rounding, and they follow from the shape, the method and the
+// tile, never from the number of threads.
 struct Plan {
   Plan(const ProductShape& shape, Method method, Packing packing, const TileShape& tile,
        int most_threads);

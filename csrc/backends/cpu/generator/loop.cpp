@@ -9,8 +9,8 @@
 namespace nk::cpu::x86 {
 namespace {
 
-// The arguments of a LoopFunction, by System V's convention; the fifth is in slot_address. No other
-// register that a callee must save is touched, and neither is the stack.
+// The arguments of a LoopFunction, by System V's convention. The fifth is r8, which slot_address
+// reads. No callee-saved register is touched, nor the stack.
 constexpr General kPointers = rdi;
 constexpr General kRowBytes = rsi;
 constexpr General kRowsLeft = rdx;

@@ -32,7 +32,7 @@ class PositionReader {
         step_(step),
         fault_(fault) {}
 
-  // Raises the Fault of the first that is out of range.
+  // Raises the Fault of the first of these that is out of range.
   void read(Offsets& offsets, const std::byte* positions, std::int64_t first, std::int64_t count,
             const Addressing& addressing) const {
     positions += first * step_ * size_;

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "backends/cpu/entry.h"
 #include "core/platform/platform.h"
 #include "core/support/error.h"
 #include "core/support/fork.h"
@@ -23,7 +24,6 @@ namespace {
 // Long enough to bridge the gap between two calls from Python.
 constexpr std::chrono::microseconds kSpinTime{100};
 constexpr std::chrono::duration<double, std::micro> kGrainTime{5};
-constexpr int kMaxThreads = 1024;
 
 // Returns false if `done` has not come true within kSpinTime.
 template <class Condition>
@@ -232,11 +232,12 @@ std::atomic<int> thread_count{0};
 
 }  // namespace
 
-void set_num_threads(int count) { thread_count = std::max(count, 1); }
+void set_num_threads(int count) { thread_count = std::clamp(count, 1, kMostThreads); }
 
 int num_threads() {
   int count = thread_count.load(std::memory_order_relaxed);
-  if (count == 0) thread_count.compare_exchange_strong(count, default_thread_count());
+  if (count == 0)
+    thread_count.compare_exchange_strong(count, std::min(default_thread_count(), kMostThreads));
   return thread_count.load(std::memory_order_relaxed);
 }
 
@@ -255,7 +256,7 @@ void ThreadChoice::end_alone() {
 
 void run_tasks(std::int64_t count, int max_threads, TaskFunction function, const void* context) {
   const auto threads =
-      static_cast<int>(std::min<std::int64_t>({count, max_threads, num_threads(), kMaxThreads}));
+      static_cast<int>(std::min<std::int64_t>({count, max_threads, num_threads()}));
   if (threads > 1 && pool().try_run(count, threads, function, context)) return;
   for (std::int64_t task = 0; task < count; ++task) function(context, task, 0);
 }

@@ -66,11 +66,6 @@ class BlockMover {
   // The sum keeps a conjugate from turning 0 into -0.
   Vector written(Vector part, std::int64_t which) const { return part * factors_[which] + T{0}; }
 
-  template <std::size_t kFirst, std::size_t... kLane>
-  static Vector every_other(Vector a, Vector b, std::index_sequence<kLane...>) {
-    return __builtin_shufflevector(a, b, (kFirst + 2 * kLane)...);
-  }
-
   // The lines lie side by side, so a vector holds one point of many.
   void move_neighbours(std::int64_t count) const {
     const BlockMover self = *this;
@@ -92,8 +87,8 @@ class BlockMover {
     if constexpr (kGathers) {
       const auto low = load_as<Vector>(pairs);
       const auto high = load_as<Vector>(pairs + kWidth);
-      point[0] = every_other<0>(low, high, kEachLane);
-      point[1] = read(every_other<1>(low, high, kEachLane), 1);
+      point[0] = deinterleave<0>(low, high, kEachLane);
+      point[1] = read(deinterleave<1>(low, high, kEachLane), 1);
     } else {
       const Vector real = written(point[0], 0);
       const Vector imag = written(point[1], 1);
@@ -142,10 +137,6 @@ class BlockMover {
   static Vector join(Chunk low, Chunk high, std::index_sequence<kLane...>) {
     return __builtin_shufflevector(low, high, kLane...);
   }
-  template <std::size_t kFirst, std::size_t... kLane>
-  static Chunk chunk_of(Vector vector, std::index_sequence<kLane...>) {
-    return __builtin_shufflevector(vector, vector, (kFirst + kLane)...);
-  }
 
   // Each line is gapless. Its parts are a block's parts kStep apart: 2 if there are only real ones.
   template <std::int64_t kStep>
@@ -178,9 +169,9 @@ class BlockMover {
         }
         transpose(square);
         for (std::int64_t i = 0; i < kChunk; ++i) {
-          if (i < used) store_to(row + offsets[i], chunk_of<0>(square[i], kInChunk));
+          if (i < used) store_to(row + offsets[i], some_lanes<0>(square[i], kInChunk));
           if (kHigh > 0 && i + kHigh < used)
-            store_to(row + offsets[i + kHigh], chunk_of<kHigh>(square[i], kInChunk));
+            store_to(row + offsets[i + kHigh], some_lanes<kHigh>(square[i], kInChunk));
         }
       }
     }

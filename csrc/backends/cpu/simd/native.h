@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <utility>
@@ -23,6 +24,11 @@ struct NativeType {
 
 template <class T, int kBytes = kNativeBytes>
 using Native = typename NativeType<T, kBytes>::type;
+
+// Enough for the widest vector of 32-bit numbers.
+template <class T>
+inline constexpr std::array<T, 16> kLaneNumbers{0, 1, 2,  3,  4,  5,  6,  7,
+                                                8, 9, 10, 11, 12, 13, 14, 15};
 
 template <class V>
 V load_as(const void* address) {

@@ -17,11 +17,6 @@ namespace {
 // Rows are short, so wider vectors would mostly hang over their ends.
 constexpr int kBytes = std::min(kNativeBytes, 32);
 
-template <std::size_t kPhase, class V, std::size_t... kLane>
-V every_other(V a, V b, std::index_sequence<kLane...>) {
-  return __builtin_shufflevector(a, b, (kPhase + 2 * kLane)...);
-}
-
 template <class T, int kWidth, int kPadding>
 class PlaneMaxGradient {
  public:
@@ -73,8 +68,8 @@ class PlaneMaxGradient {
           const T* pixels = row_of(bands.image, 2 * row + line) + 2 * i;
           const auto front = load_as<V>(pixels);
           const auto back = load_as<V>(pixels + kLanes);
-          const std::array<V, 2> values{every_other<0>(front, back, kEachLane),
-                                        every_other<1>(front, back, kEachLane)};
+          const std::array<V, 2> values{deinterleave<0>(front, back, kEachLane),
+                                        deinterleave<1>(front, back, kEachLane)};
           for (int tap = 0; tap < 2; ++tap) {
             const auto wins = (values[tap] > best) | (values[tap] != values[tap]);
             winner = wins ? static_cast<T>(2 * line + tap) - V{} : winner;
@@ -131,8 +126,8 @@ class PlaneMaxGradient {
       const auto split = [&](std::int64_t i) {
         const auto front = load_as<Narrow>(pixels + 2 * i);
         const auto back = load_as<Narrow>(pixels + 2 * i + kNarrowLanes);
-        store_to(even + i, every_other<0>(front, back, std::make_index_sequence<kNarrowLanes>()));
-        store_to(odd + i, every_other<1>(front, back, std::make_index_sequence<kNarrowLanes>()));
+        store_to(even + i, deinterleave<0>(front, back, std::make_index_sequence<kNarrowLanes>()));
+        store_to(odd + i, deinterleave<1>(front, back, std::make_index_sequence<kNarrowLanes>()));
         numbers &= (front == front) & (back == back);
       };
       for (std::int64_t i = 0; i + kNarrowLanes < pairs; i += kNarrowLanes) split(i);

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 
+#include "backends/cpu/simd/native.h"
 #include "backends/cpu/simd/vector.h"
 
 namespace nk::cpu::NK_ISA {
@@ -148,8 +149,7 @@ Vec<T> each_lane(Vec<T> x1, Vec<T> x2, Function function) {
 
 template <std::floating_point T>
 Mask<T> first_lanes(std::int64_t count) {
-  static constexpr std::array<T, 16> kIndices{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return Vec<T>::load_unaligned(kIndices.data()) < static_cast<T>(count);
+  return Vec<T>::load_unaligned(kLaneNumbers<T>.data()) < static_cast<T>(count);
 }
 
 // Reads only `count` elements, fewer than a vector's. The other lanes are 0.

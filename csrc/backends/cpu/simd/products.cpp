@@ -31,7 +31,7 @@ std::array<X, kParts> sum_of_products(FactorRun<T> a, FactorRun<T> b, std::int64
   constexpr int kChains = 4;
   X sums[kChains][kParts]{};
   const auto take = [&](int chain) {
-    // Whole vectors keep the load ports too busy for that.
+    // Whole vectors keep the load ports too busy to prefetch.
     if (sizeof(X) < sizeof(Native<T>) && chain == 0) {
       prefetch_stream(a.data);
       prefetch_stream(b.data);

@@ -6,6 +6,7 @@
 #include "backends/cpu/simd/exports.h"
 #include "backends/cpu/simd/folding.h"
 #include "backends/cpu/simd/primitives.h"
+#include "backends/cpu/simd/reduced_tiles.h"
 
 // Sums and extremes of float rows that are short or in the cache, where the time goes to arithmetic
 // and not to memory. So unlike the reducers, these keep no partials: each row is folded to one
@@ -38,9 +39,7 @@ struct RowTail {
   V load(const T* row) const { return std::bit_cast<V>(load_first(row + first, count)); }
   // With `other` in the lanes past the end.
   V or_else(V values, T other) const {
-    static constexpr std::array<T, 16> kPlaces{0, 1, 2,  3,  4,  5,  6,  7,
-                                               8, 9, 10, 11, 12, 13, 14, 15};
-    return load_as<V>(kPlaces.data()) < static_cast<T>(count) ? values : other - V{};
+    return load_as<V>(kLaneNumbers<T>.data()) < static_cast<T>(count) ? values : other - V{};
   }
 
   std::int64_t count;
@@ -114,11 +113,6 @@ void fold_row_vectors(std::byte* totals, std::int64_t rows, auto of_row) {
 }
 
 template <class T>
-const T* row_of_factor(const RowFactor& factor, std::int64_t row) {
-  return reinterpret_cast<const T*>(factor.tile.data) + row * factor.tile.row_stride;
-}
-
-template <class T>
 T centre_of_factor(const RowFactor& factor, std::int64_t row) {
   return factor.centres == nullptr ? T{} : reinterpret_cast<const T*>(factor.centres)[row];
 }
@@ -128,7 +122,7 @@ template <class Rule, class T>
                                        std::int64_t rows, std::int64_t columns) {
   const RowTail<T> tail(columns);
   fold_row_vectors<Rule, T>(totals, rows, [&, factor = factors[0]](std::int64_t row) {
-    const T* x = row_of_factor<T>(factor, row);
+    const T* x = element_at<T>(factor.tile, row, 0);
     if constexpr (std::is_same_v<Rule, AddRule<T>>) {
       return sums_of_row(tail, [x](auto load) { return load(x); });
     } else {
@@ -143,8 +137,8 @@ template <class T>
                                           std::int64_t rows, std::int64_t columns) {
   const RowTail<T> tail(columns);
   fold_row_vectors<AddRule<T>, T>(totals, rows, [&, factors](std::int64_t row) {
-    const T* x = row_of_factor<T>(factors[0], row);
-    const T* y = row_of_factor<T>(factors[1], row);
+    const T* x = element_at<T>(factors[0].tile, row, 0);
+    const T* y = element_at<T>(factors[1].tile, row, 0);
     const T x_centre = centre_of_factor<T>(factors[0], row);
     const T y_centre = centre_of_factor<T>(factors[1], row);
     return sums_of_row(tail,
@@ -165,7 +159,6 @@ RowFold row_fold_of(Reduction reduction, bool of_products) {
 
 }  // namespace
 
-// The totals are read and written in whole vectors.
 RowFold find_row_fold(Reduction reduction, DType dtype, bool of_products) {
   if (dtype == DType::float32) return row_fold_of<float>(reduction, of_products);
   return dtype == DType::float64 ? row_fold_of<double>(reduction, of_products) : nullptr;

@@ -88,8 +88,8 @@ auto sum_patches(const std::array<Place<Element>, kRuns>& places, std::int64_t r
   }
 
   // The last vector of a row overlaps the one before it.
-  static constexpr std::array<T, 16> kIndices{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  const auto is_new = load_as<V>(kIndices.data()) >= static_cast<T>(kLanes - columns % kLanes);
+  const auto is_new =
+      load_as<V>(kLaneNumbers<T>.data()) >= static_cast<T>(kLanes - columns % kLanes);
   std::array<std::array<V, kSums>, kRuns> sums;
   each_run([&](std::size_t run) { sums[run].fill(V{}); });
   for (std::int64_t row = 0; row < rows; ++row) {

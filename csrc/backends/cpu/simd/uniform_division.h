@@ -43,7 +43,7 @@ class Reciprocal {
     }
   }
 
-  // As they stand, these give 0.
+  // The defaults give a quotient of 0, for a divisor that is too large.
   V factor_{};
   int first_shift_ = 1;
   int second_shift_ = kWidth - 1;

@@ -102,8 +102,8 @@ class RowWords {
            });
   }
 
-  // For words whose keys agree as far as they go: puts the keys' next bits in their place.
   int finer(int shift) const { return std::max(0, shift - key_room()); }
+  // For words whose keys agree as far as they go: puts the keys' next bits in their place.
   void refine(Word* words, std::int64_t total, int finer_shift) const {
     const Workspace memory(3 * kTileWords * sizeof(std::int64_t));
     auto* indices = reinterpret_cast<std::int64_t*>(memory.data());

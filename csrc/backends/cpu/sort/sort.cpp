@@ -100,10 +100,7 @@ class SortKernel final : public Kernel {
   // Of an operand. Strides are in elements. An output that is not wanted has no length.
   struct Layout {
     bool is_strided() const { return length > 1 && column_stride != 1; }
-    // An odd number of cache lines, so that the rows do not evict each other.
-    std::int64_t staged_stride() const {
-      return (ceil_div(length * size, kCacheLine) | 1) * kCacheLine / size;
-    }
+    std::int64_t staged_stride() const { return in_odd_lines(length, size); }
     Tile tile(std::byte* data) const {
       return {length > 0 ? data : nullptr, row_stride, column_stride};
     }

@@ -20,6 +20,16 @@ inline Addresses addresses_of(const Arguments& arguments) {
   return addresses;
 }
 
+// An operand of this size does not stay in the caches.
+inline constexpr std::int64_t kUncachedBytes = 24 << 20;
+
+// Whether an output starts where an input does.
+inline bool is_in_place(const Arguments& arguments) {
+  return std::ranges::any_of(arguments.inputs, [&](const Buffer& input) {
+    return std::ranges::count(arguments.outputs, input.address(), &Buffer::address) != 0;
+  });
+}
+
 inline constexpr int kNoAxis = -1;
 
 // An axis that tiles span, and how many of its elements each takes.
