@@ -4,14 +4,6 @@
 
 var<workgroup> exchange: array<array<${T}, 256>, ${runs}>;
 
-fn nothing() -> ${T} {
-  $if ${sums} {
-    return ${T}();
-  } $else {
-    return decode_${dtype}(extract${size}(vec4u(identity(), 0, 0), 0));
-  }
-}
-
 @compute @workgroup_size(256)
 fn main(invocation: Invocation) {
   let place = team_place(invocation);
@@ -30,11 +22,11 @@ fn main(invocation: Invocation) {
     let bits$r_$k = read_lanes_input(input, min(position$r_$k, params.along_count - ${lanes}));
   } }
   $for r in ${runs} {
-    var total$r = nothing();
-    var before$r = nothing();
+    var total$r = identity_value();
+    var before$r = identity_value();
     $for k in ${loads} { $for lane in ${lanes} {
-      total$r = ${join}(
-          total$r, select(nothing(), decode_${dtype}(bits$r_$k[$lane]), position$r_$k < length));
+      total$r = ${join}(total$r, select(identity_value(), decode_${dtype}(bits$r_$k[$lane]),
+                                        position$r_$k < length));
       let sum$r_$k_$lane = total$r;
     } }
   }
@@ -47,7 +39,7 @@ fn main(invocation: Invocation) {
       let is_later = (place.thread & distance) != 0;
       $for r in ${runs} {
         let other$r = shuffle_${T}(total$r, distance);
-        before$r = ${join}(before$r, select(nothing(), other$r, is_later));
+        before$r = ${join}(before$r, select(identity_value(), other$r, is_later));
         total$r = ${join}(total$r, other$r);
       }
     }
@@ -58,21 +50,21 @@ fn main(invocation: Invocation) {
     workgroupBarrier();
     $for r in ${runs} {
       let other$r = exchange[$r][place.thread ^ distance];
-      before$r = ${join}(before$r, select(nothing(), other$r, is_later));
+      before$r = ${join}(before$r, select(identity_value(), other$r, is_later));
       total$r = ${join}(total$r, other$r);
     }
     workgroupBarrier();
   }
 
   $if ${writes} {
-    var earlier_parts = nothing();
+    var earlier_parts = identity_value();
     $if ${has_parts} {
       if part > 0 {
         earlier_parts = load_totals(safe_row * params.row_step + (part - 1) * params.part_step);
       }
     }
     let output = params.output_start + rows_output(safe_row);
-    var earlier_runs = nothing();
+    var earlier_runs = identity_value();
     $for r in ${runs} {
       let base$r = ${join}(earlier_parts, ${join}(earlier_runs, before$r));
       earlier_runs = ${join}(earlier_runs, total$r);
@@ -86,7 +78,7 @@ fn main(invocation: Invocation) {
     }
   } $else {
     if has_row && place.member == 0 {
-      var total = nothing();
+      var total = identity_value();
       $for r in ${runs} { total = ${join}(total, total$r); }
       store_totals(row * params.row_step + part * params.part_step, total);
     }

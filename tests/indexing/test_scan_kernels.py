@@ -1,4 +1,4 @@
-"""Running products and extremes, in every form that their kernels take."""
+"""Running sums, products and extremes, in every form that their kernels take."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ from support.compare import assert_same
 from support.data import sample
 from support.layouts import Placed, put
 
+import numkern as nk
 from numkern._core import indexing
 
 UFUNCS = {"multiply": np.multiply, "max": np.maximum, "min": np.minimum}
@@ -59,3 +60,13 @@ def test_nan_lasts_and_infinities_count(device, how):
 def test_a_product_keeps_the_sign_of_zero(device):
     got = indexing.accumulate("cumprod", put(np.float32([2, -0.0, -1, -3]), device), "multiply")
     assert_same(got.numpy().view(np.uint32), np.float32([2, -0.0, 0, -0.0]).view(np.uint32))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(3,), (300_000,), (1000, 9)], ids=str)
+def test_a_sum_keeps_the_sign_of_zero(device, shape, dtype):
+    values = np.full(shape, -0.0, dtype)
+    values[-1] = 0
+    got = nk.cumulative_sum(put(values, device), axis=0).numpy()
+    assert not got.any()
+    assert_same(np.signbit(got), np.signbit(values))

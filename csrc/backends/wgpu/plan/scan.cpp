@@ -17,6 +17,12 @@ gpu::ScanLayout small_scan_layout(std::int64_t length) {
   return {true, std::min(row_runs, kWorkgroupSize), 1, kScanTuning.run_length};
 }
 
+// The one value that leaves every other, -0.0 included, as it is.
+ScalarBits exact_identity(Reduction reduction, DType dtype) {
+  if (reduction != Reduction::sum || !is_float(dtype)) return gpu::identity_of(reduction, dtype);
+  return dtype == DType::float32 ? ScalarBits::of(-0.0F) : ScalarBits::of(-0.0);
+}
+
 void add_sweep(Plan& plan, Reduction reduction, const Views& operands,
                const gpu::ScanLayout& layout, bool is_small, const View* totals, bool writes) {
   const View& output = operands[0];
@@ -46,12 +52,9 @@ void add_sweep(Plan& plan, Reduction reduction, const Views& operands,
   const bool subgroups = shader.features().subgroups && !is_small;
   team.declare(shader, subgroups);
   shader.parameter("row_groups", row_groups);
-  const bool sums = reduction == Reduction::sum;
-  if (!sums) shader.constant("identity", gpu::identity_of(reduction, input.dtype));
+  shader.constant("identity", exact_identity(reduction, input.dtype), input.dtype);
   const std::string join = function_for(gpu::operator_of(reduction), input.dtype);
   shader.include("reductions/scan.wgsl", {{"join", join},
-                                          {"sums", digits(sums)},
-                                          {"size", digits(itemsize(input.dtype))},
                                           {"dtype", text(input.dtype)},
                                           {"T", wgsl_type(input.dtype)},
                                           {"runs", digits(layout.runs)},

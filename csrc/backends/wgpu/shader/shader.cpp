@@ -72,7 +72,11 @@ void Shader::constant(const std::string& name, ScalarBits value) {
 
 void Shader::scalar(const std::string& name, std::size_t slot, DType dtype) {
   step_.scalars.push_back({step_.parameters.size(), slot});
-  constant(name, {});
+  constant(name, {}, dtype);
+}
+
+void Shader::constant(const std::string& name, ScalarBits value, DType dtype) {
+  constant(name, value);
   include("access/scalar.wgsl", {{"name", name},
                                  {"dtype", text(dtype)},
                                  {"T", wgsl_type(dtype)},

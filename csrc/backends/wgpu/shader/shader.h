@@ -29,9 +29,10 @@ class Shader {
 
   // Declares the u32 `params.<name>`. A negative value wraps, as sums of strides then do.
   void parameter(std::string_view name, std::int64_t value);
-  // Declare `<name>() -> vec2u`, the bits of a fixed value or of a run-time scalar. The latter also
-  // declares `<name>_value()`, in `dtype`.
+  // Declare `<name>() -> vec2u`, the bits of a fixed value or of a run-time scalar. With a dtype,
+  // they also declare `<name>_value()`.
   void constant(const std::string& name, ScalarBits value);
+  void constant(const std::string& name, ScalarBits value, DType dtype);
   void scalar(const std::string& name, std::size_t slot, DType dtype);
 
   // Declare `params.<name>_start`, the index of the view's first element, and the functions of
