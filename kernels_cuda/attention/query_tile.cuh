@@ -42,10 +42,9 @@ struct QueryTile {
   }
 };
 
-// With no element past kTame, a score is at most 2^23. So a mask gives the weight 0 if it lies
-// kFarBelow under twice the largest score so far, where that is negative.
-constexpr float kTame = 256;
-constexpr float kFarBelow = 0x1p27f;
+// See backends/gpu/attention.h.
+constexpr float kTame = ${largest_tame};
+constexpr float kFarBelow = ${far_below};
 
 __forceinline__ bool is_wild(const Quad& quad) {
   bool found = false;

@@ -1,7 +1,7 @@
 // A head's rows of 16-bit floats in shared memory, and a warp's products of them. Its results are
 // [band][octet][4]: of each 16 rows and 8 columns, a lane has two neighbours in two rows, 8 apart.
 #include "attention/head.cuh"
-#include "attention/warp_products.cuh"
+#include "library/warp_products.cuh"
 
 // In octets. Rows are padded with zeros to whole fragments, and an odd step spreads them over banks.
 constexpr int kKeyOctets = (kKeyWidth + 15) / 16 * 2;

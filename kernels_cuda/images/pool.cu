@@ -81,7 +81,7 @@ __forceinline__ void fold_window(const Parameters& p, const Origin& origin, Part
                                 (row - top) * p.columns.size + column - left);
     }
   }
-  // A team has one lane.
+  // kLanes is 1 wherever kTeam is more.
   Partial& mine = partials[0][0];
 #pragma unroll
   for (int distance = 1; distance < kTeam; distance *= 2) {

@@ -3,6 +3,7 @@
 // then lists the kept positions in shared memory, so that neighbouring threads write neighbours.
 #include "access/pack.cuh"
 #include "access/parameters.cuh"
+#include "teams/block_sums.cuh"
 
 using Element = ${element};
 using Count = ${count};
@@ -44,28 +45,6 @@ __forceinline__ uint32 read_mask(const Parameters& p, Index first) {
   return bits;
 }
 
-// The sum of `own` over the earlier threads, and over all. The whole block must call it, once.
-__forceinline__ int count_before(int own, int& total) {
-  __shared__ int of_warp[kThreads / 32];
-  const int lane = threadIdx.x % 32;
-  const int warp = threadIdx.x / 32;
-  int sum = own;
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const int other = __shfl_up_sync(0xffffffff, sum, distance);
-    if (lane >= distance) sum += other;
-  }
-  if (lane == 31) of_warp[warp] = sum;
-  __syncthreads();
-  total = 0;
-#pragma unroll
-  for (int other = 0; other < kThreads / 32; ++other) {
-    total += of_warp[other];
-    if (other < warp) sum += of_warp[other];
-  }
-  return sum - own;
-}
-
 template <class T = Element>
 __forceinline__ T element_at(const Parameters& p, Index position) {
   if constexpr (kHasValues) {
@@ -83,7 +62,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_compact(const Paramete
   const Index last_count = kWrites && gridDim.x > 1 ? counts[gridDim.x - 1] : 0;
   const uint32 bits = read_mask(p, tile + thread * kLanes);
   int kept;
-  int rank = count_before(__popc(bits), kept);
+  int rank = sum_before<kThreads>(__popc(bits), &kept);
   if constexpr (kWrites) {
     __shared__ uint16 listed[kTile];
 #pragma unroll

@@ -33,7 +33,7 @@ struct Reader {
   __forceinline__ Index step(int operand) const { return p.axes.last_strides().of[operand]; }
 
   template <Access kAccess, class T>
-  __forceinline__ void whole(Pack<T, kLanes>& pack, int operand, Index further = 0) const {
+  __forceinline__ void whole(Pack<T, kLanes>& pack, int operand, Index further) const {
     pack.template load<kAccess>(p.arguments.operand(operand), at.of[operand] + further,
                                 step(operand));
   }

@@ -1,5 +1,6 @@
 // A product with int8 weights. A block sums one chunk of k for one tile, and dequantizes each slice
 // of b on its way to shared memory.
+#include "library/warp_products.cuh"
 #include "products/tail.cuh"
 
 constexpr int kThreads = 256;
@@ -172,13 +173,15 @@ struct TensorSums {
       const int k = step + threadIdx.x % 4 * 2;
 #pragma unroll
       for (int i = 0; i < kRows / 32; ++i) {
-        uint32 a[4];
+        Fragment a;
 #pragma unroll
-        for (int x = 0; x < 4; ++x) a[x] = pair(memory.slices.a[row(i) + x % 2 * 8][k + x / 2 * 8]);
+        for (int x = 0; x < 4; ++x) {
+          a.pairs[x] = pair(memory.slices.a[row(i) + x % 2 * 8][k + x / 2 * 8]);
+        }
 #pragma unroll
         for (int j = 0; j < 2; ++j) {
           const Shared* b = &memory.slices.b[first_column(j) + threadIdx.x % 32 / 4][k];
-          multiply_add(sums[i][j], a, pair(b[0]), pair(b[8]));
+          add_product(sums[i][j], a, {pair(b[0]), pair(b[8])}, 0);
         }
       }
     }
@@ -199,16 +202,6 @@ struct TensorSums {
     return threadIdx.x / 128 * (kRows / 2) + 16 * i + threadIdx.x % 32 / 4;
   }
   static __forceinline__ int first_column(int j) { return threadIdx.x / 32 % 4 * 16 + 8 * j; }
-
-  static __forceinline__ void multiply_add(float32 (&d)[4], const uint32 (&a)[4], uint32 b0,
-                                           uint32 b1) {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.${format}.${format}.f32 "
-        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
-#endif
-  }
 };
 
 extern "C" __global__ void __launch_bounds__(kThreads, 2)

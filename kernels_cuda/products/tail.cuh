@@ -15,7 +15,7 @@ constexpr bool kPerDepth = ${per_depth};
 constexpr bool kAlongDepth = ${along_depth};
 constexpr bool kPackedA = ${packed_a};
 constexpr bool kPackedB = ${packed_b};
-// Along k.
+// Whether neighbouring scales along k, and zeros, can be loaded at once.
 constexpr bool kPackedParameters = ${packed_parameters};
 
 // The tail's outputs and inputs come first among the operands.

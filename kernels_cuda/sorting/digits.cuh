@@ -1,5 +1,6 @@
 // What the kernels that count digits share. Each block takes one part of a row.
 #include "sorting/order.cuh"
+#include "teams/block_sums.cuh"
 
 constexpr int kDigits = 256;
 constexpr int kWarps = kThreads / 32;
@@ -79,23 +80,3 @@ struct Histogram {
     return sum;
   }
 };
-
-// The sum of the earlier threads' values. The whole block must call it, and pass a barrier before
-// it calls it again.
-__forceinline__ uint32 sum_before(uint32 value) {
-  __shared__ uint32 of_warp[kWarps];
-  const uint32 lane = threadIdx.x % 32;
-  uint32 sum = value;
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const uint32 earlier = __shfl_up_sync(kWholeWarp, sum, distance);
-    if (lane >= distance) sum += earlier;
-  }
-  if (lane == 31) of_warp[threadIdx.x / 32] = sum;
-  __syncthreads();
-#pragma unroll
-  for (int warp = 0; warp < kWarps - 1; ++warp) {
-    if (warp < threadIdx.x / 32) sum += of_warp[warp];
-  }
-  return sum - value;
-}

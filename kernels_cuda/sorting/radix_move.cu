@@ -109,7 +109,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   uint32 total = 0;
 #pragma unroll
   for (int warp = 0; warp < kWarps; ++warp) total += counters[warp][thread];
-  uint32 first_slot = sum_before(total);
+  uint32 first_slot = sum_before<kThreads>(total);
   jumps[thread] = first_place - first_slot;
 #pragma unroll
   for (int warp = 0; warp < kWarps; ++warp) {

@@ -67,7 +67,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) nk_radix_select(const Par
 #pragma unroll
     for (int end = 0; end < 2; ++end) {
       const uint32 count = previous.counts[(are_equal ? 0 : end * kDigits) + thread];
-      const uint32 before = previous.bounds[end].before + sum_before(count);
+      const uint32 before = previous.bounds[end].before + sum_before<kThreads>(count);
       if (uint32(p.ranks[end]) - before < count) {
         bounds[end] = previous.bounds[end];
         bounds[end].words[p.previous_byte / 4] |= thread << (p.previous_byte % 4 * 8);

@@ -1,4 +1,4 @@
-// Four neighbours in a row of q, k or v. Zeros past the row's end, and from row `end` on.
+// Four neighbours in a row of an operand. Zeros past the row's end, and from row `end` on.
 fn ${name}_quad(row: u32, end: u32, number: u32) -> vec4f {
   var quad = vec4f();
   if row < end && 4u * number < ${width}u {

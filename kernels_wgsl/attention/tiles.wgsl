@@ -27,10 +27,9 @@ fn weights_of(scores: vec4f, largest: vec4f) -> vec4f {
   return vec4f($for i in 4 { weight_of(scores[$i], largest[$i]), });
 }
 
-// With no element past `tame`, a score is at most 2^23. So a mask gives the weight 0 if it lies
-// `far_below` under twice the largest score so far, where that is negative.
-const tame = 256.0f;
-const far_below = 0x1p27f;
+// See backends/gpu/attention.h.
+const tame = f32(${largest_tame});
+const far_below = f32(${far_below});
 
 // The first key of the last tile that a thread found to matter.
 var<workgroup> mattering_tile: atomic<u32>;

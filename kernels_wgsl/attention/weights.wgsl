@@ -2,7 +2,7 @@
 // its own weight.
 
 // Maxima start from here. Beside it, a hidden score has the weight 0 and not NaN.
-fn lowest_finite() -> f32 { return -from_bits_f32(infinity_bits_f32 - 1u); }
+fn lowest_finite() -> f32 { return lowest_finite_f32(); }
 
 // exp(score - largest). The built-in exp errs in proportion to its argument, so only on weights too
 // small to matter.

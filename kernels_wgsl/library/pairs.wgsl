@@ -1,4 +1,5 @@
-// Casts to and from int64 and uint64 for adapters without them. A value is two words, low first.
+// int64 and uint64 as two words, low first. Adapters without those types cast with these, and sorts,
+// searches and checks of indices use them on every adapter.
 
 fn is_negative_pair(x: vec2u) -> bool { return x.y >= 0x80000000; }
 fn negate_pair(x: vec2u) -> vec2u { return vec2u(0 - x.x, ~x.y + u32(x.x == 0)); }

@@ -3,7 +3,7 @@
 struct Partial { largest: ${T}, sum: ${T} }
 
 // The lowest finite value, beside which -inf adds 0 to the sum, and not NaN.
-fn empty_partial() -> Partial { return Partial(-from_bits_${T}(infinity_bits_${T} - 1), 0); }
+fn empty_partial() -> Partial { return Partial(lowest_finite_${T}(), 0); }
 fn fields_of(a: Partial) -> Fields { return Fields(a.largest, a.sum); }
 
 fn merge(a: Partial, b: Partial) -> Partial {

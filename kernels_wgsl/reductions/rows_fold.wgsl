@@ -1,5 +1,5 @@
 // One reduction of rows.wgsl, whose total every member gets.
-let identity_${variable} = decode_${dtype}(extract${size}(vec4u(${identity}(), 0, 0), 0));
+let identity_${variable} = ${identity}_value();
 var own_${variable} = identity_${variable};
 $if ${is_float_extreme} {
   // One test for NaN serves all the terms. An idle pack repeats the row's last, which does no harm.

@@ -21,13 +21,13 @@ fn main(invocation: Invocation) {
     let x$k_$lane = select(-infinity_${T}(), decode_${dtype}(bits$k[$lane]), position$k < length);
   } }
 
-  // The lowest finite number, beside which -inf adds 0 to the total.
-  var peak = -from_bits_${T}(infinity_bits_${T} - 1);
+  // Beside this, -inf adds 0 to the total.
+  var peak = lowest_finite_${T}();
   $for k in ${loads} { $for lane in ${lanes} { peak = larger(peak, x$k_$lane); } }
   peak = team_larger(peak, place);
   $for k in ${loads} { $for lane in ${lanes} {
     let shifted$k_$lane = opaque_${T}(x$k_$lane - peak);
-    let power$k_$lane = ${exp}(shifted$k_$lane);
+    let power$k_$lane = exp_${T}(shifted$k_$lane);
   } }
   var total = ${T}();
   $for k in ${loads} { total += ${T}() $for lane in ${lanes} { + power$k_$lane }; }
@@ -35,7 +35,7 @@ fn main(invocation: Invocation) {
 
   // The peak itself adds 1 to a total, unless the row holds only -inf.
   let divisor = select(total, nan_${T}(), iszero_${T}(total));
-  let scale = $if ${logarithm} { ${log}(divisor) } $else { divide_${T}(alpha_value(), divisor) };
+  let scale = $if ${logarithm} { log_${T}(divisor) } $else { divide_${T}(alpha_value(), divisor) };
   let output = params.output_start + rows_output(safe_row);
   $for k in ${loads} {
     if position$k < length {

@@ -41,8 +41,8 @@ fn fence_${Float}(x: ${Float}) -> ${Float} {
   return from_bits_${Float}(bits_${Float}(x) | Bits_${Float}(runtime_zero()));
 }
 
-// A sum serves for both, and NVIDIA's cards run sums in two units, but bit operations in only one.
-// For float64 it would take two instructions.
+// An integer sum serves as opaque and as fence, and NVIDIA's cards run sums in two units, but bit
+// operations in only one. For float64 it would take two instructions.
 fn opaque_f32(x: f32) -> f32 { return from_bits_f32(bits_f32(x) + runtime_zero()); }
 fn fence_f32(x: f32) -> f32 { return opaque_f32(x); }
 
@@ -51,6 +51,8 @@ fn fence_${Int}(x: ${Int}) -> ${Int} { return x; }
 fn infinity_${Float}() -> ${Float} {
   return from_bits_${Float}(infinity_bits_${Float} | Bits_${Float}(runtime_zero()));
 }
+
+fn lowest_finite_${Float}() -> ${Float} { return -from_bits_${Float}(infinity_bits_${Float} - 1); }
 
 fn nan_${Float}() -> ${Float} {
   return from_bits_${Float}(bits_${Float}(infinity_${Float}()) | (implicit_bit_${Float} >> 1u));

@@ -1,17 +1,6 @@
 // What the kernels that count digits share. Each workgroup takes one part of a row, and has a
 // thread for each of the 256 values of a digit.
 
-struct Invocation {
-  @builtin(workgroup_id) workgroup: vec3u,
-  $if ${subgroups} {
-    @builtin(subgroup_id) subgroup: u32,
-    @builtin(subgroup_size) subgroup_size: u32,
-    @builtin(subgroup_invocation_id) subgroup_place: u32,
-  } $else {
-    @builtin(local_invocation_index) thread: u32,
-  }
-}
-
 struct Part {
   group: u32,
   row: u32,
@@ -25,19 +14,13 @@ struct Part {
 }
 
 fn own_part(invocation: Invocation) -> Part {
-  $if ${subgroups} {
-    let width = invocation.subgroup_size;
-    let thread = invocation.subgroup * width + invocation.subgroup_place;
-  } $else {
-    let width = 1u;
-    let thread = invocation.thread;
-  }
   let group = group_index(invocation.workgroup);
   let row = group / params.parts;
   let number = group % params.parts;
   let start = number * params.part_length;
   return Part(group, row, number, params.input_start + row * params.row_stride, start,
-              min(start + params.part_length, params.length), thread, width);
+              min(start + params.part_length, params.length), thread_of(invocation),
+              subgroup_size_of(invocation));
 }
 
 // Past the end it reads the last element, since a branch would keep loads from overlapping.

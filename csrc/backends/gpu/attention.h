@@ -12,6 +12,11 @@
 
 namespace nk::gpu {
 
+// With no element past kLargestTame, a score is at most 2^23. So a mask gives the weight 0 if it
+// lies kFarBelow under twice the largest score so far, where that is negative.
+inline constexpr std::int64_t kLargestTame = 256;
+inline constexpr std::int64_t kFarBelow = 1 << 27;
+
 // The operands of core/kinds/attention.h, by name.
 struct AttentionViews {
   AttentionViews(const Attention& attention, const Views& operands);

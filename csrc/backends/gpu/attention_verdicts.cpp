@@ -3,12 +3,10 @@
 #include "backends/gpu/attention.h"
 
 // A mask is usually shared by the heads, so it is cheaper to sum up each of its tiles once than to
-// have every workgroup read it. The kernels' is_negligible gives the reasons for the two bounds.
+// have every workgroup read it.
 namespace nk::gpu {
 namespace {
 
-constexpr float kLargestTame = 256;
-constexpr float kFarBelow = 0x1p27F;
 constexpr std::int64_t kFewestJudgedKeys = 512;
 
 // The last two axes as a grid of whole tiles, followed by the two axes of a tile.

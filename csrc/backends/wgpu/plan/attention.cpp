@@ -136,6 +136,8 @@ void add_attention_tiles(Plan& plan, const gpu::FusedAttention& fused, const Att
       "attention/tiles.wgsl",
       {{"has_masks", digits(fused.bias || fused.keep)},
        {"has_verdicts", digits(fused.verdicts.has_value())},
+       {"largest_tame", digits(gpu::kLargestTame)},
+       {"far_below", digits(gpu::kFarBelow)},
        {"unrolled_quads", digits(std::gcd(tile.key_quads, 4))},
        {"thread_keys", digits(tile.thread_keys)},
        {"value_quads", digits(tile.value_quads)},

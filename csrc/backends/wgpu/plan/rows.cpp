@@ -89,14 +89,13 @@ class StageSpeller {
     const std::string identity = "identity_of_" + combine;
     if (declared_.insert(combine).second) {
       Team::declare_fold(shader_, combine, wgsl_type(dtype), subgroups_);
-      shader_.constant(identity, gpu::identity_of(fold.reduction, dtype));
+      shader_.constant(identity, gpu::identity_of(fold.reduction, dtype), dtype);
     }
     bits_[fold.total] = fresh("total");
     append("rows_fold.wgsl", false,
            {{"variable", bits_[fold.total]},
             {"term", bits_[fold.term]},
             {"dtype", text(dtype)},
-            {"size", digits(itemsize(dtype))},
             {"identity", identity},
             {"extreme", text(fold.reduction == Reduction::max ? "max" : "min")},
             {"is_float_extreme", digits(is_float(dtype) && (fold.reduction == Reduction::max ||

@@ -71,8 +71,6 @@ void add_rows(Plan& plan, const Softmax& softmax, const Views& operands,
   Team::declare_fold(shader, function_for(ScalarOp::add, dtype), wgsl_type(dtype), subgroups);
   shader.include("reductions/softmax.wgsl", {{"dtype", text(input.dtype)},
                                              {"T", wgsl_type(dtype)},
-                                             {"exp", function_for(ScalarOp::exp, dtype)},
-                                             {"log", function_for(ScalarOp::log, dtype)},
                                              {"lanes", digits(layout.lanes)},
                                              {"loads", digits(layout.loads)},
                                              {"logarithm", digits(softmax.logarithm)},

@@ -25,6 +25,7 @@ struct Team {
     shader.parameter("member_shift", interleaved ? log2_above(per_workgroup()) : 0);
     shader.parameter("team_shift", interleaved ? 0 : log2_above(size));
     shader.parameter("teams", per_workgroup());
+    shader.include("teams/invocation.wgsl", {{"subgroups", digits(subgroups)}});
     shader.include("teams/team.wgsl", {{"subgroups", digits(subgroups)}});
   }
 

@@ -66,6 +66,8 @@ KernelCall finish_tiles(KernelBuilder& kernel, const gpu::FusedAttention& fused,
                         const AttentionTile& tile, std::int64_t shared_bytes) {
   kernel.define("tile_rows", tile.queries());
   kernel.define("tile_keys", tile.keys());
+  kernel.define("largest_tame", gpu::kLargestTame);
+  kernel.define("far_below", gpu::kFarBelow);
   return finish_for_heads(kernel, fused, ceil_div(fused.extents.queries, tile.queries()),
                           AttentionTile::kDown * AttentionTile::kAcross, shared_bytes);
 }

@@ -145,6 +145,7 @@ class SortShaders final : public gpu::SortKernels {
     shader.parameter("length", keys.input.shape[1]);
     shader.parameter("parts", keys.parts());
     shader.parameter("part_length", keys.part_length);
+    shader.include("teams/invocation.wgsl", {{"subgroups", digits(subgroups)}});
     shader.include("sorting/digits.wgsl", {{"counters", digits(keys.counters)},
                                            {"histograms", digits(histograms)},
                                            {"subgroups", digits(subgroups)}});

@@ -49,7 +49,7 @@ __forceinline__ void start_octet_copy(Octet* destination, const void* source, bo
                   "l"(__cvta_generic_to_global(source)), "r"(exists ? 16 : 0) : "memory");
 }
 
-// For those of the whole block.
+// Waits for the whole block's copies.
 __forceinline__ void await_octet_copies() {
   asm volatile("cp.async.wait_all;" ::: "memory");
   __syncthreads();
