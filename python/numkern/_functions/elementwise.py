@@ -34,7 +34,7 @@ from .._dispatch.types import (
     Result,
 )
 from .._dispatch.ufuncs import apply_elementwise
-from .._dispatch.values import computed_limits
+from .._dispatch.values import computed_as, computed_limits, inexact
 from .._dtypes import kind_of
 from .selecting import nonzero
 
@@ -98,6 +98,15 @@ def _numpy_clip(
     return core.clip(x, min, max, out=out)
 
 
+def _round_integers(x: Array, step: int, out: Out) -> Result:
+    """To a multiple of `step`, halves to even, with no float that could lose digits."""
+    limits = np.iinfo(x.dtype)
+    count, rest = x // step, x % step
+    count = count + (rest > step // 2 - count % 2)
+    below = core.where(count < -(-limits.min // step), limits.min, count * step)
+    return core.where(count > limits.max // step, limits.max, below, out=out)
+
+
 @function(np.round, np.around, primitive=core.round, method=True)
 def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Result:
     """The elements rounded to `decimals` places, halves to even."""
@@ -109,6 +118,13 @@ def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Result:
     if x.dtype == np.bool:
         raise TypeError("round: bool cannot be rounded to decimals")
     scale = 10.0 ** abs(decimals)
+    is_narrowed = computed_as(inexact(x.dtype), x) != inexact(x.dtype)
+    if is_narrowed and x.dtype.kind in "iu" and scale <= np.iinfo(x.dtype).max:
+        return _round_integers(x, 10**-decimals, out)
+    if is_narrowed and decimals > 0:
+        # Past 2^24 there is no fraction left to round, and the product may have overflowed.
+        scaled = core.multiply(x, scale)
+        return core.where(core.abs(scaled) < 2**24, core.round(scaled) / scale, x, out=out)
     if decimals > 0:
         return core.divide(core.round(core.multiply(x, scale)), scale, out=out)
     rounded = core.multiply(core.round(core.divide(x, scale)), scale)

@@ -78,10 +78,18 @@ def _spacing(edges: Any) -> tuple[float, float] | None:
     return (float(origin), float(scale)) if is_normal and np.abs(error).max() < 0.25 else None
 
 
+@np.errstate(all="ignore")
+def _merge_in(dtype: Any, edges: Any) -> bool:
+    """Whether rounding makes one of two edges."""
+    return np.unique(edges.astype(dtype)).size < np.unique(edges).size
+
+
 def _slots(x: Array, edges: Any) -> Result:
     """1 for the first bin, and so on. Outliers and NaNs get 0, or the slot after the last bin."""
     device, dtype = device_of(x), working(promoted(x.dtype, edges.dtype))
     if (computed := computed_as(dtype, x)) != dtype:
+        if isinstance(edges, np.ndarray) and _merge_in(computed, edges):
+            refuse("a histogram whose bins are too narrow for float32")
         # Values and edges must be rounded alike. The sum marks this as float64 work.
         x, edges = core.add(as_array(x, None, dtype), 0).astype(computed), edges.astype(computed)
         dtype = computed

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from .. import _core as core
+from .._compile import host
 from .._core import Array
 from .._dispatch.define import function
 from .._dispatch.operands import array, arrays, as_array, deliver, is_scalar, scalar_if_0d
@@ -50,7 +51,11 @@ def _exceeds(s: Array, relative_tolerance: Any) -> Any:
 
 
 def _default_tolerance(x: Array) -> float:
-    return max(x.shape[-2:]) * float(computed_limits(x).eps)
+    steps: float = max(x.shape[-2:])
+    if computed_as(x.dtype, x) != x.dtype:
+        # The host factorises in float64, so only the entries' rounding counts, however many rows.
+        steps = min(steps, 4 * math.sqrt(min(x.shape[-2:])))
+    return steps * float(computed_limits(x).eps)
 
 
 @function(np.linalg.pinv)
@@ -105,6 +110,17 @@ def matrix_rank(
     return core.sum(_exceeds(s, _default_tolerance(x) if rtol is None else rtol), -1, out=out)
 
 
+def _warn_of_doubtful_rank(s: Array, least: float, most: float) -> None:
+    """Between those fractions of the largest, a singular value may be float32's noise, or real."""
+    if core.any(_exceeds(s, least) & ~_exceeds(s, most)):
+        host.warn(
+            np.exceptions.RankWarning(
+                "linalg.lstsq: float32 leaves this matrix's rank in doubt; centre and scale its "
+                "columns, give rcond, or use the cpu"
+            )
+        )
+
+
 @function(np.linalg.lstsq)
 def lstsq(a: Operand, b: Operand, /, rcond: float | None = None) -> Result:
     """(x, residuals, rank, singular values), where x is the shortest that minimises |a @ x - b|.
@@ -122,6 +138,8 @@ def lstsq(a: Operand, b: Operand, /, rcond: float | None = None) -> Result:
     epsilon = float(np.finfo(np.float32 if is_narrowed else np.float64).eps)
     # For a value outside (0, 1), LAPACK takes its own epsilon.
     tolerance = epsilon * max(m, n) if rcond is None else rcond if 0 < rcond < 1 else epsilon / 2
+    if is_narrowed and rcond is None:
+        tolerance = _default_tolerance(a)
     left, right = _widened(a), _widened(b[:, None] if b.ndim == 1 else b)
     if m > n:
         # The triangle of [a b] holds a square problem with the same solution, and the residuals.
@@ -134,6 +152,8 @@ def lstsq(a: Operand, b: Operand, /, rcond: float | None = None) -> Result:
     )
     x = finish(core.matmul(adjoint(vh), weights), a.dtype, None)
     rank = core.sum(is_kept, dtype=np.int32)
+    if is_narrowed and rcond is None and m > n:
+        _warn_of_doubtful_rank(s, m * float(np.finfo(np.float64).eps), 32 * tolerance)
     real = np.finfo(a.dtype).dtype
     if m > n and core.equal(rank, n):
         residuals = finish(core.sum(core.square(core.abs(misfit)), 0), real, None)
