@@ -200,6 +200,15 @@ def test_only_a_gpu_warns_with_the_function_and_line(device, function, name):
     assert places == ([] if device == "cpu" else [place])
 
 
+def test_a_callbacks_array_is_fetched_in_scipys_name(gpu):
+    def solve(x):
+        return scipy.optimize.root(lambda w: x - w[0], np.zeros(1), method="lm").x
+
+    with pytest.warns(nk.FallbackWarning) as caught:
+        np.testing.assert_allclose(nk.compile(solve, device=gpu)(np.arange(3.0)), [1], rtol=1e-6)
+    assert {str(warning.message).partition(".")[0] for warning in caught} <= {"scipy", "numpy"}
+
+
 def test_the_warning_can_be_an_error(gpu):
     f = nk.compile(uses_scipy, device=gpu)
     with warnings.catch_warnings():

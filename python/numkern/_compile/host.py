@@ -82,6 +82,11 @@ def call(
         if refusal is not None:
             raise refusal
         return function(*args, **kwargs)
+    if refusal is None and (device := calls.live_device()) and calls.narrows_float64(device):
+        # It imports this module.
+        from .live import narrowed
+
+        return narrowed.call_on_host(name, function, tuple(args), dict(kwargs))
     if refusal is None or isinstance(refusal, NoKernelError):
         return calls.call_on_host(name, function, tuple(args), dict(kwargs))
     # The arguments may just be wrong. NumPy then raises too, and no kernel was lacking.
@@ -158,6 +163,9 @@ def converter(caller: types.FrameType) -> str | None:
     user = origins.user_frame()
     if user is None or user is caller:
         return None if bytecode.is_storing(caller) else "a function that takes a NumPy array"
-    while caller.f_back is not user and caller.f_back is not None:
-        caller = caller.f_back
+    frame = caller.f_back
+    while frame is not user and frame is not None:
+        if origins.package_of(frame.f_globals.get("__name__")) != "numkern":
+            caller = frame
+        frame = frame.f_back
     return f"{caller.f_globals.get('__name__')}.{caller.f_code.co_qualname}"
