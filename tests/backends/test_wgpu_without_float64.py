@@ -7,10 +7,12 @@ import contextlib
 import inspect
 import pickle
 import threading
+import types
 
 import ml_dtypes
 import numpy as np
 import pytest
+from scipy import optimize
 from support.compare import assert_same
 from support.data import uniform
 from support.process import run_interpreter
@@ -108,7 +110,12 @@ def test_searches_agree_with_comparisons(lesser):
         np.testing.assert_allclose(np.hstack(got), np.hstack(locate(d)), rtol=1e-6)
 
 
+def narrowed(function, device):
+    return nk.compile(function, device=device, allow_float32=True)
+
+
 @pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+@pytest.mark.filterwarnings("ignore:.*rank in doubt")
 @pytest.mark.parametrize(
     "formula",
     [
@@ -123,6 +130,89 @@ def test_rounding_to_float32_adds_no_rank(lesser, formula):
     a, y = np.c_[columns, columns.sum(1)], np.arange(30.0)
     got = nk.compile(formula, device=lesser, allow_float32=True)(a, y)
     np.testing.assert_allclose(got, formula(a, y), rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+@pytest.mark.filterwarnings("error::numpy.exceptions.RankWarning")
+def test_many_rows_take_no_rank_away(lesser):
+    a = np.c_[np.linspace(0, 1000, 20000), np.ones(20000)]
+
+    def fit(a, y):
+        return np.linalg.lstsq(a, y)[0], np.linalg.pinv(a) @ y, np.linalg.matrix_rank(a)
+
+    got = narrowed(fit, lesser)(a, a @ [0.5, -100])
+    np.testing.assert_allclose(np.hstack(got), [0.5, -100, 0.5, -100, 2], rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+def test_a_line_through_years_is_found_with_a_warning(lesser):
+    a = np.c_[np.arange(1990.0, 2025), np.ones(35)]
+    fit = narrowed(lambda a, y: np.linalg.lstsq(a, y)[0], lesser)
+    with pytest.warns(np.exceptions.RankWarning, match="rank in doubt"):
+        np.testing.assert_allclose(fit(a, a @ [0.5, -1000]), [0.5, -1000], rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["int8", *INTEGERS])
+def test_integers_keep_their_digits_when_rounded(lesser, dtype):
+    limits = np.iinfo(dtype)
+    if limits.bits == 64 and "int64" not in nk.__array_namespace_info__().dtypes(device=lesser):
+        pytest.skip("the wgpu adapter lacks 64-bit arithmetic")
+    x = np.random.default_rng(0).integers(limits.min, limits.max, 200, dtype)
+    x = np.concatenate([x, x - x % 5, np.array([limits.min, limits.max], dtype)])
+    for decimals in (-1, -2, -3, -9):
+        exact = [min(max(round(n, decimals), limits.min), limits.max) for n in x.tolist()]
+        assert_same(narrowed(np.round, lesser)(x, decimals), np.array(exact, dtype))
+
+
+def test_rounding_to_many_places_does_not_overflow(lesser):
+    x = np.array([0, 0.3, -7.25, 1e25, np.inf, np.nan])
+    for decimals in (1, 15, 40):
+        got = narrowed(np.round, lesser)(x, decimals)
+        np.testing.assert_allclose(got, np.round(x, decimals), rtol=1e-6)
+
+
+def test_signed_and_unsigned_integers_are_searched_exactly(lesser):
+    table = np.arange(10**8, 10**8 + 4)
+    got = narrowed(np.searchsorted, lesser)(table.astype(np.uint64), table)
+    assert_same(got, np.arange(4))
+
+
+def test_bins_too_narrow_for_float32_are_counted_on_the_host(lesser):
+    for x in (np.arange(10**8, 10**8 + 8, dtype=np.int32), 1e4 + np.arange(8) / 1e4):
+        with pytest.warns(nk.FallbackWarning, match="histogram"):
+            got = narrowed(lambda x: np.histogram(x, 4)[0], lesser)(x)
+        assert_same(got, np.histogram(x, 4)[0])
+
+
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+def test_a_softmax_may_be_drawn_from(lesser):
+    def draw(logits, rng):
+        e = np.exp(logits - logits.max())
+        return rng.choice(40, p=e / e.sum()), rng.choice(40, None, True, e / e.sum())
+
+    compiled = narrowed(draw, lesser)
+    for row in X.astype(np.float64):
+        assert compiled(row, np.random.default_rng(0)) == draw(row, np.random.default_rng(0))
+
+
+def test_scipys_callbacks_compute_in_float64(lesser):
+    def fit(t, y):
+        scale, data = y.max(), types.SimpleNamespace(y=y, calls=np.zeros(1))
+
+        def error(w, data):
+            data.calls += 1
+            return ((w[0] * t + w[1] - data.y) ** 2).mean() / scale
+
+        found = optimize.minimize(error, np.zeros(2), args=(data,))
+        return found.x, data.calls - found.nfev, type(t), type(data.y)
+
+    t = np.linspace(0, 2, 50)
+    with pytest.warns(nk.FallbackWarning, match="minimize"):
+        line, uncounted, *kinds = narrowed(fit, lesser)(t, 3 * t + 1)
+    np.testing.assert_allclose(line, [3, 1], rtol=1e-3)
+    assert uncounted == 0
+    # They are back on the device for the rest of the call.
+    assert kinds == [nk.Array, nk.Array]
 
 
 def test_nan_to_num_gives_what_is_finite_in_float32(lesser):
@@ -162,6 +252,18 @@ def test_refusal_names_the_line_and_the_remedy(lesser, reads_a_value):
     assert str(caught.value).startswith(f"{__file__}:{inspect.getsourcelines(helper)[1] + 1}: ")
     assert "allow_float32=True" in str(caught.value)
     assert_same(x, X)
+
+
+def test_refusal_names_a_line_under_trace_and_in_a_backward_pass(lesser):
+    def repeated(x):
+        return x[np.array([0, 0], np.int32)].astype(np.float32).sum()
+
+    with pytest.raises(nk.UnsupportedError) as caught:
+        nk.compile(nk.grad(repeated), device=lesser)(np.ones(3))
+    assert str(caught.value).startswith(f"{__file__}:{inspect.getsourcelines(repeated)[1]}: ")
+    with pytest.raises(nk.UnsupportedError) as caught:
+        nk.trace(nk.compile(scaled_sum, device=lesser), X)
+    assert str(caught.value).startswith(f"{__file__}:{inspect.getsourcelines(scaled_sum)[1] + 1}: ")
 
 
 def test_float64_that_the_device_never_needs_is_not_refused(lesser):
@@ -214,6 +316,18 @@ def test_leave_covers_the_backward_pass(lesser):
     graph = nk.trace(loss, x)
     assert graph.device.kind == "wgpu"
     np.testing.assert_allclose(graph(x), scaled_sum(x), rtol=1e-6)
+
+
+def test_leave_covers_no_backward_pass_that_avoids_the_function(lesser):
+    unrelated = narrowed(lambda x: x * 2, lesser)
+
+    def repeated(x):
+        unrelated(np.ones(2))
+        return x[np.array([0, 0], np.int32)]
+
+    _, pullback = nk.vjp(repeated, nk.asarray([1.0], device=lesser))
+    with pytest.raises(nk.UnsupportedError, match="allow_float32=True"):
+        pullback(nk.asarray([1, 1e-9], device=lesser))
 
 
 def scaled_sum(x):

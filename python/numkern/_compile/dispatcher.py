@@ -67,7 +67,7 @@ class Dispatcher:
         try:
             return call(function, key, case, args, kwargs)
         except UnsupportedError as error:
-            precision.add_users_line(error)
+            precision.add_users_line(error, function)
             raise
 
     def _call(

@@ -9,8 +9,8 @@ from typing import Any, final
 
 from .._compile.function import CompiledFunction
 from .._compile.host import arrays_in
-from .._compile.precision import allowing_float32
-from .._core import Device
+from .._compile.precision import add_users_line, allowing_float32
+from .._core import Device, UnsupportedError
 from .._core.calls import call_on_host, live_device
 from .._core.graphs import is_tracing
 from .._gradients import exits
@@ -157,4 +157,8 @@ def trace(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Graph:
     plain = compiled._function
     function = MethodType(plain, fn.__self__) if isinstance(fn, MethodType) else plain
     trace_call = allowing_float32(record) if compiled._allow_float32 else record
-    return _graph_of(trace_call(function, (args, kwargs), compiled._device, compiled._freeze))
+    try:
+        return _graph_of(trace_call(function, (args, kwargs), compiled._device, compiled._freeze))
+    except UnsupportedError as error:
+        add_users_line(error, function)
+        raise
