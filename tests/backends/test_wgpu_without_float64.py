@@ -169,6 +169,8 @@ def test_rounding_to_many_places_does_not_overflow(lesser):
     for decimals in (1, 15, 40):
         got = narrowed(np.round, lesser)(x, decimals)
         np.testing.assert_allclose(got, np.round(x, decimals), rtol=1e-6)
+    slope = nk.grad(narrowed(lambda x: np.round(x, 8).sum(), lesser))
+    assert_same(slope(np.array([0.1, 0.5])), np.zeros(2))
 
 
 def test_signed_and_unsigned_integers_are_searched_exactly(lesser):
@@ -195,6 +197,7 @@ def test_a_softmax_may_be_drawn_from(lesser):
         assert compiled(row, np.random.default_rng(0)) == draw(row, np.random.default_rng(0))
 
 
+@pytest.mark.filterwarnings("error:under allow_float32")
 def test_scipys_callbacks_compute_in_float64(lesser):
     def fit(t, y):
         scale, data = y.max(), types.SimpleNamespace(y=y, calls=np.zeros(1))
@@ -213,6 +216,16 @@ def test_scipys_callbacks_compute_in_float64(lesser):
     assert uncounted == 0
     # They are back on the device for the rest of the call.
     assert kinds == [nk.Array, nk.Array]
+
+
+@pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
+@pytest.mark.parametrize("solver", [optimize.minimize, optimize.least_squares])
+def test_a_solver_that_is_reached_indirectly_gives_a_warning(lesser, solver):
+    def fit(solve, y):
+        return solve(lambda w: ((y - w[0]) ** 2).sum(), [0.0]).x
+
+    with pytest.warns(RuntimeWarning, match="callbacks compute in float32"):
+        narrowed(fit, lesser)(solver, np.arange(3.0))
 
 
 def test_nan_to_num_gives_what_is_finite_in_float32(lesser):

@@ -16,7 +16,7 @@ from .._gradients.exits import (
 )
 from . import bytecode, host, origins
 from .host import warn_of_fallback as warn_of_fallback, warn_of_real_cast as warn_of_real_cast
-from .live import gateways
+from .live import gateways, narrowed
 from .live.gateways import behind_gateway as behind_gateway
 from .origins import Origin
 from .tracing.values import are_equal as are_equal
@@ -72,6 +72,8 @@ def lend_implicitly(array: Array) -> Any:
     """For `np.asarray` and the buffer protocol, which code that knows only NumPy uses."""
     if array.device.kind != "cpu" and array.ndim and (name := host.converter(sys._getframe(1))):
         warn_of_fallback(name, array.device)
+    if calls.narrows_float64(array.device) and array.dtype in (np.float64, np.complex128):
+        narrowed.warn_of_solver(sys._getframe(1))
     return calls.lend(array)
 
 

@@ -36,6 +36,7 @@ from .._dispatch.types import (
 from .._dispatch.ufuncs import apply_elementwise
 from .._dispatch.values import computed_as, computed_limits, inexact
 from .._dtypes import kind_of
+from .._gradients.custom import stop_gradient
 from .selecting import nonzero
 
 # The rows of csrc/core/scalar_ops.def, and the ufuncs written over them.
@@ -124,7 +125,8 @@ def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Result:
     if is_narrowed and decimals > 0:
         # Past 2^24 there is no fraction left to round, and the product may have overflowed.
         scaled = core.multiply(x, scale)
-        return core.where(core.abs(scaled) < 2**24, core.round(scaled) / scale, x, out=out)
+        rounded = core.round(scaled) / scale
+        return core.where(core.abs(scaled) < 2**24, rounded, stop_gradient(x), out=out)
     if decimals > 0:
         return core.divide(core.round(core.multiply(x, scale)), scale, out=out)
     rounded = core.multiply(core.round(core.divide(x, scale)), scale)

@@ -1,16 +1,20 @@
 """Host calls under allow_float32, whose libraries trust float64 arrays to have that precision."""
 
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from ..._core import Array, calls
 from ..._gradients import exits
+from .. import host
 from .holders import Replacer
 
 _PLACE_OF_PROBABILITIES = 3
+_SOLVERS = ("scipy.differentiate.", "scipy.integrate.", "scipy.optimize.")
 
 
 def call_on_host(
@@ -24,6 +28,19 @@ def call_on_host(
     objects = list(_objects_in((args, kwargs)))
     with _numpy_arrays_in(name, objects) if any(map(callable, objects)) else nullcontext():
         return calls.call_on_host(name, function, args, kwargs)
+
+
+def warn_of_solver(reader: FrameType) -> None:
+    """If the code that reads a float64 array works for one, which no gateway has led to."""
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(reader))
+    if calls.is_inside() and any(str(name).startswith(_SOLVERS) for name in modules):
+        host.warn(
+            RuntimeWarning(
+                "under allow_float32, this solver's callbacks compute in float32, which is too "
+                "coarse for its steps; call a SciPy function by a name that was imported outside "
+                "the compiled function, or use the cpu"
+            )
+        )
 
 
 def _single(x: Any) -> Any:
