@@ -34,6 +34,10 @@ def lesser(wgpu):
     return wgpu
 
 
+def narrowed(function, device):
+    return nk.compile(function, device=device, allow_float32=True)
+
+
 def hard_doubles():
     """Around the ties of the narrower floats and the bounds of the integers, and random bits."""
     rng = np.random.default_rng(0)
@@ -90,7 +94,7 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_results_have_the_plain_dtypes_and_float32s_accuracy(lesser, name):
     expected = PROGRAMS[name](X)
-    compiled = nk.compile(PROGRAMS[name], device=lesser, allow_float32=True)
+    compiled = narrowed(PROGRAMS[name], lesser)
     for _ in range(2):
         got = compiled(X)
         assert (type(got), got.dtype) == (type(expected), expected.dtype)
@@ -106,12 +110,8 @@ def test_searches_agree_with_comparisons(lesser):
         return np.searchsorted(d, d.max()), np.digitize(d, edges), np.interp(d.min(), d, d, np.nan)
 
     for d in np.array([[0.1, 0.2, 0.3], [0.7, 0.8, 0.9]]):
-        got = nk.compile(locate, device=lesser, allow_float32=True)(d)
+        got = narrowed(locate, lesser)(d)
         np.testing.assert_allclose(np.hstack(got), np.hstack(locate(d)), rtol=1e-6)
-
-
-def narrowed(function, device):
-    return nk.compile(function, device=device, allow_float32=True)
 
 
 @pytest.mark.filterwarnings("ignore::numkern.FallbackWarning")
@@ -128,7 +128,7 @@ def narrowed(function, device):
 def test_rounding_to_float32_adds_no_rank(lesser, formula):
     columns = np.random.default_rng(0).normal(size=(30, 2))
     a, y = np.c_[columns, columns.sum(1)], np.arange(30.0)
-    got = nk.compile(formula, device=lesser, allow_float32=True)(a, y)
+    got = narrowed(formula, lesser)(a, y)
     np.testing.assert_allclose(got, formula(a, y), rtol=1e-4)
 
 
@@ -229,7 +229,7 @@ def test_a_solver_that_is_reached_indirectly_gives_a_warning(lesser, solver):
 
 
 def test_nan_to_num_gives_what_is_finite_in_float32(lesser):
-    halve = nk.compile(lambda x: np.nan_to_num(x) / 2, device=lesser, allow_float32=True)
+    halve = narrowed(lambda x: np.nan_to_num(x) / 2, lesser)
     assert_same(halve(np.array([np.inf])), np.float64([np.finfo(np.float32).max / 2]))
 
 
@@ -243,7 +243,7 @@ def test_draws_stay_below_1(lesser):
 
 def test_histogram_counts_the_values_at_its_ends(lesser):
     x = np.random.default_rng(0).random(200)
-    counts, _ = nk.compile(lambda x: np.histogram(x, 7), device=lesser, allow_float32=True)(x)
+    counts, _ = narrowed(lambda x: np.histogram(x, 7), lesser)(x)
     assert_same(counts, np.histogram(x, 7)[0])
 
 
@@ -348,11 +348,11 @@ def scaled_sum(x):
 
 
 def test_leave_goes_with_the_function(lesser):
-    allowed = nk.compile(scaled_sum, device=lesser, allow_float32=True)
+    allowed = narrowed(scaled_sum, lesser)
     graph = nk.trace(allowed, X)
     outer = nk.compile(lambda x: allowed(x + 0), device=lesser, strict=True)
     inner = nk.compile(scaled_sum)
-    enclosing = nk.compile(lambda x: inner(x + 0), device=lesser, allow_float32=True)
+    enclosing = narrowed(lambda x: inner(x + 0), lesser)
     for function in (pickle.loads(pickle.dumps(allowed)), graph, outer, enclosing):
         np.testing.assert_allclose(function(X), scaled_sum(X), rtol=1e-6)
     np.testing.assert_allclose(nk.grad(allowed)(X), X, rtol=1e-6)

@@ -59,7 +59,7 @@ Array searchsorted(const Array& table, const Array& values, bool right) {
   if (is_complex(common)) return search_complex(kName, table, values, right);
   const DType dtype = common == DType::bool_ ? DType::int32 : compute_dtype(common);
   // Where comparisons round to float32, so must this, or it would not find an array's own maximum.
-  // Signed and unsigned integers meet in float64 here, but are compared exactly there.
+  // int64 and uint64 promote to float64 too, but their comparisons are exact.
   const bool rounds = dtype == DType::float64 && narrows_float64(values.device()) &&
                       (is_float(table.dtype()) || is_float(values.dtype()));
   const auto as_compared = [&](const Array& x) {

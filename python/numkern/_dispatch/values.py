@@ -85,8 +85,14 @@ def counter(most: int) -> type[np.signedinteger[Any]]:
 def computed_as(dtype: Any, x: Array) -> Any:
     """`dtype`, or its single-precision twin where allow_float32 applies to work on `x`."""
     single = _SINGLE_PRECISION.get(dtype)
-    is_narrowed = single is not None and calls.narrows_float64(calls.live_device() or x.device)
-    return single if is_narrowed else dtype
+    narrows = single is not None and calls.narrows_float64(calls.live_device() or x.device)
+    return single if narrows else dtype
+
+
+def is_narrowed(x: Array) -> bool:
+    """Whether allow_float32 has floating-point work on `x` done in single precision, not double."""
+    dtype = inexact(x.dtype)
+    return bool(computed_as(dtype, x) != dtype)
 
 
 def computed_limits(x: Array) -> np.finfo[Any]:

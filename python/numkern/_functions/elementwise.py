@@ -34,7 +34,7 @@ from .._dispatch.types import (
     Result,
 )
 from .._dispatch.ufuncs import apply_elementwise
-from .._dispatch.values import computed_as, computed_limits, inexact
+from .._dispatch.values import computed_limits, is_narrowed
 from .._dtypes import kind_of
 from .._gradients.custom import stop_gradient
 from .selecting import nonzero
@@ -119,10 +119,9 @@ def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Result:
     if x.dtype == np.bool:
         raise TypeError("round: bool cannot be rounded to decimals")
     scale = 10.0 ** abs(decimals)
-    is_narrowed = computed_as(inexact(x.dtype), x) != inexact(x.dtype)
-    if is_narrowed and x.dtype.kind in "iu" and scale <= np.iinfo(x.dtype).max:
+    if x.dtype.kind in "iu" and is_narrowed(x) and scale <= np.iinfo(x.dtype).max:
         return _round_integers(x, 10**-decimals, out)
-    if is_narrowed and decimals > 0:
+    if decimals > 0 and is_narrowed(x):
         # Past 2^24 there is no fraction left to round, and the product may have overflowed.
         scaled = core.multiply(x, scale)
         rounded = core.round(scaled) / scale

@@ -16,7 +16,7 @@ from .._core import Array
 from .._dispatch.define import function
 from .._dispatch.operands import array, arrays, as_array, deliver, is_scalar, scalar_if_0d
 from .._dispatch.types import Operand, Operands, Out, Result
-from .._dispatch.values import computed_as, computed_limits, finish, numbers
+from .._dispatch.values import computed_limits, finish, is_narrowed, numbers
 from . import products, shapes
 from .factorizations import (
     adjoint,
@@ -52,7 +52,7 @@ def _exceeds(s: Array, relative_tolerance: Any) -> Any:
 
 def _default_tolerance(x: Array) -> float:
     steps: float = max(x.shape[-2:])
-    if computed_as(x.dtype, x) != x.dtype:
+    if is_narrowed(x):
         # The host factorises in float64, so only the entries' rounding counts, however many rows.
         steps = min(steps, 4 * math.sqrt(min(x.shape[-2:])))
     return steps * float(computed_limits(x).eps)
@@ -75,7 +75,7 @@ def pinv(
     if rcond is not None and rtol is not _PINV_TOLERANCE:
         raise ValueError("linalg.pinv: give rcond or rtol, not both")
     [x] = matrices("pinv", x)
-    if rtol is _PINV_TOLERANCE and computed_as(x.dtype, x) != x.dtype:
+    if rtol is _PINV_TOLERANCE and is_narrowed(x):
         rtol = None
     tolerance = rcond if rcond is not None else _default_tolerance(x) if rtol is None else rtol
     u, s, vh = svd(x if rtol is None else _widened(x), False, hermitian=hermitian)
@@ -134,12 +134,13 @@ def lstsq(a: Operand, b: Operand, /, rcond: float | None = None) -> Result:
             f"{a.shape} and {b.shape}"
         )
     m, n = a.shape
-    is_narrowed = computed_as(a.dtype, a) != a.dtype
-    epsilon = float(np.finfo(np.float32 if is_narrowed else np.float64).eps)
-    # For a value outside (0, 1), LAPACK takes its own epsilon.
-    tolerance = epsilon * max(m, n) if rcond is None else rcond if 0 < rcond < 1 else epsilon / 2
-    if is_narrowed and rcond is None:
-        tolerance = _default_tolerance(a)
+    is_single = is_narrowed(a)
+    epsilon = float(np.finfo(np.float32 if is_single else np.float64).eps)
+    if rcond is None:
+        tolerance = _default_tolerance(a) if is_single else epsilon * max(m, n)
+    else:
+        # For a value outside (0, 1), LAPACK takes its own epsilon.
+        tolerance = rcond if 0 < rcond < 1 else epsilon / 2
     left, right = _widened(a), _widened(b[:, None] if b.ndim == 1 else b)
     if m > n:
         # The triangle of [a b] holds a square problem with the same solution, and the residuals.
@@ -152,7 +153,7 @@ def lstsq(a: Operand, b: Operand, /, rcond: float | None = None) -> Result:
     )
     x = finish(core.matmul(adjoint(vh), weights), a.dtype, None)
     rank = core.sum(is_kept, dtype=np.int32)
-    if is_narrowed and rcond is None and m > n:
+    if is_single and rcond is None and m > n:
         _warn_of_doubtful_rank(s, m * float(np.finfo(np.float64).eps), 32 * tolerance)
     real = np.finfo(a.dtype).dtype
     if m > n and core.equal(rank, n):
