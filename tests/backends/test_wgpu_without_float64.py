@@ -159,17 +159,17 @@ def test_integers_keep_their_digits_when_rounded(lesser, dtype):
         pytest.skip("the wgpu adapter lacks 64-bit arithmetic")
     x = np.random.default_rng(0).integers(limits.min, limits.max, 200, dtype)
     x = np.concatenate([x, x - x % 5, np.array([limits.min, limits.max], dtype)])
-    for decimals in (-1, -2, -3, -9):
+    for decimals in (-1, -2, -3, -9, -39):
         exact = [min(max(round(n, decimals), limits.min), limits.max) for n in x.tolist()]
         assert_same(narrowed(np.round, lesser)(x, decimals), np.array(exact, dtype))
 
 
 def test_rounding_to_many_places_does_not_overflow(lesser):
-    x = np.array([0, 0.3, -7.25, 1e25, np.inf, np.nan])
-    for decimals in (1, 15, 40):
+    x = np.array([0, 0.3, -7.25, 1e25, 3e38, np.inf, np.nan])
+    for decimals in (1, 15, 40, -20, -39, -300):
         got = narrowed(np.round, lesser)(x, decimals)
         np.testing.assert_allclose(got, np.round(x, decimals), rtol=1e-6)
-    slope = nk.grad(narrowed(lambda x: np.round(x, 8).sum(), lesser))
+    slope = nk.grad(narrowed(lambda x: (np.round(x, 8) + np.round(x, -39)).sum(), lesser))
     assert_same(slope(np.array([0.1, 0.5])), np.zeros(2))
 
 

@@ -126,6 +126,9 @@ def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Result:
         scaled = core.multiply(x, scale)
         rounded = core.round(scaled) / scale
         return core.where(core.abs(scaled) < 2**24, rounded, stop_gradient(x), out=out)
+    if is_narrowed(x) and scale > float(np.finfo(np.float32).max):
+        # The step would count as infinity. Every finite value is less than half of it.
+        return core.where(core.isfinite(x), core.multiply(x, 0), stop_gradient(x), out=out)
     if decimals > 0:
         return core.divide(core.round(core.multiply(x, scale)), scale, out=out)
     rounded = core.multiply(core.round(core.divide(x, scale)), scale)
