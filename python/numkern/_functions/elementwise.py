@@ -119,16 +119,17 @@ def round(x: Operand, /, decimals: int = 0, out: Out = None) -> Result:
     if x.dtype == np.bool:
         raise TypeError("round: bool cannot be rounded to decimals")
     scale = 10.0 ** abs(decimals)
-    if x.dtype.kind in "iu" and is_narrowed(x) and scale <= np.iinfo(x.dtype).max:
-        return _round_integers(x, 10**-decimals, out)
-    if decimals > 0 and is_narrowed(x):
-        # Past 2^24 there is no fraction left to round, and the product may have overflowed.
-        scaled = core.multiply(x, scale)
-        rounded = core.round(scaled) / scale
-        return core.where(core.abs(scaled) < 2**24, rounded, stop_gradient(x), out=out)
-    if is_narrowed(x) and scale > float(np.finfo(np.float32).max):
-        # The step would count as infinity. Every finite value is less than half of it.
-        return core.where(core.isfinite(x), core.multiply(x, 0), stop_gradient(x), out=out)
+    if is_narrowed(x):
+        if x.dtype.kind in "iu" and scale <= np.iinfo(x.dtype).max:
+            return _round_integers(x, 10**-decimals, out)
+        if decimals > 0:
+            # Past 2^24 there is no fraction left to round, and the product may have overflowed.
+            scaled = core.multiply(x, scale)
+            rounded = core.round(scaled) / scale
+            return core.where(core.abs(scaled) < 2**24, rounded, stop_gradient(x), out=out)
+        if scale > float(np.finfo(np.float32).max):
+            # The step would count as infinity. Every finite value is less than half of it.
+            return core.where(core.isfinite(x), core.multiply(x, 0), stop_gradient(x), out=out)
     if decimals > 0:
         return core.divide(core.round(core.multiply(x, scale)), scale, out=out)
     rounded = core.multiply(core.round(core.divide(x, scale)), scale)
